@@ -1,0 +1,41 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(REQUIRED_CFLAGS) \
+	$(CAPSTONE_CFLAGS) $(NCURSES_CFLAGS) $(CURL_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wno-missing-field-initializers
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+# libcurl is opened only when it is used: loading it costs every start several milliseconds.
+LDADD = liblispperf.a $(REQUIRED_LIBS) $(CAPSTONE_LIBS) $(NCURSES_LIBS) $(LIBIBERTY_LIBS) -ldl -lm
+
+bin_PROGRAMS = lisp-perf
+noinst_LIBRARIES = liblispperf.a
+EXTRA_DIST =
+CLEANFILES =
+BUILT_SOURCES =
+
+# util/, perf/, symbols/, profile/ and html/: code that neither prints nor exits.
+liblispperf_a_SOURCES =
+lisp_perf_SOURCES =
+lisp_perf_LDFLAGS = $(AM_LDFLAGS) -Wl,--whole-archive,liblispperf.a,--no-whole-archive
+
+check_PROGRAMS =
+if HAVE_CUNIT
+check_PROGRAMS += tests/unit
+endif
+tests_unit_SOURCES =
+tests_unit_LDADD = $(LDADD) $(CUNIT_LIBS)
+
+include mk/core.am
+include mk/agent.am
+include mk/perf-data.am
+include mk/native.am
+include mk/reports.am
+include mk/exports.am
+include mk/viewer.am
+include mk/repl.am
+include mk/heap.am
+include mk/servers.am
+include mk/release.am
+
+check-local: all
+	$(srcdir)/tests/run $(abs_builddir)

@@ -1,0 +1,31 @@
+/* A parsed command line. Options go by their long names; of a repeated one, the last counts. */
+#pragma once
+
+#include "cli/command.h"
+#include "util/vector.h"
+
+struct arguments {
+    const struct command *command;
+    VECTOR(struct given_option {
+        const struct option_spec *spec;
+        const char *text;
+        double number;
+    })
+    options;
+    char **operands; /* ends with NULL */
+    int operand_count;
+    bool wants_help;
+};
+
+/* WORDS follow the command's name, end with NULL, and must outlive ARGUMENTS. */
+MUST_CHECK struct error *arguments_parse(struct arguments *arguments, const struct command *command,
+                                         char **words);
+void arguments_deinit(struct arguments *arguments);
+
+/* An option that the command does not have was not given. */
+bool arguments_have(const struct arguments *arguments, const char *name);
+const char *arguments_text(const struct arguments *arguments, const char *name,
+                           const char *fallback);
+double arguments_number(const struct arguments *arguments, const char *name, double fallback);
+/* Returns the value that the option had the INDEXth time, from 0; or NULL. */
+const char *arguments_nth(const struct arguments *arguments, const char *name, size_t index);

@@ -1,0 +1,24 @@
+/* The OUTPUT options that run, attach and report share: files, formats, filters, the summary. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "profile/profile.h"
+
+extern const struct option_group output_options, filter_options;
+
+struct outputs;
+
+#define AUTO_OUTPUTS CLEANUP(outputs_destroy_indirect)
+
+/* Checks the options and that each file can be written, so call it before any long work. */
+MUST_CHECK struct error *outputs_create(const struct arguments *arguments,
+                                        struct outputs **outputs);
+void outputs_destroy_indirect(struct outputs **outputs);
+
+/*
+ * Filters PROFILE, writes every output, prints the summary and the profile's notes, and opens the
+ * browser if asked. IS_ONLY_COPY: the profile was just recorded, so if anything fails it is saved
+ * somewhere else, and the error says where.
+ */
+MUST_CHECK struct error *outputs_write(const struct outputs *outputs, const struct profile *profile,
+                                       bool is_only_copy);

@@ -1,0 +1,38 @@
+/* Turns events into a profile: follows processes, unwinds and names each sample, and tallies it. */
+#pragma once
+
+#include "perf/event.h"
+#include "profile/profile.h"
+
+struct pipeline_options {
+    enum machine machine;
+    bool is_live;          /* the processes are running here and now */
+    bool is_monotonic;     /* event times are on CLOCK_MONOTONIC, like the journals' */
+    bool is_other_machine; /* recorded under another kernel */
+    uint64_t recorded_at;  /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
+    const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
+    const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
+    uint32_t counter;      /* the one whose samples are tallied; the others are only counted */
+    /* Keep only these samples; each may be NULL. */
+    bool (*wants)(void *context, int32_t pid, int32_t tid, const char *thread_name);
+    void *wants_context;
+};
+
+struct pipeline;
+
+#define AUTO_PIPELINE CLEANUP(pipeline_destroy_indirect)
+
+MUST_CHECK struct error *pipeline_create(const struct pipeline_options *options,
+                                         struct pipeline **pipeline);
+void pipeline_destroy_indirect(struct pipeline **pipeline);
+
+/* Declares the next counter, before its first event. Counters are numbered from 0. */
+void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit);
+
+struct event_sink pipeline_sink(struct pipeline *pipeline);
+
+/*
+ * Returns the profile of the events so far, which the caller owns, with notes on what could not be
+ * named. Later events go into a new one.
+ */
+struct profile *pipeline_take_profile(struct pipeline *pipeline);

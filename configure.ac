@@ -1,0 +1,44 @@
+AC_PREREQ([2.69])
+AC_INIT([lisp-perf], [0.1.0])
+AC_CONFIG_SRCDIR([cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AC_CHECK_HEADER([linux/perf_event.h], [],
+    [AC_MSG_ERROR([lisp-perf needs Linux and its headers (Debian: linux-libc-dev)])])
+PKG_CHECK_MODULES([REQUIRED], [libelf libdw jansson libzstd zlib], [],
+    [AC_MSG_ERROR([$REQUIRED_PKG_ERRORS
+On Debian: apt-get install libelf-dev libdw-dev libjansson-dev libzstd-dev zlib1g-dev])])
+
+# OPTIONAL_LIBRARY(NAME, VARIABLE, MODULE, FEATURE) defines HAVE_VARIABLE if the module is there.
+AC_DEFUN([OPTIONAL_LIBRARY], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $4])])
+    AS_IF([test "$with_$1" != no], [
+        PKG_CHECK_MODULES([$2], [$3], [AC_DEFINE([HAVE_$2], [1], [Define for $4.])], [
+            AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$3 was not found])])
+            AC_MSG_WARN([$3 was not found: building without $4])])])])
+
+OPTIONAL_LIBRARY([capstone], [CAPSTONE], [capstone], [disassembly in annotate])
+OPTIONAL_LIBRARY([ncurses], [NCURSES], [ncursesw], [the top command])
+OPTIONAL_LIBRARY([curl], [CURL], [libcurl], [attach --push])
+
+AC_ARG_WITH([libiberty],
+    [AS_HELP_STRING([--without-libiberty], [build without demangling of C++ and Rust names])])
+AS_IF([test "$with_libiberty" != no], [
+    AC_CHECK_HEADER([libiberty/demangle.h], [AC_CHECK_LIB([iberty], [cplus_demangle], [
+        AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle C++ and Rust names.])
+        LIBIBERTY_LIBS=-liberty])])])
+AC_SUBST([LIBIBERTY_LIBS])
+
+PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
+AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,30 @@
+/* The one decoder of the kernel's perf records, for rings and for files. */
+#pragma once
+
+#include "perf/event.h"
+
+#include <linux/perf_event.h>
+
+/* Knows the recording's counters, and which of them wrote each record. */
+struct record_decoder;
+
+/* SWAPPED: the records are not in our byte order. MACHINE tells how registers are numbered. */
+struct record_decoder *record_decoder_create(bool swapped, enum machine machine);
+void record_decoder_destroy(struct record_decoder *decoder);
+
+/*
+ * Declares that records with one of IDS are laid out as ATTR says (in our byte order), and belong
+ * to COUNTER. Several declarations may share a counter.
+ */
+void record_decoder_declare(struct record_decoder *decoder, const struct perf_event_attr *attr,
+                            const uint64_t *ids, size_t id_count, uint32_t counter);
+
+/* Returns the time of RECORD, which starts with its header and has SIZE bytes; 0 if it has none. */
+uint64_t record_time(const struct record_decoder *decoder, const void *record, size_t size);
+
+/* Gives SINK the events of RECORD: none if it is of a type that we have no use for. */
+MUST_CHECK struct error *record_decode(struct record_decoder *decoder, const void *record,
+                                       size_t size, const struct event_sink *sink);
+
+/* The value of `sample_regs_user` that asks for every register of MACHINE that we can use. */
+uint64_t record_register_mask(enum machine machine);

@@ -1,0 +1,278 @@
+#include "profile/profile.h"
+
+#include "util/clock.h"
+#include "util/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define FIRST_BUCKET_WIDTH MILLISECOND
+
+/* The key for a lookup in one of the index tables. */
+struct wanted {
+    const struct profile *profile;
+    const void *item;
+};
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = allocate(1, sizeof *profile);
+    profile->command = profile->implementation = profile_string(profile, "");
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    vector_deinit(&profile->events);
+    vector_deinit(&profile->notes);
+    vector_deinit(&profile->threads);
+    vector_deinit(&profile->functions);
+    vector_deinit(&profile->codes);
+    vector_deinit(&profile->frames);
+    vector_deinit(&profile->stacks);
+    vector_deinit(&profile->tallies);
+    vector_deinit(&profile->spans);
+    string_set_deinit(&profile->strings);
+    arena_deinit(&profile->arena);
+    index_table_deinit(&profile->thread_index);
+    index_table_deinit(&profile->function_index);
+    index_table_deinit(&profile->frame_index);
+    index_table_deinit(&profile->stack_index);
+    index_table_deinit(&profile->tally_index);
+    free(profile);
+}
+
+void profile_destroy_indirect(struct profile **profile)
+{
+    profile_destroy(*profile);
+}
+
+const char *profile_string(struct profile *profile, const char *text)
+{
+    text = text ? text : "";
+    size_t size = strlen(text);
+    if (size <= MAX_NAME_BYTES && text_is_valid(text, size))
+        return string_set_intern(&profile->strings, text);
+
+    AUTO_BUFFER struct buffer valid = {0};
+    text_append_valid(&valid, text, MIN(size, 2 * (size_t)MAX_NAME_BYTES));
+    if (valid.size > MAX_NAME_BYTES) {
+        size_t end = MAX_NAME_BYTES - strlen("…");
+        while ((valid.bytes[end] & 0xc0) == 0x80)
+            end--;
+        buffer_resize(&valid, end);
+        buffer_append_text(&valid, "…");
+    }
+    return string_set_intern(&profile->strings, buffer_text(&valid));
+}
+
+void profile_note(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        memory_exhausted();
+    const char *note = profile_string(profile, text);
+    vector_each (earlier, &profile->notes)
+        if (*earlier == note)
+            return;
+    vector_push(&profile->notes, note);
+}
+
+static bool is_thread(const void *key, uint32_t index)
+{
+    const struct wanted *wanted = key;
+    const struct thread *a = wanted->item;
+    const struct thread *b = &wanted->profile->threads.items[index];
+    return a->pid == b->pid && a->tid == b->tid;
+}
+
+uint32_t profile_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)
+{
+    struct thread thread = {pid, tid, profile_string(profile, name)};
+    uint64_t hash = hash_pair((uint32_t)pid, (uint32_t)tid);
+    uint32_t index = index_table_find(&profile->thread_index, hash, is_thread,
+                                      &(struct wanted){profile, &thread});
+    if (index == NO_INDEX) {
+        index = (uint32_t)profile->threads.count;
+        vector_push(&profile->threads, thread);
+        index_table_add(&profile->thread_index, hash, index);
+    } else if (*thread.name) {
+        profile->threads.items[index].name = thread.name;
+    }
+    return index;
+}
+
+static bool is_anonymous(const struct function *function)
+{
+    return function->name[0] == '(' && strstr(function->name, "LAMBDA ");
+}
+
+static bool is_function(const void *key, uint32_t index)
+{
+    const struct wanted *wanted = key;
+    const struct function *a = wanted->item;
+    const struct function *b = &wanted->profile->functions.items[index];
+    return a->name == b->name && a->kind == b->kind && a->module == b->module &&
+           (!is_anonymous(a) || (a->file == b->file && a->line == b->line && a->form == b->form));
+}
+
+uint32_t profile_function(struct profile *profile, const struct function *function)
+{
+    struct function own = *function;
+    own.name = profile_string(profile, function->name);
+    own.module = profile_string(profile, function->module);
+    own.file = profile_string(profile, function->file);
+    uint64_t hash = hash_pair((uintptr_t)own.name, (uintptr_t)own.module);
+    if (is_anonymous(&own))
+        hash = hash_pair(hash_pair(hash, (uintptr_t)own.file), (uint64_t)own.line << 32 | own.form);
+    uint32_t index = index_table_find(&profile->function_index, hash, is_function,
+                                      &(struct wanted){profile, &own});
+    if (index == NO_INDEX) {
+        index = (uint32_t)profile->functions.count;
+        vector_push(&profile->functions, own);
+        index_table_add(&profile->function_index, hash, index);
+    } else if (!*profile->functions.items[index].file && *own.file) {
+        profile->functions.items[index] = own;
+    }
+    return index;
+}
+
+static bool is_frame(const void *key, uint32_t index)
+{
+    const struct wanted *wanted = key;
+    const struct frame *a = wanted->item;
+    const struct frame *b = &wanted->profile->frames.items[index];
+    return a->function == b->function && a->code == b->code && a->offset == b->offset &&
+           a->line == b->line && a->address == b->address && a->is_inlined == b->is_inlined;
+}
+
+uint32_t profile_frame(struct profile *profile, const struct frame *frame)
+{
+    uint64_t hash = hash_pair(hash_pair((uint64_t)frame->function << 32 | frame->offset,
+                                        (uint64_t)frame->code << 32 | frame->line),
+                              frame->address);
+    uint32_t index =
+        index_table_find(&profile->frame_index, hash, is_frame, &(struct wanted){profile, frame});
+    if (index == NO_INDEX) {
+        index = (uint32_t)profile->frames.count;
+        vector_push(&profile->frames, *frame);
+        index_table_add(&profile->frame_index, hash, index);
+    }
+    return index;
+}
+
+uint32_t profile_named_frame(struct profile *profile, const char *name, enum function_kind kind)
+{
+    uint32_t function = profile_function(profile, &(struct function){.name = name, .kind = kind});
+    return profile_frame(profile, &(struct frame){.function = function, .code = NO_INDEX});
+}
+
+static bool is_stack(const void *key, uint32_t index)
+{
+    const struct wanted *wanted = key;
+    const struct stack *a = wanted->item;
+    const struct stack *b = &wanted->profile->stacks.items[index];
+    return a->parent == b->parent && a->frame == b->frame;
+}
+
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    struct stack stack = {parent, frame};
+    uint64_t hash = hash_word((uint64_t)parent << 32 | frame);
+    uint32_t index =
+        index_table_find(&profile->stack_index, hash, is_stack, &(struct wanted){profile, &stack});
+    if (index == NO_INDEX) {
+        index = (uint32_t)profile->stacks.count;
+        vector_push(&profile->stacks, stack);
+        index_table_add(&profile->stack_index, hash, index);
+    }
+    return index;
+}
+
+uint32_t profile_add_code(struct profile *profile, const struct code *code)
+{
+    uint32_t index = (uint32_t)profile->codes.count;
+    struct code contents = *code;
+    vector_push(&profile->codes, contents);
+    profile_fill_code(profile, index, &contents);
+    return index;
+}
+
+void profile_fill_code(struct profile *profile, uint32_t index, const struct code *contents)
+{
+    struct arena *arena = &profile->arena;
+    struct code *code = &profile->codes.items[index];
+    size_t lines_size = contents->line_count * sizeof *contents->lines;
+    code->size = contents->bytes ? contents->size : 0;
+    code->bytes = code->size ? arena_copy(arena, contents->bytes, code->size) : NULL;
+    code->line_count = contents->line_count;
+    code->lines = lines_size ? arena_copy(arena, contents->lines, lines_size) : NULL;
+}
+
+static bool is_tally(const void *key, uint32_t index)
+{
+    const struct wanted *wanted = key;
+    const struct tally *a = wanted->item;
+    const struct tally *b = &wanted->profile->tallies.items[index];
+    return a->stack == b->stack && a->thread == b->thread && a->bucket == b->bucket;
+}
+
+static uint64_t saturated_sum(uint64_t a, uint64_t b)
+{
+    return b > INT64_MAX || a + b > INT64_MAX ? INT64_MAX : a + b;
+}
+
+void profile_add(struct profile *profile, const struct tally *tally)
+{
+    uint64_t hash = hash_pair((uint64_t)tally->stack << 32 | tally->thread, tally->bucket);
+    uint32_t index =
+        index_table_find(&profile->tally_index, hash, is_tally, &(struct wanted){profile, tally});
+    if (index == NO_INDEX) {
+        index = (uint32_t)profile->tallies.count;
+        vector_push(&profile->tallies,
+                    (struct tally){tally->stack, tally->thread, tally->bucket, 0, 0});
+        index_table_add(&profile->tally_index, hash, index);
+    }
+    struct tally *sum = &profile->tallies.items[index];
+    sum->count = saturated_sum(sum->count, tally->count);
+    sum->weight = saturated_sum(sum->weight, tally->weight);
+}
+
+/* Merging in place is safe, since it writes no further than it has read. */
+static void widen_buckets(struct profile *profile)
+{
+    size_t count = profile->tallies.count;
+    profile->bucket_width *= 2;
+    profile->tallies.count = 0;
+    index_table_deinit(&profile->tally_index);
+    for (size_t i = 0; i < count; i++) {
+        struct tally tally = profile->tallies.items[i];
+        tally.bucket /= 2;
+        profile_add(profile, &tally);
+    }
+}
+
+uint32_t profile_bucket(struct profile *profile, uint64_t elapsed)
+{
+    if (!profile->bucket_width)
+        profile->bucket_width = FIRST_BUCKET_WIDTH;
+    while (elapsed / profile->bucket_width >= MAX_BUCKETS)
+        widen_buckets(profile);
+    return (uint32_t)(elapsed / profile->bucket_width);
+}
+
+struct amount profile_total(const struct profile *profile)
+{
+    struct amount total = {0};
+    vector_each (tally, &profile->tallies) {
+        total.count = saturated_sum(total.count, tally->count);
+        total.weight = saturated_sum(total.weight, tally->weight);
+    }
+    return total;
+}

@@ -1,0 +1,167 @@
+/*
+ * The model that every input becomes and every output is made from. Its tables may be read
+ * freely and refer to each other by index; they grow through the functions below. Its strings are
+ * valid UTF-8, never NULL, interned, and live as long as the profile.
+ */
+#pragma once
+
+#include "util/machine.h"
+#include "util/string_set.h"
+
+enum {
+    MAX_NAME_BYTES = 65536, /* a longer name is cut, and ends in an ellipsis */
+    MAX_BUCKETS = 128,
+};
+
+#define NAME_UNKNOWN "[unknown]"
+#define NAME_TRUNCATED "[truncated]"
+#define NAME_LOST "[lost]"
+
+enum function_kind {
+    FUNCTION_LISP,
+    FUNCTION_FOREIGN, /* also "[libc.so.6]", for a place in that file without a symbol */
+    FUNCTION_GC,      /* an entry to the collector: all below it is collection time */
+    FUNCTION_KERNEL,
+    FUNCTION_UNKNOWN, /* [unknown], [truncated] and [lost] */
+    FUNCTION_KINDS,
+};
+
+/*
+ * Functions are told apart by name, kind and module, so a redefinition is the same function.
+ * Anonymous ones, whose names hold LAMBDA, are also told apart by file, line and form.
+ */
+struct function {
+    const char *name;
+    enum function_kind kind;
+    const char *module; /* the ELF file's path; empty for Lisp */
+    const char *file;   /* the source; may be empty */
+    uint32_t line;      /* of the definition; 0 if unknown */
+    uint32_t form;      /* tells apart anonymous functions on one line, or with none */
+};
+
+/* One compiled version of a function, kept so that it can be disassembled later. */
+struct code {
+    uint32_t function;
+    uint64_t address;     /* of its first byte: in the process for Lisp, in the module otherwise */
+    const uint8_t *bytes; /* NULL if they were not kept */
+    uint32_t size;        /* of `bytes` */
+    const struct code_line {
+        uint32_t offset, line; /* in the function's file, from this offset on; in order */
+    } * lines;
+    uint32_t line_count;
+};
+
+/* A place in a function: where the sample hit, or the return address in a caller. */
+struct frame {
+    uint32_t function;
+    uint32_t code;    /* the machine code that `offset` is in; NO_INDEX if unknown */
+    uint32_t offset;  /* from the start of that code, or of the function */
+    uint32_t line;    /* in the function's file; 0 if unknown */
+    uint64_t address; /* of a foreign, kernel or unknown frame; 0 for Lisp */
+    bool is_inlined;  /* into its parent, whose code and offset it shares */
+};
+
+/* A node of the tree of all stacks. A parent comes before its children. */
+struct stack {
+    uint32_t parent; /* NO_INDEX at a root */
+    uint32_t frame;
+};
+
+struct thread {
+    int32_t pid, tid;
+    const char *name;
+};
+
+/* The samples of one stack, in one thread, in one bucket of the timeline. */
+struct tally {
+    uint32_t stack, thread, bucket;
+    uint64_t count, weight;
+};
+
+/* One traced call. Spans are in order of thread, then start; a caller comes before its callees. */
+struct span {
+    uint32_t thread, function, depth;
+    uint64_t start, end; /* nanoseconds from the start of the profile */
+};
+
+enum weight_unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_BYTES };
+
+struct profile_event {
+    const char *name;
+    enum weight_unit unit;
+    uint64_t samples;   /* those read, without the lost ones */
+    uint64_t lost;      /* also tallied, under [lost] */
+    uint64_t throttled; /* how often the kernel paused sampling */
+};
+
+struct profile {
+    const char *command;
+    const char *implementation; /* such as "SBCL 2.2.9" */
+    enum machine machine;
+    uint64_t started;      /* milliseconds since 1970; 0 if unknown */
+    uint64_t duration;     /* nanoseconds; 0 if unknown */
+    uint32_t frequency;    /* samples per second; 0 if unknown */
+    uint64_t system_time;  /* nanoseconds in the kernel that gave no samples */
+    bool counts_calls;     /* counts are calls, not samples */
+    uint64_t bucket_width; /* nanoseconds; 0 if there is no timeline */
+
+    VECTOR(struct profile_event) events; /* all those of the input, in its order */
+    uint32_t event;                      /* the one that the tallies are of */
+    VECTOR(const char *) notes;          /* warnings about this profile, for whoever reads it */
+    VECTOR(struct thread) threads;
+    VECTOR(struct function) functions;
+    VECTOR(struct code) codes;
+    VECTOR(struct frame) frames;
+    VECTOR(struct stack) stacks;
+    VECTOR(struct tally) tallies;
+    VECTOR(struct span) spans;
+
+    /* Private. */
+    struct string_set strings;
+    struct arena arena;
+    struct index_table thread_index, function_index, frame_index, stack_index, tally_index;
+};
+
+#define AUTO_PROFILE CLEANUP(profile_destroy_indirect)
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+void profile_destroy_indirect(struct profile **profile);
+
+/* Returns the profile's own copy of TEXT, made valid and cut to length. NULL becomes "". */
+const char *profile_string(struct profile *profile, const char *text);
+/* Adds a note, unless it is there already. */
+__attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile, const char *format,
+                                                        ...);
+
+/* These return an index, and add the item unless it is there. They copy what they are given. */
+uint32_t profile_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name);
+uint32_t profile_function(struct profile *profile, const struct function *function);
+uint32_t profile_frame(struct profile *profile, const struct frame *frame);
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* The frame, with no place, of the function that has only this name and kind. */
+uint32_t profile_named_frame(struct profile *profile, const char *name, enum function_kind kind);
+
+/* Always adds, and returns the index. */
+uint32_t profile_add_code(struct profile *profile, const struct code *code);
+/* Replaces the bytes and lines of the code at INDEX by copies of those of CONTENTS. */
+void profile_fill_code(struct profile *profile, uint32_t index, const struct code *contents);
+
+/*
+ * Returns the bucket for a time since the start of the profile. To keep within MAX_BUCKETS it may
+ * double their width, which merges and renumbers the tallies.
+ */
+uint32_t profile_bucket(struct profile *profile, uint64_t elapsed);
+/* Adds TALLY's count and weight to the tally of its stack, thread and bucket. Sums saturate. */
+void profile_add(struct profile *profile, const struct tally *tally);
+
+struct amount {
+    uint64_t count, weight;
+};
+
+struct amount profile_total(const struct profile *profile);
+
+static inline uint32_t profile_stack_function(const struct profile *profile, uint32_t stack)
+{
+    return profile->frames.items[profile->stacks.items[stack].frame].function;
+}

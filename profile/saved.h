@@ -1,0 +1,14 @@
+/* Our own JSON format, described in docs/saved-profiles.md. It also defines format_json. */
+#pragma once
+
+#include "profile/profile.h"
+#include "util/error.h"
+
+#include <stdio.h>
+
+enum { SAVED_VERSION = 1 };
+
+/* The text holds no "<", so it can stand inside an HTML script element as it is. */
+void saved_write(const struct profile *profile, FILE *out);
+
+MUST_CHECK struct error *saved_read(const char *text, size_t size, struct profile **profile);

@@ -1,0 +1,84 @@
+/*
+ * A source of names for the code that one process made at run time: our journal, another tool's
+ * jitdump or perf map, or the heap of a live SBCL.
+ */
+#pragma once
+
+#include "util/clock.h"
+#include "util/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A place in a source file: a line, or a Lisp form whose line symbols/lisp_source.h can find. */
+struct source_place {
+    uint32_t line;     /* from 1; 0 if not known */
+    uint32_t toplevel; /* 1 + the file position at which the top-level form was read; or 0 */
+    uint32_t form;     /* the subform's number within it, depth first, as SBCL counts */
+};
+
+/* One range of code. A pointer to it is its identity: it stays the same when the code moves. */
+struct code_function {
+    const char *name;
+    const char *file; /* NULL if not known */
+    struct source_place place;
+    uint64_t size;
+    const uint8_t *bytes; /* the SIZE bytes of machine code; NULL if the source has none */
+    bool is_lisp;
+    bool is_routine; /* an assembly routine or trampoline, which may run without a frame */
+    /* Where the code from each offset on came from, in order of offset. May be empty. */
+    const struct code_place {
+        uint32_t offset;
+        struct source_place place;
+    } * places;
+    size_t place_count;
+};
+
+enum code_answer {
+    CODE_NONE,      /* the source knows of no code there */
+    CODE_UNCERTAIN, /* there is or was code, and the source cannot tell whose it was at the time */
+    CODE_FOUND,
+};
+
+struct code_match {
+    const struct code_function *function;
+    uint64_t start;    /* of the function, at that time */
+    bool is_contested; /* a map without times has other entries here, and the last one won */
+    /*
+     * For every answer: it holds for this address from the time asked about up to but excluding
+     * UNTIL, as long as no refresh reports a change. 0 means ask again each time.
+     */
+    uint64_t until;
+};
+
+/* Pass this as the time when the samples' clock is not the source's. */
+#define ANY_TIME (FOREVER - 1)
+
+struct code_source;
+
+/* Only `find` and `destroy` are required. */
+struct code_source_methods {
+    /* At ANY_TIME, an address that ever had two owners is CODE_UNCERTAIN. */
+    enum code_answer (*find)(struct code_source *source, uint64_t address, uint64_t time,
+                             struct code_match *match);
+    /*
+     * Takes in what is new, and returns whether answers may have changed. In a live run it is
+     * called about every 10 ms, and always between a sample's time and the `find` for it.
+     */
+    bool (*refresh)(struct code_source *source);
+    /* Samples after this time should wait for a later refresh. FOREVER if none need to. */
+    uint64_t (*horizon)(const struct code_source *source);
+    /* Nobody will ask about times before TIME, and nobody holds a code_function any more. */
+    void (*forget)(struct code_source *source, uint64_t time);
+    /* The Lisp name of a thread, by its ID in the process's own PID namespace; or NULL. */
+    const char *(*thread_name)(struct code_source *source, int32_t tid);
+    void (*destroy)(struct code_source *source);
+};
+
+/* The first member of each implementation. Strings and functions live until `forget`. */
+struct code_source {
+    const struct code_source_methods *methods;
+    const char *implementation; /* such as "SBCL 2.2.9"; NULL if not known */
+    const char *warning;        /* something that the user should be told once; or NULL */
+    uint64_t started;           /* on its own clock, when it began to describe the process; or 0 */
+};

@@ -1,0 +1,24 @@
+/* The running kernel's symbols, from /proc/kallsyms. */
+#pragma once
+
+#include "util/machine.h"
+
+struct kernel_symbols;
+
+/* What a recording says about the kernel that it was made on. */
+struct kernel_identity {
+    struct build_id build_id;
+    const char *anchor;      /* a symbol, such as "_text"; or NULL */
+    uint64_t anchor_address; /* where it was then, since each boot moves the kernel */
+};
+
+/*
+ * RECORDED is NULL for a live run. Returns NULL if the addresses are hidden from us, or if the
+ * running kernel cannot be shown to be the recorded one.
+ */
+struct kernel_symbols *kernel_symbols_create(const struct kernel_identity *recorded);
+void kernel_symbols_destroy(struct kernel_symbols *symbols);
+
+/* Returns the function at ADDRESS, which lives as long as SYMBOLS, and sets *START; or NULL. */
+const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
+                                uint64_t *start);

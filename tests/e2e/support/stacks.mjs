@@ -1,0 +1,58 @@
+// Reading folded stacks, and comparing them with what a workload measured of itself.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { lispPerfOk } from "./lisp-perf.mjs";
+
+/** Returns [{frames, count}], with frames from the root. */
+export function parseFolded(text) {
+  return text
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => {
+      const space = line.lastIndexOf(" ");
+      return { frames: line.slice(0, space).split(";"), count: Number(line.slice(space + 1)) };
+    });
+}
+
+/** The samples in stacks whose frames satisfy `wanted`. */
+export function count(stacks, wanted = () => true) {
+  return stacks.reduce((sum, stack) => sum + (wanted(stack.frames) ? stack.count : 0), 0);
+}
+
+export const total = (stacks, name) => count(stacks, (frames) => frames.includes(name));
+export const self = (stacks, name) => count(stacks, (frames) => frames.at(-1) === name);
+/** The percentage of samples in stacks whose frames satisfy `wanted`. */
+export const percent = (stacks, wanted) => (100 * count(stacks, wanted)) / count(stacks);
+
+/** Maps each name in the lines "TRUTH NAME SECONDS" to its seconds. */
+export function parseTruth(text) {
+  return new Map([...text.matchAll(/^TRUTH (.+) ([\d.]+)$/gm)].map((m) => [m[1], Number(m[2])]));
+}
+
+/** For each clocked name, the points by which its share among them differs from the truth. */
+export function shareErrors(stacks, truth) {
+  const seconds = [...truth.values()].reduce((a, b) => a + b, 0);
+  const samples = [...truth.keys()].reduce((sum, name) => sum + total(stacks, name), 0);
+  const error = (name) => 100 * Math.abs(total(stacks, name) / samples - truth.get(name) / seconds);
+  return new Map([...truth.keys()].map((name) => [name, error(name)]));
+}
+
+export function assertShares(stacks, truth, points) {
+  assert.ok(truth.size > 0, "the workload printed no TRUTH");
+  for (const [name, error] of shareErrors(stacks, truth)) {
+    assert.ok(error <= points, `${name} is off by ${error.toFixed(1)} points`);
+  }
+}
+
+/** Profiles a command line that must succeed. Adds `stacks`, `truth` and `saved` to the result. */
+export function profile(command, flags = [], options = {}) {
+  const outputs = ["-o", "p.folded", "-o", "p.json"];
+  const result = lispPerfOk(["run", ...flags, ...outputs, "--", ...command], options);
+  return {
+    ...result,
+    stacks: parseFolded(fs.readFileSync(path.join(result.cwd, "p.folded"), "utf8")),
+    truth: parseTruth(result.stdout),
+    saved: path.join(result.cwd, "p.json"),
+  };
+}

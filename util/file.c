@@ -1,0 +1,65 @@
+#include "util/file.h"
+
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { CHUNK = 64 * 1024 };
+
+void close_indirect(const int *descriptor)
+{
+    int saved = errno;
+    if (*descriptor >= 0)
+        close(*descriptor);
+    errno = saved;
+}
+
+struct error *file_read_rest(int descriptor, size_t limit, struct buffer *out)
+{
+    for (size_t total = 0; total <= limit;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, buffer_reserve(out, CHUNK), CHUNK));
+        if (got < 0)
+            return error_system(errno, "cannot read");
+        if (got == 0)
+            return NULL;
+        buffer_resize(out, out->size + (size_t)got);
+        total += (size_t)got;
+    }
+    return error_create(ERROR_LIMIT, "is larger than the limit of %s bytes",
+                        text_grouped(limit).text);
+}
+
+struct error *file_read(const char *path, size_t limit, struct buffer *out)
+{
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_system(errno, "%s: cannot open", path);
+    return error_context(file_read_rest(descriptor, limit, out), "%s", path);
+}
+
+bool file_read_number(const char *path, long *number)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_ERROR struct error *error = file_read(path, CHUNK, &text);
+    char *end;
+    long value = strtol(buffer_text(&text), &end, 10);
+    if (error || end == buffer_text(&text))
+        return false;
+    *number = value;
+    return true;
+}
+
+bool file_write_all(int descriptor, const void *bytes, size_t size)
+{
+    for (const char *at = bytes; size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, at, size));
+        if (written < 0)
+            return false;
+        at += written;
+        size -= (size_t)written;
+    }
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Reading and writing whole files and descriptors. */
+#pragma once
+
+#include "util/buffer.h"
+#include "util/error.h"
+
+#include <stdbool.h>
+
+/* For a descriptor, which is -1 when there is none. */
+#define AUTO_CLOSE CLEANUP(close_indirect)
+void close_indirect(const int *descriptor);
+
+/* Appends what is left of DESCRIPTOR to OUT. More than LIMIT bytes is an ERROR_LIMIT. */
+MUST_CHECK struct error *file_read_rest(int descriptor, size_t limit, struct buffer *out);
+/* The same for a whole file. Errors name PATH. */
+MUST_CHECK struct error *file_read(const char *path, size_t limit, struct buffer *out);
+/* Reads the number that a file of /proc or /sys starts with. */
+bool file_read_number(const char *path, long *number);
+/* Writes all SIZE bytes, or returns false with errno set. */
+bool file_write_all(int descriptor, const void *bytes, size_t size);

@@ -1,0 +1,151 @@
+#include "util/output_file.h"
+
+#include "util/clock.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct error *cannot_write(const char *path, int number)
+{
+    const char *remedy = number == ENOENT                       ? "create its folder first"
+                         : number == ENOSPC || number == EDQUOT ? "free some space"
+                                                                : "choose another place with -o";
+    return error_remedy(error_system(number, "cannot write %s", path), "%s", remedy);
+}
+
+static bool is_written_in_place(const char *path)
+{
+    struct stat status;
+    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static char *folder_of(const char *path)
+{
+    AUTO_FREE char *copy = copy_string(path);
+    return copy_string(dirname(copy));
+}
+
+static char *temporary_name(const char *target)
+{
+    AUTO_FREE char *folder = folder_of(target);
+    return format_string("%s/.lisp-perf-%d-%" PRIx64, folder, getpid(), clock_now());
+}
+
+/* Returns a descriptor, or -1 with errno set. */
+static int create_beside_target(struct output_file *file)
+{
+    struct stat earlier;
+    bool exists = stat(file->target, &earlier) == 0;
+    if (!exists && (errno != ENOENT || !*file->target))
+        return -1;
+    if (exists ? S_ISDIR(earlier.st_mode) : text_ends_with(file->target, "/")) {
+        errno = EISDIR;
+        return -1;
+    }
+    if (exists && faccessat(AT_FDCWD, file->target, W_OK, AT_EACCESS) != 0)
+        return -1;
+
+    /* A file without a name can be linked only through /proc. */
+    AUTO_FREE char *folder = folder_of(file->target);
+    int descriptor = access("/proc/self/fd", F_OK) == 0
+                         ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                         : -1;
+    if (descriptor < 0) {
+        AUTO_FREE char *name = temporary_name(file->target);
+        descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        if (descriptor >= 0)
+            file->temporary = TAKE(name);
+    }
+    if (descriptor >= 0 && exists)
+        fchmod(descriptor, earlier.st_mode & 0777);
+    return descriptor;
+}
+
+struct error *output_file_open(struct output_file *file, const char *path)
+{
+    *file = (struct output_file){.path = copy_string(path)};
+    int descriptor;
+    if (strcmp(path, "-") == 0) {
+        fflush(stdout);
+        descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else if (is_written_in_place(path)) {
+        descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    } else {
+        /* Through a symbolic link, replace the file and keep the link. */
+        struct stat status;
+        file->target = stat(path, &status) == 0 ? realpath(path, NULL) : NULL;
+        if (!file->target)
+            file->target = copy_string(path);
+        descriptor = create_beside_target(file);
+    }
+    if (descriptor < 0) {
+        struct error *error = cannot_write(path, errno);
+        output_file_discard(file);
+        return error;
+    }
+    file->stream = fdopen(descriptor, "w");
+    if (!file->stream)
+        memory_exhausted();
+    return NULL;
+}
+
+struct error *output_file_check(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return NULL;
+    if (is_written_in_place(path))
+        return access(path, W_OK) == 0 ? NULL : cannot_write(path, errno);
+    CLEANUP(output_file_discard) struct output_file file;
+    return output_file_open(&file, path);
+}
+
+/* Returns false with errno set. */
+static bool replace_target(struct output_file *file)
+{
+    if (fsync(fileno(file->stream)) != 0 && errno != EINVAL)
+        return false;
+    if (!file->temporary) {
+        AUTO_FREE char *nameless = format_string("/proc/self/fd/%d", fileno(file->stream));
+        AUTO_FREE char *name = temporary_name(file->target);
+        if (linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) != 0)
+            return false;
+        file->temporary = TAKE(name);
+    }
+    if (rename(file->temporary, file->target) != 0)
+        return false;
+    free(TAKE(file->temporary));
+    return true;
+}
+
+struct error *output_file_commit(struct output_file *file)
+{
+    struct error *error = NULL;
+    if (fflush(file->stream) != 0 || ferror(file->stream)) {
+        if (file->target || errno != EPIPE)
+            error = cannot_write(file->path, errno ? errno : EIO);
+    } else if (file->target && !replace_target(file)) {
+        error = cannot_write(file->path, errno);
+    }
+    output_file_discard(file);
+    return error;
+}
+
+void output_file_discard(struct output_file *file)
+{
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    free(file->temporary);
+    free(file->target);
+    free(file->path);
+    *file = (struct output_file){0};
+}
