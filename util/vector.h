@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-#define VECTOR(type)                                                                               \
+#define VECTOR(...)                                                                                \
     struct {                                                                                       \
-        __typeof__(type) *items;                                                                   \
+        __typeof__(__VA_ARGS__) *items;                                                            \
         size_t count, capacity;                                                                    \
     }
 
