@@ -31,7 +31,7 @@
 
 /* Binds ITEM to the address of each item in turn. The body must not grow the vector. */
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__((vector)->items)(item) = (vector)->items;                                      \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                   \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define vector_sort(vector, compare)                                                               \
