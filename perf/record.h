@@ -5,6 +5,9 @@
 
 #include <linux/perf_event.h>
 
+/* A record's size is a 16-bit number. */
+enum { MAX_RECORD_SIZE = UINT16_MAX };
+
 /* Knows the recording's counters, and which of them wrote each record. */
 struct record_decoder;
 
@@ -19,10 +22,25 @@ void record_decoder_destroy(struct record_decoder *decoder);
 void record_decoder_declare(struct record_decoder *decoder, const struct perf_event_attr *attr,
                             const uint64_t *ids, size_t id_count, uint32_t counter);
 
+/*
+ * A group's leader may take all the samples, and read the other members' counts each time. From now
+ * on, such a sample is also given as one of COUNTER, whose period is the growth of that count.
+ */
+void record_decoder_follow_member(struct record_decoder *decoder, uint32_t counter);
+
+/* How many records gave no event because they were too short or named an undeclared ID. */
+uint64_t record_decoder_rejected(const struct record_decoder *decoder);
+
 /* Returns the time of RECORD, which starts with its header and has SIZE bytes; 0 if it has none. */
 uint64_t record_time(const struct record_decoder *decoder, const void *record, size_t size);
 
-/* Gives SINK the events of RECORD: none if it is of a type that we have no use for. */
+/*
+ * Copies RECORD to TO, which has room for SIZE bytes, without the unused part of its stack dump.
+ * Returns the size of the copy, which is only good for record_decode.
+ */
+size_t record_copy(const struct record_decoder *decoder, const void *record, size_t size, void *to);
+
+/* Gives SINK the events of RECORD: none if we have no use for it. Only SINK's errors come back. */
 MUST_CHECK struct error *record_decode(struct record_decoder *decoder, const void *record,
                                        size_t size, const struct event_sink *sink);
 

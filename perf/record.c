@@ -1,0 +1,405 @@
+#include "perf/record.h"
+
+#include "perf/sample_fields.h"
+#include "util/hash.h"
+#include "util/vector.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    MISC_MAPPING_HAS_BUILD_ID = 1 << 14,
+    MISC_DROPPED_BY_FILTER = 1 << 15,
+    /* With sample_id_all, these fields end every record that is not a sample. */
+    TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
+    FIELDS_BEFORE_TIME = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
+    FIELDS_BEFORE_ID = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR,
+    FIELDS_FROM_ID = PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU,
+};
+
+struct layout {
+    struct perf_event_attr attr;
+    uint32_t counter;
+    size_t time_offset; /* in a sample */
+    size_t trailer_size;
+};
+
+struct record_decoder {
+    bool swapped;
+    enum machine machine;
+    VECTOR(struct layout) layouts;
+    struct word_map layout_of_id;
+    /* Where the ID is, which all counters agree on: from a sample's start, from another's end. */
+    bool has_ids;
+    size_t id_offset, id_from_end;
+    uint32_t followed_member;
+    struct word_map member_counts;
+    uint64_t lost_in_rings, lost_in_summaries;
+    uint64_t rejected;
+    struct sample_storage storage;
+};
+
+struct record {
+    uint32_t type;
+    uint16_t misc;
+    struct cursor body;
+    const struct layout *layout; /* NULL if the record cannot be read */
+};
+
+static size_t size_of_fields(uint64_t fields)
+{
+    return WORD * (size_t)__builtin_popcountll(fields);
+}
+
+struct record_decoder *record_decoder_create(bool swapped, enum machine machine)
+{
+    struct record_decoder *decoder = allocate(1, sizeof *decoder);
+    decoder->swapped = swapped;
+    decoder->machine = machine;
+    decoder->followed_member = NO_INDEX;
+    return decoder;
+}
+
+void record_decoder_destroy(struct record_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    vector_deinit(&decoder->layouts);
+    word_map_deinit(&decoder->layout_of_id);
+    word_map_deinit(&decoder->member_counts);
+    free(decoder);
+}
+
+static void locate_ids(struct record_decoder *decoder, uint64_t type)
+{
+    bool is_fixed = type & PERF_SAMPLE_IDENTIFIER;
+    decoder->has_ids = is_fixed || type & PERF_SAMPLE_ID;
+    decoder->id_offset = is_fixed ? 0 : size_of_fields(type & FIELDS_BEFORE_ID);
+    decoder->id_from_end = is_fixed ? WORD : size_of_fields(type & FIELDS_FROM_ID);
+}
+
+void record_decoder_declare(struct record_decoder *decoder, const struct perf_event_attr *attr,
+                            const uint64_t *ids, size_t id_count, uint32_t counter)
+{
+    uint64_t type = attr->sample_type;
+    if (!decoder->layouts.count)
+        locate_ids(decoder, type);
+    const struct layout *last = decoder->layouts.count ? vector_last(&decoder->layouts) : NULL;
+    if (!last || last->counter != counter ||
+        memcmp((const char *)&last->attr, (const char *)attr, sizeof *attr) != 0) {
+        vector_push(
+            &decoder->layouts,
+            (struct layout){
+                .attr = *attr,
+                .counter = counter,
+                .time_offset = size_of_fields(type & FIELDS_BEFORE_TIME),
+                .trailer_size = attr->sample_id_all ? size_of_fields(type & TRAILER_FIELDS) : 0,
+            });
+    }
+    for (size_t i = 0; i < id_count; i++)
+        word_map_put(&decoder->layout_of_id, ids[i])->number = decoder->layouts.count - 1;
+}
+
+void record_decoder_follow_member(struct record_decoder *decoder, uint32_t counter)
+{
+    decoder->followed_member = counter;
+}
+
+uint64_t record_decoder_rejected(const struct record_decoder *decoder)
+{
+    return decoder->rejected;
+}
+
+static uint64_t word_at(struct cursor body, size_t offset)
+{
+    cursor_bytes(&body, offset);
+    return cursor_u64(&body);
+}
+
+static const struct layout *layout_of_id(const struct record_decoder *decoder, uint64_t id)
+{
+    const union word *index = word_map_find(&decoder->layout_of_id, id);
+    return index ? &decoder->layouts.items[index->number] : NULL;
+}
+
+/* What perf writes itself has the ID 0, and the layout of the first counter. */
+static const struct layout *find_layout(const struct record_decoder *decoder,
+                                        const struct record *record)
+{
+    const struct layout *first = decoder->layouts.count ? decoder->layouts.items : NULL;
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    if (decoder->layouts.count < 2 || !decoder->has_ids || (!is_sample && !first->trailer_size))
+        return first;
+    uint64_t id = word_at(record->body, is_sample ? decoder->id_offset
+                                                  : record->body.left - decoder->id_from_end);
+    const struct layout *layout = layout_of_id(decoder, id);
+    return layout || (is_sample && id) ? layout : first;
+}
+
+static inline struct record open_record(const struct record_decoder *decoder, const void *bytes,
+                                        size_t size)
+{
+    struct record record = {.body = cursor_over(bytes, size, decoder->swapped)};
+    record.type = cursor_u32(&record.body);
+    record.misc = cursor_u16(&record.body);
+    cursor_u16(&record.body);
+    if (!record.body.failed && size <= MAX_RECORD_SIZE)
+        record.layout = find_layout(decoder, &record);
+    return record;
+}
+
+/* perf writes all ones where it has no time to give. */
+static uint64_t known_time(uint64_t time)
+{
+    return time == UINT64_MAX ? 0 : time;
+}
+
+/* Cuts the trailer off RECORD, and puts its thread and time into EVENT. */
+static void take_trailer(struct record *record, struct event *event)
+{
+    struct cursor trailer = record->body;
+    record->body = cursor_section(&trailer, trailer.left - record->layout->trailer_size);
+    if (!trailer.left)
+        return;
+    uint64_t type = record->layout->attr.sample_type;
+    if (type & PERF_SAMPLE_TID) {
+        event->pid = (int32_t)cursor_u32(&trailer);
+        event->tid = (int32_t)cursor_u32(&trailer);
+    }
+    if (type & PERF_SAMPLE_TIME)
+        event->time = known_time(cursor_u64(&trailer));
+}
+
+uint64_t record_time(const struct record_decoder *decoder, const void *bytes, size_t size)
+{
+    struct record record = open_record(decoder, bytes, size);
+    if (!record.layout || !(record.layout->attr.sample_type & PERF_SAMPLE_TIME))
+        return 0;
+    if (record.type == PERF_RECORD_SAMPLE)
+        return known_time(word_at(record.body, record.layout->time_offset));
+    struct event event = {0};
+    take_trailer(&record, &event);
+    return event.time;
+}
+
+static uint8_t *put_word(uint8_t *to, uint64_t word, bool swapped)
+{
+    word = swapped ? __builtin_bswap64(word) : word;
+    return mempcpy(to, &word, sizeof word);
+}
+
+size_t record_copy(const struct record_decoder *decoder, const void *bytes, size_t size, void *to)
+{
+    struct record record = open_record(decoder, bytes, size);
+    struct sample_fields fields;
+    if (record.type != PERF_RECORD_SAMPLE || !record.layout ||
+        !(record.layout->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
+        !sample_fields_read(&record.layout->attr, record.body, &fields) || !fields.stack_room) {
+        memcpy(to, bytes, size);
+        return size;
+    }
+    /* The dump stands between two words: its room and its used size. */
+    uint8_t *end = mempcpy(to, bytes, fields.stack.at - WORD - (const uint8_t *)bytes);
+    end = put_word(end, fields.stack.left, decoder->swapped);
+    end = mempcpy(end, fields.stack.at, fields.stack.left);
+    end = put_word(end, fields.stack.left, decoder->swapped);
+    return end - (uint8_t *)to;
+}
+
+/* Returns by how much the followed member's count has grown since its last sample. */
+static uint64_t member_growth(struct record_decoder *decoder, const struct sample_fields *fields)
+{
+    for (struct cursor values = fields->values; values.left;) {
+        struct cursor value = cursor_section(&values, fields->value_size);
+        uint64_t count = cursor_u64(&value), id = cursor_u64(&value);
+        const struct layout *member = layout_of_id(decoder, id);
+        if (!member || member->counter != decoder->followed_member)
+            continue;
+        /* An inherited counter has one ID, and a count for each thread. */
+        uint64_t key = hash_pair(id, member->attr.inherit ? (uint32_t)fields->tid : 0);
+        union word *last = word_map_put(&decoder->member_counts, key);
+        uint64_t growth = count >= last->number ? count - last->number : count;
+        last->number = count;
+        return growth;
+    }
+    return 0;
+}
+
+static struct error *decode_sample(struct record_decoder *decoder, const struct record *record,
+                                   const struct event_sink *sink)
+{
+    struct sample_fields fields;
+    if (!sample_fields_read(&record->layout->attr, record->body, &fields)) {
+        decoder->rejected++;
+        return NULL;
+    }
+    struct event event;
+    event.type = EVENT_SAMPLE;
+    event.time = known_time(fields.time);
+    event.pid = fields.pid;
+    event.tid = fields.tid;
+    event.counter = record->layout->counter;
+    sample_fields_interpret(&fields, &record->layout->attr, record->misc, decoder->machine,
+                            &decoder->storage, &event.sample);
+    TRY(sink->accept(sink->context, &event));
+    if (event.counter == decoder->followed_member)
+        return NULL;
+    event.counter = decoder->followed_member;
+    event.sample.period = member_growth(decoder, &fields);
+    return event.sample.period ? sink->accept(sink->context, &event) : NULL;
+}
+
+static void read_thread(struct cursor *body, struct event *event)
+{
+    event->pid = (int32_t)cursor_u32(body);
+    event->tid = (int32_t)cursor_u32(body);
+}
+
+static void read_file_identity(struct record *record, struct mapping_event *mapping)
+{
+    struct cursor identity = cursor_section(&record->body, 3 * WORD);
+    if (record->misc & MISC_MAPPING_HAS_BUILD_ID) {
+        uint8_t size = cursor_u8(&identity);
+        mapping->build_id.size = MIN(size, sizeof mapping->build_id.bytes);
+        cursor_bytes(&identity, 3);
+        cursor_copy(&identity, mapping->build_id.bytes, mapping->build_id.size);
+    } else {
+        mapping->major = cursor_u32(&identity);
+        mapping->minor = cursor_u32(&identity);
+        mapping->inode = cursor_u64(&identity);
+    }
+}
+
+/* The functions from here on return whether the record makes an event. */
+
+static bool read_mapping(struct record *record, struct event *event)
+{
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    struct mapping_event *mapping = &event->mapping;
+    event->type = EVENT_MAPPING;
+    *mapping = (struct mapping_event){
+        .is_kernel = mode == PERF_RECORD_MISC_KERNEL,
+        .is_executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA),
+    };
+    read_thread(&record->body, event);
+    mapping->start = cursor_u64(&record->body);
+    mapping->size = cursor_u64(&record->body);
+    mapping->offset = cursor_u64(&record->body);
+    mapping->size = MIN(mapping->size, UINT64_MAX - mapping->start);
+    if (record->type == PERF_RECORD_MMAP2) {
+        read_file_identity(record, mapping);
+        cursor_bytes(&record->body, WORD); /* protection and flags */
+    }
+    mapping->path = cursor_string(&record->body);
+    return mode <= PERF_RECORD_MISC_USER;
+}
+
+static bool read_name(struct record *record, struct event *event)
+{
+    event->type = EVENT_NAME;
+    read_thread(&record->body, event);
+    event->name.text = cursor_string(&record->body);
+    event->name.is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+    return true;
+}
+
+static bool read_task(struct record *record, struct event *event)
+{
+    event->type = record->type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
+    event->pid = (int32_t)cursor_u32(&record->body);
+    event->fork.parent_pid = (int32_t)cursor_u32(&record->body);
+    event->tid = (int32_t)cursor_u32(&record->body);
+    event->fork.parent_tid = (int32_t)cursor_u32(&record->body);
+    /* Before perf had a flag for its own forks, it gave them no time. */
+    uint64_t time = cursor_u64(&record->body);
+    event->fork.is_synthesized = record->misc & PERF_RECORD_MISC_FORK_EXEC || !time;
+    return true;
+}
+
+/*
+ * When it stops, perf sums up each counter's losses in a LOST_SAMPLES record without a time. Most
+ * of them were told in LOST records already, so the larger of the two totals counts.
+ */
+static bool read_loss(struct record_decoder *decoder, struct record *record, struct event *event)
+{
+    event->type = EVENT_LOST;
+    bool is_ring = record->type == PERF_RECORD_LOST;
+    if (!is_ring && record->misc & MISC_DROPPED_BY_FILTER)
+        return false;
+    const struct layout *layout = is_ring ? layout_of_id(decoder, cursor_u64(&record->body)) : NULL;
+    if (layout)
+        event->counter = layout->counter;
+    event->lost = cursor_u64(&record->body);
+    if (is_ring || !event->time) {
+        uint64_t before = MAX(decoder->lost_in_rings, decoder->lost_in_summaries);
+        *(is_ring ? &decoder->lost_in_rings : &decoder->lost_in_summaries) += event->lost;
+        event->lost = MAX(decoder->lost_in_rings, decoder->lost_in_summaries) - before;
+    }
+    return event->lost;
+}
+
+static bool read_switch(const struct record *record, struct event *event)
+{
+    event->type = EVENT_SWITCH;
+    event->context_switch.is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+    event->context_switch.is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    return true;
+}
+
+static bool read_side_band(struct record_decoder *decoder, struct record *record,
+                           struct event *event)
+{
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return read_mapping(record, event);
+    case PERF_RECORD_COMM:
+        return read_name(record, event);
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        return read_task(record, event);
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+        return read_loss(decoder, record, event);
+    case PERF_RECORD_THROTTLE:
+        event->type = EVENT_THROTTLE;
+        return true;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        return read_switch(record, event);
+    default:
+        return false;
+    }
+}
+
+struct error *record_decode(struct record_decoder *decoder, const void *bytes, size_t size,
+                            const struct event_sink *sink)
+{
+    struct record record = open_record(decoder, bytes, size);
+    if (!record.layout) {
+        decoder->rejected++;
+        return NULL;
+    }
+    if (record.type == PERF_RECORD_SAMPLE)
+        return decode_sample(decoder, &record, sink);
+    struct event event = {.pid = -1, .tid = -1, .counter = record.layout->counter};
+    take_trailer(&record, &event);
+    if (!read_side_band(decoder, &record, &event))
+        return NULL;
+    if (record.body.failed) {
+        decoder->rejected++;
+        return NULL;
+    }
+    return sink->accept(sink->context, &event);
+}
+
+uint64_t record_register_mask(enum machine machine)
+{
+    switch (machine) {
+    case MACHINE_X86_64:
+        return 0xff01ff; /* rax to rip, and r8 to r15 */
+    case MACHINE_AARCH64:
+        return (UINT64_C(1) << 33) - 1; /* x0 to x30, sp and pc */
+    default:
+        return 0;
+    }
+}

@@ -1,0 +1,238 @@
+#include "perf/sample_fields.h"
+
+/* Newer than some of the kernel headers that we build with. */
+enum {
+    FORMAT_LOST = 1 << 4,
+    BRANCH_HARDWARE_INDEX = 1 << 17,
+    BRANCH_COUNTERS = 1 << 19,
+};
+
+enum {
+    WORD = sizeof(uint64_t),
+    BRANCH_SIZE = 3 * WORD, /* from, to, flags */
+    DEFAULT_MAX_STACK = 127,
+};
+
+static struct cursor read_items(struct cursor *body, uint64_t count, size_t item_size)
+{
+    const void *items = cursor_array(body, count, item_size);
+    return cursor_over(items, items ? count * item_size : 0, body->swapped);
+}
+
+static void skip_words(struct cursor *body, uint64_t flags)
+{
+    for (; flags; flags &= flags - 1)
+        cursor_bytes(body, WORD);
+}
+
+static void read_values(uint64_t format, struct cursor *body, struct sample_fields *fields)
+{
+    uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
+    skip_words(body, format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    fields->value_size = WORD * (1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+    struct cursor values = read_items(body, count, fields->value_size);
+    if (format & PERF_FORMAT_GROUP && format & PERF_FORMAT_ID)
+        fields->values = values;
+}
+
+static void read_branches(uint64_t kind, struct cursor *body, struct sample_fields *fields)
+{
+    uint64_t count = cursor_u64(body);
+    skip_words(body, kind & BRANCH_HARDWARE_INDEX);
+    fields->branches = read_items(body, count, BRANCH_SIZE);
+    if (kind & BRANCH_COUNTERS)
+        cursor_array(body, count, WORD);
+}
+
+static void read_registers(uint64_t mask, struct cursor *body, struct sample_fields *fields)
+{
+    uint64_t abi = cursor_u64(body);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return;
+    struct cursor registers = read_items(body, __builtin_popcountll(mask), WORD);
+    if (abi == PERF_SAMPLE_REGS_ABI_64)
+        fields->registers = registers;
+}
+
+static void read_stack(struct cursor *body, struct sample_fields *fields)
+{
+    struct cursor room = cursor_section(body, cursor_u64(body));
+    fields->stack_room = room.left;
+    if (room.left)
+        fields->stack = cursor_section(&room, cursor_u64(body));
+    body->failed |= room.failed;
+}
+
+/* Nothing after the user stack bears on a profile, so those fields, new ones too, are not read. */
+bool sample_fields_read(const struct perf_event_attr *attr, struct cursor body,
+                        struct sample_fields *fields)
+{
+    uint64_t type = attr->sample_type;
+    *fields = (struct sample_fields){.pid = -1, .tid = -1};
+    skip_words(&body, type & PERF_SAMPLE_IDENTIFIER);
+    if (type & PERF_SAMPLE_IP)
+        fields->address = cursor_u64(&body);
+    if (type & PERF_SAMPLE_TID) {
+        fields->pid = (int32_t)cursor_u32(&body);
+        fields->tid = (int32_t)cursor_u32(&body);
+    }
+    if (type & PERF_SAMPLE_TIME)
+        fields->time = cursor_u64(&body);
+    skip_words(&body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                              PERF_SAMPLE_CPU));
+    if (type & PERF_SAMPLE_PERIOD)
+        fields->period = cursor_u64(&body);
+    else
+        fields->period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+    if (type & PERF_SAMPLE_READ)
+        read_values(attr->read_format, &body, fields);
+    if (type & PERF_SAMPLE_CALLCHAIN)
+        fields->callchain = read_items(&body, cursor_u64(&body), WORD);
+    if (type & PERF_SAMPLE_RAW)
+        cursor_bytes(&body, cursor_u32(&body));
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        read_branches(attr->branch_sample_type, &body, fields);
+    if (type & PERF_SAMPLE_REGS_USER)
+        read_registers(attr->sample_regs_user, &body, fields);
+    if (type & PERF_SAMPLE_STACK_USER)
+        read_stack(&body, fields);
+    return !body.failed;
+}
+
+enum { UNUSED = -1, PROGRAM_COUNTER = -2 };
+
+/* From perf's number for a register to DWARF's. */
+static int register_number(enum machine machine, unsigned index)
+{
+    static const int x86_64[] = {0, 3, 2, 1, 4, 5, 6, 7, PROGRAM_COUNTER};
+    if (machine == MACHINE_AARCH64)
+        return index < 32 ? (int)index : index == 32 ? PROGRAM_COUNTER : UNUSED;
+    if (index < COUNT_OF(x86_64))
+        return x86_64[index];
+    return index >= 16 && index < 24 ? (int)index - 8 : UNUSED;
+}
+
+/* Returns whether the program counter is among them. */
+static bool convert_registers(struct cursor values, uint64_t mask, enum machine machine,
+                              struct registers *registers)
+{
+    bool has_counter = false;
+    registers->known = 0;
+    for (; mask; mask &= mask - 1) {
+        uint64_t value = cursor_u64(&values);
+        int number = register_number(machine, __builtin_ctzll(mask));
+        if (number == PROGRAM_COUNTER) {
+            registers->pc = value;
+            has_counter = true;
+        } else if (number != UNUSED) {
+            registers_set(registers, number, value);
+        }
+    }
+    return has_counter;
+}
+
+static struct stack_window convert_stack(struct cursor stack, uint64_t start, uint64_t *words)
+{
+    if (!stack.swapped)
+        return (struct stack_window){start, stack.at, stack.left};
+    size_t count = stack.left / WORD;
+    for (size_t i = 0; i < count; i++)
+        words[i] = cursor_u64(&stack);
+    return (struct stack_window){start, (const uint8_t *)words, count * WORD};
+}
+
+/* A callchain while it is built. One slot before `addresses` is free, for the sampled address. */
+struct chain {
+    uint64_t *addresses;
+    size_t count;
+};
+
+/* Markers in a callchain say whose the following addresses are. Returns how many addresses it has.
+ */
+static size_t split_callchain(struct cursor words, struct chain *current, struct chain *kernel,
+                              struct chain *user)
+{
+    size_t depth = 0;
+    while (words.left) {
+        uint64_t word = cursor_u64(&words);
+        if (word >= (uint64_t)PERF_CONTEXT_MAX) {
+            current = word == (uint64_t)PERF_CONTEXT_KERNEL ? kernel
+                      : word == (uint64_t)PERF_CONTEXT_USER ? user
+                                                            : NULL;
+            continue;
+        }
+        if (current)
+            current->addresses[current->count++] = word;
+        depth++;
+    }
+    return depth;
+}
+
+/* A precise event's callchain starts where the interrupt came, a little after the sampled address.
+ */
+static void start_chain_at(struct chain *chain, uint64_t address, bool is_precise)
+{
+    if (!chain->count || (chain->addresses[0] != address && !is_precise)) {
+        chain->addresses--;
+        chain->count++;
+    }
+    chain->addresses[0] = address;
+}
+
+/* The processor's own call stack (LBR) lists the calls that have not returned, youngest first. */
+static void take_callers_from_branches(struct cursor branches, struct chain *user)
+{
+    user->count = MIN(user->count, 1);
+    while (branches.left) {
+        struct cursor branch = cursor_section(&branches, BRANCH_SIZE);
+        uint64_t from = cursor_u64(&branch), to = cursor_u64(&branch);
+        if (!user->count)
+            user->addresses[user->count++] = to;
+        user->addresses[user->count++] = from;
+    }
+}
+
+static void convert_callchain(const struct sample_fields *fields,
+                              const struct perf_event_attr *attr, bool is_in_kernel,
+                              struct sample_storage *storage, struct sample *sample)
+{
+    struct chain kernel = {storage->kernel + 1}, user = {storage->user + 1};
+    struct chain *sampled = is_in_kernel ? &kernel : &user;
+    size_t depth = split_callchain(fields->callchain, sampled, &kernel, &user);
+    sample->callchain_is_full =
+        depth == (attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_MAX_STACK);
+    if (attr->sample_type & PERF_SAMPLE_IP || !sampled->count)
+        start_chain_at(sampled, fields->address, attr->precise_ip);
+    if (!is_in_kernel)
+        kernel.count = 0;
+    if (!user.count && sample->registers)
+        user.addresses[user.count++] = sample->registers->pc;
+    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && fields->branches.left) {
+        take_callers_from_branches(fields->branches, &user);
+        sample->callchain_is_branches = true;
+        sample->callchain_is_full = false;
+    }
+    sample->kernel = (struct callchain){kernel.addresses, kernel.count};
+    sample->user = (struct callchain){user.addresses, user.count};
+}
+
+void sample_fields_interpret(const struct sample_fields *fields, const struct perf_event_attr *attr,
+                             uint16_t misc, enum machine machine, struct sample_storage *storage,
+                             struct sample *sample)
+{
+    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    *sample = (struct sample){
+        .period = fields->period,
+        .is_foreign_context = mode > PERF_RECORD_MISC_USER,
+    };
+    struct registers *registers = &storage->registers;
+    if (fields->registers.left && machine != MACHINE_OTHER &&
+        convert_registers(fields->registers, attr->sample_regs_user, machine, registers)) {
+        sample->registers = registers;
+        unsigned pointer = machine_stack_pointer(machine);
+        if (registers_have(registers, pointer))
+            sample->stack =
+                convert_stack(fields->stack, registers->values[pointer], storage->stack);
+    }
+    convert_callchain(fields, attr, mode == PERF_RECORD_MISC_KERNEL, storage, sample);
+}
