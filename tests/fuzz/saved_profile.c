@@ -1,0 +1,30 @@
+/* Whatever reads as a saved profile must save, load and save again to the same bytes. */
+#include "profile/saved.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static char *saved_text(const struct profile *profile)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    saved_write(profile, out);
+    fclose(out);
+    return text;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_PROFILE struct profile *profile = NULL;
+    AUTO_ERROR struct error *error = saved_read((const char *)data, size, &profile);
+    if (error)
+        return 0;
+    AUTO_FREE char *first = saved_text(profile);
+    AUTO_PROFILE struct profile *loaded = NULL;
+    if (saved_read(first, strlen(first), &loaded))
+        abort();
+    AUTO_FREE char *second = saved_text(loaded);
+    if (strcmp(first, second) != 0)
+        abort();
+    return 0;
+}
