@@ -17,6 +17,11 @@ struct module_request {
     uint64_t inode; /* 0 if unknown */
     pid_t live_pid; /* a process that may still map it, under its own root; 0 for a recording */
     uint64_t start, size, offset; /* of the mapping in that process */
+    /*
+     * A time by which it had been mapped, in nanoseconds since 1970; or 0. Without a build ID, a
+     * file that was written after this time is not the one.
+     */
+    uint64_t mapped_by;
 };
 
 struct module_options {
@@ -41,6 +46,17 @@ const char *module_set_complaint(const struct module_set *set, const char *path)
 /* Converts a position in the file to the address that its symbols go by. */
 bool module_address(const struct module *module, uint64_t file_offset, uint64_t *address);
 
+struct native_symbol {
+    const char *name; /* demangled; lives as long as the module */
+    uint64_t start, size;
+};
+
+/*
+ * Looks in the symbol tables alone, which is cheap. Returns false if no symbol covers ADDRESS. The
+ * nearest one before it is never a substitute.
+ */
+bool module_symbol(struct module *module, uint64_t address, struct native_symbol *symbol);
+
 /* Strings live as long as the module. */
 struct native_frame {
     const char *name;    /* demangled */
@@ -58,8 +74,13 @@ struct native_location {
         frames[MAX_INLINE_DEPTH]; /* innermost first; all but the last are inlined */
 };
 
-/* Returns false if no symbol covers ADDRESS. The nearest one before it is never a substitute. */
+/*
+ * Like module_symbol, with what DWARF adds. The first call for a module can take tens of
+ * milliseconds, or more for a large one.
+ */
 bool module_locate(struct module *module, uint64_t address, struct native_location *location);
+
+enum machine module_machine(const struct module *module);
 
 /* Returns the SIZE bytes of code at ADDRESS, which live as long as MODULE; or NULL. */
 const uint8_t *module_code(struct module *module, uint64_t address, uint64_t size);

@@ -1,0 +1,163 @@
+#include "symbols/module_private.h"
+#include "util/string_set.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+
+/* A live process's own libraries are copied, so that even overwriting them loses nothing. */
+enum { MAX_SNAPSHOT = 8 << 20, MAX_ALL_SNAPSHOTS = 16 << 20 };
+
+#define DELETED " (deleted)"
+
+/* The outcome of the last request of one kind. */
+struct answer {
+    struct module *module;
+    bool is_final; /* asking again would not change it */
+};
+
+struct module_set {
+    struct module_options options;
+    char *cache;
+    VECTOR(struct module *) modules;
+    struct word_map by_file; /* from file_key to a module */
+    struct string_set requests;
+    VECTOR(struct answer) answers; /* for each of `requests` */
+    struct word_map complaints;    /* from the hash of a path to static text */
+    size_t snapshot_bytes;
+};
+
+struct module_set *module_set_create(const struct module_options *options)
+{
+    struct module_set *set = allocate(1, sizeof *set);
+    set->options = *options;
+    set->options.symfs = copy_string(options->symfs);
+    const char *home = getenv("HOME");
+    set->cache = copy_string(getenv("PERF_BUILDID_DIR"));
+    if (!set->cache && home)
+        set->cache = format_string("%s/.debug", home);
+    return set;
+}
+
+void module_set_destroy(struct module_set *set)
+{
+    if (!set)
+        return;
+    vector_each (module, &set->modules)
+        module_destroy(*module);
+    vector_deinit(&set->modules);
+    word_map_deinit(&set->by_file);
+    string_set_deinit(&set->requests);
+    vector_deinit(&set->answers);
+    word_map_deinit(&set->complaints);
+    free(set->cache);
+    free((char *)set->options.symfs);
+    free(set);
+}
+
+static const char *complaint_for(enum search_failure failure, bool is_live)
+{
+    switch (failure) {
+    case SEARCH_MISSING:
+        return is_live ? NULL : "the file is missing; put a copy under a folder and pass --symfs";
+    case SEARCH_FORBIDDEN:
+        return "no permission to read the file; run as a user who has it";
+    case SEARCH_NO_DESCRIPTORS:
+        return "too many open files; raise the limit with \"ulimit -n\"";
+    case SEARCH_DIFFERENT:
+        return is_live ? "the file was replaced before it could be read; keep it in place longer"
+                       : "the file is not the one that was recorded; put that one under a folder "
+                         "and pass --symfs";
+    default:
+        return NULL;
+    }
+}
+
+const char *module_set_complaint(const struct module_set *set, const char *path)
+{
+    return word_map_pointer(&set->complaints, hash_bytes(path, strlen(path)));
+}
+
+static uint64_t file_key(const struct elf_file *file)
+{
+    const struct stat *status = &file->status;
+    const uint64_t parts[] = {
+        status->st_dev,
+        status->st_ino,
+        status->st_size,
+        status->st_mtim.tv_sec,
+        status->st_mtim.tv_nsec,
+        hash_bytes(&file->build_id, sizeof file->build_id),
+        file->path ? 0 : hash_bytes(file->image, status->st_size),
+    };
+    return hash_bytes(parts, sizeof parts);
+}
+
+/* Package managers replace a file and never write into it, so a descriptor is enough there. */
+static bool deserves_snapshot(const struct module_set *set, const struct module_request *request,
+                              const struct elf_file *file)
+{
+    size_t size = (size_t)file->status.st_size;
+    return request->live_pid && file->descriptor >= 0 && size <= MAX_SNAPSHOT &&
+           set->snapshot_bytes + size <= MAX_ALL_SNAPSHOTS &&
+           !text_starts_with(request->path, "/usr/") && !text_starts_with(request->path, "/lib");
+}
+
+static struct module *find_module(struct module_set *set, const struct module_request *request,
+                                  enum search_failure *failure)
+{
+    AUTO_FREE char *root = request->live_pid ? format_string("/proc/%d/root", request->live_pid)
+                                             : copy_string(set->options.symfs);
+    struct search_roots roots = {root, set->cache};
+    AUTO_ELF_FILE struct elf_file *file =
+        elf_search_mapped(request, &set->options, &roots, failure);
+    if (!file)
+        return NULL;
+    union word *known = word_map_put(&set->by_file, file_key(file));
+    if (known->pointer)
+        return known->pointer;
+    struct elf_file *copy = deserves_snapshot(set, request, file) ? elf_file_snapshot(file) : NULL;
+    if (copy)
+        set->snapshot_bytes += (size_t)copy->status.st_size;
+    known->pointer = module_create(copy ? copy : TAKE(file), request->path, &roots);
+    vector_push(&set->modules, known->pointer);
+    return known->pointer;
+}
+
+static struct answer *answer_for(struct module_set *set, const struct module_request *request)
+{
+    AUTO_FREE char *key = format_string(
+        "%s %x:%x %" PRIx64 " %d %s", build_id_text(&request->build_id).text, request->major,
+        request->minor, request->inode, request->start > UINT32_MAX, request->path);
+    uint32_t index = string_set_index(&set->requests, key, strlen(key));
+    if (index == set->answers.count)
+        vector_push(&set->answers, (struct answer){0});
+    return &set->answers.items[index];
+}
+
+static bool names_a_file(const char *path)
+{
+    return strcmp(path, "[vdso]") == 0 || (path[0] == '/' && strcmp(path, "//anon") != 0);
+}
+
+struct module *module_set_open(struct module_set *set, const struct module_request *request)
+{
+    if (!names_a_file(request->path))
+        return NULL;
+    struct answer *answer = answer_for(set, request);
+    if (answer->is_final && (!answer->module || elf_file_is_intact(module_file(answer->module))))
+        return answer->module;
+
+    size_t mark = text_ends_with(request->path, DELETED) ? strlen(DELETED) : 0;
+    AUTO_FREE char *path = copy_bytes(request->path, strlen(request->path) - mark);
+    struct module_request plain = *request;
+    plain.path = path;
+    enum search_failure failure;
+    answer->module = find_module(set, &plain, &failure);
+    /* While a process lives, one path and inode can stand for one file after another. */
+    answer->is_final = !request->live_pid ||
+                       (answer->module ? request->build_id.size > 0 : failure == SEARCH_NOT_ELF);
+    if (!answer->module && path[0] == '/')
+        word_map_put(&set->complaints, hash_bytes(request->path, strlen(request->path)))->pointer =
+            (void *)complaint_for(failure, request->live_pid);
+    return answer->module;
+}
