@@ -1,0 +1,115 @@
+// Zoom and search for the flame graph that this script stands in. flame_graph.c draws it.
+(() => {
+  "use strict";
+
+  /**
+   * @typedef {object} Box
+   * @property {Element} element
+   * @property {string} name
+   * @property {number} depth
+   * @property {number} start As a fraction of the whole width, like `share`.
+   * @property {number} share
+   */
+
+  const svg = /** @type {SVGSVGElement} */ (document.currentScript?.closest("svg"));
+  /** @param {string} selector */
+  const part = (selector) => /** @type {Element} */ (svg.querySelector(selector));
+  /** @type {(element: Element, name: string) => number[]} */
+  const numbers = (element, name) => (element.getAttribute(name) ?? "").split(" ").map(Number);
+  /** @param {Element} element */
+  const tooltip = (element) => element.children[0].textContent ?? "";
+
+  const [margin, indent, characterWidth] = numbers(svg, "data-metrics");
+  const fullWidth = svg.viewBox.baseVal.width - 2 * margin;
+  const input = /** @type {HTMLInputElement} */ (part("input"));
+
+  /** @type {Box[]} In preorder. */
+  const boxes = [...svg.querySelectorAll(".box")].map((element) => {
+    const [depth, start, share, length] = numbers(element, "data-place");
+    const name = [...tooltip(element)].slice(0, length).join("");
+    return { element, name, depth, start, share };
+  });
+
+  /** @type {(name: string, width: number) => string} */
+  function fitted(name, width) {
+    const room = Math.floor((width - 2 * indent) / characterWidth);
+    if (room < 3) return "";
+    const characters = [...name];
+    return characters.length <= room ? name : `${characters.slice(0, room - 1).join("")}…`;
+  }
+
+  /** @type {(box: Box, start: number, share: number) => void} */
+  function place({ element, name }, start, share) {
+    const [, rectangle, label] = element.children;
+    const x = margin + start * fullWidth;
+    rectangle.setAttribute("x", String(x));
+    rectangle.setAttribute("width", String(share * fullWidth));
+    label.setAttribute("x", String(x + indent));
+    label.textContent = fitted(name, share * fullWidth);
+  }
+
+  /** @param {number} index Of the box that is to fill the width. */
+  function zoom(index) {
+    const focus = boxes[index];
+    let end = index + 1;
+    while (end < boxes.length && boxes[end].depth > focus.depth) end++;
+    let outerDepth = focus.depth - 1;
+    for (let i = boxes.length - 1; i >= 0; i--) {
+      const box = boxes[i];
+      const isInner = i >= index && i < end;
+      const isOuter = i < index && box.depth === outerDepth;
+      box.element.classList.toggle("hidden", !isInner && !isOuter);
+      box.element.classList.toggle("outer", isOuter);
+      if (isInner) place(box, (box.start - focus.start) / focus.share, box.share / focus.share);
+      if (isOuter) {
+        place(box, 0, 1);
+        outerDepth--;
+      }
+    }
+    part(".reset").classList.toggle("hidden", index === 0);
+  }
+
+  /**
+   * Lisp names are full of characters that mean something in a pattern, so the text is literal.
+   * @param {string} text
+   */
+  function search(text) {
+    const wanted = text.toLowerCase();
+    let share = 0;
+    let matchDepth = Infinity; // of the outermost match above the box at hand
+    for (const box of boxes.slice(1)) {
+      const matches = wanted !== "" && box.name.toLowerCase().includes(wanted);
+      box.element.classList.toggle("match", matches);
+      if (box.depth > matchDepth) continue;
+      matchDepth = matches ? box.depth : Infinity;
+      if (matches) share += box.share;
+    }
+    part(".matched").textContent = wanted && `Matched: ${(100 * share).toFixed(1)}%`;
+  }
+
+  /** @param {Event} event */
+  const boxAt = (event) => /** @type {Element} */ (event.target).closest(".box");
+
+  svg.addEventListener("click", (event) => {
+    const element = boxAt(event);
+    if (element) zoom(boxes.findIndex((box) => box.element === element));
+  });
+  svg.addEventListener("mouseover", (event) => {
+    const element = boxAt(event);
+    part(".details").textContent = element ? tooltip(element) : "";
+  });
+  part(".reset").addEventListener("click", () => zoom(0));
+  input.addEventListener("input", () => search(input.value));
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") {
+      input.value = "";
+      search("");
+      zoom(0);
+    } else if (event.key === "/" && event.target !== input) {
+      event.preventDefault();
+      input.focus();
+    }
+  });
+  // Where scripts do not run, the search field stays out of the picture.
+  part("foreignObject").classList.remove("hidden");
+})();

@@ -1,0 +1,14 @@
+/* Encoding protocol buffers. A message is its fields, one after another. */
+#pragma once
+
+#include "util/buffer.h"
+
+#include <stdint.h>
+
+/* A bare number, as the items of a packed field are. */
+void protobuf_varint(struct buffer *out, uint64_t value);
+/* Zero is the default, and is left out. */
+void protobuf_number(struct buffer *out, unsigned field, uint64_t value);
+void protobuf_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size);
+/* Appends a nested message or a packed field, and empties CONTENTS for the next. */
+void protobuf_nest(struct buffer *out, unsigned field, struct buffer *contents);
