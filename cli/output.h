@@ -2,18 +2,25 @@
 #pragma once
 
 #include "cli/arguments.h"
+#include "cli/filters.h"
 #include "profile/profile.h"
 
-extern const struct option_group output_options, filter_options;
+extern const struct option_group output_options;
 
 struct outputs;
 
 #define AUTO_OUTPUTS CLEANUP(outputs_destroy_indirect)
 
-/* Checks the options and that each file can be written, so call it before any long work. */
+/*
+ * Checks the options and that each file can be written, so call it before any long work.
+ * ARGUMENTS must outlive OUTPUTS.
+ */
 MUST_CHECK struct error *outputs_create(const struct arguments *arguments,
                                         struct outputs **outputs);
 void outputs_destroy_indirect(struct outputs **outputs);
+
+/* Refuses outputs that would replace the input file at PATH by something that holds less. */
+MUST_CHECK struct error *outputs_check_input(const struct outputs *outputs, const char *path);
 
 /*
  * Filters PROFILE, writes every output, prints the summary and the profile's notes, and opens the

@@ -21,6 +21,8 @@ struct format {
     const char *endings[3]; /* the file names that choose it; ends with NULL */
     const char *summary;    /* a few words for --help */
     bool is_binary;
+    /* It leaves out small rows itself. Other formats get small subtrees cut into their parents. */
+    bool omits_small;
     /* Failed writes need no checking here: whoever closes OUT finds them. */
     struct error *(*write)(const struct profile *profile, const struct format_options *options,
                            FILE *out);

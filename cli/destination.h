@@ -1,0 +1,29 @@
+/* Where reports go and in which format: the meaning of -o, -f and --open for every command. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "profile/format.h"
+
+struct destination {
+    const char *path; /* "-" is standard output */
+    const struct format *format;
+};
+
+typedef VECTOR(struct destination) destination_vector;
+
+/*
+ * Fills DESTINATIONS, and checks that each can be written. With neither -o nor -f there is one, at
+ * DEFAULT_PATH.
+ */
+MUST_CHECK struct error *destinations_find(const struct arguments *arguments,
+                                           const char *default_path,
+                                           destination_vector *destinations);
+
+/* Whether writing DESTINATION would replace the file at PATH. */
+bool destination_replaces(const struct destination *destination, const char *path);
+
+/* Whether STREAM is a terminal that wants colour. */
+bool destination_wants_colour(FILE *stream);
+
+/* Unless --quiet, says which files were written. With --open, shows the best of them. */
+void destinations_announce(const struct arguments *arguments, const destination_vector *written);

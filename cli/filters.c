@@ -1,0 +1,116 @@
+#include "cli/filters.h"
+
+#include "profile/filter.h"
+#include "profile/reshape.h"
+
+#define MAX_EXACT_NUMBER 9e15
+
+static const struct option_spec filter_specs[] = {
+    {"focus", 0, OPTION_TEXT, "FUNCTION",
+     "keep the stacks that hold this function: compute, my-app:compute or MY-APP::COMPUTE (may be "
+     "repeated)"},
+    {"ignore", 0, OPTION_TEXT, "FUNCTION",
+     "drop the stacks that hold this function (may be repeated)"},
+    {"thread", 0, OPTION_TEXT, "THREAD",
+     "keep the thread with this ID, name or part of a name (may be repeated)"},
+    {"thin", 0, OPTION_INTEGER, "N", "keep at most N samples, spread evenly", 1, MAX_EXACT_NUMBER},
+    {"package", 0, OPTION_TEXT, "PACKAGE",
+     "keep only this package's frames; each gets the time of what it calls outside (may be "
+     "repeated)"},
+    {"fold-recursion", 0, OPTION_FLAG, NULL, "show a function once in a stack"},
+    {"offsets", 0, OPTION_FLAG, NULL, "split each function by the offset in its code"},
+    {"invert", 0, OPTION_FLAG, NULL, "start each stack at its innermost frame"},
+    {"max-depth", 0, OPTION_INTEGER, "N", "keep the first N frames of each stack", 1, INT32_MAX},
+    {"min-percent", 0, OPTION_NUMBER, "PERCENT", "leave out what has a smaller total share", 0, 100},
+    {"min-count", 0, OPTION_INTEGER, "N", "leave out what has fewer samples", 0, MAX_EXACT_NUMBER},
+    {0},
+};
+
+const struct option_group filter_options = {"Filters", filter_specs};
+
+bool filters_are_given(const struct arguments *arguments)
+{
+    for (const struct option_spec *spec = filter_specs; spec->name; spec++)
+        if (arguments_have(arguments, spec->name))
+            return true;
+    return false;
+}
+
+/* The profile so far, and the same again if we made it. */
+struct stage {
+    const struct profile **current;
+    struct profile **owned;
+};
+
+static void advance(struct stage stage, struct profile *next)
+{
+    profile_destroy(*stage.owned);
+    *stage.current = *stage.owned = next;
+}
+
+typedef struct error *list_filter(const struct profile *profile, const char *const *typed,
+                                  struct profile **filtered);
+
+static struct error *apply_list(const struct arguments *arguments, const char *option,
+                                list_filter *filter, struct stage stage)
+{
+    AUTO_VECTOR VECTOR(const char *) typed = {0};
+    do
+        vector_push(&typed, arguments_nth(arguments, option, typed.count));
+    while (*vector_last(&typed));
+    /* Nothing is found in an empty profile, and its emptiness is the news. */
+    if (typed.count == 1 || !(*stage.current)->tallies.count)
+        return NULL;
+    struct profile *next = NULL;
+    TRY(error_context(filter(*stage.current, typed.items, &next), "--%s", option));
+    advance(stage, next);
+    return NULL;
+}
+
+static struct error *choose(const struct arguments *arguments, struct stage stage)
+{
+    TRY(apply_list(arguments, "thread", filter_threads, stage));
+    TRY(apply_list(arguments, "focus", filter_focus, stage));
+    TRY(apply_list(arguments, "ignore", filter_ignore, stage));
+    uint64_t limit = (uint64_t)arguments_number(arguments, "thin", 0);
+    if (limit && profile_total(*stage.current).count > limit)
+        advance(stage, filter_thin(*stage.current, limit));
+    return NULL;
+}
+
+static struct error *shape(const struct arguments *arguments, struct stage stage)
+{
+    TRY(apply_list(arguments, "package", reshape_packages, stage));
+    if (arguments_have(arguments, "fold-recursion"))
+        advance(stage, reshape_fold_recursion(*stage.current));
+    if (arguments_have(arguments, "offsets"))
+        advance(stage, reshape_offsets(*stage.current));
+    uint32_t depth = (uint32_t)arguments_number(arguments, "max-depth", UINT32_MAX);
+    if (arguments_have(arguments, "invert")) {
+        struct profile *inverted = NULL;
+        TRY(reshape_invert(*stage.current, depth, &inverted));
+        advance(stage, inverted);
+    } else if (depth != UINT32_MAX) {
+        advance(stage, reshape_max_depth(*stage.current, depth));
+    }
+    return NULL;
+}
+
+struct error *filters_apply(const struct arguments *arguments, const struct profile *profile,
+                            struct filtered *filtered)
+{
+    if (profile->counts_calls &&
+        (arguments_have(arguments, "invert") || arguments_have(arguments, "thin")))
+        return error_create(ERROR_USAGE, "--invert and --thin would falsify counts of calls; "
+                                         "\"-f callers\" shows who made the calls");
+    filtered->chosen = profile;
+    TRY(choose(arguments, (struct stage){&filtered->chosen, &filtered->owned_chosen}));
+    filtered->shaped = filtered->chosen;
+    return shape(arguments, (struct stage){&filtered->shaped, &filtered->owned_shaped});
+}
+
+void filtered_deinit(struct filtered *filtered)
+{
+    profile_destroy(filtered->owned_chosen);
+    profile_destroy(filtered->owned_shaped);
+}

@@ -1,0 +1,176 @@
+#include "cli/output.h"
+
+#include "cli/destination.h"
+#include "cli/formats.h"
+#include "cli/message.h"
+#include "profile/event_kind.h"
+#include "profile/reshape.h"
+#include "profile/summary.h"
+#include "util/output_file.h"
+#include "util/text.h"
+
+#include <unistd.h>
+
+struct outputs {
+    const struct arguments *arguments;
+    destination_vector destinations;
+    struct format_options options;
+};
+
+static const char *format_choice(size_t index)
+{
+    return format_at(index) ? format_at(index)->name : NULL;
+}
+
+static const struct option_spec output_specs[] = {
+    {"output", 'o', OPTION_PATH, "FILE",
+     "write this file, in the format that its ending names (may be repeated; - is standard "
+     "output; default: profile.html)"},
+    {"format", 'f', OPTION_TEXT, "FORMAT",
+     "html, flat, callers, callees, graph, tree, folded, svg, json, speedscope, chrome, pprof or "
+     "dot; without -o it goes to standard output",
+     .choice = format_choice},
+    {"open", 0, OPTION_FLAG, NULL, "show the result in a browser"},
+    {"quiet", 'q', OPTION_FLAG, NULL, "print no summary, only warnings and errors"},
+    {"weights", 0, OPTION_FLAG, NULL, "give nanoseconds, events or bytes in place of samples"},
+    {"thread-frames", 0, OPTION_FLAG, NULL, "start each stack with its thread"},
+    {"show-foreign-address", 0, OPTION_FLAG, NULL, "add the address to each foreign frame"},
+    {0},
+};
+
+const struct option_group output_options = {"Output", output_specs};
+
+struct error *outputs_create(const struct arguments *arguments, struct outputs **outputs)
+{
+    AUTO_OUTPUTS struct outputs *created = allocate(1, sizeof *created);
+    created->arguments = arguments;
+    created->options = (struct format_options){
+        .weights = arguments_have(arguments, "weights"),
+        .thread_frames = arguments_have(arguments, "thread-frames"),
+        .foreign_address = arguments_have(arguments, "show-foreign-address"),
+        .min_percent = arguments_number(arguments, "min-percent", 0),
+        .min_count = (uint64_t)arguments_number(arguments, "min-count", 0),
+    };
+    TRY(destinations_find(arguments, "profile.html", &created->destinations));
+    *outputs = TAKE(created);
+    return NULL;
+}
+
+void outputs_destroy_indirect(struct outputs **outputs)
+{
+    if (*outputs)
+        vector_deinit(&(*outputs)->destinations);
+    free(*outputs);
+}
+
+struct error *outputs_check_input(const struct outputs *outputs, const char *path)
+{
+    vector_each (destination, &outputs->destinations)
+        if (destination_replaces(destination, path) &&
+            (filters_are_given(outputs->arguments) || destination->format != format_for_path(path)))
+            return error_create(ERROR_USAGE,
+                                "the output would replace the input %s, and hold less; name "
+                                "another file with -o",
+                                path);
+    return NULL;
+}
+
+static struct error *write_one(const struct destination *destination, const struct profile *profile,
+                               struct format_options options)
+{
+    CLEANUP(output_file_discard) struct output_file file;
+    TRY(output_file_open(&file, destination->path));
+    options.colour = destination_wants_colour(file.stream);
+    TRY(error_context(destination->format->write(profile, &options, file.stream), "%s",
+                      destination->path));
+    return output_file_commit(&file);
+}
+
+/* Goes on after a failure. Returns the last one, and prints those before it. */
+static struct error *write_all(const struct outputs *outputs, const struct profile *profile,
+                               destination_vector *written)
+{
+    const struct format_options *options = &outputs->options;
+    AUTO_PROFILE struct profile *cut = NULL;
+    struct error *last = NULL;
+    vector_each (destination, &outputs->destinations) {
+        bool needs_cut =
+            !destination->format->omits_small && (options->min_percent > 0 || options->min_count);
+        if (needs_cut && !cut)
+            cut = reshape_cut_small(profile, options);
+        struct error *error = write_one(destination, needs_cut ? cut : profile, *options);
+        if (error) {
+            message_failure(last);
+            last = error;
+        } else {
+            vector_push(written, *destination);
+        }
+    }
+    return last;
+}
+
+static void print_summary(const struct outputs *outputs, const struct profile *whole,
+                          const struct filtered *filtered)
+{
+    uint64_t count = profile_total(whole).count, chosen = profile_total(filtered->chosen).count;
+    if (arguments_have(outputs->arguments, "quiet")) {
+        if (!filtered->chosen->tallies.count)
+            message("the profile has no %s%s", event_count_noun(whole),
+                    count ? " that pass the filters" : "");
+        return;
+    }
+    struct format_options options = outputs->options;
+    options.colour = destination_wants_colour(stderr);
+    summary_write(filtered->chosen, &options, stderr);
+    if (chosen != count)
+        fprintf(stderr, "The filters keep %s of %s %s; shares are of those kept.\n",
+                text_grouped(chosen).text, text_grouped(count).text, event_count_noun(whole));
+}
+
+static struct error *filter_and_write(const struct outputs *outputs, const struct profile *profile)
+{
+    AUTO_FILTERED struct filtered filtered = {0};
+    TRY(filters_apply(outputs->arguments, profile, &filtered));
+    AUTO_VECTOR destination_vector written = {0};
+    struct error *error = write_all(outputs, filtered.shaped, &written);
+    print_summary(outputs, profile, &filtered);
+    vector_each (note, &filtered.shaped->notes)
+        message("%s", *note);
+    destinations_announce(outputs->arguments, &written);
+    return error;
+}
+
+/* Returns the path of a new file in FOLDER that holds PROFILE, or NULL. */
+static char *save_in(const char *folder, const struct profile *profile)
+{
+    AUTO_FREE char *path = format_string("%s/lisp-perf-rescued-XXXXXX.json", folder);
+    int descriptor = mkstemps(path, strlen(".json"));
+    if (descriptor < 0)
+        return NULL;
+    close(descriptor);
+    AUTO_ERROR struct error *error = write_one(&(struct destination){path, format_named("json")},
+                                               profile, (struct format_options){0});
+    if (!error)
+        return TAKE(path);
+    unlink(path);
+    return NULL;
+}
+
+static struct error *rescue(struct error *error, const struct profile *profile)
+{
+    const char *folders[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", getenv("HOME"), ".", "/dev/shm"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        AUTO_FREE char *path = folders[i] && *folders[i] ? save_in(folders[i], profile) : NULL;
+        if (path)
+            return error_remedy(error, "the profile is saved as %s for \"lisp-perf report\"", path);
+    }
+    return error_remedy(error, "the profile could not be saved anywhere else either");
+}
+
+struct error *outputs_write(const struct outputs *outputs, const struct profile *profile,
+                            bool is_only_copy)
+{
+    status_clear();
+    struct error *error = filter_and_write(outputs, profile);
+    return error && is_only_copy ? rescue(error, profile) : error;
+}

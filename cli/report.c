@@ -1,0 +1,56 @@
+/* lisp-perf report: any input, in any format. */
+#include "cli/input.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/perf_input.h"
+#include "profile/merge.h"
+
+#include <errno.h>
+
+static struct error *read_all(const struct arguments *arguments, char *const *paths,
+                              struct profile **profile)
+{
+    TRY(input_read(arguments, *paths, profile));
+    while (*++paths) {
+        AUTO_PROFILE struct profile *next = NULL;
+        TRY(input_read(arguments, *paths, &next));
+        TRY(error_context(profile_merge(*profile, next), "cannot merge %s", *paths));
+    }
+    return NULL;
+}
+
+static struct error *report(const struct arguments *arguments)
+{
+    char *const *paths =
+        arguments->operand_count ? arguments->operands : (char *const[]){"perf.data", NULL};
+    AUTO_OUTPUTS struct outputs *outputs = NULL;
+    TRY(outputs_create(arguments, &outputs));
+    for (char *const *path = paths; *path; path++)
+        TRY(outputs_check_input(outputs, *path));
+
+    AUTO_PROFILE struct profile *profile = NULL;
+    struct error *error = read_all(arguments, paths, &profile);
+    if (error && error->number == ENOENT && !arguments->operand_count)
+        return error_remedy(error, "name a profile to read, or make one with \"lisp-perf run\"");
+    return error ? error : outputs_write(outputs, profile, false);
+}
+
+static int report_main(const struct arguments *arguments)
+{
+    return message_failure(report(arguments));
+}
+
+const struct command command_report = {
+    .name = "report",
+    .synopsis = "[OPTION...] [FILE...]",
+    .summary = "turn perf.data or a saved profile into a report",
+    .description =
+        "Reads each FILE, which it knows by its content: perf.data, a profile saved as json or "
+        "html, or folded stacks. The default is perf.data, and - is standard input. Several files "
+        "of one event are merged.\n\n"
+        "The report goes to profile.html unless -o or -f says otherwise. The summary goes to "
+        "standard error.",
+    .groups = {&output_options, &filter_options, &perf_input_options},
+    .most_operands = ANY_NUMBER,
+    .main = report_main,
+};

@@ -1,0 +1,134 @@
+#include "profile/summary.h"
+
+#include "profile/category.h"
+#include "profile/event_kind.h"
+#include "profile/lisp_name.h"
+#include "profile/text_report.h"
+#include "util/text.h"
+
+enum { TOP_COUNT = 10, MAX_NAME_LENGTH = 160 };
+
+static void print_name(struct text_report *report, uint32_t label, enum text_style style)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    text_report_append_label(report, &name, label);
+    AUTO_BUFFER struct buffer shortened = {0};
+    text_append_shortened(&shortened, buffer_text(&name), MAX_NAME_LENGTH);
+    text_print(report->out, report->options->colour, style, "%s", buffer_text(&shortened));
+    fputc('\n', report->out);
+}
+
+static void print_headline(struct text_report *report, uint32_t label)
+{
+    double percent = amount_percent(report->tree->labels.items[label].self, report->tree->total);
+    text_print(report->out, false, STYLE_PLAIN, "You are spending %.*f%% of your %s in ",
+               percent < 1, percent, event_noun(report->profile));
+    print_name(report, label, STYLE_BOLD);
+}
+
+static bool has_own_share(const struct text_report *report, const struct call_label *label)
+{
+    (void)report;
+    return !amount_is_zero(label->self);
+}
+
+static bool is_users(const struct text_report *report, const struct call_label *label)
+{
+    const struct function *function = &report->profile->functions.items[label->function];
+    return function->kind == FUNCTION_LISP && !lisp_name_is_system(function->name);
+}
+
+/* Prints the first labels in ORDER that are WANTED (any, for NULL). Returns whether there were any. */
+static bool print_top(struct text_report *report, const char *title, const uint32_t *order,
+                      bool (*wanted)(const struct text_report *, const struct call_label *))
+{
+    size_t printed = 0;
+    for (size_t i = 0; i < report->tree->labels.count && printed < TOP_COUNT; i++) {
+        const struct call_label *label = &report->tree->labels.items[order[i]];
+        if ((wanted && !wanted(report, label)) ||
+            text_report_omits(report, label->self, label->total))
+            continue;
+        if (!printed++) {
+            fputc('\n', report->out);
+            text_report_titles(report, title);
+        }
+        text_report_numbers(report, label->self, label->total);
+        print_name(report, order[i], STYLE_PLAIN);
+    }
+    return printed > 0;
+}
+
+static void print_split(struct text_report *report)
+{
+    static const char *const names[FUNCTION_KINDS] = {
+        [FUNCTION_LISP] = "Lisp",     [FUNCTION_FOREIGN] = "foreign", [FUNCTION_GC] = "GC",
+        [FUNCTION_KERNEL] = "kernel", [FUNCTION_UNKNOWN] = "unknown",
+    };
+    static const enum function_kind order[] = {FUNCTION_LISP, FUNCTION_GC, FUNCTION_FOREIGN,
+                                               FUNCTION_KERNEL, FUNCTION_UNKNOWN};
+    const struct profile *profile = report->profile;
+    struct amount total = report->tree->total;
+    fprintf(report->out, "\n%s %s", text_grouped(total.count).text, event_count_noun(profile));
+    enum weight_unit unit = event_tallied(profile)->unit;
+    if (unit != UNIT_EVENTS)
+        fprintf(report->out, ", %s", event_quantity(unit, total.weight).text);
+    struct amount totals[FUNCTION_KINDS];
+    category_totals(profile, totals);
+    for (size_t i = 0; i < COUNT_OF(order) && !profile->counts_calls; i++)
+        if (order[i] != FUNCTION_UNKNOWN || !amount_is_zero(totals[order[i]]))
+            fprintf(report->out, "%s%s %.1f%%", i ? ", " : ": ", names[order[i]],
+                    amount_percent(totals[order[i]], total));
+    fputc('\n', report->out);
+}
+
+static uint64_t samples_in(const struct call_tree *tree, const char *name, enum ranking ranking)
+{
+    struct amount sum = {0};
+    vector_each (label, &tree->labels)
+        if (strcmp(label->text, name) == 0)
+            amount_add(&sum, ranking == RANK_BY_SELF ? label->self : label->total);
+    return sum.count;
+}
+
+static void print_flaws(struct text_report *report)
+{
+    const struct profile *profile = report->profile;
+    const struct profile_event *event = event_tallied(profile);
+    const struct {
+        uint64_t count;
+        const char *what;
+    } flaws[] = {
+        {samples_in(report->tree, NAME_UNKNOWN, RANK_BY_SELF), "Samples in unknown code"},
+        {samples_in(report->tree, NAME_TRUNCATED, RANK_BY_TOTAL), "Samples with a truncated stack"},
+        {event->lost, "Samples lost (a lower -F loses fewer)"},
+        {event->throttled, "Times that the kernel throttled sampling (a lower -F avoids it)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(flaws); i++)
+        if (flaws[i].count)
+            fprintf(report->out, "%s: %s\n", flaws[i].what, text_grouped(flaws[i].count).text);
+    if (profile->system_time)
+        fprintf(report->out, "System time, which was not sampled and is not in these shares: %s\n",
+                event_quantity(UNIT_NANOSECONDS, profile->system_time).text);
+}
+
+void summary_write(const struct profile *profile, const struct format_options *options, FILE *out)
+{
+    struct format_options by_function = *options;
+    by_function.thread_frames = by_function.foreign_address = false;
+    AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &by_function, out);
+    if (!report.tree->labels.count) {
+        fprintf(out, "The profile has no %s.\n", event_count_noun(profile));
+        print_flaws(&report);
+        return;
+    }
+    AUTO_FREE uint32_t *by_self = call_tree_rank(report.tree, RANK_BY_SELF);
+    AUTO_FREE uint32_t *by_total = call_tree_rank(report.tree, RANK_BY_TOTAL);
+    print_headline(&report, by_self[0]);
+    print_top(&report, "Top by self", by_self, has_own_share);
+    /* The Lisp's own start-up frames are in every stack, and would fill the list. */
+    if (report.tree->depth > 1 &&
+        !print_top(&report, "Top by total, outside the Lisp system", by_total, is_users))
+        print_top(&report, "Top by total", by_total, NULL);
+    print_split(&report);
+    print_flaws(&report);
+}
