@@ -15,6 +15,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#pragma weak perf_input_recognizes
+#pragma weak perf_input_options
+
 enum { CHUNK_SIZE = 1 << 16, MAX_SAVED_SIZE = 1 << 30 };
 
 #define KNOWN_INPUTS "lisp-perf reads perf.data, its own json and html, and folded stacks"
@@ -137,12 +140,13 @@ struct error *input_read(const struct arguments *arguments, const char *path,
         return error_system(errno, "cannot open %s", name);
     AUTO_BUFFER struct buffer start = {0};
     TRY(error_context(fill(descriptor, &start, PERF_MAGIC_SIZE), "%s", name));
-    if (perf_input_recognizes(start.bytes, start.size))
+    if (perf_input_recognizes && perf_input_recognizes(start.bytes, start.size))
         return perf_input_read(arguments, name, descriptor, start.bytes, start.size, profile);
 
     AUTO_PROFILE struct profile *result = NULL;
     TRY(error_context(read_text(descriptor, &start, &result), "%s", name));
-    TRY(refuse_perf_options(arguments, name, result));
+    if (&perf_input_options)
+        TRY(refuse_perf_options(arguments, name, result));
     *profile = TAKE(result);
     return NULL;
 }
