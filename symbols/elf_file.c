@@ -1,10 +1,10 @@
 #include "symbols/elf_file.h"
 
 #include "util/file.h"
+#include "util/regular_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -51,25 +51,10 @@ static struct elf_file *read_headers(struct elf_file *file)
     return file;
 }
 
-/* Merely opening a device or a FIFO can block, or disturb whoever uses it. */
-static int open_regular(const char *path, struct stat *status)
-{
-    if (stat(path, status) != 0)
-        return -1;
-    if (S_ISREG(status->st_mode)) {
-        int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        if (descriptor < 0 || (fstat(descriptor, status) == 0 && S_ISREG(status->st_mode)))
-            return descriptor;
-        close(descriptor);
-    }
-    errno = ENODEV;
-    return -1;
-}
-
 struct elf_file *elf_file_open(const char *path)
 {
     struct stat status;
-    int descriptor = open_regular(path, &status);
+    int descriptor = regular_file_open(path, &status);
     if (descriptor < 0)
         return NULL;
     elf_version(EV_CURRENT);

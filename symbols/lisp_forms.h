@@ -1,0 +1,34 @@
+/*
+ * Finds forms in Lisp text, as the standard reader would, without building or evaluating any.
+ * Where the outcome would depend on the image (#., an unknown feature, a reader macro), it stops.
+ */
+#pragma once
+
+#include "util/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* SBCL numbers the lists in a top-level form depth first. Versions differ in which they count. */
+enum form_numbering {
+    NUMBERING_SKIPS_QUOTED, /* 2.2.9: nothing after QUOTE, and a comma is no form */
+    NUMBERING_COUNTS_ALL,   /* 2.6.5: quoted lists and commas too */
+};
+
+struct lisp_text {
+    const char *bytes;
+    size_t size;
+    bool is_sbcl; /* who read it, which settles features such as #+sbcl and #+ccl */
+};
+
+typedef VECTOR(uint32_t) position_vector;
+
+/*
+ * Appends where each list of the form that is read from POSITION on starts, by form number, for as
+ * long as that is certain. The first is the top-level form itself.
+ */
+void lisp_forms_number(const struct lisp_text *text, size_t position, enum form_numbering numbering,
+                       position_vector *starts);
+
+/* Appends the start and the end of each top-level list, for as long as they are certain. */
+void lisp_forms_delimit(const struct lisp_text *text, position_vector *bounds);
