@@ -1,0 +1,21 @@
+/* Machine code as text, by capstone. */
+#pragma once
+
+#include "profile/profile.h"
+#include "util/error.h"
+
+struct instruction {
+    uint32_t offset, size;
+    bool is_call; /* a system call too */
+    char text[96];
+};
+
+typedef VECTOR(struct instruction) instruction_vector;
+
+/*
+ * Appends instructions that cover all of CODE. STARTS has a flag for each byte, which is set where
+ * an instruction is known to start. Lisp keeps data among its instructions: what cannot be decoded
+ * or would run over such a start is given as bytes. Fails only as ERROR_UNSUPPORTED.
+ */
+MUST_CHECK struct error *disassemble(const struct profile *profile, const struct code *code,
+                                     const bool *starts, instruction_vector *instructions);
