@@ -181,6 +181,12 @@ uint64_t record_time(const struct record_decoder *decoder, const void *bytes, si
     return event.time;
 }
 
+uint32_t record_counter(const struct record_decoder *decoder, const void *bytes, size_t size)
+{
+    const struct layout *layout = open_record(decoder, bytes, size).layout;
+    return layout ? layout->counter : UINT32_MAX;
+}
+
 static uint8_t *put_word(uint8_t *to, uint64_t word, bool swapped)
 {
     word = swapped ? __builtin_bswap64(word) : word;

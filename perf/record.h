@@ -34,6 +34,9 @@ uint64_t record_decoder_rejected(const struct record_decoder *decoder);
 /* Returns the time of RECORD, which starts with its header and has SIZE bytes; 0 if it has none. */
 uint64_t record_time(const struct record_decoder *decoder, const void *record, size_t size);
 
+/* Returns the counter that wrote RECORD, or UINT32_MAX if it is not known. */
+uint32_t record_counter(const struct record_decoder *decoder, const void *record, size_t size);
+
 /*
  * Copies RECORD to TO, which has room for SIZE bytes, without the unused part of its stack dump.
  * Returns the size of the copy, which is only good for record_decode.
