@@ -1,0 +1,102 @@
+;;;; Function names: finding them without reading, evaluating or interning anything.
+
+(in-package #:lisp-perf-base)
+
+(declaim (ftype (function (t) *) function-name-p wrappable-p name-symbol own-name-p name-text)
+         (ftype (function (string) *) find-function-name)
+         (ftype (function (list) (values list &optional)) designated-names))
+
+(defun function-name-p (object)
+  (typep object '(or symbol (cons (eql setf) (cons symbol null)))))
+
+(defun name-symbol (name)
+  (if (consp name) (second name) name))
+
+(defun own-name-p (name)
+  "True of the profiler's own functions, which the wrappers call."
+  (let ((package (symbol-package (name-symbol name))))
+    (and package
+         (or (string= (package-name package) "LISP-PERF")
+             (member package (package-use-list '#:lisp-perf-trace))
+             (member package (package-use-list '#:lisp-perf))
+             (member (package-name package) '("LISP-PERF-AGENT" "LISP-PERF-ALLOCATION")
+                     :test #'string=))
+         (not (eq package (find-package '#:common-lisp))))))
+
+(defun wrappable-p (name)
+  (and (function-name-p name)
+       (fboundp name)
+       (or (consp name) (not (or (macro-function name) (special-operator-p name))))
+       (not (own-name-p name))))
+
+(defun name-text (name)
+  "The function name NAME as a string, spelled as in every report."
+  (lisp-perf-agent:frame-name name))
+
+(defun token-spellings (text)
+  "The names that TEXT may stand for, the reader's choice first."
+  (let ((end (1- (length text))))
+    (if (and (plusp end) (char= #\| (char text 0) (char text end)))
+        (list (subseq text 1 end))
+        (list (string-upcase text) text))))
+
+(defun find-named-package (text)
+  (or (find-package text)
+      (some #'find-package (token-spellings text))
+      (fail 'unknown-name "There is no package named ~s. Load the code that defines it." text)))
+
+(defun find-written-symbols (text)
+  (let* ((colon (and (not (eql 0 (position #\| text :end (min 1 (length text)))))
+                     (position #\: text)))
+         (package (cond ((null colon) *package*)
+                        ((zerop colon) (find-package '#:keyword))
+                        (t (find-named-package (subseq text 0 colon)))))
+         (token (if colon (string-left-trim ":" (subseq text colon)) text)))
+    (loop for spelling in (token-spellings token)
+          for (symbol status) = (multiple-value-list (find-symbol spelling package))
+          when status collect symbol)))
+
+(defun trim (text)
+  (string-trim '(#\Space #\Tab #\Newline) text))
+
+(defun setf-operand (text)
+  "For the text \"(setf f)\", returns \"f\"."
+  (loop for prefix in '("(setf " "(cl:setf " "(common-lisp:setf ")
+        when (and (eql (length prefix) (mismatch prefix text :test #'char-equal))
+                  (char= #\) (char text (1- (length text)))))
+          return (trim (subseq text (length prefix) (1- (length text))))))
+
+(defun refuse-name (name)
+  (fail 'unknown-name "~s does not name a function that can be profiled. Give a defined function, ~
+                       not a macro, or a package's name as a string." name))
+
+(defun find-function-name (text)
+  "The defined function that TEXT names, as in \"my-app:compute\" or \"(setf my-app::size)\".
+Nothing is read or interned. Signals UNKNOWN-NAME if there is none."
+  (let* ((operand (setf-operand (trim text)))
+         (symbols (find-written-symbols (or operand (trim text)))))
+    (or (find-if #'wrappable-p
+                 (if operand (mapcar (lambda (symbol) `(setf ,symbol)) symbols) symbols))
+        (refuse-name text))))
+
+(defun package-function-names (package)
+  (let ((symbols (make-hash-table :test #'eq)))
+    (do-symbols (symbol package)
+      (when (eq (symbol-package symbol) package)
+        (setf (gethash symbol symbols) t)))
+    (loop for symbol being the hash-keys of symbols
+          append (remove-if-not #'wrappable-p (list symbol `(setf ,symbol))))))
+
+(defun designator-names (designator)
+  (cond ((packagep designator) (package-function-names designator))
+        ((stringp designator) (package-function-names (find-named-package designator)))
+        ((wrappable-p designator) (list designator))
+        ((and (symbolp designator) (not (fboundp designator)) (find-package designator))
+         (package-function-names (find-package designator)))
+        ((typep designator '(cons (member quote function) (cons t null)))
+         (designator-names (second designator)))
+        (t (refuse-name designator))))
+
+(defun designated-names (designators)
+  "The function names that DESIGNATORS stand for: each is a name, a package or a package's name."
+  (values (remove-duplicates (mapcan #'designator-names designators) :test #'equal :from-end t)))

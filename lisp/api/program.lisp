@@ -1,0 +1,130 @@
+;;;; Running the lisp-perf program. Profiles go through pipes, so there are no temporary files.
+
+(in-package #:lisp-perf-program)
+
+(defvar *program* nil
+  "The path of the lisp-perf program, or NIL to look for it on PATH.")
+
+(defvar *show-foreign-address* nil
+  "If true, reports add hexadecimal addresses to foreign frames.")
+
+(defconstant +exists+ 0)
+(defconstant +executable+ 1)
+(defconstant +writable+ 2)
+
+(defstruct (child (:constructor make-child (process input output errors)))
+  process input output errors)
+
+(declaim (ftype (function (list) (values child &optional)) start-child)
+         (ftype (function (child) *) read-child-line abandon-child)
+         (ftype (function (child string) *) finish-child)
+         (ftype (function (t) (values string &optional)) output-path writable-directory)
+         (ftype (function (string &key (:format t) (:path t) (:open t) (:weights t)) *) render))
+
+;;; Paths
+
+(defun default-directory ()
+  (merge-pathnames (make-pathname :name nil :type nil :version nil
+                                  :defaults *default-pathname-defaults*)
+                   (let ((*default-pathname-defaults* (make-pathname)))
+                     (or (ignore-errors (truename "./")) *default-pathname-defaults*))))
+
+(defun absolute-path (file)
+  "A string is taken as the operating system would take it: [ and * are no wildcards."
+  (cond ((pathnamep file) (native-name (merge-pathnames file (default-directory))))
+        ((not (and (stringp file) (plusp (length file))))
+         (fail 'profiler-error "~s does not name a file. Give a string or a pathname." file))
+        ((char= (char file 0) #\/) file)
+        ((eql 0 (search "~/" file))
+         (concatenate 'string (native-name (user-homedir-pathname)) (subseq file 2)))
+        (t (concatenate 'string (native-name (default-directory)) file))))
+
+(defun output-path (file)
+  "The absolute path of FILE, after a check that it could be written. Nothing is created."
+  (let* ((path (absolute-path file))
+         (directory (subseq path 0 (1+ (or (position #\/ path :from-end t) -1)))))
+    (cond ((file-access-p (concatenate 'string path "/.") +exists+)
+           (fail 'profiler-error "~a is a directory. Give the name of a file." path))
+          ((or (file-access-p directory +writable+) (file-access-p path +writable+)) path)
+          (t (fail 'profiler-error "Cannot write ~a: its directory is missing or not writable. ~
+                                    Give another :OUTPUT-FILE." path)))))
+
+(defun writable-directory (directory)
+  "The absolute path of DIRECTORY, after a check that files could be made in it."
+  (let ((path (absolute-path directory)))
+    (unless (file-access-p (concatenate 'string path "/.") +writable+)
+      (fail 'profiler-error "~a is not a directory that can be written to. Create it, or change ~
+                             LISP-PERF:*MAP-DIRECTORY*." path))
+    path))
+
+(defun program-candidates ()
+  (if *program*
+      (list (absolute-path *program*))
+      (loop with path = (or (environment-variable "PATH") "")
+            for start = 0 then (1+ end)
+            for end = (position #\: path :start start)
+            for directory = (subseq path start end)
+            when (plusp (length directory))
+              collect (concatenate 'string directory "/lisp-perf")
+            while end)))
+
+(defun find-program ()
+  (or (find-if (lambda (path)
+                 (and (file-access-p path +executable+)
+                      (not (file-access-p (concatenate 'string path "/.") +exists+))))
+               (program-candidates))
+      (fail 'profiler-error "The lisp-perf program is not ~:[on PATH~;at ~:*~a~]. Install it, or ~
+                             set LISP-PERF:*PROGRAM* to its path." *program*)))
+
+;;; Children
+
+(defun start-child (arguments)
+  (multiple-value-call #'make-child (spawn (find-program) arguments)))
+
+(defun read-child-line (child)
+  (values (read-line (child-output child) nil)))
+
+(defun read-rest (stream)
+  (with-output-to-string (out)
+    (loop with buffer = (make-string 4096)
+          for end = (read-sequence buffer stream)
+          while (plusp end)
+          do (write-string buffer out :end end))))
+
+(defun send-last (child text)
+  ;; A child that has ended takes no input. Its status tells whether that is a failure.
+  (handler-case (progn (write-string text (child-input child))
+                       (finish-output (child-input child)))
+    (stream-error ()))
+  (ignore-errors (close (child-input child) :abort t)))
+
+(defun abandon-child (child)
+  "Closes CHILD's pipes, which ends it, and returns its exit status."
+  (dolist (stream (list (child-input child) (child-output child) (child-errors child)))
+    (ignore-errors (close stream :abort t)))
+  (wait-for-child (child-process child)))
+
+(defun finish-child (child input)
+  "Sends INPUT to CHILD and waits for it. Returns its output and its messages, or fails with them."
+  (let (output messages status)
+    (unwind-protect (progn (send-last child input)
+                           (setf output (read-rest (child-output child))
+                                 messages (read-rest (child-errors child))))
+      (setf status (abandon-child child)))
+    (unless (eql status 0)
+      (fail 'profiler-error "~a" (if (plusp (length messages))
+                                     (string-right-trim '(#\Newline) messages)
+                                     "The lisp-perf program was killed. Try again.")))
+    (values output messages)))
+
+(defun render (document &key format path open weights)
+  "Has \"lisp-perf report\" write DOCUMENT, the text of a saved profile, to PATH or else to a string.
+Returns that string and the summary."
+  (finish-child (start-child `("report"
+                               ,@(and format (list "-f" (string-downcase format)))
+                               ,@(and path (list "-o" path))
+                               ,@(and open '("--open"))
+                               ,@(and weights '("--weights"))
+                               ,@(and *show-foreign-address* '("--show-foreign-address"))
+                               "-"))
+                document))

@@ -1,0 +1,257 @@
+;;;; Sampling this image. One session runs at a time, and the last one's profile is kept.
+
+(in-package #:lisp-perf-sampling)
+
+(defvar *map-directory* nil
+  "The directory for the journal of this image's code, or NIL for /tmp. The perf map stays in /tmp.")
+
+(defvar *spatch-directory-path* nil
+  "CHUD-METERING's name for *MAP-DIRECTORY*. If both are set, this one counts.")
+
+(defstruct session
+  ;; Given true to abort. Stops sampling, and returns the saved profile and any messages.
+  (stop nil :type function)
+  path open show-foreign-address
+  ;; The stream for the profiler's messages, or NIL.
+  messages
+  ;; The thread that ends a timed session.
+  timer
+  ended)
+
+(defvar *lock* (make-lock "lisp-perf sampling"))
+(defvar *session* nil
+  "The session that runs, or a timed one that has ended by itself and awaits END-PROFILING.")
+(defvar *last-samples* nil)
+(defvar *last-samples-time* nil)
+(defvar *agent-directory* nil
+  "A list of the directory that we started the agent with, or NIL if we did not start it.")
+
+(declaim (ftype (function () *) last-samples forget-samples))
+
+(defun last-samples ()
+  "The text of the last sampled profile, and when it ended by CLOCK; or NIL."
+  (values *last-samples* *last-samples-time*))
+
+(defun forget-samples ()
+  (setf *last-samples* nil *last-samples-time* nil))
+
+;;; The sampler
+
+(defun journal-directory ()
+  (let ((directory (or *spatch-directory-path* *map-directory*)))
+    (and directory (writable-directory directory))))
+
+(defun ensure-agent ()
+  "Returns the journal's path. The agent stays on afterwards, which makes the next start quick."
+  (let ((directory (journal-directory)))
+    (when (and *agent-directory* (not (equal *agent-directory* (list directory))))
+      (lisp-perf-agent:stop-agent :delete-files t))
+    (cond ((lisp-perf-agent:agent-running-p) (lisp-perf-agent:start-agent))
+          (t (setf *agent-directory* (list directory))
+             (lisp-perf-agent:start-agent :directory directory :temporary t)))))
+
+(defun attach-arguments (event frequency seconds journal)
+  `("attach" "--control" "--quiet" "-f" "json" "-e" ,event
+             ,@(and frequency (list "-F" (format nil "~d" (max 1 (round frequency)))))
+             ,@(and seconds (list "--duration" (format nil "~,6f" (max 1d-6 (float seconds 1d0)))))
+             ,@(and journal (list "--journal" journal))
+             ,(format nil "~d" (lisp-perf-agent:process-id))))
+
+(defun start-sampler (event frequency seconds)
+  "Returns the function that stops it, once the sampler runs."
+  (let ((arguments (attach-arguments event frequency seconds (ensure-agent)))
+        (child nil)
+        (ready nil))
+    (flet ((stop (abort)
+             (unwind-protect
+                  (cond (abort (abandon-child child) nil)
+                        (t (lisp-perf-agent:refresh-agent)
+                           (finish-child child (format nil "stop~%"))))
+               (allow-children-to-read nil))))
+      (unwind-protect
+           (progn (allow-children-to-read t)
+                  (setf child (start-child arguments)
+                        ready (equal (read-child-line child) "ready"))
+                  (unless ready
+                    (stop nil)
+                    (fail 'profiler-error "The sampler did not start. Run \"lisp-perf doctor\"."))
+                  #'stop)
+        (cond (ready)
+              (child (stop t))
+              (t (allow-children-to-read nil)))))))
+
+(defun start-event (event frequency seconds)
+  (unless (typep event '(or string (and symbol (not null))))
+    (fail 'profiler-error "~s is not an event. Give :CPU, :WALL, :ALLOC or a perf event." event))
+  (if (string-equal event "alloc")
+      (let ((stop (start-allocation-profile)))
+        (lambda (abort)
+          (let ((document (funcall stop)))
+            (and (not abort) document))))
+      (start-sampler (if (symbolp event) (string-downcase event) event) frequency seconds)))
+
+;;; Sessions
+
+(defun say (session text)
+  (when (and (session-messages session) text)
+    (format (session-messages session) "~&~a" text)
+    (finish-output (session-messages session))))
+
+(defun deliver (session)
+  "Writes the last profile to SESSION's file and says the summary, as far as either is wanted."
+  (when (or (session-path session) (session-messages session))
+    (let ((*show-foreign-address* (or *show-foreign-address* (session-show-foreign-address session)))
+          (path (session-path session)))
+      (handler-case (say session (nth-value 1 (render *last-samples*
+                                                      :path path :open (session-open session)
+                                                      :format (and (not path) :flat))))
+        (profiler-error (condition)
+          (fail 'profiler-error "~a~%The profile is kept: (lisp-perf:report :output-file FILE) ~
+                                 writes it." condition))))))
+
+(defun stop-session (session &key abort)
+  "Stops sampling, unless that has been done. Returns true if there is a new profile."
+  (unless (shiftf (session-ended session) t)
+    (multiple-value-bind (document messages) (funcall (session-stop session) abort)
+      (when document
+        (setf *last-samples* document *last-samples-time* (clock))
+        (say session messages)
+        t))))
+
+(defun end-after (session seconds)
+  (loop with deadline = (+ (clock) (round (* seconds 1000000000)))
+        until (or (session-ended session) (>= (clock) deadline))
+        do (sleep (min 0.02 (/ (max 0 (- deadline (clock))) 1e9))))
+  (handler-case (with-wrappers-suspended
+                  (with-lock (*lock*)
+                    (when (stop-session session)
+                      (deliver session))))
+    (error (condition)
+      (format *error-output* "~&~a~%" condition))))
+
+(defun check-positive (value name)
+  (unless (typep value '(or null (real (0))))
+    (fail 'profiler-error "~s must be a positive number, not ~s." name value)))
+
+(defun begin-session (&key (event :cpu) frequency seconds output-file open messages timed)
+  "TIMED: after SECONDS, also write the profile. Otherwise that waits for END-SESSION."
+  (check-positive seconds :seconds)
+  (check-positive frequency :frequency)
+  (with-wrappers-suspended
+    (with-lock (*lock*)
+      (when (and *session* (not (session-ended *session*)))
+        (fail 'profiler-error "The profiler is running already. Call END-PROFILING first."))
+      (let* ((path (and output-file (output-path output-file)))
+             (session (make-session :stop (start-event event frequency seconds)
+                                    :path path :open open :messages messages
+                                    :show-foreign-address *show-foreign-address*))
+             (program *program*))
+        (setf *session* session)
+        (call-at-exit 'end-at-exit)
+        (when (and seconds timed)
+          (setf (session-timer session)
+                (make-thread "lisp-perf timer"
+                             (lambda () (let ((*program* program)) (end-after session seconds))))))
+        session))))
+
+(defun end-session (session &key abort discard path messages)
+  "ABORT drops the profile. DISCARD keeps it for REPORT, and neither writes nor says anything."
+  (with-wrappers-suspended
+    (unwind-protect
+         (with-lock (*lock*)
+           (when (eq session *session*)
+             (setf *session* nil))
+           (setf (session-path session) (or path (session-path session))
+                 (session-messages session) (or messages (session-messages session)))
+           (when (and (or (stop-session session :abort abort) (and path *last-samples*))
+                      (not (or abort discard)))
+             (deliver session)))
+      (when (session-timer session)
+        (join-thread (session-timer session))))
+    (and (not abort) (session-path session))))
+
+(defun end-at-exit ()
+  (when *session*
+    (handler-case (end-session *session*)
+      (error (condition)
+        (format *error-output* "~&~a~%" condition)))))
+
+;;; The interface
+
+(declaim (ftype (function (&key (:seconds t) (:verbose t) (:output-file t) (:event t) (:frequency t)
+                                (:open t))
+                          *)
+                start-profiling)
+         (ftype (function (&key (:abort t) (:verbose t) (:output-file t)) *) end-profiling))
+
+(defun start-profiling (&key (seconds t) verbose (output-file "profile.html")
+                          (event :cpu) frequency open)
+  "Starts sampling every thread, until END-PROFILING or for SECONDS if that is a number.
+OUTPUT-FILE is written at the end, in the format that its ending names; NIL writes none.
+VERBOSE shows the profiler's output. For the other arguments see WITH-PROFILING."
+  (begin-session :event event :frequency frequency :seconds (if (eq seconds t) nil seconds)
+                 :output-file output-file :open open :timed t
+                 :messages (and verbose *standard-output*))
+  (values))
+
+(defun end-profiling (&key abort verbose output-file)
+  "Stops sampling, writes the profile, and returns the file's name. OUTPUT-FILE overrides the one
+given to START-PROFILING. ABORT writes nothing. VERBOSE shows the profiler's output."
+  (let ((session *session*))
+    (cond (session
+           (end-session session :abort abort :messages (and verbose *standard-output*)
+                                :path (and output-file (not abort) (output-path output-file))))
+          ((not abort)
+           (fail 'profiler-error "The profiler is not running. Call START-PROFILING first.")))))
+
+(defun call-with-profiling (function &key (event :cpu) frequency seconds
+                                       (output-file "profile.html") open quiet)
+  (let ((session nil)
+        (returned nil))
+    (unwind-protect
+         (progn (setf session (begin-session :event event :frequency frequency :seconds seconds
+                                             :output-file output-file :open open
+                                             :timed (and seconds (equalp (string event) "alloc"))
+                                             :messages (and (not quiet) *standard-output*)))
+                (multiple-value-prog1 (funcall function)
+                  (setf returned t)))
+      (cond (returned (end-session session))
+            ;; An error of ours must not replace the exit that is under way.
+            (session (ignore-errors (end-session session :discard t)))))))
+
+(defmacro with-profiling ((&rest options &key event output-file open frequency seconds quiet)
+                          &body body)
+  "Samples every thread while BODY runs, prints the summary unless QUIET, and returns BODY's values.
+EVENT is :CPU, :WALL, :ALLOC or a perf event's name. OUTPUT-FILE is \"profile.html\" unless given;
+NIL writes none. OPEN shows it in a browser. FREQUENCY is samples per second, and SECONDS ends the
+sampling early. After a non-local exit nothing is written, and REPORT shows what was sampled."
+  (declare (ignore event output-file open frequency seconds quiet))
+  `(call-with-profiling (lambda () ,@body) ,@options))
+
+(defun call-with-meter (function &key (duration 0) (frequency 1))
+  (check-positive (or frequency 0) :frequency)
+  (unless (typep duration '(real 0))
+    (fail 'profiler-error ":DURATION must be a number of intervals or 0, not ~s." duration))
+  (call-with-profiling function :output-file nil :frequency (/ 1000 frequency)
+                                :seconds (and (plusp duration) (/ (* duration frequency) 1000))))
+
+(defmacro meter (form &rest options &key duration frequency)
+  "Samples while FORM runs, prints the summary, and returns FORM's values. REPORT shows more.
+FREQUENCY is the milliseconds between samples, 1 unless given. DURATION is the number of such
+intervals after which sampling stops; 0, the default, sets no limit."
+  (declare (ignore duration frequency))
+  `(call-with-meter (lambda () ,form) ,@options))
+
+;;; (REQUIRE "CHUD-METERING")
+
+(defun provide-chud-metering (module)
+  (when (and (string-equal module "CHUD-METERING") (not (find-package "CHUD")))
+    (let ((package (make-package "CHUD" :use '()))
+          (symbols '(meter *spatch-directory-path*)))
+      (import symbols package)
+      (export symbols package)
+      (provide "CHUD-METERING")
+      (provide module)
+      t)))
+
+(add-module-provider 'provide-chud-metering)

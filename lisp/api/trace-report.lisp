@@ -1,0 +1,94 @@
+;;;; The last trace as nested lists and as a saved profile.
+
+(in-package #:lisp-perf-trace)
+
+(declaim (ftype (function () (values list &optional)) tape-structure)
+         (ftype (function () (values string &optional)) trace-document))
+
+(defun replay-tape (recording tape enter leave)
+  "Calls (ENTER INDEX-OF-NAME TIME) and (LEAVE TIME) in pairs, with times from the start. Calls
+that had not returned end with the recording."
+  (let ((duration (- (recording-end recording) (recording-start recording)))
+        (time 0)
+        (depth 0))
+    (dotimes (index (tape-fill tape))
+      (let ((mark (aref (tape-marks tape) index)))
+        ;; Another thread may have logged an event before the start, or half of one at the end.
+        (setf time (min duration
+                        (max time (- (aref (tape-times tape) index) (recording-start recording)))))
+        (cond ((/= mark +exit+) (incf depth) (funcall enter (1- mark) time))
+              ((plusp depth) (decf depth) (funcall leave time)))))
+    (loop repeat depth do (funcall leave duration))))
+
+(defun tape-calls (recording tape)
+  (let ((open (list (list :children '()))))
+    (replay-tape recording tape
+                 (lambda (index time)
+                   (push (list :name (svref (recording-names recording) index) :start time :end nil
+                               :thread (lane-name tape) :children '())
+                         open))
+                 (lambda (time)
+                   (let ((call (pop open)))
+                     (setf (getf call :end) time
+                           (getf call :children) (nreverse (getf call :children)))
+                     (push call (getf (first open) :children)))))
+    (nreverse (getf (first open) :children))))
+
+(defun tape-structure ()
+  "The outermost calls of the last RECORD, by thread and then in time order. Each is a property list:
+:NAME, :START and :END in nanoseconds from the beginning, :THREAD (its name), and :CHILDREN, a list
+of the same kind."
+  (with-wrappers-suspended
+    (let ((recording *last-recording*))
+      (loop for tape in (last-tapes) nconc (tape-calls recording tape)))))
+
+(defun add-tape (document recording tape function-index)
+  (let ((thread (add-thread document (lane-name tape)))
+        (tallies (make-hash-table))
+        (spans '())
+        (open '())
+        (depth 0)
+        (previous-time 0))
+    (flet ((tally (stack)
+             (or (gethash stack tallies) (setf (gethash stack tallies) (list 0 0))))
+           (innermost-stack ()
+             (car (first open))))
+      (flet ((advance (time)
+               (when open
+                 (incf (second (tally (innermost-stack))) (- time previous-time)))
+               (setf previous-time time)))
+        (replay-tape recording tape
+                     (lambda (index time)
+                       (advance time)
+                       (let* ((function (funcall function-index index))
+                              (stack (add-stack document (innermost-stack) function)))
+                         (incf (first (tally stack)))
+                         (push (list function depth time time) spans)
+                         (push (cons stack (first spans)) open)
+                         (incf depth)))
+                     (lambda (time)
+                       (advance time)
+                       (decf depth)
+                       (setf (fourth (cdr (pop open))) time)))))
+    (dolist (span (nreverse spans))
+      (apply #'add-span document thread span))
+    (maphash (lambda (stack tally) (apply #'add-tally document stack thread tally)) tallies)))
+
+(defun trace-document ()
+  "The last trace, as the text of a saved profile."
+  (with-wrappers-suspended
+    (let* ((recording *last-recording*)
+           (names (recording-names recording))
+           (indexes (make-array (length names) :initial-element nil))
+           (document (make-document "trace" "nanoseconds" "calls"
+                                    (- (recording-end recording) (recording-start recording)))))
+      (flet ((function-index (index)
+               (or (svref indexes index)
+                   (setf (svref indexes index)
+                         (add-function document (name-text (svref names index)))))))
+        (dolist (tape (recording-tapes recording))
+          (when (plusp (tape-fill tape))
+            (add-tape document recording tape #'function-index))))
+      (when (overflow-message)
+        (add-note document (overflow-message)))
+      (document-text document))))

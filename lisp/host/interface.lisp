@@ -1,0 +1,62 @@
+;;;; What each Lisp's file in this folder defines.
+
+(in-package #:lisp-perf-host)
+
+(deftype nanoseconds () '(and fixnum unsigned-byte))
+
+(declaim
+ ;; The monotonic clock. Where the Lisp permits, this and THREAD-BYTES allocate nothing.
+ (ftype (function () (values nanoseconds &optional)) clock)
+ ;; A running total of what this thread has allocated. Only differences mean anything.
+ (ftype (function () (values fixnum &optional)) thread-bytes)
+ ;; Turns on or off whatever THREAD-BYTES needs in order to be exact.
+ (ftype (function (t) *) count-bytes-exactly)
+
+ (ftype (function () (values t &optional)) current-thread)
+ ;; A number that stays the same for the current thread and often differs between threads.
+ (ftype (function () (values fixnum &optional)) thread-hash)
+ (ftype (function (t) *) thread-name thread-alive-p join-thread)
+ (ftype (function (string function) *) make-thread)
+ (ftype (function (string) *) make-lock)
+ ;; A thread may take a lock that it holds.
+ (ftype (function (t function) *) call-with-lock)
+
+ ;; (WRAP NAME KIND WRAPPER) makes each call of NAME a call of WRAPPER with a function and
+ ;; arguments, which it must apply. KIND, a symbol, tells apart the wrappers of one name.
+ ;; Returns false if this Lisp cannot wrap that function.
+ (ftype (function (t symbol function) *) wrap)
+ (ftype (function (t symbol) *) unwrap wrapped-p)
+ ;; The constants of a function's code and what it closes over, and the names that it calls. For a
+ ;; generic function, those of its methods.
+ (ftype (function (function) (values list &optional)) references)
+ (ftype (function (package) *) internal-package-p)
+
+ ;; (SPAWN PATH ARGUMENTS) returns a child and UTF-8 streams for its input, output and errors.
+ (ftype (function (string list) *) spawn)
+ ;; Returns the exit status, or NIL if a signal ended the child.
+ (ftype (function (t) *) wait-for-child)
+ ;; Tells the Yama security module whether our children may read our memory.
+ (ftype (function (t) *) allow-children-to-read)
+ (ftype (function (string) *) environment-variable)
+ ;; A pathname as the operating system spells it.
+ (ftype (function (pathname) *) native-name)
+ ;; access(2): MODE is 0 for "exists", or a sum of 1 (execute) and 2 (write).
+ (ftype (function (string fixnum) *) file-access-p)
+
+ ;; Has the named function called before the Lisp exits or saves itself.
+ (ftype (function (symbol) *) call-at-exit)
+ (ftype (function (symbol) *) add-module-provider)
+
+ ;; Why allocation cannot be sampled here, or NIL.
+ (ftype (function () *) allocation-obstacle start-allocation-sampling)
+ ;; Returns a vector with a property list for each node of the tree of stacks, parents first. A root
+ ;; has :THREAD; the others have :PARENT (an index), :NAME (a string), :KIND, :FILE and :FORM.
+ ;; Any may have a :COUNT of samples and their :BYTES.
+ (ftype (function () *) stop-allocation-sampling))
+
+(defmacro with-lock ((lock) &body body)
+  `(call-with-lock ,lock (lambda () ,@body)))
+
+(eval-when (:compile-toplevel :load-toplevel :execute)
+  (defparameter *hot-path* '(optimize (speed 1) (safety 0) (debug 0))
+    "The policy of code that runs on every wrapped call. Write (DECLARE #.*HOT-PATH*)."))

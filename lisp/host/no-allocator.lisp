@@ -1,0 +1,21 @@
+;;;; The allocation part of the host interface, where the allocator cannot be watched.
+
+(in-package #:lisp-perf-host)
+
+(defun thread-bytes ()
+  (logand most-positive-fixnum
+          #+sbcl (sb-ext:get-bytes-consed)
+          #+ccl (ccl::total-bytes-allocated)
+          #+ecl (values (si:gc-stats t))))
+
+(defun count-bytes-exactly (exactly)
+  (declare (ignore exactly)))
+
+(defun allocation-obstacle ()
+  (format nil "it needs a threaded SBCL on x86-64 with the default collector, and this is ~a on ~a"
+          (lisp-implementation-type) (machine-type)))
+
+(defun start-allocation-sampling ())
+
+(defun stop-allocation-sampling ()
+  (vector))

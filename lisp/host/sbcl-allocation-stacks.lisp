@@ -1,0 +1,172 @@
+;;;; The stacks of allocation samples on SBCL. They are recorded inside the allocator, so they go
+;;;; into a tree whose room is set aside beforehand. A frame is a code object and an offset, which
+;;;; stays right when the collector moves the code and keeps it from being freed.
+
+(in-package #:lisp-perf-host)
+
+(defconstant +tree-size+ (expt 2 18))
+(defconstant +depth-limit+ 4096)
+(defconstant +no-node+ -1)
+(defconstant +lost-node+ 1 "Takes the samples that the tree has no room for.")
+
+(deftype fixnums () '(simple-array fixnum (*)))
+
+(defun fixnums (size)
+  (make-array size :element-type 'fixnum :initial-element 0))
+
+(defstruct (tree (:copier nil))
+  (lock nil)
+  (size 0 :type fixnum)
+  ;; A node's place is a thread at a root, a code object, :TRUNCATED, :LOST, or NIL for foreign
+  ;; code, whose offset is the address.
+  (places (make-array +tree-size+ :initial-element nil) :type simple-vector)
+  (offsets (fixnums +tree-size+) :type fixnums)
+  (parents (fixnums +tree-size+) :type fixnums)
+  (counts (fixnums +tree-size+) :type fixnums)
+  (bytes (fixnums +tree-size+) :type fixnums)
+  ;; A hash table with open addressing, of nodes plus one.
+  (slots (make-array (* 2 +tree-size+) :element-type '(unsigned-byte 32) :initial-element 0)
+   :type (simple-array (unsigned-byte 32) (*)))
+  ;; The stack being recorded, from the innermost frame; and the nodes of earlier ones, by depth.
+  (addresses (fixnums +depth-limit+) :type fixnums)
+  (recent (fixnums +depth-limit+) :type fixnums)
+  (find-code (sb-sys:find-dynamic-foreign-symbol-address "component_ptr_from_pc") :type address))
+
+(declaim (ftype (function (tree fixnum t address) (values fixnum &optional)) tree-child))
+(defun tree-child (tree parent place offset)
+  "The node under PARENT for that place, or +LOST-NODE+ if it is new and the tree is full."
+  (declare #.*hot-path*)
+  (let* ((slots (tree-slots tree))
+         (mask (1- (length slots)))
+         (hash (* (logand (+ (* (logand parent #xfffff) 8191) (logand offset #xffffff)) #xfffffff)
+                  2654435761)))
+    (do ((slot (logand (ash hash -13) mask) (logand (1+ slot) mask)))
+        (nil)
+      (let ((node (1- (aref slots slot))))
+        (cond ((/= node +no-node+)
+               (when (and (= (aref (tree-parents tree) node) parent)
+                          (= (aref (tree-offsets tree) node) offset)
+                          (eq (svref (tree-places tree) node) place))
+                 (return node)))
+              ((= (tree-size tree) +tree-size+) (return +lost-node+))
+              (t (let ((new (tree-size tree)))
+                   (setf (aref (tree-parents tree) new) parent
+                         (aref (tree-offsets tree) new) offset
+                         (svref (tree-places tree) new) place
+                         (aref slots slot) (1+ new)
+                         (tree-size tree) (1+ new))
+                   (return new))))))))
+
+(declaim (ftype (function (tree address) (values fixnum &optional)) gather-addresses))
+(defun gather-addresses (tree stub-frame)
+  "Follows the frame pointers, from the routine that called the stub. Returns how many it stored."
+  (declare #.*hot-path*)
+  (let ((stack-end (word (sb-sys:sap-int (sb-thread::current-thread-sap))
+                         sb-vm::thread-control-stack-end-slot))
+        (depth 0))
+    (declare (fixnum depth))
+    (do* ((inner stub-frame frame)
+          (frame (word inner) (word inner)))
+         ((or (= depth +depth-limit+) (logtest frame 7) (not (< inner frame (- stack-end 8))))
+          depth)
+      (declare (type sb-ext:word inner frame))
+      (setf (aref (tree-addresses tree) depth) (ldb (byte 56 0) (word frame 1)))
+      (incf depth))))
+
+(declaim (inline place-address))
+(defun place-address (place)
+  (if (sb-kernel:code-component-p place)
+      (ldb (byte 56 0) (sb-sys:sap-int (sb-kernel:code-instructions place)))
+      0))
+
+(declaim (ftype (function (tree fixnum address fixnum) (values fixnum &optional)) frame-node))
+(defun frame-node (tree parent address depth)
+  (declare #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
+  ;; Finding the code is slow, and most frames are those of the sample before.
+  (let ((recent (aref (tree-recent tree) depth)))
+    (if (and (= (aref (tree-parents tree) recent) parent)
+             (= address (+ (place-address (svref (tree-places tree) recent))
+                           (the address (aref (tree-offsets tree) recent)))))
+        recent
+        (let* ((base (sb-alien:alien-funcall
+                      (sb-alien:sap-alien (sb-sys:int-sap (tree-find-code tree))
+                                          (function sb-alien:unsigned sb-alien:unsigned))
+                      address))
+               (code (and (/= base 0)
+                          (sb-kernel:%make-lisp-obj (logior base sb-vm:other-pointer-lowtag))))
+               (place (and (>= address (place-address code)) code)))
+          (setf (aref (tree-recent tree) depth)
+                (tree-child tree parent place (- address (place-address place))))))))
+
+(defun record-sample (tree frame samples bytes)
+  (declare (type tree tree) (type address frame bytes) (fixnum samples)
+           #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
+  (loop while (sb-ext:compare-and-swap (tree-lock tree) nil t)
+        do (sb-alien:alien-funcall (sb-alien:extern-alien "sched_yield" (function sb-alien:void))))
+  (let* ((depth (gather-addresses tree frame))
+         (node (tree-child tree +no-node+ sb-thread:*current-thread* 0)))
+    (when (and (/= node +lost-node+) (or (zerop depth) (= depth +depth-limit+)))
+      (setf node (tree-child tree node :truncated 0)))
+    (loop for level of-type fixnum below depth
+          until (= node +lost-node+)
+          do (setf node (frame-node tree node (aref (tree-addresses tree) (- depth level 1)) level)))
+    (incf (aref (tree-counts tree) node) samples)
+    (incf (aref (tree-bytes tree) node) bytes))
+  (setf (tree-lock tree) nil))
+
+;;; Naming
+
+(defun describe-foreign (address)
+  (let ((name (sb-sys:sap-foreign-symbol (sb-sys:int-sap address))))
+    (if name
+        (list :name name :kind :foreign)
+        (list :name "[unknown]" :kind :unknown))))
+
+(defun describe-lisp (code offset)
+  ;; A return address may be the first byte of the next function.
+  (let* ((function (sb-di::debug-fun-from-pc code (max 0 (1- offset))))
+         (location (ignore-errors (sb-di:debug-fun-start-location function))))
+    (list :name (lisp-perf-agent:frame-name (sb-di:debug-fun-name function))
+          :file (ignore-errors
+                 (sb-di:debug-source-namestring (sb-di:code-location-debug-source location)))
+          :form (ignore-errors (sb-di:code-location-form-number location)))))
+
+(defun describe-place (place offset)
+  (etypecase place
+    (null (describe-foreign offset))
+    (keyword (list :name (format nil "[~(~a~)]" place) :kind :unknown))
+    (sb-kernel:code-component
+     (or (ignore-errors (describe-lisp place offset)) (describe-place :unknown 0)))))
+
+(defun describe-tree (tree)
+  (let ((nodes (make-array (tree-size tree)))
+        (known (make-hash-table :test #'equal)))
+    (dotimes (node (length nodes) nodes)
+      (let ((place (svref (tree-places tree) node))
+            (offset (aref (tree-offsets tree) node))
+            (parent (aref (tree-parents tree) node)))
+        (setf (svref nodes node)
+              (if (= parent +no-node+)
+                  (list :thread (or (and (typep place 'sb-thread:thread) (thread-name place))
+                                    "thread"))
+                  (list* :parent parent
+                         :count (aref (tree-counts tree) node) :bytes (aref (tree-bytes tree) node)
+                         (let ((key (cons offset place)))
+                           (or (gethash key known)
+                               (setf (gethash key known) (describe-place place offset)))))))))))
+
+(defvar *tree* nil)
+
+(defun start-allocation-sampling ()
+  (let ((tree (make-tree)))
+    (tree-child tree (tree-child tree +no-node+ sb-thread:*current-thread* 0) :lost 0)
+    (setf *tree* tree)
+    (use-hook :sampling t)
+    (setf *on-sample* (lambda (frame samples bytes) (record-sample tree frame samples bytes)))))
+
+(defun stop-allocation-sampling ()
+  (setf *on-sample* nil)
+  (use-hook :sampling nil)
+  (let ((tree (shiftf *tree* nil)))
+    (loop while (tree-lock tree) do (sb-thread:thread-yield))
+    (describe-tree tree)))

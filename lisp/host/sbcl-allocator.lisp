@@ -1,0 +1,231 @@
+;;;; Watching SBCL's allocator on x86-64, for each thread's bytes and for sampling.
+;;;;
+;;;; A thread allocates inline from two regions of its own, for conses and for other objects. When
+;;;; a request does not fit, it calls the C runtime through the alien linkage table, and we put
+;;;; ourselves in that table. SBCL's own sampler hooks the same moment but is not told the size, and
+;;;; since regions end where pages do, a regular loop has the same function take every sample. So we
+;;;; pull the region's end in to the byte at which the next sample is due, which is chosen at random.
+;;;;
+;;;; The hook runs inside a pseudo-atomic section: no collection or interrupt can happen, and the
+;;;; hook must neither allocate nor signal.
+
+(in-package #:lisp-perf-host)
+
+(defconstant +sample-interval+ 32768
+  "The mean number of bytes from one sample to the next.")
+(defconstant +exact-size+ (* 4 +sample-interval+)
+  "An object of this size is always sampled, with its own size.")
+
+(deftype address () '(unsigned-byte 56))
+
+(declaim (type (or null function) *on-sample*)
+         (type (unsigned-byte 32) *random-bits*)
+         (type boolean *hooked*))
+(sb-ext:defglobal *on-sample* nil
+  "While sampling, a function of a frame pointer, a number of samples and their bytes.")
+(sb-ext:defglobal *random-bits* 1)
+(sb-ext:defglobal *hooked* nil)
+
+(defmacro word (address &optional (index 0))
+  `(sb-sys:sap-ref-word (sb-sys:int-sap ,address) (* 8 ,index)))
+
+;;; Each thread's state is in thread-local slots of symbols that are never bound.
+
+(defun slot-offset (symbol)
+  (progv (list symbol) '(0))
+  (sb-kernel:symbol-tls-index symbol))
+
+(defmacro thread-slot (name)
+  `(sb-sys:signed-sap-ref-word (sb-thread::current-thread-sap)
+                               (the (unsigned-byte 32) (load-time-value (slot-offset ',name) t))))
+
+(defmacro thread-number (name)
+  "The fixnum in a thread's slot. A slot that was never set holds an odd marker, which counts as 0."
+  `(let ((bits (thread-slot ,name)))
+     (if (oddp bits) 0 (ash bits -1))))
+
+(defmacro set-thread-number (name value)
+  `(setf (thread-slot ,name) (* 2 (the fixnum ,value))))
+
+(defmacro with-region ((kind) &body body)
+  "Names the parts of this thread's region of KIND, :CONS or :MIXED. MARK is where FREE was when we
+last looked, and DUE the number of bytes from there to the next sample."
+  (destructuring-bind (slot mark due)
+      (ecase kind
+        (:cons (list sb-vm::thread-cons-tlab-slot 'cons-mark 'cons-due))
+        (:mixed (list sb-vm::thread-mixed-tlab-slot 'mixed-mark 'mixed-due)))
+    `(symbol-macrolet ((thread (sb-sys:sap-int (sb-thread::current-thread-sap)))
+                       (free (the address (word thread ,slot)))
+                       (end (the address (word thread ,(+ slot 1))))
+                       (start (the address (word thread ,(+ slot 2))))
+                       (mark (thread-number ,mark))
+                       (due (thread-number ,due)))
+       (macrolet ((set-mark (value) `(set-thread-number ,',mark ,value))
+                  (set-due (value) `(set-thread-number ,',due ,value)))
+         ,@body))))
+
+(defmacro add-to-total (bytes)
+  `(set-thread-number total-bytes (+ (thread-number total-bytes) ,bytes)))
+
+(defmacro count-inline-bytes ()
+  "Inside WITH-REGION, accounts for what was allocated inline since the mark."
+  `(let ((now free)
+         (before mark))
+     (when (and (/= now before) (< 0 start) (<= start before now))
+       (add-to-total (- now before))
+       (set-due (- due (- now before))))
+     (set-mark now)))
+
+(declaim (inline thread-bytes))
+(defun thread-bytes ()
+  (declare #.*hot-path*)
+  (cond (*hooked* (with-region (:cons) (count-inline-bytes))
+                  (with-region (:mixed) (count-inline-bytes))
+                  (thread-number total-bytes))
+        (t 0)))
+
+;;; The hook
+
+(declaim (inline next-interval))
+(defun next-interval ()
+  (setf *random-bits* (logand (+ (* *random-bits* 1664525) 1013904223) #xffffffff))
+  (+ (/ +sample-interval+ 2) (ash (* *random-bits* +sample-interval+) -32)))
+
+(defmacro take-due-samples (bytes frame)
+  "Inside WITH-REGION, samples a request of BYTES, and makes the next sample's request not fit."
+  `(let ((on-sample *on-sample*))
+     (when on-sample
+       (if (>= ,bytes +exact-size+)
+           (funcall on-sample ,frame 1 ,bytes)
+           ;; DUE is 0 in a new thread, and far below where bytes were counted without sampling.
+           (let ((left (- (if (or (zerop due) (< due -16)) (next-interval) due) ,bytes))
+                 (samples 0))
+             (declare (fixnum left) (type (unsigned-byte 16) samples))
+             (loop while (< left 0)
+                   do (incf samples) (incf left (next-interval)))
+             (set-due (logior left 1))
+             (when (plusp samples)
+               (funcall on-sample ,frame samples (* samples +sample-interval+)))))
+       ;; The runtime finds a region's last page by its end, so that must stay on the same page.
+       (let ((limit (+ free (logandc2 (max due 0) 15))))
+         (when (and (< 0 start limit end)
+                    (= (floor (1- limit) sb-vm:gencgc-page-bytes)
+                       (floor (1- end) sb-vm:gencgc-page-bytes)))
+           (setf end limit))))))
+
+(defparameter *entry-points* '("alloc" "alloc_list" "make_list" "listify_rest_arg")
+  "The runtime's allocators. The first two are given a size, and the others return a whole list.")
+
+(declaim (type (simple-array sb-ext:word (4)) *originals*))
+(sb-ext:define-load-time-global *originals* (make-array 4 :element-type 'sb-ext:word))
+
+(declaim (ftype (function (address) (values address &optional)) allocate))
+(defun allocate (block)
+  "Does the work of an entry point. BLOCK is the address of what a stub pushed: the index of the
+entry point, three argument registers, and then its own frame."
+  (declare #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
+  (let ((index (the (mod 4) (word block)))
+        (frame (+ block 32)))
+    (macrolet ((serve ()
+                 `(progn
+                    (count-inline-bytes)
+                    (let* ((result (sb-alien:alien-funcall
+                                    (sb-alien:sap-alien (sb-sys:int-sap (aref *originals* index))
+                                                        (function sb-alien:unsigned sb-alien:unsigned
+                                                                  sb-alien:unsigned sb-alien:unsigned))
+                                    (word block 1) (word block 2) (word block 3)))
+                           (bytes (cond ((< index 2) (word block 1))
+                                        ((zerop result) 0)
+                                        (t (* 16 (length (the list (sb-kernel:%make-lisp-obj
+                                                                    result))))))))
+                      (declare (type address result bytes))
+                      (set-mark free)
+                      (add-to-total bytes)
+                      (take-due-samples bytes frame)
+                      result))))
+      (if (zerop index)
+          (with-region (:mixed) (serve))
+          (with-region (:cons) (serve))))))
+
+;;; Installing it
+
+(defun stub-code (index callback)
+  "Machine code that passes the argument registers to CALLBACK in memory. As arguments they could
+be bignums, which would have to be allocated."
+  `(#x55 #x48 #x89 #xe5                 ; push rbp; mov rbp, rsp
+    #x52 #x56 #x57 #x6a ,index          ; push rdx; push rsi; push rdi; push INDEX
+    #x48 #x89 #xe7                      ; mov rdi, rsp
+    #x48 #xb8                           ; mov rax, CALLBACK
+    ,@(loop for shift below 64 by 8 collect (ldb (byte 8 shift) callback))
+    #xff #xd0 #xc9 #xc3))               ; call rax; leave; ret
+
+(defun make-stub (index callback)
+  "Returns the stub's address. Static space is executable, and holds the callback's own code too."
+  (let* ((code (stub-code index callback))
+         (vector (sb-int:make-static-vector (length code) :initial-contents code)))
+    (sb-sys:sap-int (sb-sys:vector-sap vector))))
+
+(defvar *stubs* '())
+
+(defun ensure-stubs ()
+  (or *stubs*
+      (let ((callback (sb-sys:sap-int
+                       (sb-alien:alien-sap
+                        (sb-alien::alien-lambda sb-alien:unsigned ((block sb-alien:unsigned))
+                          (allocate block))))))
+        (setf *stubs* (loop for index below (length *entry-points*)
+                            collect (make-stub index callback))))))
+
+(defun linkage-cell (name)
+  "The address of the word through which Lisp calls the C function NAME, or NIL."
+  (let* ((entry (sb-sys:foreign-symbol-address name))
+         (sap (sb-sys:int-sap entry)))
+    (when (= (sb-sys:sap-ref-16 sap 0) #x25ff) ; jmp [rip + displacement]
+      (+ entry 6 (sb-sys:signed-sap-ref-32 sap 2)))))
+
+(defun region-layout-p ()
+  "True if a new cons moves what we take for the free pointer, between the start and the end."
+  (with-region (:cons)
+    (loop repeat 10
+            thereis (let* ((before free)
+                           (cons (funcall (symbol-function 'cons) 1 2)))
+                      (and (= (logandc2 (sb-kernel:get-lisp-obj-address cons) 15) before)
+                           (<= start before free end))))))
+
+(defun allocation-obstacle ()
+  (unless (and (compiled-function-p #'allocate)
+               (every #'sb-sys:find-dynamic-foreign-symbol-address
+                      (cons "component_ptr_from_pc" *entry-points*))
+               (every #'linkage-cell *entry-points*)
+               (region-layout-p))
+    (format nil "the allocator of SBCL ~a is not laid out as expected"
+            (lisp-implementation-version))))
+
+(defvar *hook-lock* (make-lock "lisp-perf allocator hook"))
+(defvar *hook-users* '())
+
+(defun set-hook (hooked)
+  (unless (eq hooked *hooked*)
+    (loop for name in *entry-points*
+          for stub in (ensure-stubs)
+          for index from 0
+          do (setf (aref *originals* index) (sb-sys:find-dynamic-foreign-symbol-address name)
+                   (word (linkage-cell name)) (if hooked stub (aref *originals* index))))
+    (setf *hooked* hooked)))
+
+(defun update-hook ()
+  (set-hook (and *hook-users* (not (allocation-obstacle)))))
+
+(defun remove-hook ()
+  (set-hook nil))
+
+(defun use-hook (user wanted)
+  (with-lock (*hook-lock*)
+    (setf *hook-users* (if wanted (adjoin user *hook-users*) (remove user *hook-users*)))
+    ;; A saved image starts with a fresh linkage table, and the runtime at another address.
+    (pushnew 'remove-hook sb-ext:*save-hooks*)
+    (pushnew 'update-hook sb-ext:*init-hooks*)
+    (update-hook)))
+
+(defun count-bytes-exactly (exactly)
+  (use-hook :counting exactly))

@@ -1,0 +1,137 @@
+;;;; The host interface on SBCL. What concerns allocation is in sbcl-allocator.lisp.
+
+(in-package #:lisp-perf-host)
+
+(defconstant +clock-monotonic+ 1)
+(defconstant +pr-set-ptracer+ #x59616d61)
+
+(declaim (inline clock current-thread thread-hash))
+
+(defun clock ()
+  (declare #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
+  (let ((timespec (make-array 2 :element-type 'sb-ext:word)))
+    (declare (dynamic-extent timespec))
+    (sb-sys:with-pinned-objects (timespec)
+      (sb-alien:alien-funcall
+       (sb-alien:extern-alien "clock_gettime"
+                              (function sb-alien:void sb-alien:int sb-sys:system-area-pointer))
+       +clock-monotonic+ (sb-sys:vector-sap timespec)))
+    (+ (* (the (unsigned-byte 32) (aref timespec 0)) 1000000000)
+       (the (unsigned-byte 30) (aref timespec 1)))))
+
+;;; Threads
+
+(defun current-thread ()
+  sb-thread:*current-thread*)
+
+(defun thread-hash ()
+  ;; Threads' structures lie whole pages apart.
+  (mod (logand (ash (sb-sys:sap-int (sb-thread::current-thread-sap)) -12) #xffffff) 251))
+
+(defun thread-name (thread) (sb-thread:thread-name thread))
+(defun thread-alive-p (thread) (sb-thread:thread-alive-p thread))
+(defun make-thread (name function) (sb-thread:make-thread function :name name))
+(defun join-thread (thread) (sb-thread:join-thread thread :default nil))
+(defun make-lock (name) (sb-thread:make-mutex :name name))
+
+(defun call-with-lock (lock function)
+  (sb-thread:with-recursive-lock (lock)
+    (funcall function)))
+
+;;; Functions
+
+(defun change-generic-wrappers (generic-function change)
+  ;; SB-INT:ENCAPSULATE would empty the dispatch cache, and refilling it would be measured.
+  (setf (sb-pcl::generic-function-encapsulations generic-function)
+        (funcall change (sb-pcl::generic-function-encapsulations generic-function)))
+  (sb-mop:set-funcallable-instance-function
+   generic-function (sb-mop:compute-discriminating-function generic-function)))
+
+(defun wrap (name kind wrapper)
+  (let ((function (fdefinition name)))
+    (if (typep function 'standard-generic-function)
+        (change-generic-wrappers function (lambda (wrappers) (acons kind wrapper wrappers)))
+        (sb-ext:without-package-locks (sb-int:encapsulate name kind wrapper))))
+  t)
+
+(defun wrapped-p (name kind)
+  (and (fboundp name) (sb-int:encapsulated-p name kind)))
+
+(defun unwrap (name kind)
+  (when (wrapped-p name kind)
+    (let ((function (fdefinition name)))
+      (if (typep function 'standard-generic-function)
+          (change-generic-wrappers function (lambda (wrappers) (remove kind wrappers :key #'car)))
+          (sb-ext:without-package-locks (sb-int:unencapsulate name kind))))))
+
+(defun linked-names (code)
+  "The names that CODE calls through the linkage table, in versions that have one."
+  (let ((index-name (find-symbol "LINKAGE-ADDR->NAME" "SB-VM")))
+    (when (and index-name (fboundp index-name))
+      (loop for index in (values (sb-c:unpack-code-fixup-locs (sb-vm::%code-fixups code)))
+            collect (funcall index-name index :index)))))
+
+(defun code-references (code)
+  (loop for item in (append (loop for index from sb-vm:code-constants-offset
+                                    below (sb-kernel:code-header-words code)
+                                  collect (sb-kernel:code-header-ref code index))
+                            (linked-names code))
+        collect (if (sb-kernel:fdefn-p item) (sb-kernel:fdefn-name item) item)))
+
+(defun closure-values (closure)
+  (let ((values '()))
+    (sb-kernel:do-closure-values (value closure)
+      (push (if (= (sb-kernel:widetag-of value) sb-vm:value-cell-widetag)
+                (sb-kernel:value-cell-ref value)
+                value)
+            values))
+    values))
+
+(defun method-code (method)
+  (or (sb-pcl::safe-method-fast-function method) (sb-mop:method-function method)))
+
+(defun references (function)
+  (cond ((typep function 'generic-function)
+         (mapcar #'method-code (sb-mop:generic-function-methods function)))
+        ((sb-kernel:funcallable-instance-p function)
+         (list (sb-kernel:%funcallable-instance-fun function)
+               (function-lambda-expression function)))
+        ((sb-kernel:closurep function)
+         (cons (sb-kernel:%closure-fun function) (closure-values function)))
+        (t (code-references (sb-kernel:fun-code-header function)))))
+
+(defun internal-package-p (package)
+  (eql 0 (search "SB-" (package-name package))))
+
+;;; The operating system
+
+(defun spawn (path arguments)
+  ;; A child whose input is a pipe gets a process group of its own, out of the way of Ctrl-C.
+  (let ((process (sb-ext:run-program (sb-ext:parse-native-namestring path) arguments
+                                     :wait nil :input :stream :output :stream :error :stream
+                                     :external-format '(:utf-8 :replacement #\?))))
+    (values process
+            (sb-ext:process-input process)
+            (sb-ext:process-output process)
+            (sb-ext:process-error process))))
+
+(defun wait-for-child (process)
+  ;; SB-EXT:PROCESS-WAIT can sleep for a second after the child has ended.
+  (loop while (sb-ext:process-alive-p process) do (sleep 0.001))
+  (and (eq (sb-ext:process-status process) :exited) (sb-ext:process-exit-code process)))
+
+(defun allow-children-to-read (allow)
+  (sb-alien:alien-funcall
+   (sb-alien:extern-alien "prctl" (function sb-alien:int sb-alien:int sb-alien:long))
+   +pr-set-ptracer+ (if allow (sb-unix:unix-getpid) 0)))
+
+(defun environment-variable (name) (sb-ext:posix-getenv name))
+(defun native-name (pathname) (sb-ext:native-namestring (translate-logical-pathname pathname)))
+(defun file-access-p (path mode) (values (sb-unix:unix-access (coerce path 'simple-string) mode)))
+
+(defun call-at-exit (name)
+  (pushnew name sb-ext:*exit-hooks*)
+  (pushnew name sb-ext:*save-hooks*))
+
+(defun add-module-provider (name)
+  (pushnew name sb-ext:*module-provider-functions*))
