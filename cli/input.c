@@ -15,9 +15,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#pragma weak perf_input_recognizes
-#pragma weak perf_input_options
-
 enum { CHUNK_SIZE = 1 << 16, MAX_SAVED_SIZE = 1 << 30 };
 
 #define KNOWN_INPUTS "lisp-perf reads perf.data, its own json and html, and folded stacks"
@@ -117,7 +114,7 @@ static struct error *read_text(int descriptor, struct buffer *text, struct profi
 static struct error *refuse_perf_options(const struct arguments *arguments, const char *name,
                                          const struct profile *profile)
 {
-    const char *tallied = event_tallied(profile)->name;
+    const char *tallied = measure_event(profile)->name;
     for (const struct option_spec *spec = perf_input_options.options; spec->name; spec++) {
         const char *value = arguments_text(arguments, spec->name, NULL);
         if (value && !(strcmp(spec->name, "event") == 0 && strcmp(value, tallied) == 0))
@@ -129,24 +126,30 @@ static struct error *refuse_perf_options(const struct arguments *arguments, cons
     return NULL;
 }
 
+/* "perf record --threads" and "--kcore" write a folder, whose main file is called "data". */
+static int open_input(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    AUTO_FREE char *inner = format_string("%s/data", path);
+    return open(*path && access(inner, F_OK) == 0 ? inner : path, O_RDONLY | O_CLOEXEC);
+}
+
 struct error *input_read(const struct arguments *arguments, const char *path,
                          struct profile **profile)
 {
-    bool is_standard_input = strcmp(path, "-") == 0;
-    const char *name = is_standard_input ? "standard input" : path;
-    AUTO_CLOSE int descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                                  : open(path, O_RDONLY | O_CLOEXEC);
+    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    AUTO_CLOSE int descriptor = open_input(path);
     if (descriptor < 0)
         return error_system(errno, "cannot open %s", name);
     AUTO_BUFFER struct buffer start = {0};
     TRY(error_context(fill(descriptor, &start, PERF_MAGIC_SIZE), "%s", name));
-    if (perf_input_recognizes && perf_input_recognizes(start.bytes, start.size))
+    if (perf_input_recognizes(start.bytes, start.size))
         return perf_input_read(arguments, name, descriptor, start.bytes, start.size, profile);
 
     AUTO_PROFILE struct profile *result = NULL;
     TRY(error_context(read_text(descriptor, &start, &result), "%s", name));
-    if (&perf_input_options)
-        TRY(refuse_perf_options(arguments, name, result));
+    TRY(refuse_perf_options(arguments, name, result));
     *profile = TAKE(result);
     return NULL;
 }

@@ -115,7 +115,7 @@ static void print_summary(const struct outputs *outputs, const struct profile *w
     uint64_t count = profile_total(whole).count, chosen = profile_total(filtered->chosen).count;
     if (arguments_have(outputs->arguments, "quiet")) {
         if (!filtered->chosen->tallies.count)
-            message("the profile has no %s%s", event_count_noun(whole),
+            message("the profile has no %s%s", measure_count_name(whole),
                     count ? " that pass the filters" : "");
         return;
     }
@@ -124,7 +124,7 @@ static void print_summary(const struct outputs *outputs, const struct profile *w
     summary_write(filtered->chosen, &options, stderr);
     if (chosen != count)
         fprintf(stderr, "The filters keep %s of %s %s; shares are of those kept.\n",
-                text_grouped(chosen).text, text_grouped(count).text, event_count_noun(whole));
+                text_grouped(chosen).text, text_grouped(count).text, measure_count_name(whole));
 }
 
 static struct error *filter_and_write(const struct outputs *outputs, const struct profile *profile)

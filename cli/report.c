@@ -7,8 +7,6 @@
 
 #include <errno.h>
 
-#pragma weak perf_input_options
-
 static struct error *read_all(const struct arguments *arguments, char *const *paths,
                               struct profile **profile)
 {

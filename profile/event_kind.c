@@ -4,16 +4,9 @@
 
 #include <stdio.h>
 
-const struct profile_event *event_tallied(const struct profile *profile)
-{
-    static const struct profile_event unnamed = {EVENT_UNNAMED, UNIT_EVENTS};
-    return profile->event < profile->events.count ? &profile->events.items[profile->event]
-                                                  : &unnamed;
-}
-
 const char *event_noun(const struct profile *profile)
 {
-    const struct profile_event *event = event_tallied(profile);
+    const struct profile_event *event = measure_event(profile);
     if (event->unit == UNIT_BYTES)
         return "allocation";
     bool counts_cycles = strstr(event->name, "cycles") && !strstr(event->name, "stall");
@@ -21,11 +14,6 @@ const char *event_noun(const struct profile *profile)
         strcmp(event->name, EVENT_UNNAMED) == 0)
         return "time";
     return event->name;
-}
-
-const char *event_count_noun(const struct profile *profile)
-{
-    return profile->counts_calls ? "calls" : "samples";
 }
 
 struct quantity event_quantity(enum weight_unit unit, uint64_t weight)
@@ -60,7 +48,7 @@ static char *essence_of(const char *name)
 
 struct error *event_check_alike(const struct profile *a, const struct profile *b)
 {
-    const struct profile_event *first = event_tallied(a), *second = event_tallied(b);
+    const struct profile_event *first = measure_event(a), *second = measure_event(b);
     AUTO_FREE char *first_name = essence_of(first->name);
     AUTO_FREE char *second_name = essence_of(second->name);
     if (first->unit == second->unit && strcmp(first_name, second_name) == 0 &&
@@ -69,5 +57,5 @@ struct error *event_check_alike(const struct profile *a, const struct profile *b
     return error_create(ERROR_UNSUPPORTED,
                         "one profile has %s of \"%s\" and another has %s of \"%s\"; use profiles "
                         "of one event, or turn each into bare counts with \"report -f folded\"",
-                        event_count_noun(a), first->name, event_count_noun(b), second->name);
+                        measure_count_name(a), first->name, measure_count_name(b), second->name);
 }

@@ -1,20 +1,14 @@
 /* What a profile's weights measure, and the words for it. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/measure.h"
 #include "util/error.h"
 
 /* The event of a profile whose input does not say what was sampled. */
 #define EVENT_UNNAMED "samples"
 
-/* The event that the tallies are of. Never NULL. */
-const struct profile_event *event_tallied(const struct profile *profile);
-
 /* What completes "60% of your ...": "time", "allocation", or the event's name. */
 const char *event_noun(const struct profile *profile);
-
-/* "samples" or "calls". */
-const char *event_count_noun(const struct profile *profile);
 
 /* A weight for people, with its unit: printf("%s", event_quantity(unit, weight).text). */
 struct quantity {

@@ -132,7 +132,7 @@ static bool is_system_package(const char *package)
     for (size_t i = 0; i < COUNT_OF(packages); i++)
         if (strcmp(package, packages[i]) == 0)
             return true;
-    return text_starts_with(package, "SB-");
+    return text_starts_with(package, "SB-") || text_starts_with(package, "LISP-PERF");
 }
 
 /* Leaves in PACKAGE the function's package, and in FILE the file that its name says it is in. */

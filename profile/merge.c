@@ -17,7 +17,7 @@ static struct profile_event *event_named(struct profile *profile, const struct p
 static void merge_events(struct profile *into, const struct profile *from)
 {
     vector_each (event, &from->events) {
-        bool is_tallied = event == event_tallied(from) && into->event < into->events.count;
+        bool is_tallied = event == measure_event(from) && into->event < into->events.count;
         struct profile_event *sum =
             is_tallied ? &into->events.items[into->event] : event_named(into, event);
         sum->samples = amount_sum(sum->samples, event->samples);
@@ -75,7 +75,8 @@ struct error *profile_merge(struct profile *into, const struct profile *from)
     vector_each (original, &from->tallies) {
         struct tally tally = *original;
         if (into->bucket_width || from->bucket_width)
-            tally.bucket = profile_bucket(into, amount_sum(delay, bucket_start(from, tally.bucket)));
+            tally.bucket =
+                profile_bucket(into, amount_sum(delay, bucket_start(from, tally.bucket)));
         copy_tally(&copy, tally, copy_stack(&copy, tally.stack));
     }
     copy_spans(&copy, NULL, delay);

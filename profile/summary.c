@@ -1,5 +1,6 @@
 #include "profile/summary.h"
 
+#include "profile/advice.h"
 #include "profile/category.h"
 #include "profile/event_kind.h"
 #include "profile/lisp_name.h"
@@ -38,7 +39,8 @@ static bool is_users(const struct text_report *report, const struct call_label *
     return function->kind == FUNCTION_LISP && !lisp_name_is_system(function->name);
 }
 
-/* Prints the first labels in ORDER that are WANTED (any, for NULL). Returns whether there were any. */
+/* Prints the first labels in ORDER that are WANTED (any, for NULL). Returns whether there were any.
+ */
 static bool print_top(struct text_report *report, const char *title, const uint32_t *order,
                       bool (*wanted)(const struct text_report *, const struct call_label *))
 {
@@ -68,8 +70,8 @@ static void print_split(struct text_report *report)
                                                FUNCTION_KERNEL, FUNCTION_UNKNOWN};
     const struct profile *profile = report->profile;
     struct amount total = report->tree->total;
-    fprintf(report->out, "\n%s %s", text_grouped(total.count).text, event_count_noun(profile));
-    enum weight_unit unit = event_tallied(profile)->unit;
+    fprintf(report->out, "\n%s %s", text_grouped(total.count).text, measure_count_name(profile));
+    enum weight_unit unit = measure_event(profile)->unit;
     if (unit != UNIT_EVENTS)
         fprintf(report->out, ", %s", event_quantity(unit, total.weight).text);
     struct amount totals[FUNCTION_KINDS];
@@ -93,7 +95,7 @@ static uint64_t samples_in(const struct call_tree *tree, const char *name, enum 
 static void print_flaws(struct text_report *report)
 {
     const struct profile *profile = report->profile;
-    const struct profile_event *event = event_tallied(profile);
+    const struct profile_event *event = measure_event(profile);
     const struct {
         uint64_t count;
         const char *what;
@@ -111,13 +113,39 @@ static void print_flaws(struct text_report *report)
                 event_quantity(UNIT_NANOSECONDS, profile->system_time).text);
 }
 
+static void print_culprits(struct text_report *report, const struct advice *advice)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t i = 0; i < advice->culprit_count; i++) {
+        const struct culprit *culprit = &advice->culprits[i];
+        buffer_append_text(&text, i ? ", " : ", from ");
+        text_append_shortened(&text, report->profile->functions.items[culprit->function].name,
+                              MAX_NAME_LENGTH);
+        buffer_printf(&text, " (%.0f%%)", amount_percent(culprit->amount, report->tree->total));
+    }
+    text_print(report->out, false, STYLE_PLAIN, "%s", buffer_text(&text));
+}
+
+static void print_advice(struct text_report *report)
+{
+    AUTO_VECTOR advice_vector found = advice_find(report->profile);
+    if (found.count)
+        fputs("\nAdvice:\n", report->out);
+    vector_each (advice, &found) {
+        text_print(report->out, report->options->colour, STYLE_BOLD, "  %.0f%% goes to %s",
+                   amount_percent(advice->amount, report->tree->total), advice->rule->cost);
+        print_culprits(report, advice);
+        fprintf(report->out, "\n    %s\n", advice->rule->remedy);
+    }
+}
+
 void summary_write(const struct profile *profile, const struct format_options *options, FILE *out)
 {
     struct format_options by_function = *options;
     by_function.thread_frames = by_function.foreign_address = false;
     AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &by_function, out);
     if (!report.tree->labels.count) {
-        fprintf(out, "The profile has no %s.\n", event_count_noun(profile));
+        fprintf(out, "The profile has no %s.\n", measure_count_name(profile));
         print_flaws(&report);
         return;
     }
@@ -131,4 +159,5 @@ void summary_write(const struct profile *profile, const struct format_options *o
         print_top(&report, "Top by total", by_total, NULL);
     print_split(&report);
     print_flaws(&report);
+    print_advice(&report);
 }

@@ -87,9 +87,9 @@ void text_report_heading(struct text_report *report)
         fputc('\n', report->out);
     }
 
-    const struct profile_event *event = event_tallied(profile);
+    const struct profile_event *event = measure_event(profile);
     struct amount total = report->tree->total;
-    fprintf(report->out, "%" PRIu64 " %s", total.count, event_count_noun(profile));
+    fprintf(report->out, "%" PRIu64 " %s", total.count, measure_count_name(profile));
     if (event->unit != UNIT_EVENTS || total.weight != total.count)
         fprintf(report->out, ", %s", event_quantity(event->unit, total.weight).text);
     if (!profile->counts_calls && strcmp(event->name, EVENT_UNNAMED) != 0)
@@ -103,7 +103,7 @@ void text_report_titles(struct text_report *report, const char *names)
     bool colour = report->options->colour;
     if (report->profile->counts_calls)
         text_print(report->out, colour, STYLE_BOLD, "%*s %7s %7s  %s", width, "Calls",
-                   event_tallied(report->profile)->unit == UNIT_BYTES ? "%bytes" : "%time",
+                   measure_event(report->profile)->unit == UNIT_BYTES ? "%bytes" : "%time",
                    "%total", names);
     else
         text_print(report->out, colour, STYLE_BOLD, "%7s %*s  %7s %*s  %s", "Self%", width, "Self",
@@ -174,7 +174,7 @@ static void print_padded(struct text_report *report, const char *text, int width
 static void print_call_numbers(struct text_report *report, const struct calls_row *row,
                                bool shows_cost_per_call)
 {
-    bool is_time = event_tallied(report->profile)->unit == UNIT_NANOSECONDS;
+    bool is_time = measure_event(report->profile)->unit == UNIT_NANOSECONDS;
     double cost = (double)row->self.weight / (is_time ? (double)SECOND : 1);
     fprintf(report->out, "%12" PRIu64 " ", row->self.count);
     print_percent(report, row->self);
@@ -194,7 +194,7 @@ void text_report_calls(struct text_report *report, const char *other, const stru
         width = widened(report, width, rows[i].label);
         other_width = other ? widened(report, other_width, rows[i].other) : 0;
     }
-    bool is_time = event_tallied(report->profile)->unit == UNIT_NANOSECONDS;
+    bool is_time = measure_event(report->profile)->unit == UNIT_NANOSECONDS;
     bool colour = report->options->colour;
     print_padded(report, "Function", width, STYLE_BOLD);
     if (other)
