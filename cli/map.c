@@ -1,0 +1,163 @@
+/* lisp-perf map: the perf map of a running SBCL, read from its heap. */
+#include "cli/arguments.h"
+#include "cli/message.h"
+#include "symbols/sbcl/listing.h"
+#include "util/file.h"
+#include "util/output_file.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct error *write_map(const struct sbcl_listing *listing, struct output_file *file)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    vector_each (range, &listing->ranges) {
+        buffer_consume(&name, name.size);
+        text_append_printable(&name, range->name);
+        fprintf(file->stream, "%" PRIx64 " %" PRIx64 " %s\n", range->start, range->size,
+                buffer_text(&name));
+    }
+    AUTO_FREE char *path = copy_string(file->path);
+    TRY(output_file_commit(file));
+    if (strcmp(path, "-") != 0)
+        message("wrote %s names to %s", text_grouped(listing->ranges.count).text, path);
+    return NULL;
+}
+
+/*
+ * Anyone may write in /tmp, and a container decides what its own is. So this follows no symbolic
+ * link, where output_file_open would: the new file takes the place of whatever has its name.
+ */
+static struct error *open_shared(struct output_file *file, int folder, const char *shown_folder,
+                                 pid_t pid)
+{
+    *file = (struct output_file){
+        .path = format_string("%s/perf-%d.map", shown_folder, pid),
+        .target = format_string("/proc/self/fd/%d/perf-%d.map", folder, pid),
+    };
+    int descriptor = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0644);
+    if (descriptor < 0 && errno == EOPNOTSUPP) {
+        AUTO_FREE char *name = format_string("%s.%" PRIx64, file->target, clock_now());
+        descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0644);
+        file->temporary = descriptor < 0 ? NULL : TAKE(name);
+    }
+    if (descriptor < 0)
+        return error_remedy(error_system(errno, "cannot write %s", file->path),
+                            "choose another place with -o");
+    file->stream = fdopen(descriptor, "w");
+    if (!file->stream)
+        memory_exhausted();
+    return NULL;
+}
+
+static bool is_our_tmp(int folder)
+{
+    struct stat its, ours;
+    return fstat(folder, &its) == 0 && stat("/tmp", &ours) == 0 && its.st_dev == ours.st_dev &&
+           its.st_ino == ours.st_ino;
+}
+
+/* perf looks in the process's own /tmp, by its own number for itself; then in ours, by ours. */
+static struct error *write_for_perf(const struct sbcl_listing *listing,
+                                    const struct process_status *process)
+{
+    AUTO_FREE char *inner_path = format_string("/proc/%d/root/tmp", process->pid);
+    AUTO_CLOSE int inner = open(inner_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE int outer = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    CLEANUP(output_file_discard) struct output_file file = {0};
+    if (inner >= 0 && !is_our_tmp(inner)) {
+        AUTO_ERROR struct error *error = open_shared(&file, inner, inner_path, process->inner_pid);
+        if (!error)
+            return write_map(listing, &file);
+        output_file_discard(&file);
+    }
+    TRY(open_shared(&file, outer, "/tmp", process->pid));
+    return write_map(listing, &file);
+}
+
+static void note_journal(void *has_agent, const struct process_region *region)
+{
+    if (text_starts_with(text_base_name(region->path), "lisp-perf-") &&
+        text_ends_with(region->path, ".dump"))
+        *(bool *)has_agent = true;
+}
+
+static bool has_agent(pid_t pid)
+{
+    bool found = false;
+    error_destroy(process_each_region(pid, note_journal, &found));
+    return found;
+}
+
+static struct error *find_process(const char *operand, struct process_status *process)
+{
+    char *end;
+    long number = strtol(operand, &end, 10);
+    if (*end || number <= 0 || number > INT_MAX)
+        return error_create(ERROR_USAGE, "\"%s\" is not a process ID", operand);
+    AUTO_ERROR struct error *error = process_status((pid_t)number, process);
+    if (error)
+        return error_create(ERROR_SYSTEM, "there is no process %ld", number);
+    return process->pid == number ? NULL : process_status(process->pid, process);
+}
+
+static struct error *make_map(const char *operand, const char *path)
+{
+    struct process_status process;
+    TRY(find_process(operand, &process));
+    if (!path && has_agent(process.pid)) {
+        message("the agent in process %d keeps its perf map up to date already", process.pid);
+        return NULL;
+    }
+    CLEANUP(output_file_discard) struct output_file file = {0};
+    if (path)
+        TRY(output_file_open(&file, path));
+    CLEANUP(sbcl_listing_deinit) struct sbcl_listing listing;
+    TRY(sbcl_listing_read(process.pid, &listing));
+    TRY(path ? write_map(&listing, &file) : write_for_perf(&listing, &process));
+    if (listing.unreadable)
+        message("%s code objects could not be read, and are left out",
+                text_grouped(listing.unreadable).text);
+    if (listing.movable)
+        message("%s of the names are of code that a collection may move; the map then goes stale",
+                text_grouped(listing.movable).text);
+    return NULL;
+}
+
+static int map_main(const struct arguments *arguments)
+{
+    return message_failure(
+        make_map(arguments->operands[0], arguments_text(arguments, "output", NULL)));
+}
+
+static const struct option_group map_options = {
+    "Output",
+    (const struct option_spec[]){
+        {"output", 'o', OPTION_PATH, "FILE", "write the map here; - is standard output"},
+        {0},
+    },
+};
+
+const struct command command_map = {
+    .name = "map",
+    .synopsis = "[-o FILE] PID",
+    .summary = "write the perf map of a running SBCL, for other tools",
+    .description =
+        "Reads the name of every function from the heap of process PID, which is neither stopped "
+        "nor changed, and writes /tmp/perf-PID.map. For a process in a container the file goes "
+        "into the container's /tmp, under the PID that it has there, which is where perf looks."
+        "\n\n"
+        "The map is of one moment. Code that is compiled later is not in it, and a collection may "
+        "move or free code that was not in the core.",
+    .groups = {&map_options},
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .main = map_main,
+};

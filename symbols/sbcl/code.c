@@ -1,0 +1,283 @@
+#include "symbols/sbcl/code.h"
+
+#include "symbols/sbcl/locations.h"
+#include "symbols/sbcl/objects.h"
+#include "symbols/sbcl/printer.h"
+#include "symbols/sbcl/structures.h"
+
+enum { INSTANCE_CODE_OFFSET = 16, INSTANCE_CODE_SIZE = 10 };
+
+/* The reading of one blob. */
+struct reading {
+    struct sbcl_image *image;
+    const struct code_blob *blob;
+    enum contents_detail detail;
+    struct contents_store *store;
+    uint32_t text_offset, text_size;
+    lisp_object positions; /* of the source file's top-level forms; or NIL */
+    VECTOR(struct blob_range) ranges;
+};
+
+static void *store_copy(struct contents_store *store, const void *bytes, size_t size)
+{
+    store->bytes += size;
+    return size ? arena_copy(&store->arena, bytes, size) : NULL;
+}
+
+static const char *store_text(struct contents_store *store, const struct buffer *text)
+{
+    size_t count = store->strings.strings.count;
+    const char *kept = string_set_intern(&store->strings, buffer_text(text));
+    store->bytes += store->strings.strings.count > count ? text->size : 0;
+    return kept;
+}
+
+void contents_store_deinit(struct contents_store *store)
+{
+    arena_deinit(&store->arena);
+    string_set_deinit(&store->strings);
+    store->bytes = 0;
+}
+
+static const char *printed_name(struct reading *reading, lisp_object name)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    sbcl_print(reading->image, name, &text);
+    return store_text(reading->store, &text);
+}
+
+/* START and END count from the first instruction. */
+static void add_range(struct reading *reading, uint64_t start, uint64_t end,
+                      struct code_function function)
+{
+    if (!sbcl_require(reading->image, start <= end && end <= reading->text_size) || start == end)
+        return;
+    function.size = end - start;
+    function.is_lisp = true;
+    vector_push(&reading->ranges, (struct blob_range){reading->text_offset + start, function});
+}
+
+static void add_routine(struct reading *reading, uint64_t start, uint64_t end, const char *name)
+{
+    add_range(reading, start, end, (struct code_function){.name = name, .is_routine = true});
+}
+
+/* TABLE maps the name of each routine to (FIRST-BYTE LAST-BYTE . NUMBER). */
+static void read_assembly_routines(struct reading *reading, lisp_object table)
+{
+    struct sbcl_image *image = reading->image;
+    lisp_object pairs = structure_slot(image, table, "PAIRS");
+    uint64_t count = object_index(image, vector_element(image, pairs, 0));
+    for (uint64_t i = 1; i <= count && sbcl_is_sound(image); i++) {
+        lisp_object bounds = vector_element(image, pairs, 2 * i + 1);
+        uint64_t first = object_index(image, cons_car(image, bounds));
+        uint64_t last = object_index(image, cons_car(image, cons_cdr(image, bounds)));
+        const char *name = printed_name(reading, vector_element(image, pairs, 2 * i));
+        add_routine(reading, first, MIN(last + 1, reading->text_size), name);
+    }
+}
+
+/* A namestring puts a backslash before each character that would be a wildcard. */
+static const char *source_file(struct reading *reading, lisp_object source)
+{
+    lisp_object name = structure_slot(reading->image, source, "NAMESTRING");
+    if (name == reading->image->nil)
+        return NULL;
+    AUTO_BUFFER struct buffer escaped = {0};
+    AUTO_BUFFER struct buffer path = {0};
+    string_text(reading->image, name, &escaped);
+    for (const char *at = buffer_text(&escaped); *at; at++) {
+        at += at[0] == '\\' && at[1];
+        buffer_append(&path, at, 1);
+    }
+    return store_text(reading->store, &path);
+}
+
+static struct source_place source_place(struct reading *reading, uint32_t toplevel, uint32_t form)
+{
+    struct sbcl_image *image = reading->image;
+    struct source_place place = {.form = form == NO_FORM ? 0 : form};
+    if (reading->positions != image->nil && toplevel < vector_length(image, reading->positions))
+        place.toplevel =
+            1 + object_index(image, vector_element(image, reading->positions, toplevel));
+    return place;
+}
+
+/* A function's entry points and body are neighbouring debug-funs, and count as one. */
+struct function_parts {
+    const struct debug_fun *first, *end;
+    struct code_function function;
+};
+
+static void locate_definition(struct reading *reading, struct function_parts *parts)
+{
+    uint32_t toplevel = parts->first->toplevel, form = parts->first->form;
+    AUTO_VECTOR location_vector locations = {0};
+    for (const struct debug_fun *fun = parts->first; fun < parts->end && !locations.count; fun++)
+        locations_decode(fun, reading->image->version->fun_map, &locations);
+    if (locations.count && (toplevel == NO_FORM || form == NO_FORM)) {
+        toplevel = locations.items[0].toplevel;
+        form = locations.items[0].form;
+    }
+    parts->function.place = source_place(reading, toplevel, form);
+}
+
+static void add_function_range(struct reading *reading, const struct function_parts *parts,
+                               uint32_t start, uint32_t end)
+{
+    AUTO_VECTOR VECTOR(struct code_place) places = {0};
+    AUTO_VECTOR location_vector locations = {0};
+    for (const struct debug_fun *fun = parts->first; fun < parts->end && start < end; fun++) {
+        locations_decode(fun, reading->image->version->fun_map, &locations);
+        vector_each (location, &locations) {
+            if (location->offset < start || location->offset >= end)
+                continue;
+            struct code_place next = {location->offset - start,
+                                      source_place(reading, location->toplevel, location->form)};
+            const struct code_place *last = places.count ? vector_last(&places) : NULL;
+            if (!last || (next.offset >= last->offset &&
+                          memcmp(&next.place, &last->place, sizeof next.place) != 0))
+                vector_push(&places, next);
+        }
+    }
+    struct code_function function = parts->function;
+    function.places = store_copy(reading->store, places.items, places.count * sizeof *places.items);
+    function.place_count = places.count;
+    add_range(reading, start, end, function);
+}
+
+/*
+ * A code object ends in a table of its entry points: their offsets, last first, then their count
+ * above five other bits, then the table's length. Each must be where the debug information says
+ * that a function starts, which shows that we have read that as it was meant.
+ */
+static void check_entry_points(struct reading *reading, const debug_fun_vector *funs)
+{
+    struct remote_memory *memory = &reading->image->memory;
+    uint64_t table = reading->blob->start + reading->blob->size - sizeof(uint32_t);
+    uint64_t count = remote_number(memory, table, sizeof(uint16_t)) >> 5;
+    size_t at = 0;
+    for (uint64_t i = 1; i <= count && sbcl_is_sound(reading->image); i++) {
+        uint64_t offset = remote_number(memory, table - i * sizeof(uint32_t), sizeof(uint32_t));
+        while (at < funs->count && funs->items[at].start + OBJECT_ALIGNMENT <= offset)
+            at++;
+        remote_require(memory,
+                       at < funs->count && funs->items[at].start <= offset + OBJECT_ALIGNMENT);
+    }
+}
+
+static void add_functions(struct reading *reading, const debug_fun_vector *funs, const char *file)
+{
+    const struct debug_fun *end = funs->items + funs->count;
+    AUTO_VECTOR VECTOR(struct function_parts) functions = {0};
+    vector_each (fun, funs) {
+        const char *name = printed_name(reading, fun->name);
+        if (!functions.count || fun->is_entry || vector_last(&functions)->function.name != name)
+            vector_push(&functions, (struct function_parts){fun, .function = {name, file}});
+        vector_last(&functions)->end = fun + 1;
+    }
+    vector_each (parts, &functions) {
+        locate_definition(reading, parts);
+        add_function_range(reading, parts, parts->first->start,
+                           parts->end < end ? parts->end->start : funs->items[0].elsewhere);
+        add_function_range(reading, parts, parts->first->elsewhere,
+                           parts->end < end ? parts->end->elsewhere : reading->text_size);
+    }
+}
+
+static void read_compiled_functions(struct reading *reading, lisp_object info)
+{
+    struct sbcl_image *image = reading->image;
+    bool wants_source = reading->detail == WITH_SOURCE_AND_BYTES;
+    const char *file = NULL;
+    lisp_object source = structure_slot(image, info, "SOURCE");
+    if (wants_source && source != image->nil) {
+        file = source_file(reading, source);
+        reading->positions = structure_slot(image, source, "START-POSITIONS");
+    }
+    CLEANUP(debug_funs_deinit) debug_fun_vector funs = {0};
+    debug_funs_read(image, info, wants_source, &funs);
+    check_entry_points(reading, &funs);
+    if (sbcl_require(image, funs.count > 0))
+        add_functions(reading, &funs, file);
+}
+
+static void read_code_object(struct reading *reading)
+{
+    struct sbcl_image *image = reading->image;
+    const struct code_blob *blob = reading->blob;
+    uint64_t table_size = remote_number(&image->memory, blob->start + blob->size - sizeof(uint16_t),
+                                        sizeof(uint16_t));
+    if (!sbcl_require(image, blob->text_offset + table_size <= blob->size))
+        return;
+    reading->text_offset = blob->text_offset;
+    reading->text_size = blob->size - blob->text_offset - table_size;
+
+    lisp_object info = object_word(image, blob->start, image->version->debug_info_word);
+    if (is_cons(image, info))
+        info = cons_car(image, info);
+    if (has_lowtag(info, LOWTAG_FUNCTION))
+        add_routine(reading, 0, reading->text_size, "[closure trampoline]");
+    else if (structure_is(image, info, "COMPILED-DEBUG-INFO"))
+        read_compiled_functions(reading, info);
+    else
+        read_assembly_routines(reading, info);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct blob_range *first = left, *second = right;
+    return COMPARE(first->offset, second->offset);
+}
+
+static void finish_ranges(struct reading *reading)
+{
+    vector_sort(&reading->ranges, compare_ranges);
+    uint64_t end = 0;
+    vector_each (range, &reading->ranges) {
+        uint64_t size = range->function.size;
+        bool is_in_order = range->offset >= end && range->offset + size <= reading->blob->size;
+        end = range->offset + size;
+        if (!sbcl_require(reading->image, is_in_order) || reading->detail == NAMES_ONLY)
+            continue;
+        uint8_t *bytes = arena_allocate(&reading->store->arena, size);
+        reading->store->bytes += size;
+        remote_copy(&reading->image->memory, reading->blob->start + range->offset, bytes, size);
+        range->function.bytes = bytes;
+    }
+}
+
+const struct blob_contents *contents_read(struct sbcl_image *image, const struct code_blob *blob,
+                                          enum contents_detail detail, struct contents_store *store)
+{
+    struct reading reading = {image, blob, detail, store, .positions = image->nil};
+    image->is_reading_core = blob_is_permanent(blob);
+    if (blob->text_offset) {
+        read_code_object(&reading);
+    } else {
+        reading.text_offset = INSTANCE_CODE_OFFSET;
+        reading.text_size = INSTANCE_CODE_SIZE;
+        add_routine(&reading, 0, INSTANCE_CODE_SIZE, "[generic function trampoline]");
+    }
+    finish_ranges(&reading);
+    struct blob_contents contents = {
+        store_copy(store, reading.ranges.items, reading.ranges.count * sizeof(struct blob_range)),
+        reading.ranges.count,
+    };
+    vector_deinit(&reading.ranges);
+    return sbcl_is_sound(image) ? store_copy(store, &contents, sizeof contents) : NULL;
+}
+
+static int compare_offset_with_range(const void *key, const void *item)
+{
+    uint64_t offset = *(const uint64_t *)key;
+    const struct blob_range *range = item;
+    return offset < range->offset ? -1 : offset - range->offset >= range->function.size;
+}
+
+const struct blob_range *contents_find(const struct blob_contents *contents, uint64_t offset)
+{
+    return contents->count ? bsearch(&offset, contents->ranges, contents->count,
+                                     sizeof *contents->ranges, compare_offset_with_range)
+                           : NULL;
+}

@@ -1,0 +1,129 @@
+#include "symbols/sbcl/epochs.h"
+
+#include <string.h>
+
+enum { MAX_PERIODS = 4096 };
+
+void epochs_deinit(struct epoch_history *history)
+{
+    vector_deinit(&history->periods);
+}
+
+/*
+ * A collection that reaches a generation leaves a mark on it or on an older one, which later
+ * collections cannot undo: it adds to its bytes, or to its count of collections.
+ */
+static bool are_untouched_from(unsigned generation, const struct collector_state *earlier,
+                               const struct collector_state *later)
+{
+    return memcmp(earlier->generations + generation, later->generations + generation,
+                  (PSEUDO_STATIC_GENERATION - generation) * sizeof *later->generations) == 0;
+}
+
+/*
+ * The runtime counts a collection just before it flags it as active, so a quiet state may be
+ * followed by that same collection. It then gets an epoch of its own.
+ */
+static uint64_t collections_between(const struct collector_state *earlier,
+                                    const struct collector_state *later)
+{
+    if (later->count != earlier->count)
+        return (uint32_t)(later->count - earlier->count);
+    return !earlier->is_collecting &&
+           (later->is_collecting || !are_untouched_from(0, earlier, later));
+}
+
+/* A collection reaches a generation only after it has promoted all that is younger. */
+static void note_promotions(const struct epoch_history *history, struct period *next)
+{
+    for (size_t i = history->periods.count; i-- > 0;) {
+        const struct collector_state *quiet = &history->periods.items[i].state;
+        if (quiet->is_collecting)
+            continue;
+        for (unsigned generation = 1; generation < PSEUDO_STATIC_GENERATION; generation++)
+            if (!are_untouched_from(generation, quiet, &next->state))
+                next->promoted[generation] = quiet->next_serial;
+        return;
+    }
+}
+
+static void drop_older_half(struct epoch_history *history)
+{
+    history->periods.count = MAX_PERIODS / 2;
+    memmove(history->periods.items, history->periods.items + MAX_PERIODS / 2,
+            MAX_PERIODS / 2 * sizeof(struct period));
+}
+
+void epochs_observe(struct epoch_history *history, const struct collector_state *state,
+                    uint64_t before, uint64_t after)
+{
+    struct period next = {.from = after, .to = before, .epoch = state->count, .state = *state};
+    if (history->periods.count) {
+        struct period *last = vector_last(&history->periods);
+        next.epoch = last->epoch + collections_between(&last->state, state);
+        if (next.epoch == last->epoch && state->is_collecting == last->state.is_collecting &&
+            state->next_serial == last->state.next_serial) {
+            last->to = before;
+            return;
+        }
+        memcpy(next.promoted, last->promoted, sizeof next.promoted);
+    }
+    if (!state->is_collecting)
+        note_promotions(history, &next);
+    if (history->periods.count == MAX_PERIODS)
+        drop_older_half(history);
+    vector_push(&history->periods, next);
+}
+
+bool epochs_at(const struct epoch_history *history, uint64_t time, struct epoch_span *span)
+{
+    const struct period *oldest = history->periods.items;
+    const struct period *after = epochs_latest(history);
+    if (after->to < time)
+        return false;
+    while (after > oldest && after[-1].to >= time)
+        after--;
+    const struct period *before = after;
+    while (before > oldest && before->from > time)
+        before--;
+    *span = (struct epoch_span){
+        .first = before->from <= time ? before->epoch : 0,
+        .last = after->epoch - after->state.is_collecting,
+        .next_serial = after->state.next_serial,
+    };
+    return true;
+}
+
+static bool was_in_place(const struct code_blob *blob, const struct period *then,
+                         const struct period *now)
+{
+    if (blob->is_immobile)
+        return blob->serial && blob->serial < then->state.next_serial;
+    unsigned generation = blob->generation;
+    if (generation == 0)
+        return false;
+    if (are_untouched_from(generation, &then->state, &now->state))
+        return true;
+    /* Had its generation been collected, that would be counted, or the blob would be older. */
+    return blob->serial && blob->serial < then->promoted[generation] &&
+           then->state.generations[generation].collections ==
+               now->state.generations[generation].collections;
+}
+
+uint64_t epochs_owned_since(const struct epoch_history *history, const struct code_blob *blob)
+{
+    const struct period *now = epochs_latest(history);
+    uint64_t since = now->epoch;
+    for (size_t i = history->periods.count; i-- > 0;) {
+        const struct period *then = &history->periods.items[i];
+        /* During a collection the generations are in flux, but the serials stand still. */
+        if (then->epoch == now->epoch && !then->state.is_collecting)
+            continue;
+        if (then->state.is_collecting && !blob->is_immobile)
+            continue;
+        if (!was_in_place(blob, then, now))
+            break;
+        since = then->epoch - then->state.is_collecting;
+    }
+    return since;
+}

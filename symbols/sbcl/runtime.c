@@ -1,0 +1,187 @@
+#include "symbols/sbcl/runtime.h"
+
+#include "util/clock.h"
+#include "util/cursor.h"
+#include "util/file.h"
+#include "util/process.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_AUXILIARY_VECTOR = 1 << 16, EXEC_WAITS = 200 };
+
+/* The kernel gives each exec 16 random bytes, which tell it from a later one with the same PID. */
+struct live_process {
+    pid_t pid;
+    uint64_t random_address;
+    uint8_t random[16];
+};
+
+static bool read_process(void *context, uint64_t address, void *to, size_t size)
+{
+    const struct live_process *process = context;
+    return process_read(process->pid, address, to, size) == size;
+}
+
+static bool is_same_process(void *context)
+{
+    const struct live_process *process = context;
+    uint8_t random[sizeof process->random];
+    return read_process(context, process->random_address, random, sizeof random) &&
+           memcmp(random, process->random, sizeof random) == 0;
+}
+
+static const char *refusal_remedy(pid_t pid, int number)
+{
+    struct process_status status = {.owner = geteuid()};
+    error_destroy(process_status(pid, &status));
+    long scope = 0;
+    file_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    if (scope >= 3)
+        return "kernel.yama.ptrace_scope is 3, which refuses everyone until the next boot";
+    if (status.owner != geteuid())
+        return "it is another user's process: run lisp-perf as that user, or with CAP_SYS_PTRACE";
+    if (scope > 0 && geteuid() != 0 && number == EPERM)
+        return "kernel.yama.ptrace_scope is not 0: run lisp-perf as root, or have root run "
+               "\"sysctl kernel.yama.ptrace_scope=0\"";
+    if (number == EACCES)
+        return "it has privileges that lisp-perf lacks, or is not dumpable: run lisp-perf as root, "
+               "with CAP_SYS_PTRACE";
+    return "a seccomp filter or a security module forbids process_vm_readv: allow it (for a "
+           "container, --cap-add SYS_PTRACE)";
+}
+
+/* Returns NULL if NUMBER only says that the process has ended. */
+static struct error *refusal(pid_t pid, int number)
+{
+    if (number == ENOENT || number == ESRCH || number == EFAULT)
+        return NULL;
+    struct error *error = error_system(number, "cannot read the memory of process %d", pid);
+    if (number != EPERM && number != EACCES && number != ENOSYS)
+        return error;
+    return error_remedy(error, "%s; or call (lisp-perf:start-agent) in the Lisp",
+                        refusal_remedy(pid, number));
+}
+
+static void note_symbol(struct sbcl_runtime *runtime, const char *name, const GElf_Sym *symbol)
+{
+    for (size_t i = 0; i < VARIABLE_COUNT; i++)
+        for (size_t j = 0; j < COUNT_OF(sbcl_variable_names[i]); j++)
+            if (sbcl_variable_names[i][j] && strcmp(name, sbcl_variable_names[i][j]) == 0)
+                runtime->variables[i] =
+                    (struct runtime_variable){symbol->st_value, symbol->st_size};
+}
+
+/* Returns whether these are the symbols of an SBCL, of any version. */
+static bool read_symbols(Elf *elf, Elf_Scn *section, size_t names, struct sbcl_runtime *runtime)
+{
+    bool is_sbcl = false;
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF)
+            continue;
+        const char *name = elf_strptr(elf, names, symbol.st_name);
+        if (!name)
+            continue;
+        is_sbcl |= strcmp(name, "lisp_sig_handlers") == 0 || strcmp(name, "sbcl_runtime") == 0;
+        note_symbol(runtime, name, &symbol);
+    }
+    return is_sbcl;
+}
+
+static bool read_executable(int descriptor, struct sbcl_runtime *runtime, uint64_t *entry)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    bool is_sbcl = false;
+    GElf_Ehdr header;
+    if (elf && gelf_getehdr(elf, &header)) {
+        *entry = header.e_entry;
+        for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+            GElf_Shdr about;
+            if (gelf_getshdr(section, &about) && about.sh_type == SHT_DYNSYM)
+                is_sbcl |= read_symbols(elf, section, about.sh_link, runtime);
+        }
+        if (header.e_machine != EM_X86_64)
+            memset(runtime->variables, 0, sizeof runtime->variables);
+    }
+    elf_end(elf);
+    return is_sbcl;
+}
+
+/* Returns 0 if the process has no such entry in its auxiliary vector. */
+static uint64_t auxiliary_value(pid_t pid, uint64_t wanted)
+{
+    AUTO_FREE char *path = format_string("/proc/%d/auxv", pid);
+    AUTO_BUFFER struct buffer vector = {0};
+    error_destroy(file_read(path, MAX_AUXILIARY_VECTOR, &vector));
+    for (struct cursor cursor = cursor_over(vector.bytes, vector.size, false); cursor.left;) {
+        uint64_t type = cursor_u64(&cursor);
+        uint64_t value = cursor_u64(&cursor);
+        if (type == wanted)
+            return value;
+    }
+    return 0;
+}
+
+/* An exec shows its new executable a moment before it fills in the auxiliary vector. */
+static uint64_t await_auxiliary_value(pid_t pid, const char *executable, uint64_t wanted)
+{
+    uint64_t value = auxiliary_value(pid, wanted);
+    for (int i = 0; !value && i < EXEC_WAITS && access(executable, F_OK) == 0; i++) {
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+        value = auxiliary_value(pid, wanted);
+    }
+    return value;
+}
+
+static bool is_same_file(int descriptor, const char *path)
+{
+    struct stat opened, named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+struct error *sbcl_runtime_open(pid_t pid, struct sbcl_runtime *runtime, bool *is_sbcl)
+{
+    *runtime = (struct sbcl_runtime){0};
+    *is_sbcl = false;
+    AUTO_FREE char *path = format_string("/proc/%d/exe", pid);
+    AUTO_CLOSE int executable = open(path, O_RDONLY | O_CLOEXEC);
+    if (executable < 0)
+        return refusal(pid, errno);
+    uint64_t linked_entry;
+    if (!read_executable(executable, runtime, &linked_entry))
+        return NULL;
+
+    struct live_process process = {pid, await_auxiliary_value(pid, path, AT_RANDOM)};
+    if (!read_process(&process, process.random_address, process.random, sizeof process.random))
+        return refusal(pid, errno);
+    uint64_t entry = auxiliary_value(pid, AT_ENTRY);
+    if (!is_same_file(executable, path) || !is_same_process(&process))
+        return NULL;
+
+    for (size_t i = 0; i < VARIABLE_COUNT; i++)
+        runtime->variables[i].address += entry - linked_entry;
+    runtime->reader = (struct memory_reader){read_process, copy_bytes(&process, sizeof process)};
+    runtime->is_alive = is_same_process;
+    runtime->destroy = free;
+    *is_sbcl = true;
+    return NULL;
+}
+
+bool sbcl_runtime_read(const struct sbcl_runtime *runtime, enum sbcl_variable variable,
+                       uint64_t *value)
+{
+    struct runtime_variable place = runtime->variables[variable];
+    uint64_t bytes = 0;
+    bool was_read = place.size && runtime->reader.read(runtime->reader.context, place.address,
+                                                       &bytes, MIN(place.size, sizeof bytes));
+    *value = was_read ? le64toh(bytes) : 0;
+    return was_read;
+}

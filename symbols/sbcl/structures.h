@@ -1,0 +1,19 @@
+/*
+ * Instances of structures, whose slots are found by name in the image's own descriptions.
+ * As in objects.h, a wrong type or a missing slot fails the pass.
+ */
+#pragma once
+
+#include "symbols/sbcl/image.h"
+
+/* Whether OBJECT is a structure of the core whose type's name starts with PREFIX. */
+bool structure_is(struct sbcl_image *image, lisp_object object, const char *prefix);
+
+/* A raw slot gives its bits. */
+lisp_object structure_slot(struct sbcl_image *image, lisp_object structure, const char *name);
+/* How many slots INSTANCE really has, which may differ from its description. */
+uint64_t instance_length(struct sbcl_image *image, lisp_object instance);
+/* The name of the class of any instance, funcallable ones included. */
+lisp_object instance_class_name(struct sbcl_image *image, lisp_object instance);
+
+void structures_forget(struct sbcl_image *image);
