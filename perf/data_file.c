@@ -153,8 +153,8 @@ static struct error *judge_survey(struct data_file *file, struct record_stream *
         return error_create(ERROR_MALFORMED, "describes no event (did perf record fail?)");
     if (file->recording.has_more_files)
         return error_create(ERROR_UNSUPPORTED,
-                            "is one part of what perf record --threads wrote; join the parts with "
-                            "\"perf inject -i FOLDER -o FILE\"");
+                            "is one part of what perf record --threads wrote, and we read only "
+                            "single files; record without --threads");
     uint64_t samples = 0;
     vector_each (counter, &file->recording.counters)
         samples += counter->samples;
