@@ -1,0 +1,17 @@
+/* The viewer's own files, which are built into the program. */
+#pragma once
+
+#include "util/buffer.h"
+
+/* Appends page.html. Each of its comments marks a place for the page's writer to fill. */
+void bundle_append_template(struct buffer *out);
+
+void bundle_append_style(struct buffer *out);
+
+/*
+ * Appends all modules as one script, without their imports, exports, comments and indentation.
+ * So a module must keep to what this can join, which is how the formatter lays them out:
+ * imports that do not rename, exported declarations, top-level names that no other module has,
+ * and no string that spans lines.
+ */
+void bundle_append_script(struct buffer *out);

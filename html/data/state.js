@@ -1,0 +1,124 @@
+// Everything that the reader has chosen, and its form in the URL's fragment.
+/** @import { Model } from "./model.js" */
+
+/**
+ * Functions, packages, threads and stacks are indexes into the model; -1 is none.
+ * @typedef {object} State
+ * @property {string} view
+ * @property {string} search
+ * @property {number} function the selected one
+ * @property {number[]} at the Place of the selected node, if the selection is that exact
+ * @property {number} root the stack whose node is the root, in every view
+ * @property {number[]} tip the Place of the inverted tree's root
+ * @property {number} minPercent
+ * @property {number} minCount
+ * @property {number} depth to which the trees are open; 0 for the hot path
+ * @property {boolean} offsets
+ * @property {boolean} addresses
+ * @property {boolean} fold
+ * @property {string} internals "show", "merge" or "hide"
+ * @property {number[]} merge functions
+ * @property {number[]} hide functions
+ * @property {number[]} mergePackages
+ * @property {number[]} hidePackages
+ * @property {number[]} omitThreads
+ * @property {number[]} range the first bucket and the last
+ * @property {string} sort a column's key, after "-" for the other direction
+ * @property {number[]} zoom the trace chart's first and last nanosecond
+ * @property {string} theme "auto", "light" or "dark"
+ */
+
+/** @param {Model} model */
+export function viewsOf(model) {
+  return ["tree", "inverted", "flame", "functions", "packages", ...(model.spans ? ["trace"] : [])];
+}
+
+/** @param {Model} model @returns {State} */
+export function initialState(model) {
+  return {
+    view: model.spans ? "trace" : "tree",
+    search: "",
+    function: model.hottest,
+    at: [],
+    root: -1,
+    tip: [],
+    depth: 0,
+    offsets: false,
+    fold: false,
+    internals: "show",
+    merge: [],
+    hide: [],
+    mergePackages: [],
+    hidePackages: [],
+    omitThreads: [],
+    range: [],
+    sort: "self",
+    zoom: [],
+    theme: "auto",
+    ...model.options,
+  };
+}
+
+/** Only what differs from the initial state is written. @param {Model} model @param {State} state */
+export function stateToFragment(model, state) {
+  /** @type {Record<string, unknown>} */
+  const initial = initialState(model);
+  const text = (/** @type {unknown} */ value) => (Array.isArray(value) ? value.join("_") : value);
+  const changed = Object.entries(state).filter(([key, value]) => `${value}` !== `${initial[key]}`);
+  return String(new URLSearchParams(changed.map(([key, value]) => [key, `${text(value)}`])));
+}
+
+/** @param {Model} model @returns {Record<string, (value: any) => boolean>} */
+function checksOf(model) {
+  const indexInto = (/** @type {unknown[]} */ table) => (/** @type {number} */ index) =>
+    Number.isInteger(index) && index >= 0 && index < table.length;
+  const all = (/** @type {unknown[]} */ table) => (/** @type {number[]} */ indexes) =>
+    indexes.every(indexInto(table));
+  const isPair = (/** @type {number[]} */ pair) =>
+    pair.length === 2 && pair.every((number) => Number.isInteger(number) && number >= 0);
+  const isPlace = (/** @type {number[]} */ pair) => isPair(pair) && all(model.stacks.frame)(pair);
+  const isSize = (/** @type {number} */ number) => Number.isFinite(number) && number >= 0;
+  return {
+    view: (view) => viewsOf(model).includes(view),
+    function: indexInto(model.functions),
+    at: isPlace,
+    root: indexInto(model.stacks.frame),
+    tip: isPlace,
+    minPercent: isSize,
+    minCount: isSize,
+    depth: isSize,
+    internals: (choice) => ["show", "merge", "hide"].includes(choice),
+    merge: all(model.functions),
+    hide: all(model.functions),
+    mergePackages: all(model.packages),
+    hidePackages: all(model.packages),
+    omitThreads: all(model.threads),
+    range: (pair) => model.bucket_width > 0 && isPair(pair) && pair[0] <= pair[1],
+    zoom: (pair) => isPair(pair) && pair[0] < pair[1],
+    theme: (theme) => ["auto", "light", "dark"].includes(theme),
+  };
+}
+
+/** @param {string} text @param {unknown} example */
+function parseLike(text, example) {
+  if (Array.isArray(example)) return text.split("_").map(Number);
+  if (typeof example === "boolean") return text === "true";
+  return typeof example === "number" ? Number(text) : text;
+}
+
+/**
+ * What is missing or makes no sense for this profile keeps its initial value.
+ * @param {Model} model @param {string} fragment
+ */
+export function stateFromFragment(model, fragment) {
+  const state = initialState(model);
+  const given = new URLSearchParams(fragment);
+  const checks = checksOf(model);
+  for (const [key, initial] of Object.entries(state)) {
+    const text = given.get(key);
+    if (!text) continue;
+    const value = parseLike(text, initial);
+    if (checks[key]?.(value) ?? true) Object.assign(state, { [key]: value });
+  }
+  return state;
+}

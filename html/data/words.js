@@ -1,0 +1,98 @@
+// Numbers and names as people read them.
+/** @import { Amount, Model } from "./model.js" */
+/** @import { Labels } from "./shape.js" */
+
+const TIME_UNITS = ["ns", "µs", "ms", "s"];
+const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB"];
+const LONGEST_LABEL = 300;
+
+/** @param {number} number */
+export const grouped = (number) => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ",");
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} part @param {number} whole */
+export function percentText(part, whole) {
+  const percent = whole ? (100 * part) / whole : 0;
+  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+/**
+ * To three digits, or as many as it takes to show a difference of `resolution`.
+ * @param {number} number @param {string[]} units @param {number} [resolution]
+ */
+function scaled(number, units, resolution) {
+  let scale = 0;
+  while (number >= 999.5 * 1000 ** scale && scale < units.length - 1) scale++;
+  const value = number / 1000 ** scale;
+  const usual = value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  const places = resolution ? Math.ceil(3 * scale - Math.log10(resolution) - 1e-9) : usual;
+  return `${value.toFixed(Math.max(0, Math.min(places, 3 * scale)))} ${units[scale]}`;
+}
+
+/** @param {number} nanoseconds @param {number} [resolution] */
+export const timeText = (nanoseconds, resolution) =>
+  nanoseconds ? scaled(nanoseconds, TIME_UNITS, resolution) : "0";
+
+/**
+ * What this profile's counts and weights are called, and how a weight is written.
+ * @param {Model} model
+ */
+export function wordsOf(model) {
+  const unit = model.events[model.event]?.unit;
+  const count = model.counts === "calls" ? "call" : "sample";
+  if (unit === "nanoseconds") return { count, weight: "time", weightText: timeText };
+  if (unit !== "bytes") return { count, weight: "weight", weightText: grouped };
+  const weightText = (/** @type {number} */ bytes) => scaled(bytes, BYTE_UNITS);
+  return { count, weight: "bytes", weightText };
+}
+
+/** @param {Model} model @param {Amount} amount */
+export function amountText(model, { count, weight }) {
+  const words = wordsOf(model);
+  const isRedundant = words.weight === "weight" && weight === count;
+  return counted(count, words.count) + (isRedundant ? "" : `, ${words.weightText(weight)}`);
+}
+
+/**
+ * Makes visible the characters that would break a line or turn the text around.
+ * @param {string} text
+ */
+export function printable(text) {
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 32 ? String.fromCharCode(0x2400 + code) : `\\u{${code.toString(16)}}`;
+  });
+}
+
+/** A name for one line. @param {string} name */
+export function shortName(name) {
+  const cut = name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL)}…` : name;
+  return printable(cut).replace(/(^|[( ])COMMON-LISP:(?!:)/g, "$1");
+}
+
+/** Splits a name so that the odd pieces are package prefixes. @param {string} name */
+export const splitPackages = (name) => name.split(/(?<=^|[( ])([A-Z][A-Z\d.+/-]*::?)/);
+
+/** @param {Model} model @param {Labels} labels @param {number} label */
+export function labelText(model, labels, label) {
+  return shortName(model.functions[labels.function[label]].name) + (labels.suffix[label] ?? "");
+}
+
+/**
+ * "file.lisp:12" or "libc.so.6".
+ * @param {Model} model @param {number} func @param {number} [line] instead of the definition's
+ */
+export function placeText(model, func, line) {
+  const { module, file, line: defined } = model.functions[func];
+  const path = (line && file) || module || file || "";
+  const number = path && path === file ? line || defined : 0;
+  return printable(path.slice(path.lastIndexOf("/") + 1)) + (number ? `:${number}` : "");
+}
+
+/** @param {Model} model @param {number} thread */
+export function threadText(model, thread) {
+  const { name, tid } = model.threads[thread];
+  return name ? `${shortName(name)} (${tid})` : `thread ${tid}`;
+}

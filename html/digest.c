@@ -1,0 +1,103 @@
+#include "html/digest.h"
+
+#include "profile/call_tree.h"
+#include "profile/event_kind.h"
+#include "profile/lisp_name.h"
+#include "util/json_text.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+
+static void write_verdict(const struct profile *profile, FILE *out)
+{
+    AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
+    AUTO_BUFFER struct buffer text = {0};
+    int64_t hottest = -1;
+    if (tree->labels.count) {
+        AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
+        const struct call_label *label = &tree->labels.items[by_self[0]];
+        double percent = amount_percent(label->self, tree->total);
+        buffer_printf(&text, "You are spending %.*f%% of your %s in %s", percent < 1, percent,
+                      event_noun(profile), label->text);
+        hottest = label->function;
+    } else {
+        buffer_printf(&text, "The profile has no %s.", event_count_noun(profile));
+    }
+    fputs("\"verdict\": ", out);
+    json_write_text(buffer_text(&text), out);
+    fprintf(out, ", \"hottest\": %" PRId64 ",\n\"advice\": []", hottest);
+}
+
+static void append_package(struct buffer *out, const struct function *function)
+{
+    static const char *const fallbacks[FUNCTION_KINDS] = {
+        [FUNCTION_LISP] = "[no package]",  [FUNCTION_FOREIGN] = "[foreign]",
+        [FUNCTION_GC] = "[collector]",     [FUNCTION_KERNEL] = "[kernel]",
+        [FUNCTION_UNKNOWN] = NAME_UNKNOWN,
+    };
+    bool is_native = function->kind == FUNCTION_FOREIGN || function->kind == FUNCTION_GC;
+    const char *module = text_base_name(function->module);
+    if (is_native && *module)
+        buffer_printf(out, *module == '[' ? "%s" : "[%s]", module);
+    else if (function->kind == FUNCTION_LISP || function->kind == FUNCTION_GC)
+        lisp_name_append_package(out, function->name);
+    if (!out->size)
+        buffer_append_text(out, fallbacks[function->kind]);
+}
+
+static void write_packages(const struct profile *profile, FILE *out)
+{
+    CLEANUP(string_set_deinit) struct string_set packages = {0};
+    fputs(",\n\"packageOf\": [", out);
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        AUTO_BUFFER struct buffer name = {0};
+        append_package(&name, &profile->functions.items[i]);
+        fprintf(out, "%s%" PRIu32, i ? "," : "",
+                string_set_index(&packages, name.bytes, name.size));
+    }
+    fputs("],\n\"packages\": [", out);
+    for (size_t i = 0; i < packages.strings.count; i++) {
+        fputs(i ? "," : "", out);
+        json_write_text(packages.strings.items[i], out);
+    }
+    fputc(']', out);
+}
+
+/* The runtime is the module that collects garbage, or that enters Lisp in SBCL or in CCL. */
+static const char *find_runtime(const struct profile *profile)
+{
+    vector_each (function, &profile->functions)
+        if (*function->module &&
+            (function->kind == FUNCTION_GC || strcmp(function->name, "call_into_lisp") == 0 ||
+             strcmp(function->name, "start_lisp") == 0))
+            return function->module;
+    return NULL;
+}
+
+static void write_internals(const struct profile *profile, FILE *out)
+{
+    const char *runtime = find_runtime(profile);
+    fputs(",\n\"isInternal\": [", out);
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        bool is_internal = function->kind == FUNCTION_LISP
+                               ? lisp_name_is_system(function->name)
+                               : function->kind == FUNCTION_GC || function->module == runtime;
+        fprintf(out, "%s%d", i ? "," : "", is_internal);
+    }
+    fputc(']', out);
+}
+
+void digest_write(const struct profile *profile, const struct format_options *options, FILE *out)
+{
+    fputc('{', out);
+    write_verdict(profile, out);
+    write_packages(profile, out);
+    write_internals(profile, out);
+    /* %g would write the decimal comma of some locales. */
+    fprintf(out,
+            ",\n\"options\": {\"addresses\": %s, \"minPercent\": %.0fe-9, \"minCount\": %" PRIu64
+            "}}\n",
+            options->foreign_address ? "true" : "false", options->min_percent * 1e9,
+            options->min_count);
+}

@@ -1,0 +1,19 @@
+/*
+ * What the viewer needs besides the saved profile. It is worked out here, by the code that the
+ * terminal's reports use, so that the two cannot disagree.
+ */
+#pragma once
+
+#include "profile/format.h"
+
+/*
+ * Writes a JSON object that holds no "<":
+ *   verdict     the summary's first sentence
+ *   hottest     the function that it names, or -1
+ *   advice      objects: a `text`, and the `function` that it names, or -1
+ *   packages    names: of Lisp packages, and in brackets of foreign modules and the like
+ *   packageOf   for each function, an index into `packages`
+ *   isInternal  for each function, 1 if it is part of the Lisp implementation or its runtime
+ *   options     the viewer's initial `addresses`, `minPercent` and `minCount`
+ */
+void digest_write(const struct profile *profile, const struct format_options *options, FILE *out);

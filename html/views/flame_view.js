@@ -1,0 +1,113 @@
+// The flame graph, with callers above their callees. To zoom is to make a node the root.
+import { derived } from "../data/analysis.js";
+import { layOutFlame } from "../data/flame.js";
+import { functionOfNode } from "../data/scope.js";
+import { largeEnough, pathTo } from "../data/tree.js";
+import { amountText, labelText, percentText, placeText } from "../data/words.js";
+import { Chart } from "./chart.js";
+import { onKey } from "./dom.js";
+import { hueOfNode } from "./tree_view.js";
+/** @import { App } from "../app.js" */
+/** @import { Box } from "./chart.js" */
+
+export class FlameView {
+  remark = "";
+
+  /** @param {App} app */
+  constructor(app) {
+    const { state } = app;
+    const { tree } = app.analysis;
+    this.app = app;
+    this.tree = tree;
+    this.chart = new Chart("Flame graph", {
+      boxes: (first, limit) => this.#boxes(first, limit),
+      describe: (node) => this.#describe(node),
+      select: (node) => app.selectNode(tree(), node),
+      activate: (node) => app.setRoot(tree(), node),
+      resized: () => this.render(),
+    });
+    this.element = this.chart.element;
+    onKey(this.element, (key) => this.#press(key));
+    this.layout = derived(
+      () => [tree(), this.chart.width, state.minPercent, state.minCount],
+      () => {
+        const isShown = largeEnough(tree(), tree().scope.total.weight, state);
+        return { rows: layOutFlame(tree(), this.chart.width, isShown) };
+      },
+    );
+    this.selection = derived(
+      () => [tree(), state.function, state.at],
+      () => {
+        const item = tree().find(state.function, state.at);
+        return { item, row: pathTo(tree(), item).length - 1 };
+      },
+    );
+  }
+
+  render() {
+    const selection = this.selection();
+    this.chart.show(this.layout().rows.length, selection.item ? selection : undefined);
+  }
+
+  get isEmpty() {
+    return !this.layout().rows.length;
+  }
+
+  /** @param {number} first @param {number} limit @returns {Box[]} */
+  #boxes(first, limit) {
+    const { model, analysis } = this.app;
+    const tree = this.tree();
+    const selected = this.selection().item;
+    const isMatch = analysis.matches()?.isMatch;
+    return this.layout()
+      .rows.slice(first, limit)
+      .flatMap((slabs, i) =>
+        slabs.map(({ node, x, width }) => ({
+          item: node || -1,
+          row: first + i,
+          x,
+          width,
+          hue: node ? hueOfNode(model, tree, node) : "faint",
+          text: () =>
+            node ? labelText(model, tree.scope.labels, tree.label[node]) : "smaller calls",
+          isSelected: node > 0 && node === selected,
+          isDimmed: isMatch && !isMatch[functionOfNode(tree.scope, node)],
+        })),
+      );
+  }
+
+  /** @param {number} node */
+  #describe(node) {
+    const { model } = this.app;
+    const { scope } = this.tree();
+    /** @param {string} title @param {number} count @param {number} weight */
+    const line = (title, count, weight) =>
+      `${title} ${percentText(weight, scope.total.weight)}: ${amountText(model, { count, weight })}`;
+    return [
+      labelText(model, scope.labels, scope.label[node]),
+      line("Total", scope.count[node], scope.weight[node]),
+      line("Self", scope.selfCount[node], scope.selfWeight[node]),
+      placeText(model, functionOfNode(scope, node)),
+    ].filter(Boolean);
+  }
+
+  /** @param {string} key */
+  #press(key) {
+    if (key === "Enter") this.app.rootAtSelection();
+    if (!key.startsWith("Arrow")) return key === "Enter";
+    const tree = this.tree();
+    const { item, row } = this.selection();
+    const drawn = (this.layout().rows[Math.max(row, 0)] ?? [])
+      .map((slab) => slab.node)
+      .filter(Boolean);
+    const moves = {
+      ArrowUp: row > 0 ? tree.parent[item] : 0,
+      ArrowDown: tree.children(item)[0],
+      ArrowLeft: drawn[drawn.indexOf(item) - 1],
+      ArrowRight: drawn[drawn.indexOf(item) + 1],
+    };
+    const node = item ? moves[/** @type {keyof moves} */ (key)] : drawn[0];
+    if (node) this.app.selectNode(tree, node);
+    return true;
+  }
+}

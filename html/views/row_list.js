@@ -1,0 +1,93 @@
+// A scrolling list that has elements only for the rows in sight.
+import { clamp, element, fill, onKey } from "./dom.js";
+
+/** As --row in page.css. */
+const ROW_HEIGHT = 22;
+
+/**
+ * @typedef {object} RowSource
+ * @property {(first: number, limit: number) => HTMLElement[]} draw the rows in that range
+ * @property {(row: number) => void} select
+ * @property {(row: number, target: HTMLElement) => void} [click] in place of `select`
+ * @property {(row: number) => void} activate for Enter and a double click
+ */
+
+export class RowList {
+  size = 0;
+  selected = -1;
+
+  /** @param {"tree" | "grid"} role @param {string} label @param {RowSource} source */
+  constructor(role, label, source) {
+    this.source = source;
+    const isGrid = role === "grid";
+    this.head = element("div", {
+      class: "row head",
+      ...(isGrid ? { role: "row" } : { "aria-hidden": true }),
+    });
+    this.body = element("div", { class: "rows", role: isGrid ? "rowgroup" : "none" });
+    const attributes = { class: "scroller", role, tabindex: 0, "aria-label": label };
+    this.element = element("div", attributes, this.head, this.body);
+    this.element.addEventListener("scroll", () => this.draw());
+    new ResizeObserver(() => this.draw()).observe(this.element);
+    this.body.addEventListener("click", (event) => {
+      const row = Math.floor((event.clientY - this.body.getBoundingClientRect().top) / ROW_HEIGHT);
+      const target = /** @type {HTMLElement} */ (event.target);
+      if (row < 0 || row >= this.size) return;
+      if (event.detail === 2 && !target.matches(".twisty")) source.activate(row);
+      else (source.click ?? source.select)(row, target);
+    });
+    onKey(this.element, (key, event) => event.target === this.element && this.#move(key));
+  }
+
+  get #rowsInSight() {
+    return Math.max(1, Math.floor(this.element.clientHeight / ROW_HEIGHT) - 1);
+  }
+
+  /** @param {string} key */
+  #move(key) {
+    const page = this.#rowsInSight;
+    const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page };
+    const step = { ...steps, Home: -Infinity, End: Infinity }[key];
+    if (step && this.size) this.source.select(clamp(this.selected + step, 0, this.size - 1));
+    else if (key === "Enter" && this.selected >= 0) this.source.activate(this.selected);
+    else return false;
+    return true;
+  }
+
+  /** @param {number} size @param {number} selected @param {boolean} scrollToSelected */
+  show(size, selected, scrollToSelected) {
+    this.size = size;
+    this.selected = selected;
+    fill(this.body, []).style.height = `${size * ROW_HEIGHT}px`;
+    if (scrollToSelected && selected >= 0) {
+      const height = this.#rowsInSight * ROW_HEIGHT;
+      scrollIntoSight(this.element, selected * ROW_HEIGHT, ROW_HEIGHT, height);
+    }
+    this.draw();
+  }
+
+  draw() {
+    const first = Math.min(Math.floor(Math.max(this.element.scrollTop, 0) / ROW_HEIGHT), this.size);
+    const rows = this.source.draw(first, Math.min(first + this.#rowsInSight + 2, this.size));
+    this.element.removeAttribute("aria-activedescendant");
+    rows.forEach((row, i) => {
+      row.style.top = `${(first + i) * ROW_HEIGHT}px`;
+      row.setAttribute("aria-selected", String(first + i === this.selected));
+      if (first + i !== this.selected) return;
+      row.id = `row-${this.selected}`;
+      this.element.setAttribute("aria-activedescendant", row.id);
+    });
+    fill(this.body, rows);
+  }
+}
+
+/**
+ * Scrolls just enough for a row that is near, and brings one that is far to the middle.
+ * @param {HTMLElement} scroller @param {number} top @param {number} size the row's height
+ * @param {number} height of what is in sight
+ */
+export function scrollIntoSight(scroller, top, size, height) {
+  const nearest = clamp(scroller.scrollTop, top + size - height, top);
+  const isFar = Math.abs(nearest - scroller.scrollTop) > 2 * size;
+  scroller.scrollTop = isFar ? size * Math.round((top - height / 2) / size) : nearest;
+}

@@ -1,0 +1,85 @@
+// The top of the page: what ran, and where its time went. It is about the whole profile.
+import { KINDS, timelineOf, sumOf } from "../data/model.js";
+import { counted, grouped, percentText, printable, shortName, timeText } from "../data/words.js";
+import { button, byId, element, fill, swatch } from "./dom.js";
+/** @import { App } from "../app.js" */
+/** @import { Model } from "../data/model.js" */
+
+export const KIND_NAMES = {
+  lisp: "Lisp",
+  internal: "Lisp's internals",
+  foreign: "Foreign",
+  gc: "GC",
+  kernel: "Kernel",
+  unknown: "Unknown",
+};
+
+/** The samples whose innermost frame has no name. @param {Model} model */
+function unknownCount({ tallies, stacks, frames, functions }) {
+  const isUnknown = functions.map(({ name }) => name === "[unknown]");
+  const countOf = (/** @type {number} */ stack, /** @type {number} */ i) =>
+    isUnknown[frames.function[stacks.frame[stack]]] ? tallies.count[i] : 0;
+  return sumOf(tallies.stack.map(countOf));
+}
+
+/** @param {App} app */
+function factsOf({ model, words }) {
+  const event = model.events[model.event];
+  const lost = event?.lost ?? 0;
+  const facts = [model.implementation, model.duration && timeText(model.duration)];
+  if (model.counts === "calls") return [...facts, counted(model.total.count, "call")];
+  const rate = model.frequency ? ` at ${grouped(model.frequency)} Hz` : "";
+  return [
+    ...facts,
+    counted(model.total.count, words.count) + (event?.name ? ` of ${event.name}` : "") + rate,
+    words.weight === "bytes" && words.weightText(model.total.weight),
+    `${grouped(lost)} lost`,
+    `${grouped(unknownCount(model))} unknown`,
+    model.system_time && `${timeText(model.system_time)} in the kernel, not sampled`,
+  ];
+}
+
+/** @param {Model} model */
+function drawSplit(model) {
+  const buckets = timelineOf(model, []);
+  KINDS.forEach((kind, category) => {
+    const weight = sumOf(buckets.map((weights) => weights[category]));
+    if (!weight && (kind === "kernel" || kind === "unknown")) return;
+    const share = element("b", "", percentText(weight, model.total.weight));
+    byId("legend").append(element("li", "", swatch(kind), `${KIND_NAMES[kind]} `, share));
+    if (!weight) return;
+    const part = byId("split").appendChild(element("i", kind));
+    part.style.flexGrow = String((100 * weight) / model.total.weight);
+  });
+}
+
+/** A sentence in which the function's name is a link.
+ * @param {App} app @param {string} text @param {number} func
+ */
+function linked(app, text, func) {
+  const name = app.model.functions[func]?.name;
+  const at = name ? text.lastIndexOf(name) : -1;
+  if (at < 0) return [printable(text)];
+  const link = button(shortName(name), () => app.goToFunction(func));
+  link.className = "link";
+  return [printable(text.slice(0, at)), link, printable(text.slice(at + name.length))];
+}
+
+/** @param {App} app */
+export function drawSummary(app) {
+  const { model } = app;
+  document.title = `${printable(model.command || "Profile")} – lisp-perf`;
+  fill(byId("verdict"), linked(app, model.verdict, model.hottest));
+  byId("command").textContent = byId("command").title = printable(model.command);
+  const facts = factsOf(app).filter(Boolean);
+  fill(
+    byId("facts"),
+    facts.map((fact) => element("li", "", printable(String(fact)))),
+  );
+  drawSplit(model);
+  const remarks = [
+    ...model.advice.map((one) => element("li", "advice", ...linked(app, one.text, one.function))),
+    ...model.notes.map((note) => element("li", "note", printable(note))),
+  ];
+  fill(byId("remarks"), remarks).hidden = !remarks.length;
+}

@@ -1,0 +1,107 @@
+// The run from start to end, on which a range can be chosen. Collections are marked above it.
+import { derived } from "../data/analysis.js";
+import { GC, KINDS, sumOf, timelineOf } from "../data/model.js";
+import { timeText } from "../data/words.js";
+import { createPalette, prepareCanvas } from "./canvas.js";
+import { byId, clamp, onKey } from "./dom.js";
+/** @import { App } from "../app.js" */
+/** @import { Model } from "../data/model.js" */
+
+const MARK_HEIGHT = 6;
+
+/** @param {Model} model @param {number[]} range */
+export function rangeText({ bucket_width: width }, [first, last]) {
+  return `${timeText(first * width, width)} to ${timeText((last + 1) * width, width)}`;
+}
+
+/** @param {HTMLCanvasElement} canvas @param {Float64Array[]} buckets @param {number[]} range */
+function drawBuckets(canvas, buckets, [first = 0, last = Infinity]) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  const context = prepareCanvas(canvas, width, height);
+  const colour = createPalette();
+  const scale = (height - MARK_HEIGHT - 2) / Math.max(...buckets.map(sumOf));
+  const edge = (/** @type {number} */ bucket) => Math.round((bucket * width) / buckets.length);
+  buckets.forEach((weights, bucket) => {
+    const [left, right] = [edge(bucket), edge(bucket + 1)];
+    context.globalAlpha = bucket < first || bucket > last ? 0.25 : 1;
+    let top = height;
+    weights.forEach((weight, category) => {
+      top -= weight * scale;
+      context.fillStyle = colour(KINDS[category]);
+      context.fillRect(left, top, right - left, weight * scale);
+    });
+    if (!weights[GC]) return;
+    const middle = (left + right) / 2;
+    context.fillStyle = colour("gc");
+    context.fill(new Path2D(`M${middle - 3} 0h6l-3 ${MARK_HEIGHT}z`));
+  });
+  if (last === Infinity) return;
+  context.globalAlpha = 1;
+  context.strokeStyle = colour("text");
+  context.strokeRect(edge(first) + 0.5, 0.5, edge(last + 1) - edge(first) - 1, height - 1);
+}
+
+/**
+ * The range after a key: arrows move it, and with Shift they move only its end.
+ * @param {number[]} range @param {number} size @param {string} key @param {boolean} isShifted
+ */
+function rangeAfterKey(range, size, key, isShifted) {
+  if (key === "Escape" && range.length) return [];
+  const step = { ArrowLeft: -1, ArrowRight: 1, Home: -size, End: size }[key];
+  if (!step) return undefined;
+  if (!range.length) return key === "ArrowLeft" || key === "End" ? [size - 1, size - 1] : [0, 0];
+  const [first, last] = range;
+  if (isShifted) return [first, clamp(last + step, first, size - 1)];
+  const shift = clamp(step, -first, size - 1 - last);
+  return [first + shift, last + shift];
+}
+
+/** Returns its renderer. @param {App} app */
+export function createTimeline(app) {
+  const { model, state } = app;
+  const canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
+  const timeline = derived(
+    () => [state.omitThreads],
+    () => ({ buckets: timelineOf(model, state.omitThreads) }),
+  );
+  const size = timeline().buckets.length;
+  if (!model.bucket_width || !size) return () => {};
+  byId("time").hidden = false;
+  byId("time-end").textContent = timeText(size * model.bucket_width);
+
+  /** @type {{anchor: number, range: number[]} | undefined} */
+  let drag;
+  const draw = () => drawBuckets(canvas, timeline().buckets, drag?.range ?? state.range);
+  const bucketAt = (/** @type {PointerEvent} */ event) =>
+    clamp(Math.floor((event.offsetX / canvas.clientWidth) * size), 0, size - 1);
+  canvas.addEventListener("pointerdown", (event) => {
+    drag = {
+      anchor: bucketAt(event),
+      range: state.range.length ? [] : [bucketAt(event), bucketAt(event)],
+    };
+    canvas.setPointerCapture(event.pointerId);
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    if (!drag || (!drag.range.length && bucketAt(event) === drag.anchor)) return;
+    drag.range = [drag.anchor, bucketAt(event)].sort((a, b) => a - b);
+    draw();
+  });
+  canvas.addEventListener("pointerup", () => drag && app.change({ range: drag.range }));
+  canvas.addEventListener("lostpointercapture", () => {
+    drag = undefined;
+    draw();
+  });
+  onKey(canvas, (key, event) => {
+    const range = rangeAfterKey(state.range, size, key, event.shiftKey);
+    if (range) app[range.length && state.range.length ? "adjust" : "change"]({ range });
+    return Boolean(range);
+  });
+  new ResizeObserver(draw).observe(canvas);
+
+  return () => {
+    const hint = "Drag to choose a range";
+    byId("time-range").textContent = state.range.length ? rangeText(model, state.range) : hint;
+    byId("time-collections").hidden = !timeline().buckets.some((weights) => weights[GC]);
+    draw();
+  };
+}

@@ -1,0 +1,221 @@
+// The call tree and the inverted tree as rows.
+import { derived } from "../data/analysis.js";
+import { hueOf, KINDS } from "../data/model.js";
+import { ALL_LEVELS, MAX_ROWS, Outline } from "../data/outline.js";
+import { hotNode, largeEnough } from "../data/tree.js";
+import { grouped, labelText, percentText, placeText } from "../data/words.js";
+import { capitalized, clamp, element, fill, nameElement, onKey, swatch, withBar } from "./dom.js";
+import { RowList } from "./row_list.js";
+/** @import { App } from "../app.js" */
+/** @import { Model } from "../data/model.js" */
+/** @import { Rows } from "../data/outline.js" */
+/** @import { Tree } from "../data/tree.js" */
+
+const WIDEST_INDENT = 14;
+const NARROWEST_INDENT = 5;
+
+/** @param {Model} model @param {Tree} tree @param {number} node */
+export function hueOfNode(model, tree, node) {
+  const func = tree.scope.labels.function[tree.label[node]];
+  if (tree.isInverted || model.functions[func].kind === "unknown") return hueOf(model, func);
+  return hueOf(model, func, KINDS[model.categoryOfStack[tree.scope.stack[node]]]);
+}
+
+export class TreeView {
+  /** @type {Rows} */
+  rows;
+  /** Why rows are missing, if they are. */
+  remark = "";
+  /** What the rows were last made for. @type {{selection?: object, isShown?: object}} */
+  #drawn = {};
+
+  /** @param {App} app @param {() => Tree} treeOf @param {string} label */
+  constructor(app, treeOf, label) {
+    const { state } = app;
+    this.app = app;
+    this.tree = treeOf;
+    /** @type {RowList} */
+    this.list = new RowList("tree", label, {
+      draw: (first, limit) => this.#drawRows(first, limit),
+      select: (row) => this.#select(row),
+      click: (row, target) => (target.matches(".twisty") ? this.#toggle(row) : this.#select(row)),
+      activate: (row) => this.#toggle(row),
+    });
+    this.element = this.list.element;
+    onKey(this.element, (key) => this.#press(key));
+    fill(this.list.head, this.#headings());
+
+    this.isShown = derived(
+      () => [treeOf(), state.minPercent, state.minCount],
+      () => largeEnough(treeOf(), treeOf().weight[treeOf().top], state),
+    );
+    this.selection = derived(
+      () => [treeOf(), state.function, state.at],
+      () => ({ node: treeOf().find(state.function, state.at) }),
+    );
+    this.outline = this.#createOutline();
+    this.rows = this.outline.rows(() => false);
+  }
+
+  /** @param {Outline} [previous] */
+  #createOutline(previous) {
+    const tree = this.tree();
+    const { depth } = this.app.state;
+    const outline = new Outline(tree, depth);
+    if (tree.isInverted) {
+      if (tree.top && !depth) outline.open(tree.top, 1);
+    } else {
+      const isSameDepth = previous?.depth === depth;
+      if (isSameDepth) outline.copy(previous);
+      if (!depth) outline.reveal(hotNode(tree));
+      if (!depth && tree.top) outline.reveal(tree.children(tree.top)[0] ?? 0);
+    }
+    return outline;
+  }
+
+  render() {
+    const { state } = this.app;
+    const selection = this.selection();
+    const isNewOutline = this.outline.tree !== this.tree() || this.outline.depth !== state.depth;
+    if (isNewOutline) this.outline = this.#createOutline(this.outline);
+    // A chosen depth wins over the selection, until the selection moves.
+    const isFresh = isNewOutline || !this.#drawn.selection;
+    const shouldReveal = isFresh ? !state.depth : selection !== this.#drawn.selection;
+    const wasClosed = shouldReveal && this.outline.reveal(selection.node);
+    const isNewRows = isNewOutline || wasClosed || this.isShown() !== this.#drawn.isShown;
+    if (isNewRows) this.rows = this.outline.rows(this.isShown());
+    this.#drawn = { selection, isShown: this.isShown() };
+    const size = this.rows.node.length;
+    this.remark = size === MAX_ROWS ? `Only the first ${grouped(MAX_ROWS)} rows are listed.` : "";
+    this.list.show(size, this.rows.node.indexOf(selection.node), true);
+  }
+
+  get isEmpty() {
+    return !this.rows.node.length;
+  }
+
+  expandSelected() {
+    if (this.list.selected >= 0) this.#open(this.list.selected, ALL_LEVELS);
+  }
+
+  /** @param {number} row */
+  #select(row) {
+    this.app.selectNode(this.tree(), this.rows.node[row]);
+  }
+
+  /** @param {number} row */
+  #isOpen(row) {
+    return this.rows.level[row + 1] > this.rows.level[row];
+  }
+
+  /** @param {number} row */
+  #toggle(row) {
+    this.#open(row, this.#isOpen(row) ? 0 : 1);
+  }
+
+  /** @param {number} row @param {number} levels */
+  #open(row, levels) {
+    this.outline.open(this.rows.node[row], levels);
+    this.#drawn.isShown = undefined;
+    this.#select(row);
+  }
+
+  /** @param {string} key */
+  #press(key) {
+    const row = this.list.selected;
+    if (row < 0) return false;
+    if (key === "*" || key === "e") {
+      this.expandSelected();
+    } else if (key === " ") {
+      this.#toggle(row);
+    } else if (key === "ArrowRight") {
+      if (this.#isOpen(row)) this.#select(row + 1);
+      else this.#open(row, 1);
+    } else if (key === "ArrowLeft") {
+      const { level } = this.rows;
+      if (this.#isOpen(row)) this.#open(row, 0);
+      else if (level[row]) this.#select(level.lastIndexOf(level[row] - 1, row));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  #headings() {
+    const { count, weight } = this.app.words;
+    const counts = ["count", `${capitalized(count)}s`];
+    const own = ["self-weight", `Self ${weight}`];
+    const columns = this.tree().isInverted
+      ? [["share", "Self"], counts, own, ["label", "Function, then its callers"]]
+      : [["share", "Total"], counts, ["self", "Self"], own, ["label", "Function"]];
+    return columns.map(([name, text]) => element("span", name, text));
+  }
+
+  /** @param {number} node */
+  #numberCells(node) {
+    const tree = this.tree();
+    const { words, model } = this.app;
+    const whole = tree.weight[tree.top];
+    const weight = tree.weight[node];
+    const share = withBar(element("span", "share", percentText(weight, whole)), weight / whole);
+    // Samples add up towards the root; calls do not.
+    const isOwnCount = model.counts === "calls" && !tree.isInverted;
+    const count = element(
+      "span",
+      "count",
+      grouped((isOwnCount ? tree.scope.selfCount : tree.count)[node]),
+    );
+    if (tree.isInverted)
+      return [share, count, element("span", "self-weight", words.weightText(weight))];
+    const own = tree.scope.selfWeight[node];
+    return [
+      share,
+      count,
+      withBar(element("span", "self", own > 0 && percentText(own, whole)), own / whole),
+      element("span", "self-weight", own > 0 && words.weightText(own)),
+    ];
+  }
+
+  /**
+   * The deeper the rows in sight, the less they are indented, so that names never leave the page.
+   * @param {number} first @param {number} limit
+   */
+  #drawRows(first, limit) {
+    const levels = this.rows.level.subarray(first, limit);
+    const room = 0.4 * (this.list.head.lastElementChild?.clientWidth ?? 0);
+    const deepest = Math.max(1, ...levels);
+    const base = clamp(deepest - Math.floor(room / WIDEST_INDENT), 0, Math.min(...levels));
+    const step = clamp(room / (deepest - base || 1), NARROWEST_INDENT, WIDEST_INDENT);
+    const indentOf = (/** @type {number} */ level) => Math.min((level - base) * step, 1.5 * room);
+    return Array.from(levels, (level, i) => this.#drawRow(first + i, indentOf(level)));
+  }
+
+  /** @param {number} row @param {number} indent */
+  #drawRow(row, indent) {
+    const { model, analysis } = this.app;
+    const tree = this.outline.tree;
+    const { labels } = tree.scope;
+    const node = this.rows.node[row];
+    const label = tree.label[node];
+    const func = labels.function[label];
+    const canOpen = this.#isOpen(row) || tree.children(node).some(this.isShown());
+    const name = element(
+      "span",
+      "label",
+      element("i", canOpen ? "twisty" : "leaf"),
+      swatch(hueOfNode(model, tree, node)),
+      nameElement(labelText(model, labels, label)),
+      element("span", "place", placeText(model, func, labels.line[label])),
+    );
+    name.style.paddingLeft = `${indent}px`;
+    const attributes = {
+      role: "treeitem",
+      class: analysis.matches()?.isMatch[func] ? "row match" : "row",
+      "aria-level": this.rows.level[row] + 1,
+      "aria-posinset": this.rows.position[row],
+      "aria-setsize": this.rows.siblings[row],
+      "aria-expanded": canOpen ? this.#isOpen(row) : undefined,
+    };
+    return element("div", attributes, ...this.#numberCells(node), name);
+  }
+}
