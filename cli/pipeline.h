@@ -12,6 +12,9 @@ struct pipeline_options {
     uint64_t recorded_at;  /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
     const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
     const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
+    const char *journal;   /* where a live process keeps its journal, if not in /tmp; or NULL */
+    int32_t launched_pid;  /* if its agent starts, the samples until then are left out; or 0 */
+    uint64_t max_samples;  /* later ones are left out; 0 for no limit */
     uint32_t counter;      /* the one whose samples are tallied; the others are only counted */
     /* Keep only these samples; each may be NULL. */
     bool (*wants)(void *context, int32_t pid, int32_t tid, const char *thread_name);
@@ -29,7 +32,21 @@ void pipeline_destroy_indirect(struct pipeline **pipeline);
 /* Declares the next counter, before its first event. Counters are numbered from 0. */
 void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit);
 
+/* Drops what was tallied so far, and tallies the samples of COUNTER from now on. */
+void pipeline_select_counter(struct pipeline *pipeline, uint32_t counter);
+
 struct event_sink pipeline_sink(struct pipeline *pipeline);
+
+struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);
+
+/* What the samples since the last call to pipeline_progress would have needed, and totals. */
+struct pipeline_progress {
+    bool wants_more_stack;
+    size_t stack_used;
+    uint64_t samples, lost; /* in the profile being made */
+};
+
+struct pipeline_progress pipeline_progress(struct pipeline *pipeline);
 
 /*
  * Returns the profile of the events so far, which the caller owns, with notes on what could not be

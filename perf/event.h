@@ -24,7 +24,9 @@ struct callchain {
 };
 
 struct sample {
-    uint64_t period; /* 1 if the recording does not say */
+    uint64_t period;  /* 1 if the recording does not say */
+    uint32_t repeats; /* it stands for this many further samples, each with that period */
+    bool is_asleep;   /* the thread was blocked */
     /* The sampled address is the first of one of these, even when no callchain was recorded. */
     struct callchain kernel, user;
     bool callchain_is_full;            /* it met the kernel's limit, so callers are missing */

@@ -11,7 +11,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { MAX_PROC_FILE = 256 << 20, STAT_SYSTEM_TIME = 15, STAT_START_TIME = 22 };
+enum {
+    MAX_PROC_FILE = 256 << 20,
+    STAT_SYSTEM_TIME = 15,
+    STAT_CHILD_SYSTEM_TIME = 17,
+    STAT_START_TIME = 22
+};
 
 static struct error *read_proc(pid_t pid, const char *name, struct buffer *out)
 {
@@ -56,7 +61,8 @@ struct error *process_status(pid_t pid, struct process_status *status)
         .owner = (uid_t)last_number(buffer_text(&lines), "\nUid:", 0),
         .is_zombie = after_name[2] == 'Z' || after_name[2] == 'X',
         .started = booted + stat_time(after_name, STAT_START_TIME),
-        .system_time = stat_time(after_name, STAT_SYSTEM_TIME),
+        .system_time =
+            stat_time(after_name, STAT_SYSTEM_TIME) + stat_time(after_name, STAT_CHILD_SYSTEM_TIME),
     };
     snprintf(status->name, sizeof status->name, "%.*s", (int)(after_name - name - 1), name + 1);
     return NULL;
@@ -68,12 +74,11 @@ char *process_command_line(pid_t pid)
     AUTO_ERROR struct error *error = read_proc(pid, "cmdline", &words);
     if (error || !words.size)
         return NULL;
-    struct buffer line = {0};
-    for (size_t at = 0; at < words.size; at += strlen(words.bytes + at) + 1) {
-        buffer_append_text(&line, at ? " " : "");
-        text_append_shell_word(&line, words.bytes + at);
-    }
-    return buffer_take(&line);
+    AUTO_VECTOR VECTOR(char *) starts = {0};
+    for (size_t at = 0; at < words.size; at += strlen(words.bytes + at) + 1)
+        vector_push(&starts, words.bytes + at);
+    vector_push(&starts, NULL);
+    return text_shell_command(starts.items);
 }
 
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". */

@@ -140,3 +140,13 @@ struct grouped text_grouped(uint64_t number)
     }
     return grouped;
 }
+
+char *text_shell_command(char *const *words)
+{
+    struct buffer line = {0};
+    for (char *const *word = words; *word; word++) {
+        buffer_append_text(&line, word == words ? "" : " ");
+        text_append_shell_word(&line, *word);
+    }
+    return buffer_take(&line);
+}

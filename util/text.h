@@ -20,6 +20,8 @@ void text_append_printable(struct buffer *out, const char *text);
 void text_append_shortened(struct buffer *out, const char *text, size_t limit);
 /* Appends TEXT as one word of a shell command, quoted if need be. */
 void text_append_shell_word(struct buffer *out, const char *text);
+/* Joins WORDS, which end with NULL, into a shell command that the caller frees. */
+char *text_shell_command(char *const *words);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

@@ -1,0 +1,100 @@
+/* lisp-perf attach: profiles a process that is already running. */
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/recorder.h"
+#include "cli/signals.h"
+#include "cli/target.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#include <unistd.h>
+
+static const struct option_group attach_options = {
+    "Control",
+    (const struct option_spec[]){
+        {"max-samples", 0, OPTION_INTEGER, "N", "stop after this many samples", 1, 1e15},
+        {"journal", 0, OPTION_PATH, "FILE", "the process's journal, if it is not in /tmp"},
+        {"control", 0, OPTION_FLAG, NULL,
+         "for programs: print \"ready\" once sampling, then obey \"stop\" on standard input; "
+         "\"abort\" or the end of input writes nothing"},
+        {0},
+    },
+};
+
+enum order { ORDER_NONE, ORDER_STOP, ORDER_ABORT };
+
+/* Reads what is waiting on standard input. LINE holds an unfinished line between calls. */
+static enum order read_order(struct buffer *line)
+{
+    char byte;
+    if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) != 1)
+        return ORDER_ABORT;
+    if (byte != '\n') {
+        if (byte != '\r' && line->size < sizeof "abort")
+            buffer_append(line, &byte, 1);
+        return ORDER_NONE;
+    }
+    AUTO_FREE char *word = buffer_take(line);
+    if (strcmp(word, "stop") == 0)
+        return ORDER_STOP;
+    return strcmp(word, "abort") == 0 ? ORDER_ABORT : ORDER_NONE;
+}
+
+static enum order record(struct recorder *recorder, bool is_controlled, bool is_quiet)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    enum order order = ORDER_NONE;
+    if (is_controlled)
+        file_write_all(STDOUT_FILENO, "ready\n", strlen("ready\n"));
+    while (order == ORDER_NONE && !recorder_is_done(recorder) && !signals_stop_requested()) {
+        if (recorder_step(recorder, is_controlled ? STDIN_FILENO : -1))
+            order = read_order(&line);
+        if (!is_controlled && !is_quiet)
+            status_show("%s samples so far; Ctrl-C stops",
+                        text_grouped(recorder_samples(recorder)).text);
+    }
+    status_clear();
+    return order;
+}
+
+static struct error *attach(const struct arguments *arguments)
+{
+    /* Ctrl-C at the terminal is for the program that controls us. */
+    bool is_controlled = arguments_have(arguments, "control");
+    if (is_controlled)
+        setsid();
+    struct recorder_target target = {0};
+    TRY(recorder_check(arguments));
+    TRY(target_parse(arguments->operands[0], &target.pid));
+    AUTO_OUTPUTS struct outputs *outputs = NULL;
+    TRY(outputs_create(arguments, &outputs));
+    signals_catch_stop();
+    AUTO_RECORDER struct recorder *recorder = NULL;
+    TRY(recorder_create(arguments, &target, &recorder));
+
+    if (record(recorder, is_controlled, arguments_have(arguments, "quiet")) == ORDER_ABORT)
+        return NULL;
+    recorder_stop(recorder);
+    AUTO_PROFILE struct profile *profile = recorder_take_profile(recorder);
+    return outputs_write(outputs, profile, true);
+}
+
+static int attach_main(const struct arguments *arguments)
+{
+    return message_failure(attach(arguments));
+}
+
+const struct command command_attach = {
+    .name = "attach",
+    .synopsis = "[OPTION...] PID",
+    .summary = "profile a running process",
+    .description =
+        "Samples all threads of process PID, and those born later, until --duration has passed, "
+        "Ctrl-C is pressed or the process ends. The process is never stopped.\n\n"
+        "SBCL's names are read from its heap. Any Lisp that has called (lisp-perf:start-agent) has "
+        "names too.",
+    .groups = {&record_options, &output_options, &filter_options, &attach_options},
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .main = attach_main,
+};

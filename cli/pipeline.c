@@ -1,0 +1,439 @@
+#include "cli/pipeline.h"
+
+#include "cli/naming.h"
+#include "cli/thread_table.h"
+#include "symbols/process_names.h"
+#include "symbols/unwind.h"
+#include "util/text.h"
+
+#define KERNEL_PREFIX "[kernel.kallsyms]"
+
+/* The samples of the profile being made. Its frames are still locations: see cli/naming.h. */
+struct tallies {
+    struct profile *raw;
+    uint64_t first_time, last_time;
+    uint64_t samples, weight, lost;
+    uint64_t contested, uncertain; /* samples with a frame of that sort */
+    bool has_kernel_frames;
+    VECTOR(struct step { uint32_t frame, stack; }) path; /* of the previous sample, from its root */
+};
+
+struct pipeline {
+    struct pipeline_options options;
+    struct symbolizer *symbolizer;
+    struct thread_table threads;
+    VECTOR(struct profile_event) events;
+    struct string_set strings;
+    struct tallies tallies;
+    struct unwound unwound;
+    struct pipeline_progress progress;
+    uint64_t agent_started;
+    struct kernel_identity kernel;
+    struct kernel_symbols *kernel_symbols;
+};
+
+static void reset_tallies(struct pipeline *pipeline)
+{
+    profile_destroy(pipeline->tallies.raw);
+    vector_deinit(&pipeline->tallies.path);
+    pipeline->tallies = (struct tallies){profile_create()};
+    word_map_each (entry, &pipeline->threads.threads)
+        ((struct known_thread *)entry->value.pointer)->index = NO_INDEX;
+}
+
+static void reset_event_counts(struct pipeline *pipeline)
+{
+    vector_each (event, &pipeline->events)
+        *event = (struct profile_event){event->name, event->unit};
+}
+
+struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **out)
+{
+    struct symbolizer *symbolizer;
+    TRY(symbolizer_create(&(struct symbolizer_options){options->is_live, options->is_monotonic,
+                                                       options->is_other_machine,
+                                                       options->recorded_at, options->map,
+                                                       options->symfs, options->journal},
+                          &symbolizer));
+    struct pipeline *pipeline = *out = allocate(1, sizeof *pipeline);
+    pipeline->options = *options;
+    pipeline->symbolizer = symbolizer;
+    pipeline->kernel.time = options->recorded_at;
+    reset_tallies(pipeline);
+    return NULL;
+}
+
+void pipeline_destroy_indirect(struct pipeline **address)
+{
+    struct pipeline *pipeline = *address;
+    if (!pipeline)
+        return;
+    symbolizer_destroy(pipeline->symbolizer);
+    thread_table_deinit(&pipeline->threads);
+    vector_deinit(&pipeline->events);
+    string_set_deinit(&pipeline->strings);
+    profile_destroy(pipeline->tallies.raw);
+    vector_deinit(&pipeline->tallies.path);
+    vector_deinit(&pipeline->unwound.frames);
+    if (pipeline->kernel_symbols)
+        kernel_symbols_destroy(pipeline->kernel_symbols);
+    free(pipeline);
+}
+
+void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit)
+{
+    vector_push(&pipeline->events,
+                (struct profile_event){string_set_intern(&pipeline->strings, name), unit});
+}
+
+void pipeline_select_counter(struct pipeline *pipeline, uint32_t counter)
+{
+    pipeline->options.counter = counter;
+    reset_tallies(pipeline);
+}
+
+struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
+{
+    return pipeline->symbolizer;
+}
+
+struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
+{
+    struct pipeline_progress progress = pipeline->progress;
+    progress.samples = pipeline->tallies.samples;
+    progress.lost = pipeline->tallies.lost;
+    pipeline->progress = (struct pipeline_progress){0};
+    return progress;
+}
+
+/* A Lisp may name a thread late, so ask again now and then. The Lisp's name outlasts the kernel's.
+ */
+static uint32_t profile_thread_of(struct pipeline *pipeline, struct known_thread *thread,
+                                  struct image *image)
+{
+    struct profile *raw = pipeline->tallies.raw;
+    if (thread->index == NO_INDEX) {
+        thread->index = profile_thread(raw, thread->pid, thread->tid, thread->name);
+        thread->samples = 0;
+    }
+    thread->samples++;
+    if (image && !(thread->samples & (thread->samples - 1))) {
+        struct process_names *names = image_names(image);
+        profile_thread(raw, thread->pid, thread->tid, process_names_thread(names, thread->tid));
+        if (!*raw->implementation)
+            raw->implementation = profile_string(raw, process_names_implementation(names));
+    }
+    return thread->index;
+}
+
+/* Extends the stack of DEPTH frames. Samples in a row mostly share their outer frames. */
+static void push_frame(struct tallies *tallies, size_t *depth, uint32_t frame)
+{
+    if (*depth == tallies->path.count || tallies->path.items[*depth].frame != frame) {
+        uint32_t parent = *depth ? tallies->path.items[*depth - 1].stack : NO_INDEX;
+        tallies->path.count = *depth;
+        vector_push(&tallies->path,
+                    (struct step){frame, profile_stack(tallies->raw, parent, frame)});
+    }
+    ++*depth;
+}
+
+static void push_location(struct pipeline *pipeline, size_t *depth, const struct location *location)
+{
+    location = location ? location : symbolizer_nowhere(pipeline->symbolizer);
+    push_frame(&pipeline->tallies, depth, FIRST_LOCATION + location->index);
+}
+
+static void add_tally(struct tallies *tallies, uint64_t time, size_t depth, struct tally tally)
+{
+    if (!tallies->first_time)
+        tallies->first_time = time;
+    tallies->last_time = MAX(tallies->last_time, time);
+    if (time > tallies->first_time)
+        tally.bucket = profile_bucket(tallies->raw, time - tallies->first_time);
+    tally.stack = tallies->path.items[depth - 1].stack;
+    profile_add(tallies->raw, &tally);
+}
+
+static void unwind_sample(struct pipeline *pipeline, const struct event *event, struct image *image)
+{
+    const struct sample *sample = &event->sample;
+    struct unwind_input input = {
+        .image = image,
+        .time = event->time,
+        .machine = pipeline->options.machine,
+        .registers = sample->is_foreign_context ? NULL : sample->registers,
+        .stack = sample->stack,
+        .chain = sample->user.addresses,
+        .chain_count = sample->is_foreign_context ? 0 : sample->user.count,
+        .chain_is_full = sample->callchain_is_full,
+        .chain_is_branches = sample->callchain_is_branches,
+    };
+    unwind(&input, &pipeline->unwound);
+    if (!sample->is_asleep) {
+        struct pipeline_progress *progress = &pipeline->progress;
+        progress->wants_more_stack |= pipeline->unwound.wants_more_stack;
+        progress->stack_used = MAX(progress->stack_used, pipeline->unwound.stack_used);
+    }
+}
+
+static bool is_in_helper_thread(const struct unwound *unwound)
+{
+    vector_each (frame, &unwound->frames)
+        if (*frame && (*frame)->landmark == LANDMARK_HELPER)
+            return true;
+    return false;
+}
+
+/* Returns the depth of the sample's stack, which is then the tallies' path. */
+static size_t push_sample(struct pipeline *pipeline, const struct sample *sample, uint64_t count)
+{
+    struct tallies *tallies = &pipeline->tallies;
+    const struct unwound *unwound = &pipeline->unwound;
+    size_t depth = 0;
+    bool is_contested = false;
+    bool is_uncertain = false;
+    if (unwound->is_truncated)
+        push_frame(tallies, &depth, RAW_TRUNCATED);
+    for (size_t i = unwound->frames.count; i-- > 0;) {
+        const struct location *location = unwound->frames.items[i];
+        is_contested |= location && location->is_contested;
+        is_uncertain |= location && location->kind == LOCATION_UNCERTAIN;
+        push_location(pipeline, &depth, location);
+    }
+    for (size_t i = sample->is_foreign_context ? 0 : sample->kernel.count; i-- > 0;) {
+        push_location(
+            pipeline, &depth,
+            symbolizer_locate_kernel(pipeline->symbolizer, sample->kernel.addresses[i], i));
+        tallies->has_kernel_frames = true;
+    }
+    if (!depth)
+        push_location(pipeline, &depth, NULL);
+    tallies->contested += is_contested ? count : 0;
+    tallies->uncertain += is_uncertain ? count : 0;
+    return depth;
+}
+
+static bool is_wanted(const struct pipeline *pipeline, const struct event *event,
+                      const struct known_thread *thread)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    return event->counter == options->counter &&
+           (!options->wants ||
+            options->wants(options->wants_context, event->pid, event->tid, thread->name));
+}
+
+/* Returns how many samples the event stands for. */
+static uint64_t accept_sample(struct pipeline *pipeline, const struct event *event)
+{
+    const struct sample *sample = &event->sample;
+    struct tallies *tallies = &pipeline->tallies;
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    uint64_t count = 1 + (uint64_t)sample->repeats;
+    if (!is_wanted(pipeline, event, thread))
+        return count;
+    if (pipeline->options.max_samples)
+        count = MIN(count, pipeline->options.max_samples - tallies->samples);
+    if (!count || event->time < pipeline->agent_started)
+        return 0;
+
+    struct image *image = symbolizer_image(pipeline->symbolizer, event->pid);
+    unwind_sample(pipeline, event, image);
+    if (sample->is_asleep && is_in_helper_thread(&pipeline->unwound))
+        return 0;
+    struct tally tally = {.thread = profile_thread_of(pipeline, thread, image),
+                          .count = count,
+                          .weight = count * sample->period};
+    add_tally(tallies, event->time, push_sample(pipeline, sample, count), tally);
+    tallies->samples += count;
+    tallies->weight += tally.weight;
+    return count;
+}
+
+/* A lost sample is taken to weigh as much as the average one so far. */
+static void accept_loss(struct pipeline *pipeline, const struct event *event)
+{
+    struct tallies *tallies = &pipeline->tallies;
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    if (!event->lost || !is_wanted(pipeline, event, thread))
+        return;
+    uint64_t period = tallies->samples ? tallies->weight / tallies->samples : 1;
+    size_t depth = 0;
+    push_frame(tallies, &depth, RAW_LOST);
+    add_tally(tallies, event->time, depth,
+              (struct tally){.thread = profile_thread_of(pipeline, thread, NULL),
+                             .count = event->lost,
+                             .weight = event->lost * period});
+    tallies->lost += event->lost;
+}
+
+static void accept_mapping(struct pipeline *pipeline, const struct event *event)
+{
+    const struct mapping_event *mapping = &event->mapping;
+    if (mapping->is_kernel && text_starts_with(mapping->path, KERNEL_PREFIX)) {
+        const char *anchor = mapping->path + strlen(KERNEL_PREFIX);
+        pipeline->kernel.build_id = mapping->build_id;
+        pipeline->kernel.anchor = *anchor ? string_set_intern(&pipeline->strings, anchor) : NULL;
+        pipeline->kernel.anchor_address = mapping->offset;
+    }
+    if (mapping->is_kernel || !mapping->is_executable)
+        return;
+    struct module_request request = {
+        .path = mapping->path,
+        .build_id = mapping->build_id,
+        .major = mapping->major,
+        .minor = mapping->minor,
+        .inode = mapping->inode,
+        .start = mapping->start,
+        .size = mapping->size,
+        .offset = mapping->offset,
+        .mapped_by = pipeline->options.recorded_at,
+    };
+    if (pipeline->options.is_live)
+        request.mapped_by =
+            clock_read(CLOCK_REALTIME) - (event->time ? clock_now() - event->time : 0);
+    symbolizer_map(pipeline->symbolizer, event->pid, &request);
+}
+
+static void accept_name(struct pipeline *pipeline, const struct event *event)
+{
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    struct profile *raw = pipeline->tallies.raw;
+    if (thread->index != NO_INDEX &&
+        (event->name.is_exec || strcmp(raw->threads.items[thread->index].name, thread->name) == 0))
+        profile_thread(raw, thread->pid, thread->tid, event->name.text);
+    known_thread_rename(thread, event->name.text);
+    if (event->name.is_exec)
+        symbolizer_exec(pipeline->symbolizer, event->pid, event->time);
+}
+
+static void accept_fork(struct pipeline *pipeline, const struct event *event)
+{
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    if (event->fork.is_synthesized)
+        return;
+    const struct known_thread *parent =
+        thread_table_find(&pipeline->threads, event->fork.parent_tid);
+    if (parent)
+        known_thread_rename(thread, parent->name);
+    if (event->pid != event->fork.parent_pid)
+        symbolizer_fork(pipeline->symbolizer, event->pid, event->fork.parent_pid, event->time);
+}
+
+/* A recording of whole CPUs has samples of a thread after its exit record. */
+static void accept_exit(struct pipeline *pipeline, const struct event *event)
+{
+    if (pipeline->options.is_live && thread_table_remove(&pipeline->threads, event->tid))
+        symbolizer_exit(pipeline->symbolizer, event->pid);
+}
+
+/* The profile is of the user's program, so it begins when our agent has been loaded. */
+static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
+{
+    struct image *image = symbolizer_image(pipeline->symbolizer, pid);
+    pipeline->agent_started = process_names_agent_started(image_names(image));
+    if (pipeline->agent_started) {
+        reset_tallies(pipeline);
+        reset_event_counts(pipeline);
+    }
+}
+
+static struct error *accept_event(void *context, const struct event *event)
+{
+    struct pipeline *pipeline = context;
+    if (event->pid && event->pid == pipeline->options.launched_pid && !pipeline->agent_started)
+        watch_for_agent(pipeline, event->pid);
+    struct profile_event undeclared = {0};
+    struct profile_event *counts = event->counter < pipeline->events.count
+                                       ? &pipeline->events.items[event->counter]
+                                       : &undeclared;
+    switch (event->type) {
+    case EVENT_SAMPLE:
+        counts->samples += accept_sample(pipeline, event);
+        break;
+    case EVENT_LOST:
+        counts->lost += event->lost;
+        accept_loss(pipeline, event);
+        break;
+    case EVENT_THROTTLE:
+        counts->throttled++;
+        break;
+    case EVENT_MAPPING:
+        accept_mapping(pipeline, event);
+        break;
+    case EVENT_NAME:
+        accept_name(pipeline, event);
+        break;
+    case EVENT_FORK:
+        accept_fork(pipeline, event);
+        break;
+    case EVENT_EXIT:
+        accept_exit(pipeline, event);
+        break;
+    case EVENT_SWITCH:
+        break;
+    }
+    return NULL;
+}
+
+struct event_sink pipeline_sink(struct pipeline *pipeline)
+{
+    return (struct event_sink){accept_event, pipeline};
+}
+
+static void add_note(void *profile, const char *text)
+{
+    profile_note(profile, "%s", text);
+}
+
+static void add_notes(struct pipeline *pipeline, struct profile *profile)
+{
+    const struct tallies *tallies = &pipeline->tallies;
+    symbolizer_warn(pipeline->symbolizer, add_note, profile);
+    if (tallies->contested)
+        profile_note(profile,
+                     "%s samples are at addresses where entries of the perf map overlap; the later "
+                     "entry was used, as perf does, and it may be the wrong one",
+                     text_grouped(tallies->contested).text);
+    if (tallies->uncertain && !pipeline->options.is_monotonic)
+        profile_note(profile,
+                     "%s samples are at addresses that had several owners, and are [unknown]; "
+                     "record with \"perf record -k mono\" to tell them apart",
+                     text_grouped(tallies->uncertain).text);
+}
+
+static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    if (!pipeline->kernel_symbols && pipeline->tallies.has_kernel_frames &&
+        !options->is_other_machine)
+        pipeline->kernel_symbols =
+            kernel_symbols_create(options->is_live ? NULL : &pipeline->kernel);
+    return pipeline->kernel_symbols;
+}
+
+struct profile *pipeline_take_profile(struct pipeline *pipeline)
+{
+    const struct tallies *tallies = &pipeline->tallies;
+    struct profile *profile = profile_create();
+    profile->machine = pipeline->options.machine;
+    profile->implementation = profile_string(profile, tallies->raw->implementation);
+    profile->duration = tallies->last_time - tallies->first_time;
+    profile->event = pipeline->options.counter;
+    vector_each (event, &pipeline->events) {
+        vector_push(&profile->events, *event);
+        vector_last(&profile->events)->name = profile_string(profile, event->name);
+    }
+    vector_each (thread, &tallies->raw->threads)
+        profile_thread(profile, thread->pid, thread->tid, thread->name);
+    naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
+                                            kernel_symbols_of(pipeline),
+                                            !pipeline->options.is_other_machine},
+                   tallies->raw, profile);
+    add_notes(pipeline, profile);
+
+    symbolizer_forget(pipeline->symbolizer, tallies->last_time);
+    reset_tallies(pipeline);
+    reset_event_counts(pipeline);
+    return profile;
+}

@@ -1,0 +1,109 @@
+/* lisp-perf run: profiles a command from its start. */
+#include "cli/child.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/recorder.h"
+#include "symbols/code_files.h"
+
+#include <errno.h>
+
+static const struct option_group run_options = {
+    "Files",
+    (const struct option_spec[]){
+        {"keep-files", 0, OPTION_FLAG, NULL, "leave the perf map and the journal in /tmp"},
+        {0},
+    },
+};
+
+static int failure(struct error *error)
+{
+    message_failure(error);
+    return EXIT_WRAPPER_FAILED;
+}
+
+/* A descendant that lives on may still be writing to its files. */
+static void remove_agent_files(const struct recorder *recorder, pid_t child)
+{
+    code_files_remove(child);
+    pid_t pid;
+    for (size_t i = 0; (pid = recorder_descendant(recorder, i)); i++)
+        if (kill(pid, 0) != 0 && errno == ESRCH)
+            code_files_remove(pid);
+}
+
+/* Returns the profile, or NULL if the command could not be run. */
+static struct profile *record(struct recorder *recorder, struct child *child)
+{
+    if (!child_release(child))
+        return NULL;
+    while (!child->has_ended && !child->stop_signal && !recorder_is_done(recorder))
+        if (recorder_step(recorder, child->signals))
+            child_poll(child);
+    recorder_stop(recorder);
+    /* The terminal is the command's for as long as it runs. */
+    if (child->has_ended)
+        status_show("naming the samples");
+    struct profile *profile = recorder_take_profile(recorder);
+    child_wait(child);
+    return profile;
+}
+
+static struct error *profile_child(const struct arguments *arguments, const struct launch *launch,
+                                   const struct outputs *outputs, struct child *child)
+{
+    AUTO_RECORDER struct recorder *recorder = NULL;
+    struct recorder_target target = {child->pid, true, launch_has_agent(launch)};
+    TRY(recorder_create(arguments, &target, &recorder));
+    AUTO_PROFILE struct profile *profile = record(recorder, child);
+    if (!profile)
+        return NULL;
+    if (target.has_agent && !arguments_have(arguments, "keep-files"))
+        remove_agent_files(recorder, child->pid);
+    if (launch_obstacle(launch))
+        profile_note(profile, "%s", launch_obstacle(launch));
+    status_clear();
+    return outputs_write(outputs, profile, true);
+}
+
+static int run(const struct arguments *arguments)
+{
+    AUTO_OUTPUTS struct outputs *outputs = NULL;
+    struct error *error = recorder_check(arguments);
+    if (error || (error = outputs_create(arguments, &outputs)))
+        return failure(error);
+    AUTO_LAUNCH struct launch *launch = NULL;
+    error = launch_create(arguments, &launch);
+    if (error) {
+        int status = launch_failure_status(error);
+        message_failure(error);
+        return status;
+    }
+
+    struct child child;
+    error = child_create(&child, launch);
+    if (!error)
+        error = profile_child(arguments, launch, outputs, &child);
+    child_deinit(&child);
+    return error ? failure(error) : child_pass_on_status(&child);
+}
+
+const struct command command_run = {
+    .name = "run",
+    .synopsis = "[OPTION...] -- COMMAND [ARGUMENT...]",
+    .summary = "profile a command",
+    .description =
+        "Runs COMMAND and samples all its threads and children. If it is SBCL, CCL or ECL, an "
+        "agent "
+        "is loaded into it that names Lisp code as it is compiled, moved and freed. At the end, a "
+        "summary goes to standard error and the profile to profile.html.\n\n"
+        "Input, output, Ctrl-C and the exit status are the command's own. Our own failures are "
+        "125; "
+        "126 means that COMMAND cannot be run, and 127 that it was not found. On SIGTERM or SIGHUP "
+        "the profile so far is written, and the command goes on.",
+    .groups = {&record_options, &output_options, &filter_options, &agent_options, &run_options},
+    .fewest_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .takes_command = true,
+    .ends_as_command = true,
+    .main = run,
+};

@@ -1,0 +1,21 @@
+#include "cli/target.h"
+
+#include "util/process.h"
+
+#include <limits.h>
+
+struct error *target_parse(const char *text, pid_t *pid)
+{
+    char *end;
+    long number = strtol(text, &end, 10);
+    if (end == text || *end || number <= 0 || number > INT_MAX)
+        return error_create(ERROR_USAGE,
+                            "\"%s\" is not a process ID; find it with \"pgrep -a sbcl\"", text);
+    struct process_status status;
+    AUTO_ERROR struct error *gone = process_status((pid_t)number, &status);
+    if (gone)
+        return error_create(ERROR_SYSTEM,
+                            "there is no process %ld; find its ID with \"pgrep -a sbcl\"", number);
+    *pid = status.pid;
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* Functions of the Lisps' runtimes that give a stack its meaning. */
+#pragma once
+
+enum landmark {
+    LANDMARK_NONE,
+    LANDMARK_ROOT,      /* the outermost Lisp frame of a thread: above it is only start-up code */
+    LANDMARK_COLLECTOR, /* all below it is garbage collection */
+    LANDMARK_HELPER,    /* the loop of a housekeeping thread, whose sleep delays nobody */
+};
+
+enum landmark landmark_of(const char *name);

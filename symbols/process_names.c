@@ -1,0 +1,264 @@
+#include "symbols/process_names.h"
+
+#include "symbols/sbcl_heap.h"
+#include "util/process.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define SEARCH_INTERVAL (50 * MILLISECOND)
+
+/* Binds SOURCE to each of the image's own sources, best first. */
+#define EACH_SOURCE(source, names)                                                                 \
+    for (struct code_source * all[] = {(names)->journal, (names)->map, (names)->heap}, **at = all, \
+                              *(source);                                                           \
+         at < all + COUNT_OF(all); at++)                                                           \
+        if (((source) = *at))
+
+static void destroy_source(struct code_source *source)
+{
+    if (source)
+        source->methods->destroy(source);
+}
+
+void process_names_deinit(struct process_names *names)
+{
+    EACH_SOURCE (source, names)
+        destroy_source(source);
+    error_destroy(names->file_error);
+    error_destroy(names->heap_error);
+}
+
+static void describe_owner(struct process_names *names)
+{
+    const struct naming_context *context = names->context;
+    names->owner =
+        (struct code_owner){.pid = names->pid, .inner_pid = names->pid, .user = geteuid()};
+    if (!context->is_live) {
+        names->owner.not_after = context->symfs ? 0 : context->recorded_at;
+        return;
+    }
+    struct process_status status;
+    AUTO_ERROR struct error *gone = process_status(names->pid, &status);
+    if (!gone) {
+        names->owner.inner_pid = status.inner_pid;
+        names->owner.user = status.owner;
+        names->owner.not_before = status.started;
+    }
+    if (names->began)
+        names->owner.not_before = clock_read(CLOCK_REALTIME) - (clock_now() - names->began);
+}
+
+static void keep_file_error(struct process_names *names, struct error *error)
+{
+    error_destroy(names->file_error);
+    names->file_error = error;
+}
+
+static void open_files(struct process_names *names, const char *root)
+{
+    struct code_owner owner = names->owner;
+    owner.root = root;
+    owner.jitdump = names->context->journal ? names->context->journal : names->jitdump;
+    struct error *error = code_files_open_journal(&owner, &names->journal);
+    bool is_comparable = names->context->is_monotonic && names->journal && names->journal->started;
+    if (is_comparable && names->journal->started < names->began) {
+        /* It describes what the process was before its exec, and so does the map. */
+        destroy_source(TAKE(names->journal));
+        return;
+    }
+    if (!names->journal && !names->map) {
+        struct error *map_error = code_files_open_map(&owner, &names->map);
+        error_destroy(error ? map_error : NULL);
+        error = error ? error : map_error;
+    }
+    keep_file_error(names, error);
+}
+
+static void search_files(struct process_names *names)
+{
+    const struct naming_context *context = names->context;
+    if (context->is_live) {
+        char root[sizeof "/proc/-2147483648/root"];
+        snprintf(root, sizeof root, "/proc/%d/root", names->pid);
+        if (access(root, F_OK) == 0)
+            open_files(names, root);
+        else if (names->owner.inner_pid == names->pid)
+            open_files(names, "");
+        names->next_search = clock_now() + SEARCH_INTERVAL;
+        return;
+    }
+    if (context->symfs)
+        open_files(names, context->symfs);
+    if (!names->journal && !names->map && !context->is_other_machine)
+        open_files(names, "");
+}
+
+/* Returns whether it found a new source. */
+static bool search(struct process_names *names)
+{
+    if (names->journal || names->context->given)
+        return false;
+    const struct code_source *earlier_map = names->map;
+    search_files(names);
+    if (!names->journal && names->context->is_live && !names->has_tried_heap) {
+        names->has_tried_heap = true;
+        names->heap_error = sbcl_heap_open(names->pid, &names->heap);
+        return true;
+    }
+    return names->journal || names->map != earlier_map;
+}
+
+static void want(struct process_names *names)
+{
+    if (names->is_wanted)
+        return;
+    names->is_wanted = true;
+    describe_owner(names);
+    search(names);
+}
+
+void process_names_note_jitdump(struct process_names *names, const char *path)
+{
+    names->jitdump = path;
+    if (names->is_wanted)
+        search(names);
+    want(names);
+}
+
+static enum code_answer ask(const struct process_names *names, struct code_source *source,
+                            uint64_t address, uint64_t time, struct code_match *match)
+{
+    *match = (struct code_match){.until = FOREVER};
+    if (!source)
+        return CODE_NONE;
+    if (names->context->is_monotonic)
+        return source->methods->find(source, address, time, match);
+    enum code_answer answer = source->methods->find(source, address, ANY_TIME, match);
+    match->until = FOREVER;
+    return answer;
+}
+
+/*
+ * Without a journal, a live heap is the best witness: a map has no times. The map still serves
+ * where the heap knows of no code.
+ */
+static enum code_answer ask_heap_and_map(const struct process_names *names, uint64_t address,
+                                         uint64_t time, bool is_in_module, struct code_match *match)
+{
+    enum code_answer answer = ask(names, is_in_module ? NULL : names->heap, address, time, match);
+    if (answer != CODE_NONE || !names->map)
+        return answer;
+    uint64_t until = match->until;
+    answer = ask(names, names->map, address, time, match);
+    match->until = MIN(match->until, until);
+    return answer;
+}
+
+enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
+                                    bool is_in_module, struct code_match *match)
+{
+    if (names->context->given)
+        return ask(names, names->context->given, address, time, match);
+    want(names);
+    enum code_answer answer = names->journal
+                                  ? ask(names, names->journal, address, time, match)
+                                  : ask_heap_and_map(names, address, time, is_in_module, match);
+
+    /* A forked child has its parent's code, until its own agent has told anew what it has. */
+    uint64_t own_from = process_names_agent_started(names);
+    bool is_inherited =
+        names->parent && (!own_from || (names->context->is_monotonic && time < own_from));
+    /* Only an agent would have told of changes since the fork; a heap is read afresh. */
+    if (answer == CODE_FOUND || !is_inherited || (!names->parent->journal && names->heap))
+        return answer;
+    uint64_t until = own_from ? MIN(match->until, own_from) : match->until;
+    answer = process_names_find(names->parent, address, names->began, is_in_module, match);
+    match->until = until;
+    return answer;
+}
+
+bool process_names_refresh(struct process_names *names)
+{
+    if (!names->is_wanted)
+        return false;
+    bool has_changed = clock_now() >= names->next_search && search(names);
+    EACH_SOURCE (source, names) {
+        if (source->methods->refresh)
+            has_changed |= source->methods->refresh(source);
+        if (source == names->journal)
+            break;
+    }
+    return has_changed;
+}
+
+uint64_t process_names_horizon(const struct process_names *names)
+{
+    const struct code_source *source = names->journal ? names->journal : names->heap;
+    return source && source->methods->horizon ? source->methods->horizon(source) : FOREVER;
+}
+
+void process_names_forget(struct process_names *names, uint64_t time)
+{
+    if (names->journal) {
+        destroy_source(TAKE(names->map));
+        destroy_source(TAKE(names->heap));
+    }
+    EACH_SOURCE (source, names)
+        if (source->methods->forget)
+            source->methods->forget(source, time);
+}
+
+const char *process_names_thread(struct process_names *names, int32_t tid)
+{
+    struct process_status status = {.inner_pid = tid};
+    if (names->is_wanted && names->owner.inner_pid != names->pid) {
+        AUTO_ERROR struct error *gone = process_status(tid, &status);
+        if (gone)
+            return NULL;
+    }
+    EACH_SOURCE (source, names) {
+        const char *name = source->methods->thread_name
+                               ? source->methods->thread_name(source, status.inner_pid)
+                               : NULL;
+        if (name)
+            return name;
+    }
+    return NULL;
+}
+
+const char *process_names_implementation(const struct process_names *names)
+{
+    if (names->context->given)
+        return names->context->given->implementation;
+    EACH_SOURCE (source, names)
+        if (source->implementation)
+            return source->implementation;
+    return names->parent ? process_names_implementation(names->parent) : NULL;
+}
+
+uint64_t process_names_agent_started(const struct process_names *names)
+{
+    return names->journal && names->journal->implementation ? names->journal->started : 0;
+}
+
+bool process_names_exist(const struct process_names *names)
+{
+    return names->context->given || names->journal || names->map || names->heap ||
+           (names->parent && process_names_exist(names->parent));
+}
+
+void process_names_warn(const struct process_names *names)
+{
+    struct string_set *warnings = &names->context->warnings;
+    if (names->journal) {
+        string_set_intern(warnings, names->journal->warning);
+        return;
+    }
+    EACH_SOURCE (source, names)
+        string_set_intern(warnings, source->warning);
+    if (names->file_error)
+        string_set_intern(warnings, names->file_error->message);
+    if (names->heap_error && !names->map && !names->has_ended)
+        string_set_intern(warnings, names->heap_error->message);
+}

@@ -1,0 +1,59 @@
+/*
+ * The sources of names for one program image: a process from its fork or exec to its next exec.
+ * They are looked for when first needed, and again while the best one is missing.
+ */
+#pragma once
+
+#include "symbols/code_files.h"
+#include "util/string_set.h"
+
+/* Shared by all processes. */
+struct naming_context {
+    bool is_live;
+    bool is_monotonic;
+    bool is_other_machine;
+    uint64_t recorded_at;
+    const char *symfs;
+    const char *journal;       /* where a live process keeps its journal, if not in /tmp */
+    struct code_source *given; /* the user's own file, which replaces all others; or NULL */
+    struct string_set warnings;
+};
+
+struct process_names {
+    struct naming_context *context;
+    pid_t pid;
+    uint64_t began;               /* on the samples' clock; 0 if before the recording */
+    struct process_names *parent; /* whose code it had when it began; or NULL */
+    const char *jitdump;          /* a mapped file's path, which must outlive this; or NULL */
+    bool has_ended;
+
+    /* Private. */
+    struct code_source *journal, *map, *heap;
+    struct error *file_error, *heap_error;
+    bool is_wanted, has_tried_heap;
+    struct code_owner owner;
+    uint64_t next_search;
+};
+
+void process_names_deinit(struct process_names *names);
+
+enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
+                                    bool is_in_module, struct code_match *match);
+
+/* The process has mapped a jitdump at PATH, which must outlive NAMES. */
+void process_names_note_jitdump(struct process_names *names, const char *path);
+
+/* These work as in struct code_source_methods, over all the sources. */
+bool process_names_refresh(struct process_names *names);
+uint64_t process_names_horizon(const struct process_names *names);
+void process_names_forget(struct process_names *names, uint64_t time);
+const char *process_names_thread(struct process_names *names, int32_t tid);
+
+/* Such as "SBCL 2.2.9"; or NULL. */
+const char *process_names_implementation(const struct process_names *names);
+/* When our agent had finished starting in this image; 0 if it has not. */
+uint64_t process_names_agent_started(const struct process_names *names);
+/* Whether any source was found. */
+bool process_names_exist(const struct process_names *names);
+/* Adds to the context's warnings what the user should know about these sources. */
+void process_names_warn(const struct process_names *names);

@@ -1,0 +1,57 @@
+/* From process, address and time to a location. It is told of events in order of time. */
+#pragma once
+
+#include "symbols/location.h"
+
+struct symbolizer_options {
+    bool is_live;          /* the processes are running here and now */
+    bool is_monotonic;     /* event times are on CLOCK_MONOTONIC, like the journals' */
+    bool is_other_machine; /* recorded under another kernel */
+    uint64_t recorded_at;  /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
+    const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
+    const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
+    const char *journal;   /* where a live process keeps its journal, if not in /tmp; or NULL */
+};
+
+struct symbolizer;
+
+/* A process from its fork or exec to its next exec or its end. It lives until `forget`. */
+struct image;
+
+MUST_CHECK struct error *symbolizer_create(const struct symbolizer_options *options,
+                                           struct symbolizer **symbolizer);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/* REQUEST describes an executable mapping; its `live_pid` is filled in here. */
+void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct module_request *request);
+void symbolizer_fork(struct symbolizer *symbolizer, pid_t pid, pid_t parent, uint64_t time);
+void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time);
+/* The last thread of PID has ended. */
+void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid);
+
+/* Returns what PID is running now. */
+struct image *symbolizer_image(struct symbolizer *symbolizer, pid_t pid);
+
+/* Locations live until `forget`. IS_RETURN: ADDRESS is a return address. */
+const struct location *image_locate(struct image *image, uint64_t address, uint64_t time,
+                                    bool is_return);
+const struct location *symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address,
+                                                bool is_return);
+/* A location that stands for a frame of which nothing is known. */
+const struct location *symbolizer_nowhere(struct symbolizer *symbolizer);
+const struct location_table *symbolizer_locations(const struct symbolizer *symbolizer);
+
+/* The sources of IMAGE's Lisp names. */
+struct process_names *image_names(struct image *image);
+
+/* For a live run: takes in what the sources have to add. */
+void symbolizer_refresh(struct symbolizer *symbolizer);
+/* Samples after this time should wait for a later refresh. */
+uint64_t symbolizer_horizon(const struct symbolizer *symbolizer);
+
+/* Calls TELL with each thing that the user should know about missing names. */
+void symbolizer_warn(struct symbolizer *symbolizer, void (*tell)(void *context, const char *text),
+                     void *context);
+
+/* Drops all locations, ended images, and what the sources know of times before TIME. */
+void symbolizer_forget(struct symbolizer *symbolizer, uint64_t time);
