@@ -7,6 +7,7 @@
 #include "util/file.h"
 #include "util/text.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 static const struct option_group attach_options = {

@@ -54,21 +54,21 @@ static uint32_t code_of(struct naming *naming, uint64_t key, uint32_t function,
     return origin.code;
 }
 
-static uint32_t line_of(struct naming *naming, const struct code_function *function,
-                        struct source_place place)
+static uint32_t line_of(struct naming *naming, const struct location *location, struct source_place place)
 {
-    if (place.line || !function->file || !naming->options->has_sources)
+    const char *file = location->function->file;
+    if (place.line || !file || !naming->options->has_sources)
         return place.line;
-    return lisp_sources_line(naming->sources, function->file, place);
+    return lisp_sources_line(naming->sources, file, place, location->implementation);
 }
 
-static uint32_t line_at(struct naming *naming, const struct code_function *function,
-                        uint64_t offset)
+static uint32_t line_at(struct naming *naming, const struct location *location)
 {
+    const struct code_function *function = location->function;
     size_t count = 0;
-    while (count < function->place_count && function->places[count].offset <= offset)
+    while (count < function->place_count && function->places[count].offset <= location->position - location->is_return)
         count++;
-    return count ? line_of(naming, function, function->places[count - 1].place) : 0;
+    return count ? line_of(naming, location, function->places[count - 1].place) : 0;
 }
 
 static enum function_kind kind_of(const char *name, enum function_kind usual)
@@ -83,14 +83,14 @@ static void name_made_code(struct naming *naming, const struct location *locatio
         .name = made->name,
         .kind = kind_of(made->name, made->is_lisp ? FUNCTION_LISP : FUNCTION_FOREIGN),
         .file = made->file,
-        .line = line_of(naming, made, made->place),
+        .line = line_of(naming, location, made->place),
     };
     /* A form has more characters than subforms, so the sum is unique within a file. */
     function.form = made->place.form + (function.line ? 0 : made->place.toplevel);
     struct frame frame = {
         .function = profile_function(naming->profile, &function),
         .offset = (uint32_t)location->position,
-        .line = line_at(naming, made, location->position - location->is_return),
+        .line = line_at(naming, location),
         .address = made->is_lisp ? 0 : location->address,
     };
     struct origin origin = {.location = location, .start = location->address - location->position};
@@ -180,7 +180,7 @@ static void keep_code(struct naming *naming, const struct origin *origin)
     AUTO_VECTOR VECTOR(struct code_line) lines = {0};
     for (size_t i = 0; made && i < made->place_count; i++)
         vector_push(&lines, (struct code_line){made->places[i].offset,
-                                               line_of(naming, made, made->places[i].place)});
+                                               line_of(naming, location, made->places[i].place)});
     struct code code = {
         .bytes = made ? location->bytes : module_code(location->module, origin->start, size),
         .size = (uint32_t)size,

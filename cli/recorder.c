@@ -28,8 +28,8 @@ enum {
 
 static const char *event_choice(size_t index)
 {
-    static const char *const own[] = {"cpu", "wall", "alloc"};
-    return index < COUNT_OF(own) ? own[index] : counter_name(index - COUNT_OF(own));
+    static const char *const usual[] = {"cpu", "wall", "alloc", "cycles", "instructions", "cache-misses", "branch-misses", "page-faults"};
+    return index < COUNT_OF(usual) ? usual[index] : NULL;
 }
 
 const struct option_group record_options = {
@@ -170,7 +170,7 @@ static struct error *create_pipeline(struct recorder *recorder, const struct arg
     };
     TRY(pipeline_create(&options, &recorder->pipeline));
     pipeline_add_counter(recorder->pipeline, is_wall(arguments) ? "wall" : counter->name,
-                         counter_is_clock(counter) ? UNIT_NANOSECONDS : UNIT_EVENTS);
+                         counter->is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS);
     recorder->sink = pipeline_sink(recorder->pipeline);
     if (is_wall(arguments)) {
         recorder->wall = wall_create(SECOND / recorder->frequency, recorder->sink);

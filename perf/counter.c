@@ -1,5 +1,6 @@
 #include "perf/counter.h"
 
+#include "perf/counter_name.h"
 #include "util/file.h"
 #include "util/process.h"
 
@@ -10,53 +11,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static const struct counter counters[] = {
-    {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
-    {"task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
-    {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
-    {"faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
-    {"minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
-    {"major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
-    {"context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
-    {"cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
-    {"cpu-migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
-    {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
-    {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
-    {"cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
-    {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
-    {"branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
-    {"branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
-};
-
 struct error *counter_find(const char *name, struct counter *counter)
 {
-    for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        if (strcmp(name, counters[i].name) == 0) {
-            *counter = counters[i];
-            return NULL;
-        }
-    }
-    size_t digits = name[0] == 'r' ? strspn(name + 1, "0123456789abcdefABCDEF") : 0;
-    if (!digits || digits > 2 * sizeof counter->config || name[1 + digits])
+    struct perf_event_attr attr = {0};
+    if (!counter_name_parse(name, &attr))
         return error_create(ERROR_USAGE,
                             "there is no event \"%s\"; use cpu, wall, alloc, or one of perf's, "
                             "such as cycles, page-faults or a raw rNNNN",
                             name);
-    *counter = (struct counter){name, PERF_TYPE_RAW, strtoull(name + 1, NULL, 16)};
+    *counter = (struct counter){name, attr.type, attr.config, counter_is_clock(&attr)};
     return NULL;
-}
-
-const char *counter_name(size_t index)
-{
-    return index < COUNT_OF(counters) ? counters[index].name : NULL;
-}
-
-bool counter_is_clock(const struct counter *counter)
-{
-    return counter->type == PERF_TYPE_SOFTWARE && (counter->config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                   counter->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu)

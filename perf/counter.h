@@ -12,14 +12,11 @@ struct counter {
     const char *name;
     uint32_t type;
     uint64_t config;
+    bool is_clock; /* its periods are nanoseconds */
 };
 
 /* NAME is one of perf's generic events, or rNNNN for a raw one. It must outlive COUNTER. */
 MUST_CHECK struct error *counter_find(const char *name, struct counter *counter);
-/* Returns the name of generic event number INDEX, or NULL after the last. */
-const char *counter_name(size_t index);
-/* Whether its periods are nanoseconds. */
-bool counter_is_clock(const struct counter *counter);
 
 /* perf_event_open(2), with close-on-exec. Returns -1 with errno set. */
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu);

@@ -30,7 +30,8 @@ struct location {
     uint32_t index;   /* in its table */
     uint64_t address; /* in the process where it was first seen */
     enum landmark landmark;
-    bool is_sbcl;                  /* in a process that runs SBCL */
+    const char *implementation; /* of the Lisp in its process; or NULL */
+    bool is_sbcl;
     const struct frame_rule *rule; /* NULL without an unwind table */
     /* The machine code around it, if it has no rule: all of `function`, or a little. */
     const uint8_t *bytes;

@@ -245,9 +245,9 @@ static struct meaning find_meaning(struct image *image, uint64_t address, uint64
         location->landmark = landmark_of(location->function->name);
     if (is_new && in_file.module)
         location->rule = module_frame_rule(in_file.module, in_file.position - is_return);
-    if (!location->is_sbcl) {
-        const char *implementation = process_names_implementation(&image->names);
-        location->is_sbcl = implementation && text_starts_with(implementation, "SBCL");
+    if (!location->implementation) {
+        location->implementation = process_names_implementation(&image->names);
+        location->is_sbcl = location->implementation && text_starts_with(location->implementation, "SBCL");
     }
     if (!location->bytes)
         find_bytes(image, &match, location);
