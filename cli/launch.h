@@ -14,9 +14,22 @@ struct launch;
 
 /*
  * Prepares the command line in the operands of ARGUMENTS. A command that is not found is an
- * ERROR_SYSTEM with ENOENT; one that cannot be run has EACCES, EISDIR or ENOEXEC.
+ * ERROR_SYSTEM with ENOENT; one that cannot be run has EACCES, EISDIR or ENOEXEC. The first
+ * time for each Lisp, this runs it once more, to compile the agent.
  */
 MUST_CHECK struct error *launch_create(const struct arguments *arguments, struct launch **launch);
+
+/* More Lisp code for a command that gets the agent. */
+struct launch_extras {
+    /* Texts of source files, ending with NULL. They are compiled, cached and loaded in order. */
+    const char *const *sources;
+    /* Evaluated after the user's own --load and --eval options, but not after a script. Or NULL. */
+    const char *final_form;
+};
+
+MUST_CHECK struct error *launch_create_with(const struct arguments *arguments,
+                                            const struct launch_extras *extras,
+                                            struct launch **launch);
 void launch_destroy_indirect(struct launch **launch);
 
 /* Becomes the command, with the signal settings that we inherited. Returns only an error. */

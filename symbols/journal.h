@@ -5,6 +5,11 @@
 
 /*
  * Reads the jitdump on DESCRIPTOR, which it takes over, even on failure. The file may still be
- * growing: `refresh` reads on.
+ * growing, or even empty: `refresh` reads on. A record that is cut short is left for later; damage
+ * sets `warning`, and what came before it still counts. Our own journal sets `started`, once
+ * the agent has written all existing code and lets the program go on.
+ *
+ * `horizon` stays behind if the process dies while its agent is starting or takes snapshots, so do
+ * not wait for it once the process has ended: `find` is right at any time, and only knows less.
  */
 MUST_CHECK struct error *journal_open(int descriptor, struct code_source **source);

@@ -1,0 +1,52 @@
+#include "cli/launch.h"
+#include "cli/message.h"
+
+#include <unistd.h>
+
+static const struct option_group exec_options = {
+    "Messages",
+    (const struct option_spec[]){
+        {"quiet", 'q', OPTION_FLAG, NULL, "do not say where the names go"},
+        {0},
+    },
+};
+
+static struct error *execute(const struct arguments *arguments)
+{
+    AUTO_LAUNCH struct launch *launch = NULL;
+    TRY(launch_create(arguments, &launch));
+    if (launch_obstacle(launch))
+        message("no Lisp names: %s; call (lisp-perf:start-agent) in it, or use \"lisp-perf map\"",
+                launch_obstacle(launch));
+    else if (launch_has_agent(launch) && !arguments_have(arguments, "quiet"))
+        message("names go to /tmp/perf-%d.map and /tmp/lisp-perf-%d.dump; "
+                "with \"perf record -k mono\" they are exact for code that moves",
+                getpid(), getpid());
+    return launch_exec(launch);
+}
+
+static int exec_main(const struct arguments *arguments)
+{
+    struct error *error = execute(arguments);
+    int status = launch_failure_status(error);
+    message_failure(error);
+    return status;
+}
+
+const struct command command_exec = {
+    .name = "exec",
+    .synopsis = "[OPTION...] -- COMMAND [ARG...]",
+    .summary = "run a Lisp with the agent alone, for use under perf record",
+    .description =
+        "Becomes COMMAND. If that is a Lisp, it keeps /tmp/perf-PID.map and the journal "
+        "/tmp/lisp-perf-PID.dump fresh, and both stay behind for \"lisp-perf report\" and other "
+        "tools. Nothing is sampled.\n\n"
+        "Record on the journal's clock: perf record -g -k mono -- lisp-perf exec -- sbcl --script "
+        "app.lisp. Without -k mono, an address that two functions held in turn is [unknown].",
+    .groups = {&agent_options, &exec_options},
+    .fewest_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .takes_command = true,
+    .ends_as_command = true,
+    .main = exec_main,
+};

@@ -1,0 +1,39 @@
+/* What is particular to starting one kind of Lisp. A new kind is one file and a row in launch.c. */
+#pragma once
+
+#include "util/vector.h"
+
+#include <stdbool.h>
+
+typedef VECTOR(const char *) word_vector;
+
+struct launch_request {
+    const char *path;   /* of the program */
+    char *const *words; /* its command line, ending with NULL */
+};
+
+struct launch_verdict {
+    bool is_lisp;         /* of this kind */
+    const char *obstacle; /* why it would not load the agent; or NULL */
+    bool can_compile;     /* running it with `compile_words` runs nothing of the user's */
+};
+
+struct launcher {
+    /* The parts of the adapter that come before and after the agent's core. Each ends with NULL. */
+    const char *const *sources_before, *const *sources_after;
+    struct launch_verdict (*examine)(const struct launch_request *request);
+    /* Appends to OUT the words after the first, with FIRST_FORM and, unless NULL, FINAL_FORM. */
+    void (*rewrite)(const struct launch_request *request, const char *first_form,
+                    const char *final_form, word_vector *out);
+    /* Options that evaluate a form, in place of the word FORM, and exit. Ends with NULL. */
+    const char *const *compile_words;
+};
+
+extern const struct launcher launcher_sbcl, launcher_ccl, launcher_ecl;
+
+/* LIST ends with NULL. */
+bool words_include(const char *const *list, const char *word);
+/* Appends WORDS up to END, or up to their NULL if END is NULL. */
+void words_append(word_vector *out, char *const *words, char *const *end);
+/* Appends "--eval" and FORM, unless FORM is NULL. */
+void words_append_eval(word_vector *out, const char *form);

@@ -1,0 +1,128 @@
+;;;; Starting and stopping.
+
+(in-package #:lisp-perf-agent)
+
+(defconstant +most-pieces-with-places+ 2000
+  "Of the code that was loaded before the agent, the source places within functions are recorded
+only if there are no more pieces than this. They take long to decode.")
+
+(declaim (ftype (function () (values boolean &optional)) agent-running-p))
+(defun agent-running-p ()
+  "Returns true if the agent is following the code of this process."
+  (and *agent* t))
+
+(declaim (ftype (function () (values (or null string) &optional)) journal-path perf-map-path))
+(defun journal-path ()
+  "Returns the native path of the journal, or NIL if the agent is not running."
+  (let ((agent *agent*))
+    (and agent (output-path (journal-output (agent-journal agent))))))
+
+(defun perf-map-path ()
+  "Returns the native path of the perf map, or NIL if the agent is not running."
+  (let ((agent *agent*))
+    (and agent (output-path (journal-map (agent-journal agent))))))
+
+(declaim (ftype (function () (values &optional)) refresh-agent))
+(defun refresh-agent ()
+  "Brings the files up to date at once. Only the strategy :SNAPSHOT ever lags."
+  (call-with-agent (lambda (agent)
+                     (if (eq (agent-strategy agent) :snapshot)
+                         (look agent)
+                         (update agent (constantly nil)))))
+  (values))
+
+(declaim (ftype (function (agent) *) add-existing-code))
+(defun add-existing-code (agent)
+  (let ((originals '())
+        (others '()))
+    (dolist (code (list-code))
+      (if (eq (code-state code) :original)
+          (push code originals)
+          (push code others)))
+    (add-code agent originals nil)
+    (add-code agent others (<= (length others) +most-pieces-with-places+))
+    (update agent (lambda ()
+                    (let ((journal (agent-journal agent)))
+                      (setf (agent-trusted agent)
+                            (if (eq (agent-strategy agent) :hooks) +forever+ (journal-time journal)))
+                      (record-ready journal)
+                      (flush-journal journal)
+                      (publish-trust journal (agent-trusted agent) nil))))))
+
+(declaim (ftype (function (t) (values keyword &optional)) choose-strategy))
+(defun choose-strategy (wanted)
+  (cond ((null wanted) (first (strategies)))
+        ((member wanted (strategies)) wanted)
+        (t (error "~a has no strategy ~(~a~); choose ~(~{~a~^ or ~}~)"
+                  (lisp-implementation-type) wanted (strategies)))))
+
+(declaim (ftype (function (t) (values string &optional)) native-directory))
+(defun native-directory (directory)
+  (string-right-trim "/" (etypecase directory
+                           (null "/tmp")
+                           (string directory)
+                           (pathname (namestring (truename directory))))))
+
+(declaim (ftype (function (t t t t) (values t &optional)) create-agent))
+(defun create-agent (directory strategy pin temporary)
+  "Returns true if this call made the agent."
+  (handler-case
+      (let ((strategy (choose-strategy strategy))
+            (directory (native-directory directory)))
+        (call-exclusively
+         (lambda ()
+           (unless *agent*
+             (setf *agent* (make-agent :journal (create-journal directory) :directory directory
+                                       :strategy strategy :pin-p pin :temporary-p temporary))))))
+    (error (condition)
+      (say "the agent cannot start, and the program goes on: ~a" condition)
+      nil)))
+
+(declaim (ftype (function (&key (:directory (or null string pathname)) (:strategy symbol) (:pin t)
+                                (:temporary t))
+                          (values (or null string) &optional))
+                start-agent))
+(defun start-agent (&key directory strategy (pin t) temporary)
+  "Keeps /tmp/perf-PID.map and the journal DIRECTORY/lisp-perf-PID.dump fresh from now on.
+
+Returns the path of the journal, which by then holds all existing code. After a failure it says why
+on standard error and returns NIL. If the agent is running already, it stays as it is.
+
+DIRECTORY is /tmp by default. STRATEGY is :HOOKS, :SNAPSHOT, or NIL for the best that this Lisp has.
+Under :SNAPSHOT code is made permanent, unless PIN is false. If TEMPORARY is true, the files are
+deleted when the Lisp exits."
+  (if (and (not *agent*) (create-agent directory strategy pin temporary))
+      (call-with-agent (lambda (agent)
+                         (remove-hooks)
+                         (install-hooks (agent-strategy agent))
+                         (add-existing-code agent)
+                         (start-watcher agent)))
+      (refresh-agent))
+  (journal-path))
+
+(declaim (ftype (function (&key (:delete-files t)) (values &optional)) stop-agent))
+(defun stop-agent (&key delete-files)
+  "Stops the agent and removes its hooks. The files stay, unless they are temporary or DELETE-FILES
+is true."
+  (call-with-agent
+   (lambda (agent)
+     (stop-watcher agent)
+     (refresh-agent)
+     (call-exclusively (lambda ()
+                         (when (eq *agent* agent)
+                           (setf *agent* nil)
+                           (leave-journal agent))))
+     (let ((journal (agent-journal agent)))
+       (when (and (or delete-files (agent-temporary-p agent))
+                  (= (journal-process journal) (process-id)))
+         (delete-output (journal-output journal))
+         (delete-output (journal-map journal))))))
+  (remove-hooks)
+  (values))
+
+(declaim (ftype (function () *) note-exit))
+(defun note-exit ()
+  "Under :HOOKS the agent works to the very end, unless it has files to delete."
+  (let ((agent *agent*))
+    (when (and agent (or (agent-temporary-p agent) (agent-watcher agent)))
+      (stop-agent))))

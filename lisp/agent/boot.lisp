@@ -1,0 +1,49 @@
+;;;; What `lisp-perf run` has a Lisp load first, from the cache folder. It loads the agent, compiled
+;;;; for that Lisp, and leaves no mark that the program could trip over.
+
+(CL:SETQ CL:*READTABLE* (CL:COPY-READTABLE CL:NIL))
+
+(cl:or (cl:find-package "LISP-PERF-BOOT") (cl:make-package "LISP-PERF-BOOT" :use '("COMMON-LISP")))
+(cl:setq cl:*package* (cl:find-package "LISP-PERF-BOOT"))
+
+(let ((folder *load-truename*))
+  (labels ((unit-path (name)
+             (make-pathname :name name :type "lisp" :defaults folder))
+           (compiled-path (name)
+             (compile-file-pathname
+              (unit-path (substitute-if-not #\- #'alphanumericp
+                                            (format nil "~a-~a-~a" name (machine-type)
+                                                    (lisp-implementation-version))))))
+           (compile-unit (name)
+             ;; Others may be doing the same, so the file appears only when it is whole.
+             (let* ((unique (format nil "~36r" (random (ash 1 60) (make-random-state t))))
+                    (file (compile-file (unit-path name) :output-file (compiled-path unique))))
+               (unless file
+                 (error "it does not compile"))
+               (unless (ignore-errors (rename-file file (compiled-path name)))
+                 (delete-file file))))
+           (load-unit (name)
+             (unless (probe-file (compiled-path name))
+               (compile-unit name))
+             (load (compiled-path name)))
+           (call-quietly (function)
+             (with-standard-io-syntax
+               (let* ((*print-readably* nil)
+                      (*features* *features*)
+                      (*standard-output* (make-broadcast-stream))
+                      (*error-output* *standard-output*))
+                 (handler-bind ((warning #'muffle-warning))
+                   (funcall function))))))
+    ;; Without OPTIONS for START-AGENT, it only fills the cache.
+    (setf (fdefinition 'boot)
+          (lambda (units &rest options)
+            (handler-case
+                (call-quietly (lambda ()
+                                (mapc #'load-unit units)
+                                (when options
+                                  (apply (intern "START-AGENT" "LISP-PERF-AGENT") options))))
+              (error (condition)
+                (format *error-output* "~&lisp-perf: cannot load the agent from ~a: ~a~%"
+                        (directory-namestring folder) condition)))
+            (delete-package "LISP-PERF-BOOT")
+            (values)))))

@@ -1,0 +1,200 @@
+;;;; The formats of the journal and the perf map. docs/names.md describes them, and
+;;;; symbols/journal_format.h has the same numbers.
+
+(in-package #:lisp-perf-agent)
+
+(defconstant +header-size+ 64)
+(defconstant +trust-position+ 48)
+(defconstant +forever+ (1- (ash 1 64)))
+
+(defconstant +load-record+ 0)
+(defconstant +move-record+ 1)
+(defconstant +bare-load-record+ #x4C00)
+(defconstant +description-record+ #x4C01)
+(defconstant +file-record+ #x4C02)
+(defconstant +free-record+ #x4C03)
+(defconstant +pin-record+ #x4C04)
+(defconstant +doubt-record+ #x4C05)
+(defconstant +thread-record+ #x4C06)
+(defconstant +implementation-record+ #x4C07)
+(defconstant +ready-record+ #x4C08)
+
+(defconstant +routine-flag+ 1)
+(defconstant +pinned-flag+ 2)
+(defconstant +original-flag+ 4)
+
+(defstruct (journal (:constructor make-journal (process output map)) (:copier nil) (:predicate nil))
+  (process 0 :type (unsigned-byte 32))
+  (output nil :type output)
+  (map nil :type output)
+  ;; The time that records get.
+  (time (monotonic-time) :type nanoseconds)
+  ;; The source file that the last file record named.
+  (file nil :type (or null string))
+  (next-index 0 :type index))
+
+(defmacro with-record ((output journal kind) &body body)
+  "Appends a record, whose fields BODY puts into OUTPUT."
+  (let ((start (gensym "START")))
+    `(let* ((,output (journal-output ,journal))
+            (,start (extend ,output 8)))
+       (put-64 ,output (journal-time ,journal))
+       ,@body
+       (set-32 ,output ,start ,kind)
+       (set-32 ,output (+ ,start 4) (- (buffer-size ,output) ,start)))))
+
+(declaim (ftype (function (journal) *) flush-journal close-journal put-header))
+(defun flush-journal (journal)
+  (flush-output (journal-output journal))
+  (flush-output (journal-map journal)))
+
+(defun close-journal (journal)
+  (close-output (journal-output journal))
+  (close-output (journal-map journal)))
+
+(defun put-header (journal)
+  (let ((output (journal-output journal)))
+    (dolist (word (list #x4A695444 1 +header-size+ (if (arm-p) 183 62) 0 (journal-process journal)))
+      (put-32 output word))
+    (put-64 output (journal-time journal))
+    (put-64 output 0)
+    (put-text output "lispperf")
+    (put-64 output 0)
+    (put-64 output 0)))
+
+(declaim (ftype (function (journal nanoseconds t) *) publish-trust))
+(defun publish-trust (journal time stopped-p)
+  "Tells readers that the records are complete up to TIME. It takes no room on the disk."
+  (let ((fields (make-buffer)))
+    (put-64 fields time)
+    (put-64 fields (if stopped-p 1 0))
+    (write-at (journal-output journal) fields +trust-position+)))
+
+(declaim (ftype (function (string) (values journal &optional)) create-files create-journal))
+(defun create-files (directory)
+  (let* ((process (process-id))
+         (output (create-output (format nil "~a/lisp-perf-~d.dump" directory process)))
+         (journal nil))
+    (unwind-protect
+         (let ((map (create-output (format nil "/tmp/perf-~d.map" process))))
+           (setf journal (make-journal process output map)))
+      (unless journal
+        (close-output output)
+        (delete-output output)))
+    (put-header journal)
+    (flush-output output)
+    ;; A private mapping, readable and executable, puts the path into a recording.
+    (c-mmap 0 +header-size+ 5 2 (output-descriptor output) 0)
+    journal))
+
+(defun create-journal (directory)
+  (let ((journal (create-files directory)))
+    (put-text (journal-map journal) (format nil "0 0 lisp-perf~%"))
+    (with-record (output journal +implementation-record+)
+      (put-octets output (c-string (format nil "~a ~a" (lisp-implementation-type)
+                                           (lisp-implementation-version)))))
+    journal))
+
+(declaim (ftype (function (journal string) (values journal &optional)) inherit-journal))
+(defun inherit-journal (parent directory)
+  "Returns a journal for a forked child, with all that PARENT held at the fork."
+  (let ((journal (create-files directory)))
+    (copy-output (journal-output parent) (journal-output journal) +header-size+)
+    (copy-output (journal-map parent) (journal-map journal) 0)
+    (close-journal parent)
+    (setf (journal-file journal) (journal-file parent)
+          (journal-next-index journal) (journal-next-index parent))
+    journal))
+
+(declaim (ftype (function (journal range address) *) put-map-line))
+(defun put-map-line (journal range start)
+  (let ((map (journal-map journal))
+        (space (char-code #\Space)))
+    (put-hexadecimal map start)
+    (put-octet map space)
+    (put-hexadecimal map (range-size range))
+    (put-octet map space)
+    (loop for octet across (range-name range)
+          do (put-octet map (max octet space)))
+    (put-character map #\Newline)))
+
+(declaim (ftype (function (journal (or null string)) *) record-file))
+(defun record-file (journal file)
+  "Says that the loads that follow come from FILE."
+  (unless (equal file (journal-file journal))
+    (setf (journal-file journal) file)
+    (with-record (output journal +file-record+)
+      (put-octets output (c-string (or file ""))))))
+
+(declaim (ftype (function (journal range keyword) *) record-description))
+(defun record-description (journal range state)
+  (with-record (output journal +description-record+)
+    (put-32 output (logior (if (range-routine-p range) +routine-flag+ 0)
+                           (ecase state
+                             (:movable 0)
+                             (:pinned +pinned-flag+)
+                             (:original (logior +pinned-flag+ +original-flag+)))))
+    (put-32 output (range-toplevel range))
+    (put-32 output (range-form range))
+    (dolist (place (range-places range))
+      (dolist (field place)
+        (put-32 output field)))))
+
+(declaim (ftype (function (journal range address keyword) *) record-load))
+(defun record-load (journal range base state)
+  "Records RANGE of the code at BASE, under the next index."
+  (let ((start (+ base (range-offset range)))
+        (size (range-size range))
+        (bare-p (eq state :original)))
+    (record-description journal range state)
+    (with-record (output journal (if bare-p +bare-load-record+ +load-record+))
+      (put-32 output (journal-process journal))
+      (put-32 output (journal-process journal))
+      (put-64 output start)
+      (put-64 output start)
+      (put-64 output size)
+      (put-64 output (journal-next-index journal))
+      (put-octets output (range-name range))
+      (put-octet output 0)
+      (unless bare-p
+        (let ((position (extend output size)))
+          (read-memory start size (buffer-octets output) position))))
+    (incf (journal-next-index journal))
+    (put-map-line journal range start)))
+
+(declaim (ftype (function (journal range index address address) *) record-move))
+(defun record-move (journal range index old-base new-base)
+  (let ((start (+ new-base (range-offset range))))
+    (with-record (output journal +move-record+)
+      (put-32 output (journal-process journal))
+      (put-32 output (journal-process journal))
+      (put-64 output start)
+      (put-64 output (+ old-base (range-offset range)))
+      (put-64 output start)
+      (put-64 output (range-size range))
+      (put-64 output index))
+    (put-map-line journal range start)))
+
+(declaim (ftype (function (journal index index index) *) record-fate))
+(defun record-fate (journal kind first-index count)
+  "Says that COUNT ranges have been freed or pinned, as KIND tells."
+  (with-record (output journal kind)
+    (put-64 output first-index)
+    (put-32 output count)))
+
+(declaim (ftype (function (journal nanoseconds) *) record-doubt))
+(defun record-doubt (journal since)
+  "Says that code moved at some time between SINCE and now."
+  (with-record (output journal +doubt-record+)
+    (put-64 output since)))
+
+(declaim (ftype (function (journal integer string) *) record-thread))
+(defun record-thread (journal id name)
+  (with-record (output journal +thread-record+)
+    (put-32 output id)
+    (put-octets output (c-string name))))
+
+(declaim (ftype (function (journal) *) record-ready))
+(defun record-ready (journal)
+  "Says that all code from before the agent is in the journal, and that the program goes on."
+  (with-record (output journal +ready-record+)))

@@ -1,0 +1,12 @@
+(defpackage #:lisp-perf-agent
+  (:use #:common-lisp)
+  (:documentation "Tells profilers which function holds each address of this process, and when.")
+  (:export #:start-agent
+           #:stop-agent
+           #:refresh-agent
+           #:agent-running-p
+           #:journal-path
+           #:perf-map-path
+           #:frame-name
+           #:process-id
+           #:monotonic-time))

@@ -1,0 +1,138 @@
+;;;; The SBCL adapter: noticing new code, collections, threads and forks.
+
+(in-package #:lisp-perf-agent)
+
+;;; Pinning. The collector moves nothing that a stack may point to.
+
+(defconstant +most-pins+ 3500 "Each takes a word of the stack of the thread that collects.")
+
+(declaim (type list *own-code*) (type hash-table *pinned*) (type index *collections*))
+(defvar *own-code* '()
+  "The agent's code stays put, because it runs between a collection and the records of the moves.")
+(defvar *pinned* (make-hash-table :test #'eq) "The code that PIN-CODE has been given.")
+(defvar *collections* 0)
+
+(defun code-state (code)
+  (cond ((original-code-p code) :original)
+        ((vectorp code) :pinned)
+        ((and (plusp (hash-table-count *pinned*)) (gethash code *pinned*)) :pinned)
+        (t :movable)))
+
+(defun pin-code (codes)
+  (call-exclusively (lambda ()
+                      (loop for code in codes
+                            while (< (hash-table-count *pinned*) +most-pins+)
+                            do (setf (gethash code *pinned*) t)))))
+
+(defun collection-count ()
+  *collections*)
+
+(defun unannounced-code ()
+  '())
+
+(declaim (ftype (function (function t) *) collect-with-pins collect-and-tell collect-and-count))
+(defun collect-with-pins (collect generation)
+  (let ((pins (make-array (the (integer 0 4000) (+ (length *own-code*) (hash-table-count *pinned*)))
+                          :initial-element 0))
+        (count 0))
+    (declare (dynamic-extent pins))
+    (flet ((pin (code &optional value)
+             (declare (ignore value))
+             (setf (svref pins count) code)
+             (incf count)))
+      (mapc #'pin *own-code*)
+      (maphash #'pin *pinned*))
+    (multiple-value-prog1 (funcall collect generation)
+      (fill pins 0))))
+
+;;; Hooks. Each gets the function that it wraps, and that function's arguments.
+
+(defun collect-and-tell (collect generation)
+  (multiple-value-prog1 (collect-with-pins collect generation)
+    (in-main-heap (note-collection))))
+
+(defun collect-and-count (collect generation)
+  (incf *collections*)
+  (collect-with-pins collect generation))
+
+(declaim (ftype (function (function &rest t) *)
+                announce-argument announce-instance announce-result announce-thread
+                pause-for-fork resume-after-fork))
+(defun announce-argument (function &rest arguments)
+  (note-new-code (list (first arguments)))
+  (apply function arguments))
+
+(defun announce-instance (function &rest arguments)
+  (when (executable-instance-p (first arguments))
+    (note-new-code (list (first arguments))))
+  (apply function arguments))
+
+(defun announce-result (function &rest arguments)
+  (let ((code (apply function arguments)))
+    (note-new-code (list code))
+    code))
+
+(declaim (ftype (function (sb-thread:thread t) *) name-thread))
+(defun name-thread (thread id)
+  (let ((name (sb-thread:thread-name thread)))
+    (when (and (stringp name) (typep id '(integer 1)))
+      (note-thread id name))))
+
+(defun announce-thread (function &rest arguments)
+  (name-thread sb-thread:*current-thread* (thread-id))
+  (apply function arguments))
+
+;;; SB-POSIX:FORK, which refuses to run beside other threads, stops the finalizer's thread first and
+;;; starts it again in both processes. After any other fork, the next update notices the new ID.
+
+(defun pause-for-fork (function &rest arguments)
+  (call-with-agent #'stop-watcher)
+  (apply function arguments))
+
+(defun resume-after-fork (function &rest arguments)
+  (name-thread sb-thread:*current-thread* (thread-id))
+  (refresh-agent)
+  (call-with-agent #'start-watcher)
+  (apply function arguments))
+
+(defun strategies ()
+  '(:hooks #+sb-thread :snapshot))
+
+(defvar *wrapped* '() "The names of the functions that have one of our hooks around them.")
+
+(declaim (ftype (function (string string symbol) (values t &optional)) wrap))
+(defun wrap (package name hook)
+  "Returns false if this version of SBCL has no such function."
+  (let ((symbol (find-symbol name package)))
+    (when (and symbol (fboundp symbol))
+      (sb-int:encapsulate symbol 'agent (fdefinition hook))
+      (push symbol *wrapped*))))
+
+(defun install-hooks (strategy)
+  (unless (and (wrap "SB-KERNEL" "COLLECT-GARBAGE"
+                     (if (eq strategy :hooks) 'collect-and-tell 'collect-and-count))
+               (wrap "SB-FASL" "POSSIBLY-LOG-NEW-CODE" 'announce-argument))
+    (error "SBCL ~a lacks the functions that the agent watches" (lisp-implementation-version)))
+  (wrap "SB-VM" "UPDATE-DYNAMIC-SPACE-CODE-TREE" 'announce-instance)
+  (wrap "SB-VM" "MAKE-SIMPLIFYING-TRAMPOLINE" 'announce-result)
+  (wrap "SB-ALIEN" "ALIEN-CALLBACK-ASSEMBLER-WRAPPER" 'announce-result)
+  (wrap "SB-THREAD" "RUN" 'announce-thread)
+  (wrap "SB-IMPL" "FINALIZER-THREAD-START" 'resume-after-fork)
+  (when (eq strategy :snapshot)
+    (wrap "SB-IMPL" "FINALIZER-THREAD-STOP" 'pause-for-fork))
+  (dolist (thread (sb-thread:list-all-threads))
+    (name-thread thread (sb-thread:thread-os-tid thread)))
+  (push 'stop-agent sb-ext:*save-hooks*)
+  (push 'note-exit sb-ext:*exit-hooks*))
+
+(defun remove-hooks ()
+  (loop while *wrapped*
+        do (sb-int:unencapsulate (pop *wrapped*) 'agent))
+  (call-exclusively (lambda () (clrhash *pinned*)))
+  (setf sb-ext:*save-hooks* (remove 'stop-agent sb-ext:*save-hooks*)
+        sb-ext:*exit-hooks* (remove 'note-exit sb-ext:*exit-hooks*)))
+
+(setf *own-code*
+      (loop for symbol being the present-symbols of '#:lisp-perf-agent
+            when (and (fboundp symbol) (not (macro-function symbol)))
+              collect (sb-kernel:fun-code-header (sb-kernel:%fun-fun (fdefinition symbol)))))

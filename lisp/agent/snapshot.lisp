@@ -1,0 +1,53 @@
+;;;; The strategy for a Lisp that does not tell when it collects.
+;;;;
+;;;; A thread looks at the count of collections every few milliseconds. While the count stays the
+;;;; same, so do all addresses. When it has changed, the time since the last look is marked as in
+;;;; doubt, and the addresses are read again. Pinned code is never in doubt.
+
+(in-package #:lisp-perf-agent)
+
+(defconstant +busy-interval+ 1/500 "Seconds between looks, while some code may move.")
+(defconstant +calm-interval+ 1/50 "Seconds between looks, while all code is pinned.")
+(defconstant +pin-patience+ 20 "After pinning, wait this many times as long as it took.")
+
+(declaim (ftype (function (agent) *) look pin-pieces watch start-watcher stop-watcher))
+(defun look (agent)
+  (add-code agent (unannounced-code) t)
+  (update agent (constantly nil)))
+
+(defun pin-pieces (agent)
+  "Pinning may move code, so nothing is trusted until it is over."
+  (let ((codes '()))
+    (update agent (lambda ()
+                    (setf (agent-pinning-p agent) t
+                          (agent-pin-wanted-p agent) nil
+                          codes (loop for piece in (agent-pieces agent)
+                                      when (weak-reference-value (piece-reference piece))
+                                        collect it))))
+    (pin-code codes)
+    (update agent (lambda ()
+                    (setf (agent-pinning-p agent) nil
+                          (agent-collections agent) nil)))
+    (look agent)))
+
+(defun watch (agent)
+  (let ((next-pin 0))
+    (flet ((look-and-pin (agent)
+             (look agent)
+             (let ((began (monotonic-time)))
+               (when (and (agent-pin-p agent) (agent-pin-wanted-p agent) (>= began next-pin))
+                 (pin-pieces agent)
+                 (setf next-pin (+ began (* +pin-patience+ (- (monotonic-time) began))))))))
+      (loop while (and (eq *agent* agent) (agent-watcher agent))
+            do (call-with-agent #'look-and-pin)
+               (sleep (if (agent-pieces agent) +busy-interval+ +calm-interval+))))))
+
+(defun start-watcher (agent)
+  (when (and (eq (agent-strategy agent) :snapshot) (not (agent-watcher agent)))
+    (setf (agent-watcher agent) :starting)
+    (setf (agent-watcher agent) (start-thread "lisp-perf agent" (lambda () (watch agent))))))
+
+(defun stop-watcher (agent)
+  (let ((thread (shiftf (agent-watcher agent) nil)))
+    (unless (member thread '(nil :starting))
+      (join-thread thread))))

@@ -1,0 +1,33 @@
+/*
+ * The numbers of the jitdump format, and of what our agent adds to it. docs/names.md has the
+ * layouts, and lisp/agent/journal.lisp writes them.
+ */
+#pragma once
+
+#define JOURNAL_MARK "lispperf"
+
+enum {
+    JITDUMP_MAGIC = 0x4a695444,
+    JITDUMP_HEADER_SIZE = 40,
+    JITDUMP_RECORD_HEADER_SIZE = 16,
+    JITDUMP_CYCLE_CLOCK = 1, /* a flag of the header: times are the processor's own count */
+    JOURNAL_TRUST_POSITION = 48,
+    JOURNAL_HEADER_SIZE = 64,
+};
+
+enum journal_record {
+    JITDUMP_LOAD = 0,
+    JITDUMP_MOVE = 1,
+    JITDUMP_DEBUG_INFO = 2,
+    JOURNAL_BARE_LOAD = 0x4c00,
+    JOURNAL_DESCRIPTION,
+    JOURNAL_FILE,
+    JOURNAL_FREE,
+    JOURNAL_PIN,
+    JOURNAL_DOUBT,
+    JOURNAL_THREAD,
+    JOURNAL_IMPLEMENTATION,
+    JOURNAL_READY,
+};
+
+enum description_flag { DESCRIPTION_ROUTINE = 1, DESCRIPTION_PINNED = 2, DESCRIPTION_ORIGINAL = 4 };
