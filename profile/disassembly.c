@@ -4,12 +4,35 @@
 
 #ifdef HAVE_CAPSTONE
 #include <capstone.h>
+#include <dlfcn.h>
 
-enum { X86_INT3 = 0xcc, MAX_TRAP_DATA = 8, LAST_TRAP_WITHOUT_ARGUMENTS = 9 };
+/* The library is opened only here: linking it would cost every start several milliseconds. */
+struct capstone {
+    __typeof__(cs_open) *open;
+    __typeof__(cs_close) *close;
+    __typeof__(cs_disasm) *disassemble;
+    __typeof__(cs_free) *free;
+};
+
+static struct error *load_capstone(struct capstone *capstone)
+{
+    AUTO_FREE char *name = format_string("libcapstone.so.%d", CS_API_MAJOR);
+    void *library = dlopen(name, RTLD_LAZY);
+    if (library)
+        *capstone = (struct capstone){dlsym(library, "cs_open"), dlsym(library, "cs_close"),
+                                      dlsym(library, "cs_disasm"), dlsym(library, "cs_free")};
+    if (!library || !capstone->open || !capstone->close || !capstone->disassemble ||
+        !capstone->free)
+        return error_create(ERROR_UNSUPPORTED, "cannot load %s; install it (Debian: libcapstone%d)",
+                            name, CS_API_MAJOR);
+    return NULL;
+}
+
+enum { MAX_INSTRUCTION = 15, X86_INT3 = 0xcc, MAX_TRAP_DATA = 8, LAST_TRAP_WITHOUT_ARGUMENTS = 9 };
 
 struct decoder {
+    struct capstone capstone;
     csh handle;
-    cs_insn *decoded;
     const struct code *code;
     const bool *starts;
 };
@@ -51,17 +74,18 @@ static struct instruction trap_data_at(const struct decoder *decoder, uint32_t o
 static bool decode_at(const struct decoder *decoder, uint32_t offset, struct instruction *result)
 {
     const uint8_t *bytes = decoder->code->bytes + offset;
-    size_t size = room_at(decoder, offset, sizeof decoder->decoded->bytes);
-    uint64_t address = decoder->code->address + offset;
-    if (!cs_disasm_iter(decoder->handle, &bytes, &size, &address, decoder->decoded))
+    size_t size = room_at(decoder, offset, MAX_INSTRUCTION);
+    cs_insn *decoded;
+    if (!decoder->capstone.disassemble(decoder->handle, bytes, size,
+                                       decoder->code->address + offset, 1, &decoded))
         return false;
-    const cs_insn *decoded = decoder->decoded;
     static const char *const calls[] = {"call", "syscall", "bl", "blr", "svc"};
     *result = (struct instruction){.offset = offset, .size = decoded->size};
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         result->is_call |= strcmp(decoded->mnemonic, calls[i]) == 0;
     snprintf(result->text, sizeof result->text, "%-*.20s%s%.72s", decoded->op_str[0] ? 7 : 0,
              decoded->mnemonic, decoded->op_str[0] ? " " : "", decoded->op_str);
+    decoder->capstone.free(decoded, 1);
     return true;
 }
 
@@ -70,13 +94,11 @@ struct error *disassemble(const struct profile *profile, const struct code *code
 {
     bool is_x86 = profile->machine == MACHINE_X86_64;
     struct decoder decoder = {.code = code, .starts = starts};
+    TRY(load_capstone(&decoder.capstone));
     if (profile->machine == MACHINE_OTHER ||
-        cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, is_x86 ? CS_MODE_64 : CS_MODE_ARM,
-                &decoder.handle) != CS_ERR_OK)
+        decoder.capstone.open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+                              is_x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder.handle) != CS_ERR_OK)
         return error_create(ERROR_UNSUPPORTED, "only x86-64 and aarch64 can be disassembled");
-    decoder.decoded = cs_malloc(decoder.handle);
-    if (!decoder.decoded)
-        memory_exhausted();
     bool has_traps = is_x86 && !profile->functions.items[code->function].module[0];
     bool follows_trap = false;
     for (uint32_t offset = 0; offset < code->size; offset += vector_last(instructions)->size) {
@@ -88,8 +110,7 @@ struct error *disassemble(const struct profile *profile, const struct code *code
         follows_trap = has_traps && !follows_trap && code->bytes[offset] == X86_INT3;
         vector_push(instructions, next);
     }
-    cs_free(decoder.decoded, 1);
-    cs_close(&decoder.handle);
+    decoder.capstone.close(&decoder.handle);
     return NULL;
 }
 #else

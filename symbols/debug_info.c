@@ -1,5 +1,6 @@
 #include "symbols/debug_info.h"
 
+#include "symbols/debug_sections.h"
 #include "symbols/demangle.h"
 #include "util/string_set.h"
 
@@ -245,13 +246,6 @@ void debug_info_describe(struct debug_info *info, uint64_t address,
     }
 }
 
-bool debug_info_is_in(const struct elf_file *file)
-{
-    GElf_Shdr header;
-    return elf_file_section(file, ".debug_info", &header) ||
-           elf_file_section(file, ".zdebug_info", &header);
-}
-
 /* Left to itself, libdw would open the shared file without our checks. */
 static bool attach_shared(struct debug_info *info, const struct elf_file *file,
                           const struct search_roots *roots)
@@ -265,16 +259,16 @@ static bool attach_shared(struct debug_info *info, const struct elf_file *file,
     info->shared_file = elf_search_shared_debug(file, name, &id, roots);
     if (!info->shared_file)
         return false;
-    info->shared_dwarf = dwarf_begin_elf(info->shared_file->elf, DWARF_C_READ, NULL);
+    info->shared_dwarf = debug_sections_read(info->shared_file);
     dwarf_setalt(info->dwarf, info->shared_dwarf);
-    return info->shared_dwarf && elf_file_is_intact(info->shared_file);
+    return info->shared_dwarf;
 }
 
 struct debug_info *debug_info_create(const struct elf_file *file, const struct search_roots *roots)
 {
     struct debug_info *info = allocate(1, sizeof *info);
-    info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (!info->dwarf || !elf_file_is_intact(file) || !attach_shared(info, file, roots)) {
+    info->dwarf = debug_sections_read(file);
+    if (!info->dwarf || !attach_shared(info, file, roots)) {
         debug_info_destroy(info);
         return NULL;
     }

@@ -5,7 +5,6 @@
 
 struct debug_info;
 
-bool debug_info_is_in(const struct elf_file *file);
 /* Returns NULL if FILE has no DWARF that we can use. FILE must outlive the result. */
 struct debug_info *debug_info_create(const struct elf_file *file, const struct search_roots *roots);
 void debug_info_destroy(struct debug_info *info);

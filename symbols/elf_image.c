@@ -1,11 +1,14 @@
 #include "symbols/elf_image.h"
 
+#include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"
 
+#include <elfutils/libdwelf.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
-enum { MAX_IMAGE_SIZE = 64 << 20, MAX_SEGMENTS = 64 };
+enum { MAX_IMAGE_SIZE = 64 << 20, MAX_PACKED_SIZE = 4 << 20, MAX_SEGMENTS = 64 };
 
 struct elf_file *elf_image_of_vdso(void)
 {
@@ -106,4 +109,25 @@ struct elf_file *elf_image_of_mapping(const struct module_request *request)
     if (file)
         file->load_bias = layout.bias;
     return file;
+}
+
+struct elf_file *elf_image_of_packed_symbols(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, ".gnu_debugdata", &header);
+    Elf_Data *packed =
+        section && header.sh_size <= MAX_PACKED_SIZE ? elf_getdata(section, NULL) : NULL;
+    if (!packed)
+        return NULL;
+    /* libdw unpacks xz, but only from a descriptor. */
+    AUTO_CLOSE int descriptor = memfd_create("packed symbols", MFD_CLOEXEC);
+    if (descriptor < 0 || !file_write_all(descriptor, packed->d_buf, packed->d_size))
+        return NULL;
+    Elf *unpacked = dwelf_elf_begin(descriptor);
+    size_t size = 0;
+    const char *bytes = elf_rawfile(unpacked, &size);
+    struct elf_file *image =
+        bytes && size <= MAX_IMAGE_SIZE ? elf_file_from_image(copy_bytes(bytes, size), size) : NULL;
+    elf_end(unpacked);
+    return image;
 }

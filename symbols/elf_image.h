@@ -12,3 +12,6 @@ struct elf_file *elf_image_of_vdso(void);
  * exported symbols, but no sections. Returns NULL if the mapping is gone or cannot be read.
  */
 struct elf_file *elf_image_of_mapping(const struct module_request *request);
+
+/* Returns the file of symbols that Fedora and others pack into FILE's .gnu_debugdata; or NULL. */
+struct elf_file *elf_image_of_packed_symbols(const struct elf_file *file);

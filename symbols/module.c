@@ -1,14 +1,21 @@
 #include "symbols/module.h"
 
 #include "symbols/debug_info.h"
+#include "symbols/debug_sections.h"
+#include "symbols/elf_image.h"
 #include "symbols/module_private.h"
 #include "symbols/symbol_table.h"
 #include "symbols/unwind_table.h"
 #include "util/hash.h"
 
+/* About 5 ms of work. */
+enum { CHEAP_INFLATED_SIZE = 512 << 10 };
+
 struct module {
     struct elf_file *file;
-    struct elf_file *debug_file; /* or NULL */
+    struct elf_file *debug_file;     /* or NULL */
+    struct elf_file *packed_symbols; /* or NULL */
+    uint64_t inflated_size;          /* of its compressed DWARF */
     struct search_roots roots;
     bool has_read_symbols, has_read_debug_info;
     struct symbol_table symbols;
@@ -17,14 +24,20 @@ struct module {
     struct word_map code; /* from an address to the Elf_Data that was last read there */
 };
 
+static const struct elf_file *file_with_detail(const struct module *module)
+{
+    return module->debug_file ? module->debug_file : module->file;
+}
+
 struct module *module_create(struct elf_file *file, const char *path,
                              const struct search_roots *roots)
 {
     struct module *module = allocate(1, sizeof *module);
     module->file = file;
     module->roots = (struct search_roots){copy_string(roots->root), roots->cache};
-    if (!debug_info_is_in(file))
+    if (!debug_sections_exist(file))
         module->debug_file = elf_search_debug(file, path, roots);
+    module->inflated_size = debug_sections_inflated_size(file_with_detail(module));
     return module;
 }
 
@@ -34,6 +47,7 @@ void module_destroy(struct module *module)
     unwind_table_destroy(module->unwind_table);
     debug_info_destroy(module->debug_info);
     symbol_table_deinit(&module->symbols);
+    elf_file_destroy(module->packed_symbols);
     elf_file_destroy(module->debug_file);
     elf_file_destroy(module->file);
     free((char *)module->roots.root);
@@ -73,6 +87,8 @@ static void read_symbols(struct module *module)
         symbol_table_add_file(table, module->debug_file);
         if (!elf_file_is_intact(module->debug_file))
             symbol_table_deinit(table);
+    } else if ((module->packed_symbols = elf_image_of_packed_symbols(module->file))) {
+        symbol_table_add_file(table, module->packed_symbols);
     }
     symbol_table_add_file(table, module->file);
     symbol_table_finish(table);
@@ -89,6 +105,11 @@ bool module_symbol(struct module *module, uint64_t address, struct native_symbol
     return symbol_table_find(&module->symbols, address, symbol);
 }
 
+bool module_detail_is_costly(const struct module *module)
+{
+    return !module->has_read_debug_info && module->inflated_size > CHEAP_INFLATED_SIZE;
+}
+
 bool module_locate(struct module *module, uint64_t address, struct native_location *location)
 {
     struct native_symbol symbol;
@@ -99,9 +120,8 @@ bool module_locate(struct module *module, uint64_t address, struct native_locati
     location->count = 1;
     location->frames[0] = (struct native_frame){.name = symbol.name};
     if (!module->has_read_debug_info) {
-        const struct elf_file *file = module->debug_file ? module->debug_file : module->file;
-        module->debug_info =
-            debug_info_is_in(file) ? debug_info_create(file, &module->roots) : NULL;
+        if (debug_sections_exist(file_with_detail(module)))
+            module->debug_info = debug_info_create(file_with_detail(module), &module->roots);
         module->has_read_debug_info = true;
     }
     if (module->debug_info)

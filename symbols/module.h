@@ -80,6 +80,12 @@ struct native_location {
  */
 bool module_locate(struct module *module, uint64_t address, struct native_location *location);
 
+/*
+ * Whether the next module_locate must first decompress much DWARF, as for a distribution's C
+ * library. A profile of a handful of samples is not worth that wait.
+ */
+bool module_detail_is_costly(const struct module *module);
+
 enum machine module_machine(const struct module *module);
 
 /* Returns the SIZE bytes of code at ADDRESS, which live as long as MODULE; or NULL. */

@@ -1,5 +1,6 @@
 #include "symbols/unwind_table.h"
 
+#include "symbols/debug_sections.h"
 #include "symbols/frame_rule.h"
 #include "util/arena.h"
 #include "util/hash.h"
@@ -176,8 +177,8 @@ static Dwarf_CFI *debug_frame(struct unwind_table *table)
 {
     GElf_Shdr header;
     if (!table->has_tried_debug_frame && elf_file_section(table->file, ".debug_frame", &header)) {
-        table->dwarf = dwarf_begin_elf(table->file->elf, DWARF_C_READ, NULL);
-        if (table->dwarf && elf_file_is_intact(table->file))
+        table->dwarf = debug_sections_read(table->file);
+        if (table->dwarf)
             table->debug_frame = dwarf_getcfi(table->dwarf);
     }
     table->has_tried_debug_frame = true;
