@@ -1,4 +1,4 @@
-;;;; cli/launch.c and cli/image_api.c embed these files, and list them in the same order.
+;;;; cli/agent_cache.c and cli/image_api.c embed these files, and list them in the same order.
 
 (defsystem "lisp-perf/agent"
   :description "Tells profilers which function holds each address, and when."
@@ -6,17 +6,20 @@
   :serial t
   :components ((:file "package")
                (:file "adapter")
-               (:file "names")
+               (:file "sbcl-system" :if-feature :sbcl)
+               (:file "ccl-system" :if-feature :ccl)
+               (:file "ecl-system" :if-feature :ecl)
                (:file "buffer")
+               (:file "names")
                (:file "output")
                (:file "journal")
                (:file "tracking")
                (:file "snapshot")
                (:file "agent")
-               (:file "sbcl-system" :if-feature :sbcl)
                (:file "sbcl-code" :if-feature :sbcl)
                (:file "sbcl" :if-feature :sbcl)
                (:file "ccl" :if-feature :ccl)
+               (:file "ecl-code" :if-feature :ecl)
                (:file "ecl" :if-feature :ecl)))
 
 (defsystem "lisp-perf"

@@ -86,6 +86,7 @@ exits. Then appends the saved profile, or an error's message, to the file at PAT
                                  (when timer (join-thread timer))
                                  (finish))))
       (call-at-exit 'finish-at-exit)
+      (call-at-abrupt-exit 'finish-at-exit)
       (when (zerop delay)
         (start))
       (when (or (plusp delay) (plusp duration))

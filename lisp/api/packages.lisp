@@ -9,7 +9,7 @@
            #:wrap #:unwrap #:wrapped-p #:references #:internal-package-p #:*hot-path*
            #:spawn #:wait-for-child #:allow-children-to-read #:environment-variable
            #:native-name #:file-access-p
-           #:call-at-exit #:add-module-provider
+           #:call-at-exit #:call-at-abrupt-exit #:add-module-provider
            #:allocation-obstacle #:start-allocation-sampling #:stop-allocation-sampling))
 
 (defpackage #:lisp-perf-base

@@ -91,5 +91,7 @@
   (pushnew name ccl:*lisp-cleanup-functions*)
   (pushnew name ccl:*save-exit-functions*))
 
+(defun call-at-abrupt-exit (name) (declare (ignore name)))
+
 (defun add-module-provider (name)
   (pushnew name ccl:*module-provider-functions*))

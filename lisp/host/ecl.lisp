@@ -95,4 +95,5 @@
   (ignore-errors (ext:file-kind path t)))
 
 (defun call-at-exit (name) (pushnew name si:*exit-hooks*))
+(defun call-at-abrupt-exit (name) (declare (ignore name)))
 (defun add-module-provider (name) (pushnew name ext:*module-provider-functions*))

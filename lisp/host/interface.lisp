@@ -45,6 +45,8 @@
 
  ;; Has the named function called before the Lisp exits or saves itself.
  (ftype (function (symbol) *) call-at-exit)
+ ;; And before an exit that runs no hooks, as after an unhandled error. Only SBCL has this.
+ (ftype (function (symbol) *) call-at-abrupt-exit)
  (ftype (function (symbol) *) add-module-provider)
 
  ;; Why allocation cannot be sampled here, or NIL.

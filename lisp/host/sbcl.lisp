@@ -133,5 +133,12 @@
   (pushnew name sb-ext:*exit-hooks*)
   (pushnew name sb-ext:*save-hooks*))
 
+(defun call-at-abrupt-exit (name)
+  (wrap 'sb-sys:os-exit name
+        (lambda (function &rest arguments)
+          (unwrap 'sb-sys:os-exit name)
+          (unwind-protect (funcall name)
+            (apply function arguments)))))
+
 (defun add-module-provider (name)
   (pushnew name sb-ext:*module-provider-functions*))

@@ -1,0 +1,65 @@
+// Package LISP-PERF, in Lisps that were started without us. Most cases are in tests/lisp/.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import test from "node:test";
+import { environment, imageCommand, inImage, lispSuite } from "./support/image.mjs";
+import { ccl, ecl, sbcl, sbcls, source, start, succeed } from "./support/lisp-perf.mjs";
+
+const busy = `(defun busy ()
+  (loop with end = (+ (get-internal-run-time) (/ internal-time-units-per-second 10))
+        while (< (get-internal-run-time) end) do (dotimes (i 100000))))`;
+
+for (const lisp of [...sbcls, ccl]) {
+  for (const suite of ["calls", "trace", "sampling"]) lispSuite(lisp, suite);
+}
+for (const suite of ["calls", "trace"]) lispSuite(ecl, suite);
+
+for (const lisp of [...sbcls, ccl, ecl]) {
+  test(`the systems compile without a warning on ${lisp.label}`, lisp.needs(), () => {
+    const { stdout } = succeed(lisp.script(path.join(source, "tests/lisp/compile-check.lisp")));
+    assert.match(stdout, /: 0 warnings$/m);
+  });
+}
+
+test("leaving the Lisp writes the profile and removes the agent's files", sbcl.needs(), () => {
+  const { cwd, stdout } = inImage(
+    sbcl,
+    `${busy} (lisp-perf:start-profiling :output-file "p.folded") (busy)
+     (format t "~a~%~a" (lisp-perf-agent:journal-path) (lisp-perf-agent:perf-map-path))`,
+  );
+  assert.match(fs.readFileSync(path.join(cwd, "p.folded"), "utf8"), /COMMON-LISP-USER::BUSY/);
+  assert.match(stdout, /^\/tmp\/.*\.dump\n\/tmp\/.*\.map$/);
+  assert.deepEqual(stdout.split("\n").filter(fs.existsSync), []);
+});
+
+test("Ctrl-C at the REPL does not stop the sampler", sbcl.needs(), async (t) => {
+  const text = `${busy} (lisp-perf:start-profiling :output-file "p.folded")
+    (handler-case (progn (write-line "waiting") (finish-output) (sleep 100))
+      (sb-sys:interactive-interrupt () (busy)))
+    (lisp-perf:end-profiling)`;
+  const lisp = start(t, imageCommand(sbcl, text), { env: environment, detached: true });
+  await lisp.waitFor(/waiting/);
+  process.kill(-lisp.child.pid, "SIGINT");
+  assert.equal((await lisp.ended).status, 0, lisp.stderr);
+  assert.match(fs.readFileSync(path.join(lisp.cwd, "p.folded"), "utf8"), /COMMON-LISP-USER::BUSY/);
+});
+
+test("a package CHUD that exists is left alone", sbcl.needs(), () => {
+  const text = `(defpackage "CHUD" (:use)) (ignore-errors (require "CHUD-METERING"))
+    (princ (find-symbol "METER" "CHUD"))`;
+  assert.equal(inImage(sbcl, text).stdout, "NIL");
+});
+
+for (const lisp of sbcls) {
+  test(`an image saved while counting goes on counting, on ${lisp.label}`, lisp.needs(), () => {
+    const { cwd } = inImage(
+      lisp,
+      `(defun cells () (make-list 10000)) (lisp-perf:profile cells)
+       (sb-ext:save-lisp-and-die "saved.core")`,
+    );
+    const form = `(progn (cells) (princ (getf (first (lisp-perf:call-counts)) :bytes)))`;
+    const options = ["--core", "saved.core", "--noinform", "--no-userinit", "--non-interactive"];
+    assert.equal(succeed([lisp.command, ...options, "--eval", form], { cwd }).stdout, "160000");
+  });
+}
