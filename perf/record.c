@@ -77,23 +77,26 @@ static void locate_ids(struct record_decoder *decoder, uint64_t type)
     decoder->id_from_end = is_fixed ? WORD : size_of_fields(type & FIELDS_FROM_ID);
 }
 
+static bool repeats_last_layout(const struct record_decoder *decoder,
+                                const struct perf_event_attr *attr, uint32_t counter)
+{
+    if (!decoder->layouts.count)
+        return false;
+    const struct layout *last = vector_last(&decoder->layouts);
+    return last->counter == counter &&
+           !memcmp((const char *)&last->attr, (const char *)attr, sizeof *attr);
+}
+
 void record_decoder_declare(struct record_decoder *decoder, const struct perf_event_attr *attr,
                             const uint64_t *ids, size_t id_count, uint32_t counter)
 {
     uint64_t type = attr->sample_type;
     if (!decoder->layouts.count)
         locate_ids(decoder, type);
-    const struct layout *last = decoder->layouts.count ? vector_last(&decoder->layouts) : NULL;
-    if (!last || last->counter != counter ||
-        memcmp((const char *)&last->attr, (const char *)attr, sizeof *attr) != 0) {
-        vector_push(
-            &decoder->layouts,
-            (struct layout){
-                .attr = *attr,
-                .counter = counter,
-                .time_offset = size_of_fields(type & FIELDS_BEFORE_TIME),
-                .trailer_size = attr->sample_id_all ? size_of_fields(type & TRAILER_FIELDS) : 0,
-            });
+    if (!repeats_last_layout(decoder, attr, counter)) {
+        struct layout layout = {*attr, counter, size_of_fields(type & FIELDS_BEFORE_TIME)};
+        layout.trailer_size = attr->sample_id_all ? size_of_fields(type & TRAILER_FIELDS) : 0;
+        vector_push(&decoder->layouts, layout);
     }
     for (size_t i = 0; i < id_count; i++)
         word_map_put(&decoder->layout_of_id, ids[i])->number = decoder->layouts.count - 1;

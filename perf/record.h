@@ -31,20 +31,23 @@ void record_decoder_follow_member(struct record_decoder *decoder, uint32_t count
 /* How many records gave no event because they were too short or named an undeclared ID. */
 uint64_t record_decoder_rejected(const struct record_decoder *decoder);
 
-/* Returns the time of RECORD, which starts with its header and has SIZE bytes; 0 if it has none. */
-uint64_t record_time(const struct record_decoder *decoder, const void *record, size_t size);
+/* Below, BYTES and SIZE are one record, from its header on. */
 
-/* Returns the counter that wrote RECORD, or UINT32_MAX if it is not known. */
-uint32_t record_counter(const struct record_decoder *decoder, const void *record, size_t size);
+/* Returns the record's time; 0 if it has none. */
+uint64_t record_time(const struct record_decoder *decoder, const void *bytes, size_t size);
+
+/* Returns the counter that wrote the record, or UINT32_MAX if it is not known. */
+uint32_t record_counter(const struct record_decoder *decoder, const void *bytes, size_t size);
 
 /*
- * Copies RECORD to TO, which has room for SIZE bytes, without the unused part of its stack dump.
- * Returns the size of the copy, which is only good for record_decode.
+ * Copies the record to TO, which has room for SIZE bytes, without the unused part of its stack
+ * dump. Returns the size of the copy, which is only good for record_decode.
  */
-size_t record_copy(const struct record_decoder *decoder, const void *record, size_t size, void *to);
+size_t record_copy(const struct record_decoder *decoder, const void *bytes, size_t size, void *to);
 
-/* Gives SINK the events of RECORD: none if we have no use for it. Only SINK's errors come back. */
-MUST_CHECK struct error *record_decode(struct record_decoder *decoder, const void *record,
+/* Gives SINK the events of the record: none if we have no use for it. Only SINK's errors come back.
+ */
+MUST_CHECK struct error *record_decode(struct record_decoder *decoder, const void *bytes,
                                        size_t size, const struct event_sink *sink);
 
 /* The value of `sample_regs_user` that asks for every register of MACHINE that we can use. */
