@@ -230,17 +230,16 @@ static struct error *read_line(struct folded_reader *reader, const char *start, 
     const char *end = back_over_blanks(start, start + size);
     /* Files that were joined may have a mark on any line. */
     start += byte_order_mark_size(start, (size_t)(end - start));
-    bool is_comment = end > start && *start == '#' &&
-                      (end == start + 1 || isblank((unsigned char)start[1]));
+    const char *digits = find_count(start, end);
+    /* A name may start with #, so a line with a count is never a comment. */
+    bool is_comment = start < end && *start == '#' && !digits;
     if (start == end || is_comment)
         return NULL;
-    const char *digits = find_count(start, end);
     if (!digits)
         return error_create(ERROR_MALFORMED, "no count at its end, as in \"main;work 12\"");
     uint64_t count = 0;
     TRY(read_count(reader, digits, end, &count));
-    /* A name may end in a space, so only the blank before the count is not part of it. */
-    return count ? add_stack(reader, start, digits - 1, count) : NULL;
+    return count ? add_stack(reader, start, back_over_blanks(start, digits), count) : NULL;
 }
 
 /* Takes SIZE bytes of one line, which are its last if ENDS_LINE. */

@@ -150,7 +150,7 @@ static void find_home(const char *name, struct buffer *package, struct buffer *f
                 return;
             }
             replace(package, buffer_text(&lexer.package));
-        } else if (lexer.package.size && !is_head && !is_settled &&
+        } else if (lexer.package.size && !is_head && !is_settled && !holds(&lexer.text, "NIL") &&
                    (!package->size || !is_system_package(buffer_text(&lexer.package)))) {
             replace(package, buffer_text(&lexer.package));
         }
