@@ -1,0 +1,51 @@
+// Making recordings with perf, and reading them with perf and with the program under test.
+import fs from "node:fs";
+import path from "node:path";
+import { execute, fixture, lispPerfOk, needs, scratch, succeed } from "./lisp-perf.mjs";
+import { parseFolded } from "./stacks.mjs";
+
+/** The start of a command line that records user time, and leaves ~/.debug alone. */
+export const perfRecord = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"];
+export const userClock = ["-e", "cpu-clock:u"];
+
+let canRecord;
+
+/** Options for test(): as needs(), and perf must be allowed to sample. */
+export function needsPerf(...names) {
+  const found = needs("perf", ...names);
+  if (found.skip) return found;
+  canRecord ??= execute([...perfRecord, ...userClock, "--", "true"]).status === 0;
+  return { skip: canRecord ? false : "perf record cannot sample here" };
+}
+
+/** Records a command line, and adds `file`, the recording's path, to the result. */
+export function record(flags, command, options) {
+  const result = succeed([...perfRecord, ...flags, "--", ...command], options);
+  return { ...result, file: path.join(result.cwd, "perf.data") };
+}
+
+/** Compiles the C program that the recordings are of, and returns its path. */
+export function compileBranches(flags = ["-fno-omit-frame-pointer"]) {
+  const output = path.join(scratch(), "branches");
+  succeed(["cc", "-O1", "-g", ...flags, fixture("perf-data/branches.c"), "-o", output]);
+  return output;
+}
+
+/** Reports on a recording, and adds `stacks` and `saved`, the parsed JSON, to the result. */
+export function report(file, flags = [], options = {}) {
+  const outputs = ["-o", "p.folded", "-o", "p.json"];
+  const result = lispPerfOk(["report", ...flags, ...outputs, file], options);
+  const read = (name) => fs.readFileSync(path.join(result.cwd, name), "utf8");
+  return { ...result, stacks: parseFolded(read("p.folded")), saved: JSON.parse(read("p.json")) };
+}
+
+/** For each event with samples, perf report's rows: [{samples, module, symbol}]. */
+export function perfReport(file) {
+  const layout = ["--stdio", "--no-children", "--no-group", "-g", "none", "-t", "\t"];
+  const { stdout } = succeed(["perf", "report", "-i", file, ...layout, "-F", "sample,dso,sym"]);
+  const parse = ([, samples, module, symbol]) => ({ samples: Number(samples), module, symbol });
+  return stdout
+    .split("# Samples:")
+    .slice(1)
+    .map((table) => [...table.matchAll(/^ *(\d+) *\t(.*?) *\t\[.\] (.*?) *$/gm)].map(parse));
+}
