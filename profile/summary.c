@@ -1,6 +1,5 @@
 #include "profile/summary.h"
 
-#include "profile/advice.h"
 #include "profile/category.h"
 #include "profile/event_kind.h"
 #include "profile/lisp_name.h"
@@ -9,22 +8,41 @@
 
 enum { TOP_COUNT = 10, MAX_NAME_LENGTH = 160 };
 
-static void print_name(struct text_report *report, uint32_t label, enum text_style style)
+static void print_line(struct text_report *report, enum text_style style, const struct buffer *text)
+{
+    text_print(report->out, report->options->colour, style, "%s", buffer_text(text));
+    fputc('\n', report->out);
+}
+
+static void print_name(struct text_report *report, uint32_t label)
 {
     AUTO_BUFFER struct buffer name = {0};
     text_report_append_label(report, &name, label);
     AUTO_BUFFER struct buffer shortened = {0};
     text_append_shortened(&shortened, buffer_text(&name), MAX_NAME_LENGTH);
-    text_print(report->out, report->options->colour, style, "%s", buffer_text(&shortened));
-    fputc('\n', report->out);
+    print_line(report, STYLE_PLAIN, &shortened);
 }
 
-static void print_headline(struct text_report *report, uint32_t label)
+static uint32_t append_verdict(struct buffer *out, const struct profile *profile,
+                               const struct call_tree *tree)
 {
-    double percent = amount_percent(report->tree->labels.items[label].self, report->tree->total);
-    text_print(report->out, false, STYLE_PLAIN, "You are spending %.*f%% of your %s in ",
-               percent < 1, percent, event_noun(report->profile));
-    print_name(report, label, STYLE_BOLD);
+    if (!tree->labels.count) {
+        buffer_printf(out, "The profile has no %s.", measure_count_name(profile));
+        return NO_INDEX;
+    }
+    AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
+    const struct call_label *label = &tree->labels.items[by_self[0]];
+    double percent = amount_percent(label->self, tree->total);
+    buffer_printf(out, "You are spending %.*f%% of your %s in ", percent < 1, percent,
+                  event_noun(profile));
+    text_append_shortened(out, label->text, MAX_NAME_LENGTH);
+    return label->function;
+}
+
+uint32_t summary_append_verdict(struct buffer *out, const struct profile *profile)
+{
+    AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
+    return append_verdict(out, profile, tree);
 }
 
 static bool has_own_share(const struct text_report *report, const struct call_label *label)
@@ -55,7 +73,7 @@ static bool print_top(struct text_report *report, const char *title, const uint3
             text_report_titles(report, title);
         }
         text_report_numbers(report, label->self, label->total);
-        print_name(report, order[i], STYLE_PLAIN);
+        print_name(report, order[i]);
     }
     return printed > 0;
 }
@@ -113,17 +131,19 @@ static void print_flaws(struct text_report *report)
                 event_quantity(UNIT_NANOSECONDS, profile->system_time).text);
 }
 
-static void print_culprits(struct text_report *report, const struct advice *advice)
+void summary_append_advice(struct buffer *out, const struct profile *profile,
+                           const struct advice *advice)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    struct amount total = profile_total(profile);
+    buffer_printf(out, "%.0f%% goes to %s", amount_percent(advice->amount, total),
+                  advice->rule->cost);
     for (size_t i = 0; i < advice->culprit_count; i++) {
         const struct culprit *culprit = &advice->culprits[i];
-        buffer_append_text(&text, i ? ", " : ", from ");
-        text_append_shortened(&text, report->profile->functions.items[culprit->function].name,
+        buffer_append_text(out, i ? ", " : ", from ");
+        text_append_shortened(out, profile->functions.items[culprit->function].name,
                               MAX_NAME_LENGTH);
-        buffer_printf(&text, " (%.0f%%)", amount_percent(culprit->amount, report->tree->total));
+        buffer_printf(out, " (%.0f%%)", amount_percent(culprit->amount, total));
     }
-    text_print(report->out, false, STYLE_PLAIN, "%s", buffer_text(&text));
 }
 
 static void print_advice(struct text_report *report)
@@ -132,11 +152,23 @@ static void print_advice(struct text_report *report)
     if (found.count)
         fputs("\nAdvice:\n", report->out);
     vector_each (advice, &found) {
-        text_print(report->out, report->options->colour, STYLE_BOLD, "  %.0f%% goes to %s",
-                   amount_percent(advice->amount, report->tree->total), advice->rule->cost);
-        print_culprits(report, advice);
-        fprintf(report->out, "\n    %s\n", advice->rule->remedy);
+        AUTO_BUFFER struct buffer finding = {0};
+        summary_append_advice(&finding, report->profile, advice);
+        fputs("  ", report->out);
+        print_line(report, STYLE_BOLD, &finding);
+        fprintf(report->out, "    %s\n", advice->rule->remedy);
     }
+}
+
+static void print_tops(struct text_report *report)
+{
+    AUTO_FREE uint32_t *by_self = call_tree_rank(report->tree, RANK_BY_SELF);
+    AUTO_FREE uint32_t *by_total = call_tree_rank(report->tree, RANK_BY_TOTAL);
+    print_top(report, "Top by self", by_self, has_own_share);
+    /* The Lisp's own start-up frames are in every stack, and would fill the list. */
+    if (report->tree->depth > 1 &&
+        !print_top(report, "Top by total, outside the Lisp system", by_total, is_users))
+        print_top(report, "Top by total", by_total, NULL);
 }
 
 void summary_write(const struct profile *profile, const struct format_options *options, FILE *out)
@@ -144,20 +176,13 @@ void summary_write(const struct profile *profile, const struct format_options *o
     struct format_options by_function = *options;
     by_function.thread_frames = by_function.foreign_address = false;
     AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &by_function, out);
-    if (!report.tree->labels.count) {
-        fprintf(out, "The profile has no %s.\n", measure_count_name(profile));
-        print_flaws(&report);
-        return;
+    AUTO_BUFFER struct buffer verdict = {0};
+    bool has_samples = append_verdict(&verdict, profile, report.tree) != NO_INDEX;
+    print_line(&report, STYLE_BOLD, &verdict);
+    if (has_samples) {
+        print_tops(&report);
+        print_split(&report);
     }
-    AUTO_FREE uint32_t *by_self = call_tree_rank(report.tree, RANK_BY_SELF);
-    AUTO_FREE uint32_t *by_total = call_tree_rank(report.tree, RANK_BY_TOTAL);
-    print_headline(&report, by_self[0]);
-    print_top(&report, "Top by self", by_self, has_own_share);
-    /* The Lisp's own start-up frames are in every stack, and would fill the list. */
-    if (report.tree->depth > 1 &&
-        !print_top(&report, "Top by total, outside the Lisp system", by_total, is_users))
-        print_top(&report, "Top by total", by_total, NULL);
-    print_split(&report);
     print_flaws(&report);
     print_advice(&report);
 }
