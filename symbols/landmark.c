@@ -17,6 +17,7 @@ static const struct {
     {"maybe_gc", LANDMARK_COLLECTOR},
     {"collect_garbage", LANDMARK_COLLECTOR},
     {"sig_stop_for_gc_handler", LANDMARK_COLLECTOR},
+    {"SB-VM::MARK-SYMBOL-CARD", LANDMARK_BARRIER},
     {"SB-IMPL::FINALIZER-THREAD-LOOP", LANDMARK_HELPER},
     /* CCL */
     {"gc_like_from_xp", LANDMARK_COLLECTOR},

@@ -150,12 +150,13 @@ static enum frame_step step(struct walk *walk, const struct location *location)
     return follow_frame_pointer(walk);
 }
 
-/* A jump on the way from a caller to its callee belongs to the call. */
-static bool is_trampoline(const struct walk *walk, const struct location *location)
+/* A jump on the way from a caller to its callee belongs to the call, and a barrier to its store. */
+static bool belongs_to_caller(const struct walk *walk, const struct location *location)
 {
     struct code_view code;
-    return !walk->is_return && location->kind == LOCATION_UNNAMED &&
-           view_code(walk->input, location, &code) && x86_is_jump(&code);
+    return location->landmark == LANDMARK_BARRIER ||
+           (!walk->is_return && location->kind == LOCATION_UNNAMED &&
+            view_code(walk->input, location, &code) && x86_is_jump(&code));
 }
 
 /* Returns the index in the kernel's chain of the return address in FRAME; 0 if it is not there. */
@@ -212,7 +213,8 @@ static void unwind_stack(struct walk *walk)
     struct registers *registers = &walk->registers;
     result->is_truncated = true;
     while (result->frames.count < MAX_FRAMES) {
-        const struct location *location = locate(input, registers->pc, walk->is_return);
+        uint64_t pc = registers->pc;
+        const struct location *location = locate(input, pc, walk->is_return);
         if (location->kind == LOCATION_NOWHERE && walk->is_return)
             return;
         if (walk->was_forwarded && made_callees_frame(input, location))
@@ -223,8 +225,11 @@ static void unwind_stack(struct walk *walk)
         vector_push(&result->frames, location);
         enum frame_step outcome =
             location->landmark == LANDMARK_ROOT ? STEP_OUTERMOST : step(walk, location);
-        if (outcome == STEP_CALLER && is_trampoline(walk, location))
+        if (outcome == STEP_CALLER && belongs_to_caller(walk, location))
             result->frames.count--;
+        /* A handler "returns" to the very start of the signal trampoline. */
+        if (outcome == STEP_INTERRUPTED)
+            *vector_last(&result->frames) = locate(input, pc, false);
         note_stack_use(walk, location);
 
         if (outcome == STEP_OUTERMOST || (outcome == STEP_CALLER && !registers->pc)) {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { lispPerfOk } from "./lisp-perf.mjs";
+import { program, succeed } from "./lisp-perf.mjs";
 
 /** Returns [{frames, count}], with frames from the root. */
 export function parseFolded(text) {
@@ -46,9 +46,9 @@ export function assertShares(stacks, truth, points) {
 }
 
 /** Profiles a command line that must succeed. Adds `stacks`, `truth` and `saved` to the result. */
-export function profile(command, flags = [], options = {}) {
+export function profile(command, flags = [], { profiler = [program], ...options } = {}) {
   const outputs = ["-o", "p.folded", "-o", "p.json"];
-  const result = lispPerfOk(["run", ...flags, ...outputs, "--", ...command], options);
+  const result = succeed([...profiler, "run", ...flags, ...outputs, "--", ...command], options);
   return {
     ...result,
     stacks: parseFolded(fs.readFileSync(path.join(result.cwd, "p.folded"), "utf8")),

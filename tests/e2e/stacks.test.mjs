@@ -1,0 +1,133 @@
+// Whole stacks: prologues, foreign code, signal handlers, depth, threads, and time asleep.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import test from "node:test";
+import { prefixShare, rootedShare, unknownShare } from "./support/accuracy.mjs";
+import { ccl, fixture, sbcl, sbcls, shared } from "./support/lisp-perf.mjs";
+import { asNobody, needsNobody, publicCopy } from "./support/nobody.mjs";
+import { assertShares, count, profile, total } from "./support/stacks.mjs";
+
+const workloads = shared("workloads");
+const own = (lisp, name, ...rest) => profile(lisp.script(fixture(`stacks/${name}.lisp`)), ...rest);
+const workload = (lisp, name) => profile(lisp.script(path.join(workloads, `${name}.lisp`)));
+const saved = (run) => JSON.parse(fs.readFileSync(run.saved, "utf8"));
+
+function unprivileged(lisp, folder, name, flags = []) {
+  const script = path.join(publicCopy(folder), `${name}.lisp`);
+  return profile(lisp.script(script), flags, { profiler: asNobody() });
+}
+
+function kernelNames(run) {
+  const inKernel = saved(run).functions.filter(({ kind }) => kind === "kernel");
+  return new Set(inKernel.map(({ name }) => name));
+}
+
+function assertAtLeast(value, lowest) {
+  assert.ok(value >= lowest, `${value} is below ${lowest}`);
+}
+
+/** At least `lowest` percent of the samples in `inner`, and there are some, are below `outer`. */
+function assertBelow(stacks, inner, outer, lowest) {
+  assertAtLeast(total(stacks, inner), 20);
+  const both = count(stacks, (frames) => frames.includes(inner) && frames.includes(outer));
+  assertAtLeast((100 * both) / total(stacks, inner), lowest);
+}
+
+for (const lisp of [...sbcls, ccl]) {
+  test(`${lisp.label}: shares follow the program's own clock`, lisp.needs(), () => {
+    const { stacks, truth, stderr } = own(lisp, "shares");
+    assertShares(stacks, truth, 3);
+    assert.match(stderr, /^You are spending \d+% of your time in STACKS::LARGE$/m);
+  });
+
+  test(`${lisp.label}: split.lisp is named and within 3 points`, lisp.needs(workloads), () => {
+    const { stacks, truth } = workload(lisp, "split");
+    assertShares(stacks, truth, 3);
+    assert.ok(unknownShare(stacks) < 1, `${unknownShare(stacks)}% unknown`);
+  });
+
+  test(`${lisp.label}: the same without privilege`, needsNobody(lisp.needs(workloads)), () => {
+    const run = unprivileged(lisp, workloads, "split");
+    assertShares(run.stacks, run.truth, 3);
+    assert.ok(unknownShare(run.stacks) < 1, `${unknownShare(run.stacks)}% unknown`);
+    assert.equal(kernelNames(run).size, 0);
+  });
+
+  test(`${lisp.label}: calls.lisp skips and doubles no caller`, lisp.needs(workloads), () => {
+    const run = workload(lisp, "calls");
+    const chain = ["DRIVER", "OUTER", "MIDDLE", "INNER"].map((name) => `WORKLOAD::${name}`);
+    const kernel = kernelNames(run);
+    assertAtLeast(
+      prefixShare(run.stacks, chain, (name) => kernel.has(name)),
+      99.5,
+    );
+  });
+}
+
+for (const lisp of sbcls) {
+  test(`${lisp.label}: every kind of call and return keeps the chain`, lisp.needs(), () => {
+    const chain = ["TOP", "A", "B", "C", "D"].map((name) => `STACKS::${name}`);
+    const { stacks } = own(lisp, "conventions");
+    assertAtLeast(total(stacks, "STACKS::D"), 10);
+    const isOthers = (name) => !chain.includes(name) && name !== "[unknown]";
+    assertAtLeast(prefixShare(stacks, chain, isOthers), 99.5);
+  });
+
+  test(`${lisp.label}: foreign.lisp keeps its Lisp callers`, lisp.needs(workloads), () => {
+    const { stacks, truth } = workload(lisp, "foreign");
+    assertAtLeast(rootedShare(stacks, truth), 98);
+    assertShares(stacks, truth, 3);
+    assertBelow(stacks, "WORKLOAD::COMPARE-SLOWLY", "WORKLOAD::FROM-QSORT", 99);
+  });
+
+  test(`${lisp.label}: fact.lisp keeps its root`, lisp.needs(workloads), () => {
+    const { stacks, truth, stderr } = workload(lisp, "fact");
+    assertAtLeast(rootedShare(stacks, truth), 95);
+    assert.match(stderr, /bignum/i);
+  });
+
+  test(`${lisp.label}: a deep stack is whole, and a deeper one says it is cut`, lisp.needs(), () => {
+    const { stacks } = own(lisp, "deep");
+    assertBelow(stacks, "STACKS::WITHIN-REACH", "STACKS::DEEP", 85);
+    for (const { frames } of stacks.filter(({ frames }) => frames.includes("STACKS::DEEP"))) {
+      const depth = frames.filter((name) => name === "STACKS::DESCEND").length;
+      if (frames.includes("STACKS::WITHIN-REACH")) assert.equal(depth, 1001);
+    }
+    assertBelow(stacks, "STACKS::BEYOND-REACH", "[truncated]", 100);
+  });
+
+  test(`${lisp.label}: callbacks, handlers and the collector have callers`, lisp.needs(), () => {
+    const { stacks, stderr } = own(lisp, "crossing");
+    assertBelow(stacks, "STACKS::IN-CALLBACK", "STACKS::SORTING", 98);
+    assertBelow(stacks, "STACKS::IN-HANDLER", "STACKS::INTERRUPTED", 85);
+    assertBelow(stacks, "collect_garbage", "STACKS::CONSING", 85);
+    assert.match(stderr, /GC [1-9]/);
+  });
+
+  test(`${lisp.label}: -e wall shows computing, sleep, locks and input`, lisp.needs(), () => {
+    const { stacks, truth } = own(lisp, "waiting", ["-e", "wall"]);
+    assertShares(stacks, truth, 5);
+    assert.equal(total(stacks, "SB-IMPL::FINALIZER-THREAD-LOOP") < 50, true);
+  });
+
+  test(`${lisp.label}: -e wall needs no privilege`, needsNobody(lisp.needs()), () => {
+    const { stacks, truth } = unprivileged(lisp, fixture("stacks"), "waiting", ["-e", "wall"]);
+    assertShares(stacks, truth, 5);
+  });
+}
+
+function assertCrowd(run) {
+  const { events, threads } = saved(run);
+  assert.ok(events[0].lost < events[0].samples / 100, `${events[0].lost} lost`);
+  assert.equal(count(run.stacks), events[0].samples + events[0].lost);
+  assertAtLeast(threads.filter(({ name }) => /^worker \d+$/.test(name)).length, 190);
+}
+
+test("200 busy threads lose under 1% of their samples", sbcl.needs(), () => {
+  assertCrowd(own(sbcl, "threads"));
+});
+
+test("200 busy threads, without privilege", needsNobody(sbcl.needs()), () => {
+  assertCrowd(unprivileged(sbcl, fixture("stacks"), "threads"));
+});
