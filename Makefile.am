@@ -1,12 +1,11 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(REQUIRED_CFLAGS) \
-	$(CAPSTONE_CFLAGS) $(NCURSES_CFLAGS) $(LZMA_CFLAGS) $(CURL_CFLAGS)
+	$(CAPSTONE_CFLAGS) $(NCURSES_CFLAGS) $(CURL_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
-# libcurl is opened only when it is used: loading it costs every start several milliseconds.
-LDADD = liblispperf.a $(REQUIRED_LIBS) $(CAPSTONE_LIBS) $(NCURSES_LIBS) $(LZMA_LIBS) \
-	$(LIBIBERTY_LIBS) -ldl -lm
+# capstone and libcurl are opened only when used: linking them costs every start several milliseconds.
+LDADD = liblispperf.a $(REQUIRED_LIBS) $(NCURSES_LIBS) $(LIBIBERTY_LIBS) -ldl -lm
 
 bin_PROGRAMS = lisp-perf
 noinst_LIBRARIES = liblispperf.a

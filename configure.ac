@@ -27,7 +27,6 @@ AC_DEFUN([OPTIONAL_LIBRARY], [
 
 OPTIONAL_LIBRARY([capstone], [CAPSTONE], [capstone], [disassembly in annotate])
 OPTIONAL_LIBRARY([ncurses], [NCURSES], [ncursesw], [the top command])
-OPTIONAL_LIBRARY([lzma], [LZMA], [liblzma], [symbols from .gnu_debugdata])
 OPTIONAL_LIBRARY([curl], [CURL], [libcurl], [attach --push])
 
 AC_ARG_WITH([libiberty],

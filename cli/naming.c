@@ -100,11 +100,24 @@ static void name_made_code(struct naming *naming, const struct location *locatio
     add_frame(naming, &frame);
 }
 
+static bool look_up(const struct naming *naming, const struct location *location, struct native_location *native)
+{
+    uint64_t address = location->position - location->is_return;
+    if (!location->module)
+        return false;
+    if (!naming->options->is_slight || !module_detail_is_costly(location->module))
+        return module_locate(location->module, address, native);
+    struct native_symbol symbol;
+    if (!module_symbol(location->module, address, &symbol))
+        return false;
+    *native = (struct native_location){symbol.start, symbol.size, 1, {{symbol.name}}};
+    return true;
+}
+
 static void name_file_code(struct naming *naming, const struct location *location)
 {
     struct native_location native;
-    if (!location->module ||
-        !module_locate(location->module, location->position - location->is_return, &native)) {
+    if (!look_up(naming, location, &native)) {
         const char *file = text_base_name(location->path);
         AUTO_FREE char *name = format_string(*file == '[' ? "%s" : "[%s]", file);
         add_bare_frame(naming, &(struct function){name, FUNCTION_FOREIGN, location->path},

@@ -12,6 +12,7 @@ struct naming_options {
     const struct location_table *locations;
     const struct kernel_symbols *kernel; /* may be NULL */
     bool has_sources;                    /* Lisp source files on this machine are the ones meant */
+    bool is_slight; /* there are too few samples to be worth a wait for DWARF */
 };
 
 /* Adds the stacks and tallies of RAW to PROFILE, with the code of the hottest functions. */

@@ -8,6 +8,8 @@
 
 #define KERNEL_PREFIX "[kernel.kallsyms]"
 
+enum { NOTABLE_SAMPLES = 100 };
+
 /* The samples of the profile being made. Its frames are still locations: see cli/naming.h. */
 struct tallies {
     struct profile *raw;
@@ -27,7 +29,9 @@ struct pipeline {
     struct tallies tallies;
     struct unwound unwound;
     struct pipeline_progress progress;
+    int32_t awaited_pid; /* whose agent is yet to start; or 0 */
     uint64_t agent_started;
+    uint64_t init_file_samples;
     struct kernel_identity kernel;
     struct kernel_symbols *kernel_symbols;
 };
@@ -58,6 +62,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     struct pipeline *pipeline = *out = allocate(1, sizeof *pipeline);
     pipeline->options = *options;
     pipeline->symbolizer = symbolizer;
+    pipeline->awaited_pid = options->launched_pid;
     pipeline->kernel.time = options->recorded_at;
     reset_tallies(pipeline);
     return NULL;
@@ -177,10 +182,10 @@ static void unwind_sample(struct pipeline *pipeline, const struct event *event, 
     }
 }
 
-static bool is_in_helper_thread(const struct unwound *unwound)
+static bool has_landmark(const struct unwound *unwound, enum landmark landmark)
 {
     vector_each (frame, &unwound->frames)
-        if (*frame && (*frame)->landmark == LANDMARK_HELPER)
+        if (*frame && (*frame)->landmark == landmark)
             return true;
     return false;
 }
@@ -239,8 +244,11 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
 
     struct image *image = symbolizer_image(pipeline->symbolizer, event->pid);
     unwind_sample(pipeline, event, image);
-    if (sample->is_asleep && is_in_helper_thread(&pipeline->unwound))
+    if (sample->is_asleep && has_landmark(&pipeline->unwound, LANDMARK_HELPER))
         return 0;
+    if (pipeline->awaited_pid && has_landmark(&pipeline->unwound, LANDMARK_INIT_FILE) &&
+        ++pipeline->init_file_samples == NOTABLE_SAMPLES)
+        pipeline->awaited_pid = 0;
     struct tally tally = {.thread = profile_thread_of(pipeline, thread, image),
                           .count = count,
                           .weight = count * sample->period};
@@ -327,12 +335,16 @@ static void accept_exit(struct pipeline *pipeline, const struct event *event)
         symbolizer_exit(pipeline->symbolizer, event->pid);
 }
 
-/* The profile is of the user's program, so it begins when our agent has been loaded. */
+/*
+ * The profile is of the user's program, so it begins when our agent has been loaded; unless an init
+ * file has done notable work before that.
+ */
 static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
 {
     struct image *image = symbolizer_image(pipeline->symbolizer, pid);
     pipeline->agent_started = process_names_agent_started(image_names(image));
     if (pipeline->agent_started) {
+        pipeline->awaited_pid = 0;
         reset_tallies(pipeline);
         reset_event_counts(pipeline);
     }
@@ -341,7 +353,7 @@ static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
 static struct error *accept_event(void *context, const struct event *event)
 {
     struct pipeline *pipeline = context;
-    if (event->pid && event->pid == pipeline->options.launched_pid && !pipeline->agent_started)
+    if (event->pid && event->pid == pipeline->awaited_pid)
         watch_for_agent(pipeline, event->pid);
     struct profile_event undeclared = {0};
     struct profile_event *counts = event->counter < pipeline->events.count
@@ -428,7 +440,7 @@ struct profile *pipeline_take_profile(struct pipeline *pipeline)
         profile_thread(profile, thread->pid, thread->tid, thread->name);
     naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
                                             kernel_symbols_of(pipeline),
-                                            !pipeline->options.is_other_machine},
+                                            !pipeline->options.is_other_machine, tallies->samples < NOTABLE_SAMPLES},
                    tallies->raw, profile);
     add_notes(pipeline, profile);
 

@@ -18,6 +18,7 @@ static const struct {
     {"collect_garbage", LANDMARK_COLLECTOR},
     {"sig_stop_for_gc_handler", LANDMARK_COLLECTOR},
     {"SB-VM::MARK-SYMBOL-CARD", LANDMARK_BARRIER},
+    {"SB-IMPL::PROCESS-INIT-FILE", LANDMARK_INIT_FILE},
     {"SB-IMPL::FINALIZER-THREAD-LOOP", LANDMARK_HELPER},
     /* CCL */
     {"gc_like_from_xp", LANDMARK_COLLECTOR},
