@@ -15,7 +15,7 @@ EMBED(host_sbcl_allocation_stacks, "lisp/host/sbcl-allocation-stacks.lisp");
 EMBED(host_no_allocator, "lisp/host/no-allocator.lisp");
 EMBED(api_conditions, "lisp/api/conditions.lisp");
 EMBED(api_names, "lisp/api/names.lisp");
-EMBED(api_lanes, "lisp/api/lanes.lisp");
+EMBED(api_threads, "lisp/api/threads.lisp");
 EMBED(api_saved, "lisp/api/saved.lisp");
 EMBED(api_program, "lisp/api/program.lisp");
 EMBED(api_calls, "lisp/api/calls.lisp");
@@ -45,7 +45,7 @@ static const struct source_file {
     {host_no_allocator, true, "(not " KNOWN_ALLOCATOR ")"},
     {api_conditions, true},
     {api_names},
-    {api_lanes, true},
+    {api_threads, true},
     {api_saved, true},
     {api_program},
     {api_calls},

@@ -40,7 +40,7 @@
                 :serial t
                 :components ((:file "conditions")
                              (:file "names")
-                             (:file "lanes")
+                             (:file "threads")
                              (:file "saved")
                              (:file "program")
                              (:file "calls")

@@ -55,11 +55,6 @@
        (with-open-file (out path :direction :output :if-exists :append :external-format :utf-8)
          (write-string text out))))))
 
-(defun wait-while (seconds test)
-  (loop with deadline = (+ (clock) (round (* seconds 1000000000)))
-        while (and (funcall test) (< (clock) deadline))
-        do (sleep 0.01)))
-
 (defun profile-allocation-until-exit (path delay duration)
   "Samples after DELAY seconds, for DURATION seconds unless that is 0, and at most until the Lisp
 exits. Then appends the saved profile, or an error's message, to the file at PATH."
@@ -74,10 +69,10 @@ exits. Then appends the saved profile, or an error's message, to the file at PAT
                  (hand-over path (shiftf stop nil))))
              (keep-time ()
                (when (plusp delay)
-                 (wait-while delay (lambda () running))
+                 (sleep-while (lambda () running) delay)
                  (start))
                (when (plusp duration)
-                 (wait-while duration (lambda () running))
+                 (sleep-while (lambda () running) duration)
                  (finish))))
       (setf *finish-at-exit* (lambda ()
                                ;; A forked child has the hook too.

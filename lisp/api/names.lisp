@@ -12,16 +12,15 @@
 (defun name-symbol (name)
   (if (consp name) (second name) name))
 
+(defparameter *own-packages*
+  (mapcar #'find-package
+          '(#:lisp-perf #:lisp-perf-agent #:lisp-perf-host #:lisp-perf-base #:lisp-perf-saved
+            #:lisp-perf-program #:lisp-perf-calls #:lisp-perf-trace #:lisp-perf-allocation
+            #:lisp-perf-sampling)))
+
 (defun own-name-p (name)
   "True of the profiler's own functions, which the wrappers call."
-  (let ((package (symbol-package (name-symbol name))))
-    (and package
-         (or (string= (package-name package) "LISP-PERF")
-             (member package (package-use-list '#:lisp-perf-trace))
-             (member package (package-use-list '#:lisp-perf))
-             (member (package-name package) '("LISP-PERF-AGENT" "LISP-PERF-ALLOCATION")
-                     :test #'string=))
-         (not (eq package (find-package '#:common-lisp))))))
+  (member (symbol-package (name-symbol name)) *own-packages*))
 
 (defun wrappable-p (name)
   (and (function-name-p name)
@@ -45,9 +44,15 @@
       (some #'find-package (token-spellings text))
       (fail 'unknown-name "There is no package named ~s. Load the code that defines it." text)))
 
+(defun package-marker-position (text)
+  (loop with escaped = nil
+        for character across text
+        for index from 0
+        when (char= character #\|) do (setf escaped (not escaped))
+        when (and (char= character #\:) (not escaped)) return index))
+
 (defun find-written-symbols (text)
-  (let* ((colon (and (not (eql 0 (position #\| text :end (min 1 (length text)))))
-                     (position #\: text)))
+  (let* ((colon (package-marker-position text))
          (package (cond ((null colon) *package*)
                         ((zerop colon) (find-package '#:keyword))
                         (t (find-named-package (subseq text 0 colon)))))

@@ -21,7 +21,7 @@
            #:find-function-name #:designated-names
            #:*suspended* #:with-wrappers-suspended
            #:lane #:lane-thread #:lane-name #:lanes #:make-lanes #:current-lane #:all-lanes
-           #:clear-lanes #:finished-lanes))
+           #:clear-lanes #:finished-lanes #:sleep-while))
 
 (defpackage #:lisp-perf-saved
   (:use #:common-lisp)

@@ -14,9 +14,11 @@
   path open show-foreign-address
   ;; The stream for the profiler's messages, or NIL.
   messages
-  ;; The thread that ends a timed session.
+  ;; The thread that stops a timed session.
   timer
-  ended)
+  ended
+  ;; True while there is a profile that has not been written or summarized.
+  undelivered)
 
 (defvar *lock* (make-lock "lisp-perf sampling"))
 (defvar *session* nil
@@ -99,7 +101,8 @@
 
 (defun deliver (session)
   "Writes the last profile to SESSION's file and says the summary, as far as either is wanted."
-  (when (or (session-path session) (session-messages session))
+  (when (and (shiftf (session-undelivered session) nil)
+             (or (session-path session) (session-messages session)))
     (let ((*show-foreign-address* (or *show-foreign-address* (session-show-foreign-address session)))
           (path (session-path session)))
       (handler-case (say session (nth-value 1 (render *last-samples*
@@ -110,31 +113,40 @@
                                  writes it." condition))))))
 
 (defun stop-session (session &key abort)
-  "Stops sampling, unless that has been done. Returns true if there is a new profile."
+  "Stops sampling, unless that has been done."
   (unless (shiftf (session-ended session) t)
     (multiple-value-bind (document messages) (funcall (session-stop session) abort)
       (when document
-        (setf *last-samples* document *last-samples-time* (clock))
-        (say session messages)
-        t))))
+        (setf *last-samples* document
+              *last-samples-time* (clock)
+              (session-undelivered session) t)
+        (say session messages)))))
 
-(defun end-after (session seconds)
-  (loop with deadline = (+ (clock) (round (* seconds 1000000000)))
-        until (or (session-ended session) (>= (clock) deadline))
-        do (sleep (min 0.02 (/ (max 0 (- deadline (clock))) 1e9))))
-  (handler-case (with-wrappers-suspended
-                  (with-lock (*lock*)
-                    (when (stop-session session)
-                      (deliver session))))
-    (error (condition)
-      (format *error-output* "~&~a~%" condition))))
+(defmacro with-errors-printed (&body body)
+  "For work that no caller waits for, where the debugger would be a surprise."
+  `(handler-case (progn ,@body)
+     (error (condition)
+       (format *error-output* "~&~a~%" condition))))
+
+(defun start-timer (session seconds deliver)
+  (let ((program *program*))
+    (make-thread "lisp-perf timer"
+                 (lambda ()
+                   (sleep-while (lambda () (not (session-ended session))) seconds)
+                   (with-errors-printed
+                     (with-lock (*lock*)
+                       (let ((*program* program)
+                             (*suspended* t))
+                         (stop-session session)
+                         (when deliver
+                           (deliver session)))))))))
 
 (defun check-positive (value name)
   (unless (typep value '(or null (real (0))))
     (fail 'profiler-error "~s must be a positive number, not ~s." name value)))
 
-(defun begin-session (&key (event :cpu) frequency seconds output-file open messages timed)
-  "TIMED: after SECONDS, also write the profile. Otherwise that waits for END-SESSION."
+(defun begin-session (&key (event :cpu) frequency seconds output-file open messages unattended)
+  "UNATTENDED: after SECONDS, also write the profile. Otherwise that waits for END-SESSION."
   (check-positive seconds :seconds)
   (check-positive frequency :frequency)
   (with-wrappers-suspended
@@ -144,14 +156,12 @@
       (let* ((path (and output-file (output-path output-file)))
              (session (make-session :stop (start-event event frequency seconds)
                                     :path path :open open :messages messages
-                                    :show-foreign-address *show-foreign-address*))
-             (program *program*))
+                                    :show-foreign-address *show-foreign-address*)))
         (setf *session* session)
         (call-at-exit 'end-at-exit)
-        (when (and seconds timed)
-          (setf (session-timer session)
-                (make-thread "lisp-perf timer"
-                             (lambda () (let ((*program* program)) (end-after session seconds))))))
+        ;; The sampler's process keeps time itself.
+        (when (and seconds (or unattended (string-equal event "alloc")))
+          (setf (session-timer session) (start-timer session seconds unattended)))
         session))))
 
 (defun end-session (session &key abort discard path messages)
@@ -163,18 +173,18 @@
              (setf *session* nil))
            (setf (session-path session) (or path (session-path session))
                  (session-messages session) (or messages (session-messages session)))
-           (when (and (or (stop-session session :abort abort) (and path *last-samples*))
-                      (not (or abort discard)))
-             (deliver session)))
+           (stop-session session :abort abort)
+           (setf (session-undelivered session)
+                 (and (not (or abort discard))
+                      (or (session-undelivered session) (and path *last-samples*))))
+           (deliver session))
       (when (session-timer session)
         (join-thread (session-timer session))))
     (and (not abort) (session-path session))))
 
 (defun end-at-exit ()
   (when *session*
-    (handler-case (end-session *session*)
-      (error (condition)
-        (format *error-output* "~&~a~%" condition)))))
+    (with-errors-printed (end-session *session*))))
 
 ;;; The interface
 
@@ -190,7 +200,7 @@
 OUTPUT-FILE is written at the end, in the format that its ending names; NIL writes none.
 VERBOSE shows the profiler's output. For the other arguments see WITH-PROFILING."
   (begin-session :event event :frequency frequency :seconds (if (eq seconds t) nil seconds)
-                 :output-file output-file :open open :timed t
+                 :output-file output-file :open open :unattended t
                  :messages (and verbose *standard-output*))
   (values))
 
@@ -211,7 +221,6 @@ given to START-PROFILING. ABORT writes nothing. VERBOSE shows the profiler's out
     (unwind-protect
          (progn (setf session (begin-session :event event :frequency frequency :seconds seconds
                                              :output-file output-file :open open
-                                             :timed (and seconds (equalp (string event) "alloc"))
                                              :messages (and (not quiet) *standard-output*)))
                 (multiple-value-prog1 (funcall function)
                   (setf returned t)))

@@ -1,4 +1,4 @@
-;;;; State that each thread keeps for itself, so that wrappers share nothing and take no lock.
+;;;; Threads. Each keeps its own state, so that wrappers share nothing and take no lock.
 
 (in-package #:lisp-perf-base)
 
@@ -61,3 +61,10 @@
   (with-lock ((lanes-lock lanes))
     (setf (lanes-list lanes) '()
           (lanes-cache lanes) (make-array +cache-size+ :initial-element nil))))
+
+(declaim (ftype (function (function real) *) sleep-while))
+(defun sleep-while (test seconds)
+  "Sleeps for SECONDS, or until soon after TEST becomes false."
+  (loop with deadline = (+ (clock) (round (* seconds 1000000000)))
+        while (and (funcall test) (< (clock) deadline))
+        do (sleep 0.01)))
