@@ -280,6 +280,8 @@ static struct error *read_file(const struct arguments *arguments, const char *na
     vector_each (counter, &recording->counters)
         pipeline_add_counter(pipeline, counter->name, unit_of(&counter->attr));
     struct event_sink sink = pipeline_sink(pipeline);
+    /* No record names the idle task, whose ID is 0. */
+    TRY(sink.accept(sink.context, &(struct event){EVENT_NAME, .name.text = "swapper"}));
     TRY(error_context(data_file_replay(file, options->counter, &sink), "%s", name));
     *profile = pipeline_take_profile(pipeline);
     describe_recording(recording, options, *profile);

@@ -125,28 +125,28 @@ static const struct layout *layout_of_id(const struct record_decoder *decoder, u
 }
 
 /* What perf writes itself has the ID 0, and the layout of the first counter. */
-static const struct layout *find_layout(const struct record_decoder *decoder,
-                                        const struct record *record)
+static inline const struct layout *find_layout(const struct record_decoder *decoder, uint32_t type,
+                                               struct cursor body)
 {
     const struct layout *first = decoder->layouts.count ? decoder->layouts.items : NULL;
-    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    bool is_sample = type == PERF_RECORD_SAMPLE;
     if (decoder->layouts.count < 2 || !decoder->has_ids || (!is_sample && !first->trailer_size))
         return first;
-    uint64_t id = word_at(record->body, is_sample ? decoder->id_offset
-                                                  : record->body.left - decoder->id_from_end);
+    uint64_t id = word_at(body, is_sample ? decoder->id_offset : body.left - decoder->id_from_end);
     const struct layout *layout = layout_of_id(decoder, id);
     return layout || (is_sample && id) ? layout : first;
 }
 
-static inline struct record open_record(const struct record_decoder *decoder, const void *bytes,
-                                        size_t size)
+/* Inlined, it takes a few instructions, and it runs several times for each record. */
+__attribute__((always_inline)) static inline struct record
+open_record(const struct record_decoder *decoder, const void *bytes, size_t size)
 {
     struct record record = {.body = cursor_over(bytes, size, decoder->swapped)};
     record.type = cursor_u32(&record.body);
     record.misc = cursor_u16(&record.body);
     cursor_u16(&record.body);
     if (!record.body.failed && size <= MAX_RECORD_SIZE)
-        record.layout = find_layout(decoder, &record);
+        record.layout = find_layout(decoder, record.type, record.body);
     return record;
 }
 
@@ -250,7 +250,7 @@ static struct error *decode_sample(struct record_decoder *decoder, const struct 
     sample_fields_interpret(&fields, &record->layout->attr, record->misc, decoder->machine,
                             &decoder->storage, &event.sample);
     TRY(sink->accept(sink->context, &event));
-    if (event.counter == decoder->followed_member)
+    if (!fields.values.left || event.counter == decoder->followed_member)
         return NULL;
     event.counter = decoder->followed_member;
     event.sample.period = member_growth(decoder, &fields);

@@ -13,7 +13,7 @@ enum {
     DEFAULT_MAX_STACK = 127,
 };
 
-static struct cursor read_items(struct cursor *body, uint64_t count, size_t item_size)
+static inline struct cursor read_items(struct cursor *body, uint64_t count, size_t item_size)
 {
     const void *items = cursor_array(body, count, item_size);
     return cursor_over(items, items ? count * item_size : 0, body->swapped);
@@ -68,7 +68,8 @@ bool sample_fields_read(const struct perf_event_attr *attr, struct cursor body,
                         struct sample_fields *fields)
 {
     uint64_t type = attr->sample_type;
-    *fields = (struct sample_fields){.pid = -1, .tid = -1};
+    static const struct sample_fields none = {.pid = -1, .tid = -1};
+    *fields = none;
     skip_words(&body, type & PERF_SAMPLE_IDENTIFIER);
     if (type & PERF_SAMPLE_IP)
         fields->address = cursor_u64(&body);
@@ -153,17 +154,16 @@ static size_t split_callchain(struct cursor words, struct chain *current, struct
                               struct chain *user)
 {
     size_t depth = 0;
-    while (words.left) {
-        uint64_t word = cursor_u64(&words);
-        if (word >= (uint64_t)PERF_CONTEXT_MAX) {
-            current = word == (uint64_t)PERF_CONTEXT_KERNEL ? kernel
-                      : word == (uint64_t)PERF_CONTEXT_USER ? user
-                                                            : NULL;
-            continue;
-        }
-        if (current)
-            current->addresses[current->count++] = word;
-        depth++;
+    for (bool is_ours = true; words.left;) {
+        uint64_t word = 0, *to = current->addresses + current->count;
+        size_t count = 0;
+        while (words.left && (word = cursor_u64(&words)) < (uint64_t)PERF_CONTEXT_MAX)
+            to[count++] = word;
+        depth += count;
+        if (is_ours)
+            current->count += count;
+        is_ours = word == (uint64_t)PERF_CONTEXT_KERNEL || word == (uint64_t)PERF_CONTEXT_USER;
+        current = word == (uint64_t)PERF_CONTEXT_KERNEL ? kernel : user;
     }
     return depth;
 }
@@ -221,10 +221,8 @@ void sample_fields_interpret(const struct sample_fields *fields, const struct pe
                              struct sample *sample)
 {
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    *sample = (struct sample){
-        .period = fields->period,
-        .is_foreign_context = mode > PERF_RECORD_MISC_USER,
-    };
+    *sample = (struct sample){.period = fields->period};
+    sample->is_foreign_context = mode > PERF_RECORD_MISC_USER;
     struct registers *registers = &storage->registers;
     if (fields->registers.left && machine != MACHINE_OTHER &&
         convert_registers(fields->registers, attr->sample_regs_user, machine, registers)) {
