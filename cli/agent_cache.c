@@ -112,7 +112,7 @@ static struct error *fill(struct agent_cache *cache, const char *root, const wor
         TRY(write_once(folder, name, units->items[i]));
     }
     TRY(write_once(folder, "boot", agent_boot));
-    *cache = (struct agent_cache){TAKE(folder), units->count};
+    cache->folder = TAKE(folder);
     return NULL;
 }
 
@@ -125,6 +125,7 @@ struct error *agent_cache_init(struct agent_cache *cache, const struct launcher 
     for (; extra_sources && *extra_sources; extra_sources++)
         vector_push(&units, *extra_sources);
 
+    *cache = (struct agent_cache){.unit_count = units.count, .launcher = launcher};
     AUTO_FREE char *root = user_cache_root();
     if (root) {
         AUTO_ERROR struct error *error = fill(cache, root, &units);
@@ -151,7 +152,7 @@ char *agent_cache_form(const struct agent_cache *cache, const char *options)
                   cache->folder);
     for (size_t i = 0; i < cache->unit_count; i++)
         buffer_printf(&form, " \"unit%zu\"", i);
-    buffer_printf(&form, ") %s)))", options);
+    buffer_printf(&form, ") \"%s\" %s)))", cache->launcher->compiled_type, options);
     return buffer_take(&form);
 }
 
@@ -167,8 +168,7 @@ static _Noreturn void become_compiler(const char *folder, const word_vector *wor
     _exit(EXIT_FAILURE);
 }
 
-void agent_cache_compile(const struct agent_cache *cache, const struct launcher *launcher,
-                         const char *path)
+void agent_cache_compile(const struct agent_cache *cache, const char *path)
 {
     struct stat lisp;
     if (stat(path, &lisp) != 0)
@@ -182,7 +182,7 @@ void agent_cache_compile(const struct agent_cache *cache, const struct launcher 
     AUTO_FREE char *form = agent_cache_form(cache, "");
     AUTO_VECTOR word_vector words = {0};
     vector_push(&words, path);
-    words_append(&words, (char *const *)launcher->compile_words, NULL);
+    words_append(&words, (char *const *)cache->launcher->compile_words, NULL);
     for (size_t i = 0; i < words.count; i++)
         if (strcmp(words.items[i], "FORM") == 0)
             words.items[i] = form;

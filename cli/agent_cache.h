@@ -7,6 +7,7 @@
 struct agent_cache {
     char *folder; /* only we can write to it; no character of its path means anything to Lisp */
     size_t unit_count;
+    const struct launcher *launcher;
 };
 
 /*
@@ -25,5 +26,4 @@ char *agent_cache_form(const struct agent_cache *cache, const char *options);
  * Has the Lisp at PATH compile it all, the first time, so that this is not in the profile.
  * If that fails, the form compiles it, or says why it cannot.
  */
-void agent_cache_compile(const struct agent_cache *cache, const struct launcher *launcher,
-                         const char *path);
+void agent_cache_compile(const struct agent_cache *cache, const char *path);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct launcher *const launchers[] = {&launcher_sbcl};
+static const struct launcher *const launchers[] = {&launcher_sbcl, &launcher_ccl, &launcher_ecl};
 
 static const char *const strategies[] = {"hooks", "snapshot", NULL};
 
@@ -35,6 +35,7 @@ const struct option_group agent_options = {
 struct launch {
     const char *path;
     word_vector words; /* ends with NULL */
+    const char *lisp_name;
     const char *obstacle;
     bool has_agent;
     struct string_set strings;
@@ -117,6 +118,16 @@ static word_vector interpreter_words(struct launch *launch)
     return words;
 }
 
+static char *lisp_string(const char *text)
+{
+    struct buffer quoted = {0};
+    buffer_append_text(&quoted, "\"");
+    for (; *text; text++)
+        buffer_printf(&quoted, "%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
+    buffer_append_text(&quoted, "\"");
+    return buffer_take(&quoted);
+}
+
 /* Returns false if REQUEST is no Lisp that we know. */
 static bool add_agent(struct launch *launch, const struct launch_request *request,
                       const char *options, const struct launch_extras *extras)
@@ -127,6 +138,7 @@ static bool add_agent(struct launch *launch, const struct launch_request *reques
         launcher = launchers[i];
         verdict = launcher->examine(request);
     }
+    launch->lisp_name = verdict.is_lisp ? launcher->name : NULL;
     launch->obstacle = verdict.obstacle;
     if (!verdict.is_lisp || verdict.obstacle)
         return verdict.is_lisp;
@@ -138,9 +150,15 @@ static bool add_agent(struct launch *launch, const struct launch_request *reques
         return true;
     }
     if (verdict.can_compile)
-        agent_cache_compile(&cache, launcher, request->path);
+        agent_cache_compile(&cache, request->path);
 
     AUTO_FREE char *form = agent_cache_form(&cache, options);
+    if (extras->first_form) {
+        /* It is read later, because it may name packages that the sources make. */
+        AUTO_FREE char *boot = form;
+        AUTO_FREE char *text = lisp_string(extras->first_form);
+        form = format_string("(CL:PROGN %s (CL:EVAL (CL:READ-FROM-STRING %s)))", boot, text);
+    }
     word_vector words = {0};
     vector_push(&words, request->words[0]);
     launcher->rewrite(request, string_set_intern(&launch->strings, form),
@@ -219,6 +237,11 @@ int launch_failure_status(const struct error *error)
 const char *launch_obstacle(const struct launch *launch)
 {
     return launch->obstacle;
+}
+
+const char *launch_lisp_name(const struct launch *launch)
+{
+    return launch->lisp_name;
 }
 
 bool launch_has_agent(const struct launch *launch)

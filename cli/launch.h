@@ -23,6 +23,8 @@ MUST_CHECK struct error *launch_create(const struct arguments *arguments, struct
 struct launch_extras {
     /* Texts of source files, ending with NULL. They are compiled, cached and loaded in order. */
     const char *const *sources;
+    /* Evaluated once the agent has started, before the user's program. Or NULL. */
+    const char *first_form;
     /* Evaluated after the user's own --load and --eval options, but not after a script. Or NULL. */
     const char *final_form;
 };
@@ -40,6 +42,9 @@ int launch_failure_status(const struct error *error);
 
 /* If the command is a Lisp that will not load the agent, returns the reason; else NULL. */
 const char *launch_obstacle(const struct launch *launch);
+
+/* "SBCL", "CCL" or "ECL"; or NULL for any other command. */
+const char *launch_lisp_name(const struct launch *launch);
 
 /* Whether the command line was changed to load the agent. */
 bool launch_has_agent(const struct launch *launch);

@@ -141,6 +141,8 @@ static void rewrite(const struct launch_request *request, const char *first_form
 }
 
 const struct launcher launcher_sbcl = {
+    .name = "SBCL",
+    .compiled_type = "fasl",
     .sources_before = (const char *[]){sbcl_system_source, NULL},
     .sources_after = (const char *[]){sbcl_code_source, sbcl_source, NULL},
     .examine = examine,

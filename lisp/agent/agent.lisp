@@ -126,3 +126,11 @@ is true."
   (let ((agent *agent*))
     (when (and agent (or (agent-temporary-p agent) (agent-watcher agent)))
       (stop-agent))))
+
+(declaim (ftype (function (list) (values list &optional)) without-our-arguments))
+(defun without-our-arguments (arguments)
+  "Returns a command line without the option by which `lisp-perf run` loaded the agent."
+  (let ((position (position-if (lambda (word) (search "\"LISP-PERF-BOOT\"" word)) arguments)))
+    (if (and position (plusp position))
+        (append (subseq arguments 0 (1- position)) (subseq arguments (1+ position)))
+        arguments)))

@@ -7,25 +7,24 @@
 (cl:setq cl:*package* (cl:find-package "LISP-PERF-BOOT"))
 
 (let ((folder *load-truename*))
-  (labels ((unit-path (name)
-             (make-pathname :name name :type "lisp" :defaults folder))
-           (compiled-path (name)
-             (compile-file-pathname
-              (unit-path (substitute-if-not #\- #'alphanumericp
-                                            (format nil "~a-~a-~a" name (machine-type)
-                                                    (lisp-implementation-version))))))
-           (compile-unit (name)
+  (labels ((compiled-path (name type)
+             (make-pathname :name (substitute-if-not #\- #'alphanumericp
+                                                     (format nil "~a-~a-~a" name (machine-type)
+                                                             (lisp-implementation-version)))
+                            :type type :defaults folder))
+           (compile-unit (name type)
              ;; Others may be doing the same, so the file appears only when it is whole.
              (let* ((unique (format nil "~36r" (random (ash 1 60) (make-random-state t))))
-                    (file (compile-file (unit-path name) :output-file (compiled-path unique))))
+                    (file (compile-file (make-pathname :name name :defaults folder)
+                                        :output-file (compiled-path unique type))))
                (unless file
                  (error "it does not compile"))
-               (unless (ignore-errors (rename-file file (compiled-path name)))
+               (unless (ignore-errors (rename-file file (compiled-path name type)))
                  (delete-file file))))
-           (load-unit (name)
-             (unless (probe-file (compiled-path name))
-               (compile-unit name))
-             (load (compiled-path name)))
+           (load-unit (name type)
+             (unless (probe-file (compiled-path name type))
+               (compile-unit name type))
+             (load (compiled-path name type)))
            (call-quietly (function)
              (with-standard-io-syntax
                (let* ((*print-readably* nil)
@@ -36,10 +35,11 @@
                    (funcall function))))))
     ;; Without OPTIONS for START-AGENT, it only fills the cache.
     (setf (fdefinition 'boot)
-          (lambda (units &rest options)
+          (lambda (units type &rest options)
             (handler-case
                 (call-quietly (lambda ()
-                                (mapc #'load-unit units)
+                                (dolist (unit units)
+                                  (load-unit unit type))
                                 (when options
                                   (apply (intern "START-AGENT" "LISP-PERF-AGENT") options))))
               (error (condition)

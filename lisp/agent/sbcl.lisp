@@ -22,7 +22,8 @@
   (call-exclusively (lambda ()
                       (loop for code in codes
                             while (< (hash-table-count *pinned*) +most-pins+)
-                            do (setf (gethash code *pinned*) t)))))
+                            do (setf (gethash code *pinned*) t))))
+  t)
 
 (defun collection-count ()
   *collections*)
@@ -131,6 +132,8 @@
   (call-exclusively (lambda () (clrhash *pinned*)))
   (setf sb-ext:*save-hooks* (remove 'stop-agent sb-ext:*save-hooks*)
         sb-ext:*exit-hooks* (remove 'note-exit sb-ext:*exit-hooks*)))
+
+(setf sb-ext:*posix-argv* (without-our-arguments sb-ext:*posix-argv*))
 
 (setf *own-code*
       (loop for symbol being the present-symbols of '#:lisp-perf-agent

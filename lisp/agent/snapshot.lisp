@@ -24,11 +24,13 @@
                           codes (loop for piece in (agent-pieces agent)
                                       when (weak-reference-value (piece-reference piece))
                                         collect it))))
-    (pin-code codes)
-    (update agent (lambda ()
-                    (setf (agent-pinning-p agent) nil
-                          (agent-collections agent) nil)))
-    (look agent)))
+    (let ((pinned-p (pin-code codes)))
+      (update agent (lambda ()
+                      (setf (agent-pinning-p agent) nil)
+                      (if pinned-p
+                          (setf (agent-collections agent) nil)
+                          (setf (agent-pin-wanted-p agent) t)))))
+    (update agent (constantly nil))))
 
 (defun watch (agent)
   (let ((next-pin 0))

@@ -1,0 +1,61 @@
+;;;; The adapter for Clozure CL on x86-64: foreign calls, locks and threads.
+
+(in-package #:lisp-perf-agent)
+
+(declaim (ftype (function (octets) *) make-writable))
+(defun make-writable (octets)
+  "CCL:PURIFY protects the pages of vectors too. A store lifts that, but a system call would fail."
+  (let ((last (1- (length octets))))
+    (loop for position from 0 below (+ last 4096) by 4096
+          do (let ((at (min position last)))
+               (setf (aref octets at) (aref octets at))))))
+
+(defmacro define-c-function (name c-name result &rest types)
+  (let ((arguments (loop repeat (length types) collect (gensym)))
+        (pointers (loop repeat (length types) collect (gensym))))
+    (flet ((foreign-type (type)
+             (ecase type
+               (:int :signed-fullword)
+               (:long :signed-doubleword)
+               (:octets :address))))
+      (let ((call `(values (ccl:external-call
+                            ,c-name
+                            ,@(loop for argument in arguments
+                                    for pointer in pointers
+                                    for type in types
+                                    collect (foreign-type type)
+                                    collect (if (eq type :octets) pointer argument))
+                            ,(foreign-type result))
+                           (- (ccl::%get-errno)))))
+        (loop for argument in arguments
+              for pointer in pointers
+              for type in types
+              when (eq type :octets)
+                do (setf call `(ccl:with-pointer-to-ivector (,pointer ,argument)
+                                 (make-writable ,argument)
+                                 ,call)))
+        `(defun ,name ,arguments ,call)))))
+
+(defvar *lock* (ccl:make-lock "lisp-perf agent"))
+
+(defun call-undisturbed (function)
+  (ccl:without-interrupts (funcall function)))
+
+(defun call-exclusively (function)
+  (ccl:with-lock-grabbed (*lock*)
+    (ccl::without-gcing (funcall function))))
+
+(defun read-memory (address size octets start)
+  (ccl::%copy-ptr-to-ivector (ccl:%int-to-ptr address) 0 octets start size))
+
+(defun make-weak-reference (object)
+  (ccl:make-population :initial-contents (list object)))
+
+(defun weak-reference-value (reference)
+  (first (ccl:population-contents reference)))
+
+(defun start-thread (name function)
+  (ccl:process-run-function name function))
+
+(defun join-thread (thread)
+  (ccl:join-process thread))

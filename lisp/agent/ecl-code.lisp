@@ -1,0 +1,105 @@
+;;;; The ECL adapter: finding code.
+;;;;
+;;;; A piece is a function object whose code is one C function in a shared object. Its size comes
+;;;; from that function's entry in .eh_frame. Closures share their code, so they have no one name.
+
+(in-package #:lisp-perf-agent)
+
+(ffi:clines "#include <dlfcn.h>"
+            "struct unwind_bases { void *text, *data, *function; };"
+            "extern const int32_t *_Unwind_Find_FDE(void *address, struct unwind_bases *bases);")
+
+(declaim (ftype (function (t) (values integer &optional)) entry-address))
+(defun entry-address (object)
+  "Returns 0 unless OBJECT is a C function without an environment."
+  (ffi:c-inline (object) (:object) :long
+                "ecl_t_of(#0) == t_cfunfixed ? (long)(#0)->cfunfixed.entry_fixed
+                 : ecl_t_of(#0) == t_cfun ? (long)(#0)->cfun.entry : 0"
+                :one-liner t))
+
+(declaim (ftype (function (t) *) closure-values))
+(defun closure-values (object)
+  (ffi:c-inline (object) (:object) :object
+                "ecl_t_of(#0) == t_cclosure && (#0)->cclosure.env ? (#0)->cclosure.env : ECL_NIL"
+                :one-liner t))
+
+(declaim (ftype (function (integer) (values integer &optional)) c-function-size))
+(defun c-function-size (address)
+  "Returns 0 unless an entry starts at ADDRESS. Its words 2 and 3 are the relative start and size."
+  (ffi:c-inline (address) (:long) :long
+                "{ struct unwind_bases bases;
+                   const int32_t *entry = _Unwind_Find_FDE((void *)#0, &bases);
+                   @(return) = entry && (long)(entry + 2) + entry[2] == #0 ? entry[3] : 0; }"))
+
+(declaim (ftype (function (integer) (values integer &optional)) library-base))
+(defun library-base (address)
+  "Returns the lowest address of the loaded file that holds ADDRESS."
+  (ffi:c-inline (address) (:long) :long
+                "{ struct dl_find_object found;
+                   @(return) = _dl_find_object((void *)#0, &found) ? 0 : (long)found.dlfo_map_start; }"))
+
+(defvar *names* (make-hash-table :test #'eq :weakness :key :synchronized t)
+  "The name of each piece that has been found.")
+(defvar *pinned* (make-hash-table :test #'eq :synchronized t)
+  "Pieces that we hold on to, so that their libraries are never unloaded.")
+
+(defun code-address (code)
+  (entry-address code))
+
+(defun code-state (code)
+  (cond ((gethash code *pinned*) :pinned)
+        ((= (library-base (entry-address code)) (library-base (entry-address #'car))) :original)
+        (t :movable)))
+
+(defun code-ranges (code places-p)
+  (declare (ignore places-p))
+  (let ((size (c-function-size (entry-address code))))
+    (multiple-value-bind (file position) (ext:compiled-function-file code)
+      (values (and (plusp size)
+                   (list (make-range :name (encode-name (gethash code *names*)) :size size
+                                     :toplevel (if (typep position 'index) (1+ position) 0))))
+              (and (stringp file) (char= (char file 0) #\/) file)))))
+
+(declaim (ftype (function (t t) (values list &optional)) method-name))
+(defun method-name (name method)
+  `(method ,name ,@(method-qualifiers method)
+           ,(loop for specializer in (clos:method-specializers method)
+                  collect (if (typep specializer 'class)
+                              (class-name specializer)
+                              (list 'eql (clos:eql-specializer-object specializer))))))
+
+(declaim (ftype (function (function t) *) map-definition))
+(defun map-definition (visit name)
+  "Calls VISIT with each C function that belongs to NAME, and a function that returns its name."
+  (let ((function (or (and (symbolp name) (macro-function name)) (fdefinition name))))
+    (cond ((plusp (entry-address function))
+           (funcall visit function (lambda () (ext:compiled-function-name function))))
+          ((typep function 'generic-function)
+           (dolist (method (clos:generic-function-methods function))
+             ;; The body of a method is wrapped in a closure of ECL's.
+             (let* ((wrapper (clos:method-function method))
+                    (values (closure-values wrapper))
+                    (body (if (consp values) (first values) wrapper)))
+               (when (and (plusp (entry-address body)) (not (ext:compiled-function-name body)))
+                 (funcall visit body (lambda () (method-name name method))))))))))
+
+(declaim (ftype (function () (values list &optional)) find-new-code))
+(defun find-new-code ()
+  (let ((found '()))
+    (flet ((visit (function namer)
+             (unless (gethash function *names*)
+               (when (setf (gethash function *names*) (funcall namer))
+                 (push function found)))))
+      (dolist (package (list-all-packages) found)
+        ;; Another thread may be changing the package. The next search makes up for a failure.
+        (ignore-errors
+         (with-package-iterator (next package :internal :external)
+           (loop (multiple-value-bind (more-p symbol) (next)
+                   (unless more-p (return))
+                   (dolist (name (list symbol (list 'setf symbol)))
+                     (when (and (fboundp name) (not (special-operator-p symbol)))
+                       (map-definition #'visit name)))))))))))
+
+(defun list-code ()
+  (clrhash *names*)
+  (find-new-code))
