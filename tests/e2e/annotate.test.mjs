@@ -1,0 +1,142 @@
+// `annotate`: source lines and instructions with their samples, after the process has gone.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { fixture, lispPerf, lispPerfOk, needs, sbcls } from "./support/lisp-perf.mjs";
+import { scratchFile, succeed } from "./support/lisp-perf.mjs";
+import { build, lineOf } from "./support/native.mjs";
+import { profile, self } from "./support/stacks.mjs";
+
+const annotate = (...args) => lispPerfOk(["annotate", ...args]).stdout;
+const sum = (rows, column) => rows.reduce((total, row) => total + row[column], 0);
+
+/** The rows of the tables whose title starts with `title`: {self, callees, line, text}. */
+function rowsOf(output, title) {
+  const number = (column) => Number(column.trim().split(" ")[0].replaceAll(",", ""));
+  return output
+    .split("\n\n")
+    .filter((table) => table.startsWith(title))
+    .flatMap((table) => table.trimEnd().split("\n").slice(2))
+    .map((row) => ({
+      self: number(row.slice(0, 16)),
+      callees: number(row.slice(16, 32)),
+      line: Number(row.slice(34, 39)),
+      text: row.slice(41),
+    }));
+}
+
+const heaviest = (rows, column) => rows.reduce((a, b) => (b[column] > a[column] ? b : a));
+
+/** A saved profile of one function, f, with samples at the given frames. */
+function saved(fields, frames, code = []) {
+  const indexes = frames.offset.map((_, index) => index);
+  const json = {
+    format: "lisp-perf",
+    version: 1,
+    machine: fields.machine ?? "x86_64",
+    events: [{ name: "cpu-clock", samples: indexes.length, lost: 0 }],
+    functions: [{ name: "f", kind: "lisp", ...fields }],
+    code,
+    frames: { function: indexes.map(() => 0), ...frames },
+    stacks: { parent: indexes.map(() => -1), frame: indexes },
+    tallies: { stack: indexes, count: indexes.map(() => 1) },
+  };
+  return scratchFile("p.json", JSON.stringify(json));
+}
+
+const oneCode = (bytes) => [{ function: 0, address: "1000", bytes }];
+const probe = annotate(saved({}, { offset: [0], code: [0] }, oneCode("c3")), "f");
+const withCapstone = (options = {}) => (/capstone/.test(probe) ? { skip: "no capstone" } : options);
+
+test("C is annotated after its binary is gone", withCapstone(needs("gcc")), () => {
+  const cwd = build('gcc -O2 -g "$F/main.c" "$F/work.c"');
+  const { stacks, saved: file } = profile(["./a.out"], [], { cwd });
+  fs.rmSync(path.join(cwd, "a.out"));
+
+  const inlined = annotate(file, "mix");
+  assert.equal(sum(rowsOf(inlined, "Source"), "self"), self(stacks, "mix"));
+  assert.equal(sum(rowsOf(inlined, "Machine code, inlined into work"), "self"), self(stacks, "mix"));
+  const hot = rowsOf(inlined, "Source").find((row) => row.line === lineOf("work.c", "/* HOT"));
+  assert.ok(hot.self > 0 && hot.text.includes("state * state"), inlined);
+
+  const host = annotate(file, "work");
+  assert.equal(heaviest(rowsOf(host, "Source"), "callees").line, lineOf("work.c", "/* CALL"));
+  assert.match(heaviest(rowsOf(host, "Machine code"), "self").text, /; inlined mix$/);
+  assert.match(host, /\b(imul|madd) /);
+});
+
+test("perf.data is annotated too", withCapstone(needs("gcc", "perf")), () => {
+  const cwd = build('gcc -O2 "$F/main.c" "$F/work.c"');
+  succeed(["perf", "record", "-qN", "-e", "cpu-clock:u", "./a.out"], { cwd });
+  const output = annotate(path.join(cwd, "perf.data"), "work");
+  assert.match(output, /No source lines: compile with -g/);
+  assert.ok(sum(rowsOf(output, "Machine code"), "self") > 50, output);
+});
+
+for (const lisp of sbcls) {
+  const file = fixture("native/annotated.lisp");
+  const compile = `(load (compile-file ${JSON.stringify(file)} :output-file (merge-pathnames "a.fasl")))`;
+  const ways = { loaded: () => file, compiled: () => scratchFile("compile.lisp", compile) };
+  for (const [way, script] of Object.entries(ways)) {
+    test(`${way} Lisp is annotated by subform on ${lisp.label}`, withCapstone(lisp.needs()), () => {
+      const { stacks, saved: json } = profile(lisp.script(script()));
+      const callee = annotate(json, "scramble");
+      const samples = self(stacks, "ANNOTATED::SCRAMBLE");
+      assert.equal(sum(rowsOf(callee, "Source"), "self"), samples);
+      assert.equal(sum(rowsOf(callee, "Machine code"), "self"), samples);
+      assert.equal(rowsOf(callee, "Source")[0].text, "(defun scramble (state)");
+      assert.match(callee, /\b(imul|mul) /);
+
+      const caller = annotate(json, "annotated:drive");
+      const call = heaviest(rowsOf(caller, "Source"), "callees");
+      assert.equal(call.line, lineOf("annotated.lisp", "; CALL"), caller);
+    });
+  }
+}
+
+test("a source file that has moved is named with --source", () => {
+  const file = saved({ file: "/gone/a.lisp", line: 1 }, { offset: [4], line: [2] });
+  const without = annotate(file, "f");
+  assert.match(without, /No source text: \/gone\/a\.lisp: .*--source/);
+  assert.match(without, /No disassembly: the profile does not hold/);
+  assert.equal(rowsOf(without, "No source text")[0].line, 2);
+
+  const source = scratchFile("a.lisp", "(defun f ()\r\n\t(g \x1b[2J))\r\n\r\n(defun h ())\r\n");
+  const rows = rowsOf(annotate("--source", source, file, "f"), "Source");
+  assert.deepEqual(
+    rows.map((row) => row.text),
+    ["(defun f ()", "        (g  [2J))"],
+  );
+  const short = scratchFile("a.lisp", "one line");
+  assert.match(annotate("--source", short, file, "f"), /has no line 2/);
+  assert.match(annotate("--source", path.dirname(short), file, "f"), /not a regular file/);
+});
+
+test("data among instructions does not hide a sampled one", withCapstone(), () => {
+  // The first two bytes start a ten-byte instruction, which would swallow the `ret`.
+  const file = saved({}, { offset: [2], code: [0] }, oneCode("48b8c39090909090909090"));
+  assert.match(heaviest(rowsOf(annotate(file, "f"), "Machine code"), "self").text, /1002 {2}ret$/);
+});
+
+test("aarch64 is disassembled on any machine", withCapstone(), () => {
+  const file = saved({ machine: "aarch64" }, { offset: [4], code: [0] }, oneCode("1f2003d5c0035fd6"));
+  assert.match(annotate(file, "f"), /1000 {2}nop\n.*100\.0%.*1004 {2}ret\n/);
+});
+
+test("long stretches without samples are left out unless --all", withCapstone(), () => {
+  const file = saved({}, { offset: [250], code: [0] }, oneCode("90".repeat(500)));
+  assert.match(annotate(file, "f"), /244 instructions without samples[^]*243 instructions without/);
+  assert.equal(rowsOf(annotate("--all", file, "f"), "Machine code").length, 500);
+});
+
+test("folded stacks have no places, and names must be unambiguous", () => {
+  const file = scratchFile("a.folded", "A::RUN;B::RUN 3\nA::RUN 1\n");
+  assert.match(annotate(file, "a:run"), /self 1 \(25\.0%\), total 4 [^]*No source lines[^]*No disas/);
+  const ambiguous = lispPerf(["annotate", file, "run"]);
+  assert.equal(ambiguous.status, 2);
+  assert.match(ambiguous.stderr, /A::RUN/);
+  assert.match(ambiguous.stderr, /B::RUN/);
+  assert.notEqual(lispPerf(["annotate", file, "absent"]).status, 0);
+  assert.equal(lispPerf(["annotate", "absent.json", "run"]).status, 1);
+});
