@@ -14,8 +14,9 @@ typedef VECTOR(struct instruction) instruction_vector;
 
 /*
  * Appends instructions that cover all of CODE. STARTS has a flag for each byte, which is set where
- * an instruction is known to start. Lisp keeps data among its instructions: what cannot be decoded
- * or would run over such a start is given as bytes. Fails only as ERROR_UNSUPPORTED.
+ * an instruction is known to start; more may be set. Lisp keeps data among its instructions: what
+ * cannot be decoded or would run over such a start is given as bytes. Fails only as
+ * ERROR_UNSUPPORTED.
  */
 MUST_CHECK struct error *disassemble(const struct profile *profile, const struct code *code,
-                                     const bool *starts, instruction_vector *instructions);
+                                     bool *starts, instruction_vector *instructions);

@@ -22,7 +22,8 @@ struct module_set {
     struct word_map by_file; /* from file_key to a module */
     struct string_set requests;
     VECTOR(struct answer) answers; /* for each of `requests` */
-    struct word_map complaints;    /* from the hash of a path to static text */
+    struct word_map complaints;    /* from the hash of a path to one of complaint_texts */
+    struct string_set complaint_texts;
     size_t snapshot_bytes;
 };
 
@@ -49,27 +50,36 @@ void module_set_destroy(struct module_set *set)
     string_set_deinit(&set->requests);
     vector_deinit(&set->answers);
     word_map_deinit(&set->complaints);
+    string_set_deinit(&set->complaint_texts);
     free(set->cache);
     free((char *)set->options.symfs);
     free(set);
 }
 
-static const char *complaint_for(enum search_failure failure, bool is_live)
+/* Causes that hit many files at once are worded alike for all, so that they are told once. */
+static char *complaint_for(const struct module_request *request, enum search_failure failure)
 {
-    switch (failure) {
-    case SEARCH_MISSING:
-        return is_live ? NULL : "the file is missing; put a copy under a folder and pass --symfs";
-    case SEARCH_FORBIDDEN:
-        return "no permission to read the file; run as a user who has it";
-    case SEARCH_NO_DESCRIPTORS:
-        return "too many open files; raise the limit with \"ulimit -n\"";
-    case SEARCH_DIFFERENT:
-        return is_live ? "the file was replaced before it could be read; keep it in place longer"
-                       : "the file is not the one that was recorded; put that one under a folder "
-                         "and pass --symfs";
-    default:
+    if (failure == SEARCH_FORBIDDEN)
+        return format_string(
+            "%s: no permission to read it, so its functions have no names; run as a user who has",
+            request->path);
+    if (failure == SEARCH_NO_DESCRIPTORS)
+        return copy_string("too many open files, so some libraries have no names; raise the limit "
+                           "with \"ulimit -n\"");
+    if (failure == SEARCH_NOT_ELF)
         return NULL;
-    }
+    if (request->live_pid)
+        return failure == SEARCH_MISSING
+                   ? NULL
+                   : format_string(
+                         "%s: was replaced before it could be read, so its functions have no names",
+                         request->path);
+    if (failure == SEARCH_MISSING)
+        return copy_string("some recorded files are missing, so their functions have no names; put "
+                           "copies under a folder that stands for the root, and pass --symfs");
+    return format_string("%s: is not the one that was recorded, so its functions have no names; "
+                         "put that one under a folder that stands for the root, and pass --symfs",
+                         request->path);
 }
 
 const char *module_set_complaint(const struct module_set *set, const char *path)
@@ -156,8 +166,10 @@ struct module *module_set_open(struct module_set *set, const struct module_reque
     /* While a process lives, one path and inode can stand for one file after another. */
     answer->is_final = !request->live_pid ||
                        (answer->module ? request->build_id.size > 0 : failure == SEARCH_NOT_ELF);
-    if (!answer->module && path[0] == '/')
+    if (!answer->module && path[0] == '/') {
+        AUTO_FREE char *complaint = complaint_for(&plain, failure);
         word_map_put(&set->complaints, hash_bytes(request->path, strlen(request->path)))->pointer =
-            (void *)complaint_for(failure, request->live_pid);
+            (void *)string_set_intern(&set->complaint_texts, complaint);
+    }
     return answer->module;
 }

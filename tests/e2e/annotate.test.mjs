@@ -119,6 +119,13 @@ test("data among instructions does not hide a sampled one", withCapstone(), () =
   assert.match(heaviest(rowsOf(annotate(file, "f"), "Machine code"), "self").text, /1002 {2}ret$/);
 });
 
+test("SBCL's function header and trap data are not shown as instructions", withCapstone(), () => {
+  const header = "410a000000531150" + "1010000000000000";
+  const file = saved({}, { offset: [22], code: [0] }, oneCode(`${header}eb04cc1e0823c3`));
+  const mnemonics = rowsOf(annotate(file, "f"), "Machine code").map((row) => row.text.trim().split(/ +/)[2]);
+  assert.deepEqual(mnemonics, [".byte", ".byte", "jmp", "int3", ".byte", "ret"]);
+});
+
 test("aarch64 is disassembled on any machine", withCapstone(), () => {
   const file = saved({ machine: "aarch64" }, { offset: [4], code: [0] }, oneCode("1f2003d5c0035fd6"));
   assert.match(annotate(file, "f"), /1000 {2}nop\n.*100\.0%.*1004 {2}ret\n/);

@@ -49,15 +49,13 @@ for (const compiler of ["gcc", "clang"]) {
 test("C++ names are demangled, inlined ones too", needs("g++"), () => {
   const { stacks } = profileBuilt('g++ -O2 -g "$F/shapes.cc"');
   const grid = "shapes::Grid<unsigned int>";
-  assertMostly(stacks, `main;${grid}::fill`);
-  assert.ok(total(stacks, `${grid}::step`) > 0);
+  assertMostly(stacks, `main;${grid}::fill;${grid}::step`);
 });
 
 for (const flags of ["", "-C symbol-mangling-version=v0"]) {
   test(`Rust names are demangled ${flags}`.trim(), needs("rustc"), () => {
     const { stacks } = profileBuilt(`rustc -O -g ${flags} -o a.out "$F/shapes.rs"`);
-    assertMostly(stacks, "shapes::main;shapes::grid::fill");
-    assert.ok(total(stacks, "shapes::grid::step") > 0);
+    assertMostly(stacks, "shapes::main;shapes::grid::fill;shapes::grid::step");
   });
 }
 
