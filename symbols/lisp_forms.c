@@ -12,8 +12,9 @@ struct reader {
     bool is_sbcl;
     enum form_numbering numbering;
     position_vector *starts;
-    unsigned depth;
-    bool is_lost; /* it is not known where forms start from here on */
+    unsigned depth, open_lists;
+    bool is_lost;     /* it is not known where forms start from here on */
+    bool has_guessed; /* whether there is a top-level form was left to an unknown feature */
 };
 
 /* What was read. A form that a feature expression left out is NOTHING. */
@@ -173,6 +174,7 @@ static enum object read_next(struct reader *reader, bool counts)
 static enum object read_conditional(struct reader *reader, bool counts, enum truth wanted)
 {
     enum truth truth = read_feature(reader, 0);
+    reader->has_guessed |= truth == MAYBE && !reader->open_lists;
     if (truth == wanted)
         return read_next(reader, counts);
     /* An atom has no number, so it matters little whether it is there. */
@@ -196,6 +198,7 @@ static enum object read_list(struct reader *reader, const char *start, bool coun
     size_t before = reader->starts->count;
     number_list(reader, start, counts);
     bool is_empty = true;
+    reader->open_lists++;
     for (enum object object; (object = read_next(reader, counts)) != CLOSE; is_empty = false) {
         if (object == QUOTE_SYMBOL && reader->numbering == NUMBERING_SKIPS_QUOTED)
             counts = false;
@@ -203,6 +206,7 @@ static enum object read_list(struct reader *reader, const char *start, bool coun
         if (object == DOT && read_next(reader, false) != ATOM)
             doubt(reader, counts);
     }
+    reader->open_lists--;
     if (!is_empty || reader->is_lost)
         return LIST;
     reader->starts->count = before;
@@ -339,6 +343,19 @@ void lisp_forms_number(const struct lisp_text *text, size_t position, enum form_
     struct reader reader = reader_at(text, position, starts);
     reader.numbering = numbering;
     read_next(&reader, true);
+}
+
+void lisp_forms_enumerate(const struct lisp_text *text, position_vector *positions)
+{
+    position_vector unused = {0};
+    struct reader reader = reader_at(text, 0, &unused);
+    for (;;) {
+        uint32_t position = reader.at - reader.start;
+        enum object object = read_next(&reader, false);
+        if (object == CLOSE || reader.is_lost || reader.has_guessed)
+            return;
+        vector_push(positions, position);
+    }
 }
 
 void lisp_forms_delimit(const struct lisp_text *text, position_vector *bounds)

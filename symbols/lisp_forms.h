@@ -30,5 +30,8 @@ typedef VECTOR(uint32_t) position_vector;
 void lisp_forms_number(const struct lisp_text *text, size_t position, enum form_numbering numbering,
                        position_vector *starts);
 
+/* Appends the position from which each top-level form is read, for as long as that is certain. */
+void lisp_forms_enumerate(const struct lisp_text *text, position_vector *positions);
+
 /* Appends the start and the end of each top-level list, for as long as they are certain. */
 void lisp_forms_delimit(const struct lisp_text *text, position_vector *bounds);

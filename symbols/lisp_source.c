@@ -14,8 +14,9 @@ enum { MAX_FILES = 32, MAX_REMEMBERED_BYTES = 4 << 20 };
 
 struct lisp_file {
     char *path;
-    struct source_text text;  /* empty if it cannot be read */
-    position_vector toplevel; /* the start and the end of each top-level list */
+    struct source_text text;   /* empty if it cannot be read */
+    position_vector toplevel;  /* the start and the end of each top-level list */
+    position_vector positions; /* of the top-level forms by number, as SBCL reads them */
 };
 
 struct lisp_sources {
@@ -48,6 +49,7 @@ static void forget_oldest(struct lisp_sources *sources)
     free(file.path);
     source_text_deinit(&file.text);
     vector_deinit(&file.toplevel);
+    vector_deinit(&file.positions);
 }
 
 void lisp_sources_destroy(struct lisp_sources *sources)
@@ -77,8 +79,9 @@ static struct lisp_file load_file(struct lisp_sources *sources, const char *path
     AUTO_ERROR struct error *error = source_text_read(&file.text, path);
     if (error)
         source_text_deinit(&file.text);
-    struct lisp_text text = text_of(&file, "");
+    struct lisp_text text = text_of(&file, "SBCL ");
     lisp_forms_delimit(&text, &file.toplevel);
+    lisp_forms_enumerate(&text, &file.positions);
     sources->bytes += file.text.contents.size;
     return file;
 }
@@ -106,12 +109,25 @@ static bool is_inside_form(const struct lisp_file *file, uint32_t position)
     return false;
 }
 
-static void number_forms(const struct lisp_file *file, uint32_t position,
+static bool find_toplevel(const struct lisp_file *file, uint32_t toplevel, uint32_t *position)
+{
+    if (!(toplevel & TOPLEVEL_BY_NUMBER)) {
+        *position = toplevel - 1;
+        return !is_inside_form(file, *position);
+    }
+    uint32_t number = toplevel - TOPLEVEL_BY_NUMBER;
+    if (number < file->positions.count)
+        *position = file->positions.items[number];
+    return number < file->positions.count;
+}
+
+static void number_forms(const struct lisp_file *file, uint32_t toplevel,
                          const char *implementation, position_vector *starts)
 {
     struct lisp_text text = text_of(file, implementation);
     starts->count = 0;
-    if (is_inside_form(file, position))
+    uint32_t position;
+    if (!find_toplevel(file, toplevel, &position))
         return;
     bool is_new = text.is_sbcl && strverscmp(implementation, FIRST_KNOWN_TO_COUNT_ALL) >= 0;
     bool is_old = text.is_sbcl && (strverscmp(implementation, LAST_KNOWN_TO_SKIP_QUOTED) < 0 ||
@@ -139,7 +155,7 @@ uint32_t lisp_sources_line(struct lisp_sources *sources, const char *path,
     position_vector *starts = &sources->last.starts;
     if (sources->last.toplevel != place.toplevel ||
         strcmp(sources->last.implementation, implementation) != 0) {
-        number_forms(file, place.toplevel - 1, implementation, starts);
+        number_forms(file, place.toplevel, implementation, starts);
         sources->last.toplevel = place.toplevel;
         free(sources->last.implementation);
         sources->last.implementation = copy_string(implementation);

@@ -3,6 +3,12 @@
 
 #include "symbols/code_source.h"
 
+/*
+ * COMPILE-FILE keeps file positions only at a debug quality above 1. Otherwise a place's `toplevel`
+ * is this flag plus the number of forms that were read from the file before.
+ */
+#define TOPLEVEL_BY_NUMBER (UINT32_C(1) << 31)
+
 /* Remembers a bounded number of files. */
 struct lisp_sources;
 

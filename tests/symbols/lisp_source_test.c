@@ -69,6 +69,15 @@ TEST(there_is_no_line_where_the_top_level_form_is_in_doubt)
     check_lines(NEW, "", 0, "0");
 }
 
+TEST(top_level_forms_are_counted_until_one_may_or_may_not_be_there)
+{
+    const char *text = "(a #+custom b)\n\"c\" #+ccl (d)\n#+sbcl (e\n (f))\n#+custom (g)\n(h)";
+    uint32_t first = TOPLEVEL_BY_NUMBER - 1; /* check_lines adds 1 */
+    check_lines(OLD, text, first, "1");
+    check_lines(OLD, text, first + 2, "34");
+    check_lines(OLD, text, first + 3, "0");
+}
+
 TEST(deep_nesting_does_not_exhaust_the_stack)
 {
     AUTO_BUFFER struct buffer text = {0};
