@@ -112,7 +112,7 @@ uint64_t record_decoder_rejected(const struct record_decoder *decoder)
     return decoder->rejected;
 }
 
-static uint64_t word_at(struct cursor body, size_t offset)
+static inline uint64_t word_at(struct cursor body, size_t offset)
 {
     cursor_bytes(&body, offset);
     return cursor_u64(&body);
@@ -179,9 +179,11 @@ uint64_t record_time(const struct record_decoder *decoder, const void *bytes, si
         return 0;
     if (record.type == PERF_RECORD_SAMPLE)
         return known_time(word_at(record.body, record.layout->time_offset));
-    struct event event = {0};
-    take_trailer(&record, &event);
-    return event.time;
+    size_t size_before_time = size_of_fields(record.layout->attr.sample_type & PERF_SAMPLE_TID);
+    size_t trailer_size = record.layout->trailer_size;
+    if (!trailer_size || trailer_size > record.body.left)
+        return 0;
+    return known_time(word_at(record.body, record.body.left - trailer_size + size_before_time));
 }
 
 uint32_t record_counter(const struct record_decoder *decoder, const void *bytes, size_t size)
@@ -202,22 +204,22 @@ size_t record_copy(const struct record_decoder *decoder, const void *bytes, size
     struct sample_fields fields;
     if (record.type != PERF_RECORD_SAMPLE || !record.layout ||
         !(record.layout->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
-        !sample_fields_read(&record.layout->attr, record.body, &fields) || !fields.stack_room) {
+        !sample_fields_read(&record.layout->attr, &record.body, &fields) || !fields.stack_room) {
         memcpy(to, bytes, size);
         return size;
     }
     /* The dump stands between two words: its room and its used size. */
     uint8_t *end = mempcpy(to, bytes, fields.stack.at - WORD - (const uint8_t *)bytes);
-    end = put_word(end, fields.stack.left, decoder->swapped);
-    end = mempcpy(end, fields.stack.at, fields.stack.left);
-    end = put_word(end, fields.stack.left, decoder->swapped);
+    end = put_word(end, fields.stack.size, decoder->swapped);
+    end = mempcpy(end, fields.stack.at, fields.stack.size);
+    end = put_word(end, fields.stack.size, decoder->swapped);
     return end - (uint8_t *)to;
 }
 
 /* Returns by how much the followed member's count has grown since its last sample. */
 static uint64_t member_growth(struct record_decoder *decoder, const struct sample_fields *fields)
 {
-    for (struct cursor values = fields->values; values.left;) {
+    for (struct cursor values = sample_fields_open(fields, fields->values); values.left;) {
         struct cursor value = cursor_section(&values, fields->value_size);
         uint64_t count = cursor_u64(&value), id = cursor_u64(&value);
         const struct layout *member = layout_of_id(decoder, id);
@@ -237,7 +239,7 @@ static struct error *decode_sample(struct record_decoder *decoder, const struct 
                                    const struct event_sink *sink)
 {
     struct sample_fields fields;
-    if (!sample_fields_read(&record->layout->attr, record->body, &fields)) {
+    if (!sample_fields_read(&record->layout->attr, &record->body, &fields)) {
         decoder->rejected++;
         return NULL;
     }
@@ -250,7 +252,7 @@ static struct error *decode_sample(struct record_decoder *decoder, const struct 
     sample_fields_interpret(&fields, &record->layout->attr, record->misc, decoder->machine,
                             &decoder->storage, &event.sample);
     TRY(sink->accept(sink->context, &event));
-    if (!fields.values.left || event.counter == decoder->followed_member)
+    if (!fields.values.size || event.counter == decoder->followed_member)
         return NULL;
     event.counter = decoder->followed_member;
     event.sample.period = member_growth(decoder, &fields);

@@ -84,9 +84,9 @@ static struct error *cut(const struct record_stream *stream)
                         text_grouped(stream->section.end).text);
 }
 
-/* Takes the first record of WINDOW, if all of it is there. */
-static inline bool take_record(struct record_stream *stream, struct window *window,
-                               struct stream_record *record)
+/* Takes the first record of WINDOW, if all of it is there. This is the reader's inner loop. */
+__attribute__((always_inline)) static inline bool
+take_record(struct record_stream *stream, struct window *window, struct stream_record *record)
 {
     record->bytes = window->bytes + window->start;
     struct cursor cursor = cursor_over(record->bytes, window_size(window), stream->section.swapped);
@@ -99,7 +99,7 @@ static inline bool take_record(struct record_stream *stream, struct window *wind
         stream->error = damage(stream, "a record that is smaller than its header");
         return false;
     }
-    record->body = cursor_section(&cursor, record->size - HEADER_SIZE);
+    record->body = cursor_over(cursor.at, record->size - HEADER_SIZE, cursor.swapped);
     window->start += record->size;
     return true;
 }

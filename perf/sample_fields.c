@@ -13,10 +13,10 @@ enum {
     DEFAULT_MAX_STACK = 127,
 };
 
-static inline struct cursor read_items(struct cursor *body, uint64_t count, size_t item_size)
+static inline struct sample_part read_items(struct cursor *body, uint64_t count, size_t item_size)
 {
     const void *items = cursor_array(body, count, item_size);
-    return cursor_over(items, items ? count * item_size : 0, body->swapped);
+    return (struct sample_part){items, items ? count * item_size : 0};
 }
 
 static void skip_words(struct cursor *body, uint64_t flags)
@@ -30,7 +30,7 @@ static void read_values(uint64_t format, struct cursor *body, struct sample_fiel
     uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
     skip_words(body, format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
     fields->value_size = WORD * (1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST)));
-    struct cursor values = read_items(body, count, fields->value_size);
+    struct sample_part values = read_items(body, count, fields->value_size);
     if (format & PERF_FORMAT_GROUP && format & PERF_FORMAT_ID)
         fields->values = values;
 }
@@ -49,7 +49,7 @@ static void read_registers(uint64_t mask, struct cursor *body, struct sample_fie
     uint64_t abi = cursor_u64(body);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
-    struct cursor registers = read_items(body, __builtin_popcountll(mask), WORD);
+    struct sample_part registers = read_items(body, __builtin_popcountll(mask), WORD);
     if (abi == PERF_SAMPLE_REGS_ABI_64)
         fields->registers = registers;
 }
@@ -59,45 +59,51 @@ static void read_stack(struct cursor *body, struct sample_fields *fields)
     struct cursor room = cursor_section(body, cursor_u64(body));
     fields->stack_room = room.left;
     if (room.left)
-        fields->stack = cursor_section(&room, cursor_u64(body));
+        fields->stack = read_items(&room, cursor_u64(body), 1);
     body->failed |= room.failed;
 }
 
+/* Field by field, this is several times as fast as zeroing the structure. */
+static void clear_parts(struct sample_fields *fields)
+{
+    static const struct sample_part none;
+    fields->values = fields->callchain = fields->branches = none;
+    fields->registers = fields->stack = none;
+    fields->stack_room = 0;
+}
+
 /* Nothing after the user stack bears on a profile, so those fields, new ones too, are not read. */
-bool sample_fields_read(const struct perf_event_attr *attr, struct cursor body,
+bool sample_fields_read(const struct perf_event_attr *attr, const struct cursor *body,
                         struct sample_fields *fields)
 {
+    struct cursor rest = cursor_over(body->at, body->left, body->swapped);
     uint64_t type = attr->sample_type;
-    static const struct sample_fields none = {.pid = -1, .tid = -1};
-    *fields = none;
-    skip_words(&body, type & PERF_SAMPLE_IDENTIFIER);
-    if (type & PERF_SAMPLE_IP)
-        fields->address = cursor_u64(&body);
-    if (type & PERF_SAMPLE_TID) {
-        fields->pid = (int32_t)cursor_u32(&body);
-        fields->tid = (int32_t)cursor_u32(&body);
-    }
-    if (type & PERF_SAMPLE_TIME)
-        fields->time = cursor_u64(&body);
-    skip_words(&body, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+    fields->swapped = rest.swapped;
+    skip_words(&rest, type & PERF_SAMPLE_IDENTIFIER);
+    fields->address = type & PERF_SAMPLE_IP ? cursor_u64(&rest) : 0;
+    fields->pid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&rest) : -1;
+    fields->tid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&rest) : -1;
+    fields->time = type & PERF_SAMPLE_TIME ? cursor_u64(&rest) : 0;
+    skip_words(&rest, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
                               PERF_SAMPLE_CPU));
     if (type & PERF_SAMPLE_PERIOD)
-        fields->period = cursor_u64(&body);
+        fields->period = cursor_u64(&rest);
     else
         fields->period = attr->freq || !attr->sample_period ? 1 : attr->sample_period;
+    clear_parts(fields);
     if (type & PERF_SAMPLE_READ)
-        read_values(attr->read_format, &body, fields);
+        read_values(attr->read_format, &rest, fields);
     if (type & PERF_SAMPLE_CALLCHAIN)
-        fields->callchain = read_items(&body, cursor_u64(&body), WORD);
+        fields->callchain = read_items(&rest, cursor_u64(&rest), WORD);
     if (type & PERF_SAMPLE_RAW)
-        cursor_bytes(&body, cursor_u32(&body));
+        cursor_bytes(&rest, cursor_u32(&rest));
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        read_branches(attr->branch_sample_type, &body, fields);
+        read_branches(attr->branch_sample_type, &rest, fields);
     if (type & PERF_SAMPLE_REGS_USER)
-        read_registers(attr->sample_regs_user, &body, fields);
+        read_registers(attr->sample_regs_user, &rest, fields);
     if (type & PERF_SAMPLE_STACK_USER)
-        read_stack(&body, fields);
-    return !body.failed;
+        read_stack(&rest, fields);
+    return !rest.failed;
 }
 
 enum { UNUSED = -1, PROGRAM_COUNTER = -2 };
@@ -198,7 +204,8 @@ static void convert_callchain(const struct sample_fields *fields,
 {
     struct chain kernel = {storage->kernel + 1}, user = {storage->user + 1};
     struct chain *sampled = is_in_kernel ? &kernel : &user;
-    size_t depth = split_callchain(fields->callchain, sampled, &kernel, &user);
+    size_t depth =
+        split_callchain(sample_fields_open(fields, fields->callchain), sampled, &kernel, &user);
     sample->callchain_is_full =
         depth == (attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_MAX_STACK);
     if (attr->sample_type & PERF_SAMPLE_IP || !sampled->count)
@@ -207,8 +214,8 @@ static void convert_callchain(const struct sample_fields *fields,
         kernel.count = 0;
     if (!user.count && sample->registers)
         user.addresses[user.count++] = sample->registers->pc;
-    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && fields->branches.left) {
-        take_callers_from_branches(fields->branches, &user);
+    if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && fields->branches.size) {
+        take_callers_from_branches(sample_fields_open(fields, fields->branches), &user);
         sample->callchain_is_branches = true;
         sample->callchain_is_full = false;
     }
@@ -224,13 +231,14 @@ void sample_fields_interpret(const struct sample_fields *fields, const struct pe
     *sample = (struct sample){.period = fields->period};
     sample->is_foreign_context = mode > PERF_RECORD_MISC_USER;
     struct registers *registers = &storage->registers;
-    if (fields->registers.left && machine != MACHINE_OTHER &&
-        convert_registers(fields->registers, attr->sample_regs_user, machine, registers)) {
+    if (fields->registers.size && machine != MACHINE_OTHER &&
+        convert_registers(sample_fields_open(fields, fields->registers), attr->sample_regs_user,
+                          machine, registers)) {
         sample->registers = registers;
         unsigned pointer = machine_stack_pointer(machine);
         if (registers_have(registers, pointer))
-            sample->stack =
-                convert_stack(fields->stack, registers->values[pointer], storage->stack);
+            sample->stack = convert_stack(sample_fields_open(fields, fields->stack),
+                                          registers->values[pointer], storage->stack);
     }
     convert_callchain(fields, attr, mode == PERF_RECORD_MISC_KERNEL, storage, sample);
 }

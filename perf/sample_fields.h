@@ -6,20 +6,32 @@
 
 #include <linux/perf_event.h>
 
-/* The variable parts are left in the record. A part that was not recorded is empty. */
+/* A part of a sample that is left in the record. One that was not recorded is empty. */
+struct sample_part {
+    const uint8_t *at;
+    size_t size;
+};
+
 struct sample_fields {
     uint64_t address, time, period;
     int32_t pid, tid;
-    struct cursor values; /* of a group: for each member a count, an ID, and perhaps more */
+    bool swapped;
+    struct sample_part values; /* of a group: for each member a count, an ID, and perhaps more */
     size_t value_size;
-    struct cursor callchain, branches;
-    struct cursor registers; /* only those of a 64-bit thread */
-    struct cursor stack;     /* the part that the kernel filled */
-    size_t stack_room;       /* the part that it set aside */
+    struct sample_part callchain, branches;
+    struct sample_part registers; /* only those of a 64-bit thread */
+    struct sample_part stack;     /* the part that the kernel filled */
+    size_t stack_room;            /* the part that it set aside */
 };
 
+static inline struct cursor sample_fields_open(const struct sample_fields *fields,
+                                               struct sample_part part)
+{
+    return cursor_over(part.at, part.size, fields->swapped);
+}
+
 /* Reads BODY, which follows the header. Returns false if BODY is too short for ATTR. */
-bool sample_fields_read(const struct perf_event_attr *attr, struct cursor body,
+bool sample_fields_read(const struct perf_event_attr *attr, const struct cursor *body,
                         struct sample_fields *fields);
 
 /* What a sample points into. */
