@@ -125,5 +125,6 @@ const struct format format_dot = {
     .name = "dot",
     .endings = {".dot"},
     .summary = "the call graph, for Graphviz",
+    .omits_small = true,
     .write = write_dot,
 };

@@ -150,8 +150,11 @@ void flame_graph_write(const struct flame_graph *graph, FILE *out)
             "height=\"%" PRIu64 "\" viewBox=\"0 0 %d %" PRIu64 "\" data-metrics=\"%d %d %.1f\">\n",
             WIDTH, height, WIDTH, height, MARGIN, LABEL_INDENT, CHARACTER_WIDTH);
     write_header(graph, graph->tree->nodes.count - boxes.count, out);
+    /* For each title, a browser searches the children of the root, so these must be few. */
+    fputs("<g>\n", out);
     vector_each (box, &boxes)
         write_box(graph, box, base, out);
+    fputs("</g>\n", out);
     fprintf(out, "<text class=\"details\" x=\"%d\" y=\"%" PRIu64 "\"></text>\n", MARGIN,
             height - MARGIN);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);

@@ -1,0 +1,18 @@
+/* Starting and ending the Lisp's process, and the pipes to it. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/mcp/keeper.h"
+
+struct lisp_process {
+    pid_t pid;                                /* of our child; 0 once it has been reaped */
+    int requests, cancels, replies, printout; /* our ends, -1 once closed; only `requests` blocks */
+    struct keeper keeper;
+    int status; /* as from waitpid */
+};
+
+MUST_CHECK struct error *lisp_process_start(struct lisp_process *process,
+                                            const struct arguments *arguments);
+bool lisp_process_has_ended(const struct lisp_process *process);
+/* Ends the process if need be, cleans up after it, and sets `status`. Leaves `printout` open. */
+void lisp_process_end(struct lisp_process *process);

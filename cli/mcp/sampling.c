@@ -1,0 +1,65 @@
+#include "cli/mcp/sampling.h"
+
+#include "profile/merge.h"
+#include "util/file.h"
+
+#include <inttypes.h>
+
+uint64_t sampling_count(const struct sampling *sampling)
+{
+    return sampling->profile ? profile_total(sampling->profile).count : 0;
+}
+
+static struct error *start_recorder(struct sampling *sampling, struct client *client,
+                                    struct lisp *lisp)
+{
+    AUTO_FREE char *limit =
+        format_string("--max-samples=%" PRIu64, sampling->max_samples - sampling_count(sampling));
+    AUTO_FREE char *frequency = format_string("%" PRIu32, sampling->frequency);
+    AUTO_FREE char *pid = format_string("%d", lisp_pid(lisp));
+    TRY(subcommand_start(&sampling->recorder,
+                         (const char *[]){"attach", "--control", "--quiet", limit, "-F", frequency,
+                                          "-f", "json", "-o", "-", pid, NULL}));
+    struct error *error = subcommand_await_line(&sampling->recorder, client);
+    if (error)
+        subcommand_deinit(&sampling->recorder);
+    return error;
+}
+
+struct error *sampling_start(struct sampling *sampling, struct client *client, struct lisp *lisp,
+                             uint64_t max_samples, uint32_t frequency)
+{
+    TRY(lisp_await_idle(lisp));
+    sampling_deinit(sampling);
+    *sampling = (struct sampling){.max_samples = max_samples, .frequency = frequency};
+    return start_recorder(sampling, client, lisp);
+}
+
+struct error *sampling_stop(struct sampling *sampling, struct client *client)
+{
+    if (!sampling->recorder.pid)
+        return NULL;
+    /* This fails harmlessly if the recorder has stopped by itself. */
+    file_write_all(sampling->recorder.input, "stop\n", strlen("stop\n"));
+    AUTO_PROFILE struct profile *recorded = NULL;
+    TRY(subcommand_finish(&sampling->recorder, client, &recorded));
+    if (sampling->profile)
+        return profile_merge(sampling->profile, recorded);
+    sampling->profile = TAKE(recorded);
+    return NULL;
+}
+
+struct error *sampling_collect(struct sampling *sampling, struct client *client, struct lisp *lisp)
+{
+    bool was_on = sampling->recorder.pid;
+    TRY(sampling_stop(sampling, client));
+    if (!was_on || sampling_count(sampling) >= sampling->max_samples || !lisp_is_alive(lisp))
+        return NULL;
+    return start_recorder(sampling, client, lisp);
+}
+
+void sampling_deinit(struct sampling *sampling)
+{
+    subcommand_deinit(&sampling->recorder);
+    profile_destroy(TAKE(sampling->profile));
+}

@@ -1,0 +1,265 @@
+#include "cli/mcp/tools.h"
+
+#include "cli/formats.h"
+#include "cli/mcp/results.h"
+#include "profile/filter.h"
+#include "profile/saved.h"
+#include "util/output_file.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/stat.h>
+
+static struct error *run_profile_start(struct session *session, const json_t *arguments,
+                                       struct tool_result *result)
+{
+    const json_t *functions = json_object_get(arguments, "functions");
+    const char *package = tool_text(arguments, "package") ?: "";
+    if (!json_array_size(functions) && !*package)
+        return error_create(ERROR_USAGE, "profile_start needs functions, a package, or both");
+    AUTO_VECTOR VECTOR(const char *) words = {0};
+    vector_push(&words, "start-counting");
+    vector_push(&words, package);
+    for (size_t i = 0; i < json_array_size(functions); i++)
+        vector_push(&words, json_string_value(json_array_get(functions, i)));
+    vector_push(&words, NULL);
+    AUTO_LISP_REPLY struct lisp_reply reply = {0};
+    TRY(lisp_require(session->lisp, words.items, &reply));
+    result_counted(result, &reply);
+    return NULL;
+}
+
+static struct error *tell_lisp(struct session *session, const char *operation)
+{
+    AUTO_LISP_REPLY struct lisp_reply reply = {0};
+    return lisp_require(session->lisp, (const char *[]){operation, NULL}, &reply);
+}
+
+static void set_count(struct tool_result *result, const char *key, uint64_t count)
+{
+    json_object_set_new(result->content, key, json_integer((json_int_t)count));
+}
+
+static struct error *run_profile_stop(struct session *session, const json_t *arguments,
+                                      struct tool_result *result)
+{
+    (void)arguments;
+    TRY(sampling_stop(&session->sampling, session->client));
+    TRY(tell_lisp(session, "stop-counting"));
+    set_count(result, "samples", sampling_count(&session->sampling));
+    buffer_append_text(&result->text, "Stopped counting and sampling. The data is kept.");
+    return NULL;
+}
+
+static struct error *run_profile_report(struct session *session, const json_t *arguments,
+                                        struct tool_result *result)
+{
+    AUTO_LISP_REPLY struct lisp_reply reply = {0};
+    TRY(lisp_require(session->lisp, (const char *[]){"saved-counts", NULL}, &reply));
+    AUTO_PROFILE struct profile *profile = NULL;
+    if (reply.values.count)
+        TRY(saved_read(reply.values.items[0], strlen(reply.values.items[0]), &profile));
+    return result_report(result, profile, tool_text(arguments, "format"));
+}
+
+static struct error *run_profile_reset(struct session *session, const json_t *arguments,
+                                       struct tool_result *result)
+{
+    (void)arguments;
+    sampling_deinit(&session->sampling);
+    TRY(tell_lisp(session, "reset-counts"));
+    buffer_append_text(&result->text, "Cleared the call counts and the samples. Sampling is off.");
+    return NULL;
+}
+
+static struct error *run_sprof_start(struct session *session, const json_t *arguments,
+                                     struct tool_result *result)
+{
+    uint64_t max_samples = (uint64_t)tool_number(arguments, "max_samples");
+    uint32_t frequency = (uint32_t)lround(1 / tool_number(arguments, "interval"));
+    TRY(sampling_start(&session->sampling, session->client, session->lisp, max_samples, frequency));
+    set_count(result, "max_samples", max_samples);
+    json_object_set_new(result->content, "interval", json_real(1.0 / frequency));
+    buffer_printf(&result->text, "Sampling every %g seconds of CPU time, up to %" PRIu64 " samples.",
+                  1.0 / frequency, max_samples);
+    return NULL;
+}
+
+static struct error *run_sprof_report(struct session *session, const json_t *arguments,
+                                      struct tool_result *result)
+{
+    TRY(sampling_collect(&session->sampling, session->client, session->lisp));
+    return result_report(result, session->sampling.profile, tool_text(arguments, "format"));
+}
+
+static struct error *write_flame_graph(const struct profile *profile, const char *path)
+{
+    CLEANUP(output_file_discard) struct output_file file = {0};
+    TRY(output_file_open(&file, path));
+    TRY(format_svg.write(profile, &(struct format_options){0}, file.stream));
+    return output_file_commit(&file);
+}
+
+/* Writing to a pipe could block the server, and a path into /proc could be the protocol's stream. */
+static struct error *check_output_path(const char *path)
+{
+    struct stat status;
+    if (!*path || strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return error_create(ERROR_USAGE, "output_path must name a regular file, not \"%s\"", path);
+    return NULL;
+}
+
+static struct error *run_profile_flamegraph(struct session *session, const json_t *arguments,
+                                            struct tool_result *result)
+{
+    const char *path = tool_text(arguments, "output_path");
+    TRY(check_output_path(path));
+    TRY(sampling_collect(&session->sampling, session->client, session->lisp));
+    if (!sampling_count(&session->sampling)) {
+        result->refusal = REFUSAL_NO_DATA;
+        return NULL;
+    }
+    AUTO_PROFILE struct profile *thinned =
+        filter_thin(session->sampling.profile, (uint64_t)tool_number(arguments, "sample_count"));
+    TRY(write_flame_graph(thinned, path));
+    uint64_t count = profile_total(thinned).count;
+    AUTO_FREE char *absolute = realpath(path, NULL);
+    set_count(result, "samples", count);
+    json_object_set_new(result->content, "path", rpc_string(absolute ?: path));
+    buffer_printf(&result->text, "Wrote a flame graph of %" PRIu64 " samples to %s", count,
+                  absolute ?: path);
+    return NULL;
+}
+
+static struct error *evaluate(struct session *session, const char *operation, const char *text,
+                              struct tool_result *result)
+{
+    AUTO_LISP_REPLY struct lisp_reply reply = {0};
+    TRY(lisp_ask(session->lisp, (const char *[]){operation, text, NULL}, &reply));
+    result_evaluation(result, &reply);
+    return NULL;
+}
+
+static struct error *run_eval(struct session *session, const json_t *arguments,
+                              struct tool_result *result)
+{
+    return evaluate(session, "eval", tool_text(arguments, "form"), result);
+}
+
+static struct error *run_load(struct session *session, const json_t *arguments,
+                              struct tool_result *result)
+{
+    const char *path = tool_text(arguments, "path");
+    TRY(evaluate(session, "load", path, result));
+    if (!result->is_error)
+        result_add_line(result, "Loaded ", path);
+    return NULL;
+}
+
+static struct error *run_report_file(struct session *session, const json_t *arguments,
+                                     struct tool_result *result)
+{
+    static const char *const fixed[] = {"report", "--quiet", "-f", "json", "-o", "-"};
+    AUTO_VECTOR VECTOR(const char *) words = {0};
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        vector_push(&words, fixed[i]);
+    const char *focus = tool_text(arguments, "focus");
+    if (focus) {
+        vector_push(&words, "--focus");
+        vector_push(&words, focus);
+    }
+    const char *path = tool_text(arguments, "path");
+    AUTO_FREE char *operand = format_string("%s%s", *path == '-' ? "./" : "", path);
+    vector_push(&words, operand);
+    vector_push(&words, NULL);
+
+    AUTO_SUBCOMMAND struct subcommand reader = {0};
+    AUTO_PROFILE struct profile *profile = NULL;
+    TRY(subcommand_start(&reader, words.items));
+    TRY(subcommand_finish(&reader, session->client, &profile));
+    return result_report(result, profile, tool_text(arguments, "format"));
+}
+
+static const char *const count_formats[] = {"flat", "callers", "callees", "graph", NULL};
+static const char *const sample_formats[] = {"flat", "callers", "callees", "graph", "tree", NULL};
+
+#define FORMAT_PARAMETER(choices)                                                                  \
+    {                                                                                              \
+        "format", PARAMETER_TEXT, "The kind of report.", .formats = (choices)                      \
+    }
+
+static const struct tool tools[] = {
+    {"profile_start",
+     "Starts counting the calls of these functions, and of all functions of this package. Calls "
+     "that were inlined or compiled as local calls are not seen.",
+     EFFECT_ADDS,
+     {{"functions", PARAMETER_TEXTS, "Function names, such as \"my-app:compute\"."},
+      {"package", PARAMETER_TEXT, "A package's name, such as \"MY-APP\"."}},
+     run_profile_start},
+    {"profile_stop", "Stops counting and sampling, and keeps the data.", EFFECT_ADDS,
+     .run = run_profile_stop},
+    {"profile_report",
+     "Reports the calls counted so far, with their times.",
+     EFFECT_READS,
+     {FORMAT_PARAMETER(count_formats)},
+     run_profile_report},
+    {"profile_reset", "Clears the call counts and the samples. Counting goes on; sampling ends.",
+     EFFECT_DESTROYS, .run = run_profile_reset},
+    {"sprof_start",
+     "Starts sampling the stacks of all threads, and drops the earlier samples.",
+     EFFECT_DESTROYS,
+     {{"max_samples", PARAMETER_INTEGER, "Sampling stops after this many.", false, 1, 1e9, 10000},
+      {"interval", PARAMETER_NUMBER, "Seconds of CPU time between samples.", false, 1e-5, 1, 0.001}},
+     run_sprof_start},
+    {"sprof_report",
+     "Says where the time went, and reports the samples taken so far.",
+     EFFECT_READS,
+     {FORMAT_PARAMETER(sample_formats)},
+     run_sprof_report},
+    {"profile_flamegraph",
+     "Writes the samples taken so far as an SVG flame graph.",
+     EFFECT_DESTROYS,
+     {{"output_path", PARAMETER_TEXT, "The file to write or replace.", true},
+      {"sample_count", PARAMETER_INTEGER, "Use at most this many samples, spread evenly.", false, 1,
+       1e9, 5000}},
+     run_profile_flamegraph},
+    {"eval",
+     "Evaluates Lisp forms, and returns their output and the values of the last. A change of "
+     "package lasts.",
+     EFFECT_ANY,
+     {{"form", PARAMETER_TEXT, "One or more forms.", true}},
+     run_eval},
+    {"load",
+     "Loads a Lisp source or compiled file.",
+     EFFECT_ANY,
+     {{"path", PARAMETER_TEXT, "The file.", true}},
+     run_load},
+    {"report_file",
+     "Reports on a saved profile (json, html or folded stacks) or a perf.data file.",
+     EFFECT_READS,
+     {{"path", PARAMETER_TEXT, "The file.", true},
+      FORMAT_PARAMETER(sample_formats),
+      {"focus", PARAMETER_TEXT, "Keep only the stacks that hold this function."}},
+     run_report_file},
+};
+
+json_t *tools_list(void)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < COUNT_OF(tools); i++)
+        json_array_append_new(list, tool_describe(&tools[i]));
+    return list;
+}
+
+json_t *tools_call(struct session *session, const struct rpc_message *request)
+{
+    const char *name = rpc_text(json_object_get(request->params, "name"));
+    if (!name)
+        return rpc_error(request->id, RPC_INVALID_PARAMS, "Invalid params: name must be a string",
+                         NULL);
+    for (size_t i = 0; i < COUNT_OF(tools); i++)
+        if (strcmp(tools[i].name, name) == 0)
+            return tool_call(&tools[i], session, request);
+    AUTO_FREE char *text = format_string("Unknown tool: %.200s", name);
+    return rpc_error(request->id, RPC_INVALID_PARAMS, text, NULL);
+}

@@ -1,0 +1,24 @@
+(in-package #:lisp-perf-mcp)
+
+(defun descriptor-stream (descriptor direction)
+  (ext:make-stream-from-fd descriptor direction
+                           :buffering :full :element-type 'character :external-format :utf-8))
+
+(defun interrupt-thread (thread function)
+  (mp:interrupt-process thread function))
+
+(defun replace-debugger (function)
+  (setf ext:*invoke-debugger-hook* function))
+
+(defun calling-functions (count)
+  (declare (ignore count))
+  '())
+
+(defun native-pathname (name)
+  (pathname name))
+
+(defun end-thread ()
+  (mp:exit-process))
+
+(defun end-lisp ()
+  (ext:quit))

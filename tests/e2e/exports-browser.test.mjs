@@ -1,0 +1,125 @@
+// The svg in Chromium, and speedscope and chrome files in the speedscope viewer.
+import assert from "node:assert/strict";
+import path from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { launchBrowser, needsBrowser, openFile } from "./support/browser.mjs";
+import { exported, savedProfile } from "./support/exports.mjs";
+import { fixture, needs, source } from "./support/lisp-perf.mjs";
+
+const viewer = path.join(source, "node_modules/speedscope/dist/release/index.html");
+const needsViewer = { skip: needsBrowser.skip || needs(viewer).skip };
+
+const awkward = 'APP::|</title><script>alert("𝔽*")</script> (1 samples, 2%)|';
+const profile = savedProfile([
+  { frames: ["APP::MAIN", "APP::HEAVY"], count: 500 },
+  { frames: ["APP::MAIN", "APP::HEAVY", "APP::HEAVY"], count: 100 },
+  { frames: ["APP::MAIN", "APP::LIGHT"], count: 360 },
+  { frames: ["APP::MAIN", "APP::RARE"], count: 30 },
+  { frames: ["APP::MAIN", "APP::RARE", awkward], count: 10 },
+]);
+
+let launched;
+const browser = () => (launched ??= launchBrowser());
+after(async () => (await launched)?.close());
+
+/** The [label, width] of each box that is shown. */
+const shownBoxes = (page) =>
+  page.$$eval(".box", (boxes) =>
+    boxes
+      .filter((box) => getComputedStyle(box).display !== "none")
+      .map((box) => [box.children[2].textContent, Math.round(box.children[1].getBBox().width)]),
+  );
+const boxOf = (page, name) => page.locator(".box", { hasText: `${name} (` }).first();
+
+test("the svg zooms in and out, and shows tooltips", needsBrowser, async () => {
+  const { page, close } = await openFile(await browser(), exported(profile, "p.svg"));
+  const whole = await shownBoxes(page);
+  assert.deepEqual(whole[2], ["APP::HEAVY", 708]);
+  await boxOf(page, "APP::LIGHT").hover();
+  assert.equal(await page.textContent(".details"), "APP::LIGHT (360 samples, 36.00%)");
+
+  await boxOf(page, "APP::RARE").click();
+  assert.deepEqual(await shownBoxes(page), [
+    ["all", 1180],
+    ["APP::MAIN", 1180],
+    ["APP::RARE", 1180],
+    [`${awkward.slice(0, 39)}…`, 295],
+  ]);
+  await page.locator(".box").last().click();
+  assert.deepEqual((await shownBoxes(page)).at(-1), [awkward, 1180]);
+  await page.click(".reset");
+  assert.deepEqual(await shownBoxes(page), whole);
+  await close();
+});
+
+test("the svg's search is literal, and counts recursion once", needsBrowser, async () => {
+  const { page, close } = await openFile(await browser(), exported(profile, "p.svg"));
+  const found = async () => [await page.locator(".match").count(), await page.textContent(".matched")];
+  await page.keyboard.type("/heavy");
+  assert.deepEqual(await found(), [2, "Matched: 60.0%"]);
+  await page.keyboard.press("Escape");
+  assert.deepEqual(await found(), [0, ""]);
+  await page.keyboard.type('*")</');
+  assert.deepEqual(await found(), [1, "Matched: 1.0%"]);
+  await close();
+});
+
+test("the svg zooms in a stack 30,000 deep", needsBrowser, async () => {
+  const deep = savedProfile([
+    { frames: Array(30_000).fill("APP::DESCEND"), count: 1 },
+    { frames: ["APP::OTHER"], count: 1 },
+  ]);
+  const { page, close } = await openFile(await browser(), exported(deep, "p.svg"));
+  const width = await page.evaluate(() => {
+    const deepest = document.querySelector('[data-place^="30000 "]');
+    deepest.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+    return deepest.children[1].getAttribute("width");
+  });
+  assert.equal(width, "1180");
+  await close();
+});
+
+/** Loads a file in speedscope, and returns the rows of its table as [total, self, name]. */
+async function speedscopeTable(t, file) {
+  const page = await (await browser()).newPage();
+  t.after(() => page.close());
+  page.setDefaultTimeout(120_000);
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => {
+    if (/fail|discard|frame was|tried to/i.test(message.text())) problems.push(message.text());
+  });
+  await page.goto(pathToFileURL(viewer).href);
+  await page.setInputFiles("input[type=file]", file);
+  await page.getByText("Sandwich").click();
+  await page.waitForSelector("tbody tr");
+  const rows = await page.$$eval("tbody tr", (all) =>
+    all.map((row) => [...row.children].map((cell) => cell.textContent)),
+  );
+  assert.deepEqual(problems, []);
+  return rows;
+}
+
+test("speedscope shows our counts and names", needsViewer, async (t) => {
+  assert.deepEqual(await speedscopeTable(t, exported(profile, "p.speedscope.json")), [
+    ["600 (60%)", "600 (60%)", "APP::HEAVY"],
+    ["360 (36%)", "360 (36%)", "APP::LIGHT"],
+    ["40 (4.0%)", "30 (3.0%)", "APP::RARE"],
+    ["10 (1.0%)", "10 (1.0%)", awkward],
+    ["1,000 (100%)", "0 (0%)", "APP::MAIN"],
+  ]);
+});
+
+test("speedscope reads the chrome format as the same profile", needsViewer, async (t) => {
+  const rows = await speedscopeTable(t, exported(profile, "p.trace.json"));
+  assert.deepEqual(rows[0], ["600.60ms (60%)", "600.60ms (60%)", "APP::HEAVY"]);
+  assert.deepEqual(rows[3], ["10.01ms (1.0%)", "10.01ms (1.0%)", awkward]);
+});
+
+test("speedscope shows traced calls alike from both formats", needsViewer, async (t) => {
+  const traced = fixture("saved/version-1.json");
+  const rows = await speedscopeTable(t, exported(traced, "p.speedscope.json"));
+  assert.ok(rows.length > 1);
+  assert.deepEqual(await speedscopeTable(t, exported(traced, "p.trace.json")), rows);
+});
