@@ -69,7 +69,7 @@ static struct error *prepare_launch(const struct arguments *arguments, const str
                       mcp_package, mcp_sbcl, mcp_ccl, mcp_ecl, mcp_operations, mcp_server);
     AUTO_FREE char *form = format_string("(LISP-PERF-MCP:SERVE %d. %d. %d.)", ends->requests,
                                          ends->replies, ends->cancels);
-    const struct launch_extras extras = {(const char *[]){api, server, NULL}, form};
+    const struct launch_extras extras = {.sources = (const char *[]){api, server, NULL}, .final_form = form};
     TRY(launch_create_with(arguments, &extras, launch));
     if (launch_has_agent(*launch))
         return NULL;

@@ -93,8 +93,8 @@ async function speedscopeTable(t, file) {
   await page.goto(pathToFileURL(viewer).href);
   await page.setInputFiles("input[type=file]", file);
   await page.getByText("Sandwich").click();
-  await page.waitForSelector("tbody tr");
-  const rows = await page.$$eval("tbody tr", (all) =>
+  await page.waitForSelector("table > tr");
+  const rows = await page.$$eval("table > tr", (all) =>
     all.map((row) => [...row.children].map((cell) => cell.textContent)),
   );
   assert.deepEqual(problems, []);

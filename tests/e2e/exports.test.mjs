@@ -83,7 +83,7 @@ test("flamegraph.pl draws folded stacks with our total", needs("perl", flamegrap
   const total = sum(samples.map(({ count }) => count)).toLocaleString("en");
   assert.equal(stderr, "");
   assert.ok(stdout.includes(`<title>all (${total} samples, 100%)`));
-  assert.ok(stdout.includes("<title>APP::STEP 42 (112 samples"));
+  assert.ok(stdout.includes("<title>APP::|a；b| (107 samples"));
 });
 
 test("pprof has the weights, the threads and the lines", needs("go"), () => {

@@ -1,0 +1,184 @@
+// The tools of `lisp-perf mcp`, through the official SDK's client.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { ccl, eventually, fixture, sbcl, sbcls, scratchFile } from "./support/lisp-perf.mjs";
+import { connect, needsSdk } from "./support/mcp.mjs";
+
+const fixedError = (text, type) => ({ code: -32000, message: new RegExp(`${text}$`), data: { type } });
+const noData = fixedError("No profiling data available", "NO_DATA");
+const invalidFormat = fixedError("Invalid report format", "INVALID_FORMAT");
+
+const callsIn = ({ functions }) => Object.fromEntries(functions.map((f) => [f.name, f.calls]));
+
+async function assertFails(pending, pattern) {
+  const result = await pending;
+  assert.equal(result.isError, true);
+  assert.match(result.content[0].text, pattern);
+}
+
+for (const lisp of [...sbcls, ccl]) {
+  test(`${lisp.label}: start, run, stop, report, draw and reset`, needsSdk(lisp), async (t) => {
+    const { cwd, call, ok, evaluate } = await connect(t, lisp);
+    await assert.rejects(call("profile_report"), noData);
+    await ok("profile_start", { functions: ["my-app:compute", "MY-APP::HELPER"] });
+    await ok("sprof_start");
+    assert.deepEqual((await evaluate("(my-app:spin 0.5) (my-app:run 100)")).values, ["15150"]);
+    await ok("profile_stop");
+    await evaluate("(my-app:run 5)");
+
+    const flat = await ok("profile_report");
+    assert.deepEqual(callsIn(flat), { "MY-APP:COMPUTE": 100, "MY-APP::HELPER": 300 });
+    assert.match(flat.text, /Function +Calls +%time +Sec\/Call/);
+    for (const format of ["callers", "callees", "graph"]) {
+      const { text } = await ok("profile_report", { format });
+      assert.match(text, /\b300\b/);
+      assert.notEqual(text, flat.text);
+    }
+    await assert.rejects(call("profile_report", { format: "pie" }), invalidFormat);
+
+    const sampled = await ok("sprof_report");
+    assert.match(sampled.text, /^You are spending \d+% of your time in MY-APP::CHURN/);
+    assert.ok(sampled.samples > 50);
+    assert.equal((await ok("profile_flamegraph", { output_path: "a.svg" })).samples, sampled.samples);
+    await ok("profile_flamegraph", { output_path: "a.svg", sample_count: 40 });
+    const drawing = fs.readFileSync(path.join(cwd, "a.svg"), "utf8");
+    assert.match(drawing, /<title>all \(40 samples.*<title>MY-APP::CHURN /s);
+
+    await ok("profile_reset");
+    await assert.rejects(call("profile_report"), noData);
+    await assert.rejects(call("sprof_report"), noData);
+    await assert.rejects(call("profile_flamegraph", { output_path: "b.svg" }), noData);
+    assert.deepEqual(fs.readdirSync(cwd), ["a.svg"]);
+  });
+
+  test(`${lisp.label}: reports need no stop, and stop nothing`, needsSdk(lisp), async (t) => {
+    const { ok, evaluate } = await connect(t, lisp);
+    await ok("profile_start", { package: "my-app" });
+    await ok("sprof_start");
+    await evaluate("(my-app:spin 0.1) (my-app:run 2)");
+    assert.equal(callsIn(await ok("profile_report"))["MY-APP:COMPUTE"], 2);
+    const first = await ok("sprof_report");
+
+    const later = `(defun later () (my-app:spin 0.2) (my-app:run 3) nil)`;
+    await ok("load", { path: scratchFile("[later]*.lisp", `${later} (compile 'later) (later)`) });
+    assert.equal(callsIn(await ok("profile_report"))["MY-APP:COMPUTE"], 5);
+    const second = await ok("sprof_report", { format: "tree" });
+    assert.ok(second.samples > first.samples + 20);
+    assert.match(second.text, /USER::LATER/);
+  });
+
+  test(`${lisp.label}: errors come back as results`, needsSdk(lisp), async (t) => {
+    const { call, evaluate } = await connect(t, lisp);
+    const fails = (form, pattern) => assertFails(call("eval", { form }), pattern);
+    await fails('(princ "before") (error "no ~a" "luck")', /^before\nError: SIMPLE-ERROR: no luck/);
+    await fails("(my-app:run 1", /END-OF-FILE/);
+    await fails("(break)", /Error/);
+    await fails("(abort)", /Aborted/);
+    await fails("(read-line)", /END-OF-FILE/);
+    await fails("(labels ((f (n) (1+ (f n)))) (f 0))", /stack/i);
+    await assertFails(call("load", { path: "absent.lisp" }), /absent\.lisp/);
+    await evaluate(
+      '(lisp-perf-host:join-thread (lisp-perf-host:make-thread "t" (lambda () (error "x"))))',
+    );
+    assert.deepEqual((await evaluate("(in-package :my-app) (floor 7 2)")).values, ["3", "1"]);
+    assert.deepEqual((await evaluate("'#1=(helper . #1#)")).values, ["#1=(HELPER . #1#)"]);
+    assert.deepEqual((await evaluate('(format nil "λ𝔽~c" (code-char 0))')).values, ['"λ𝔽?"']);
+  });
+
+  test(`${lisp.label}: an endless form can be cancelled`, needsSdk(lisp), async (t) => {
+    const { client, cwd, call, evaluate } = await connect(t, lisp);
+    const begin = '(close (open "begun" :direction :output))';
+    for (const loop of ["(loop (ignore-errors (print 1)))", "(unwind-protect (sleep 1e6) (loop))"]) {
+      const controller = new AbortController();
+      const pending = call("eval", { form: begin + loop }, { signal: controller.signal });
+      await eventually(() => fs.existsSync(path.join(cwd, "begun")));
+      fs.rmSync(path.join(cwd, "begun"));
+      await client.ping();
+      controller.abort();
+      await assert.rejects(pending);
+      assert.equal((await evaluate("(+ 1 2)")).text, "3");
+    }
+  });
+}
+
+for (const lisp of sbcls) {
+  test(`${lisp.label}: max_samples and interval take effect`, needsSdk(lisp), async (t) => {
+    const { ok, evaluate } = await connect(t, lisp);
+    const sample = async (given, seconds) => {
+      await ok("sprof_start", given);
+      await evaluate(`(my-app:spin ${seconds})`);
+      return ok("sprof_report");
+    };
+    assert.equal((await sample({ max_samples: 25 }, 0.3)).samples, 25);
+    await evaluate("(my-app:spin 0.05)");
+    assert.equal((await ok("sprof_report")).samples, 25);
+    const [fine, coarse] = [await sample({}, 0.5), await sample({ interval: 0.02 }, 0.5)];
+    assert.ok(coarse.samples >= 5 && fine.samples > 5 * coarse.samples, coarse.text + fine.text);
+  });
+}
+
+test("the tools have their names, defaults and hints", needsSdk(sbcl), async (t) => {
+  const { tools } = await (await connect(t, sbcl)).client.listTools();
+  const defaults = ({ inputSchema }) =>
+    Object.fromEntries(Object.entries(inputSchema.properties).map(([k, v]) => [k, v.default]));
+  const byName = Object.fromEntries(tools.map((tool) => [tool.name, defaults(tool)]));
+  assert.deepEqual(byName.sprof_start, { max_samples: 10000, interval: 0.001 });
+  assert.deepEqual(byName.profile_flamegraph, { output_path: undefined, sample_count: 5000 });
+  assert.deepEqual(byName.profile_report, { format: "flat" });
+  assert.deepEqual(
+    tools.filter((tool) => tool.annotations.readOnlyHint).map((tool) => tool.name),
+    ["profile_report", "sprof_report", "report_file"],
+  );
+});
+
+test("bad arguments are named, and names are only looked up", needsSdk(sbcl), async (t) => {
+  const { call, ok, evaluate } = await connect(t, sbcl);
+  const start = (given) => call("profile_start", given);
+  await assertFails(start({ functions: ["my-app::missing"] }), /my-app::missing/);
+  await assertFails(start({ functions: ["nowhere:f"] }), /nowhere/);
+  await assertFails(start({ package: "NOWHERE" }), /NOWHERE/);
+  await assertFails(start({ functions: ["#.(make-package 'made)"] }), /make-package/);
+  await assertFails(start({ functions: [1] }), /array of strings/);
+  await assertFails(start({}), /functions/);
+  const traces = await evaluate('(list (find-symbol "MISSING" :my-app) (find-package "MADE"))');
+  assert.deepEqual(traces.values, ["(NIL NIL)"]);
+
+  await assertFails(call("sprof_start", { interval: 0 }), /interval must be a number from/);
+  await assertFails(call("sprof_start", { max_samples: 1.5 }), /max_samples must be an integer/);
+  await assertFails(call("eval", { form: "1\0" }), /NUL/);
+  await assertFails(call("profile_flamegraph", {}), /output_path/);
+  await ok("sprof_start");
+  await evaluate("(my-app:spin 0.1)");
+  await assertFails(call("profile_flamegraph", { output_path: "-" }), /regular file/);
+  await assertFails(call("profile_flamegraph", { output_path: "absent/a.svg" }), /absent/);
+  await assert.rejects(call("profile_everything"), { code: -32602 });
+});
+
+test("a long result is cut, with a note", needsSdk(sbcl), async (t) => {
+  const { ok, evaluate } = await connect(t, sbcl);
+  const stacks = Array.from({ length: 5000 }, (_, i) => `main;function-${i} 1\n`).join("");
+  const results = [
+    await evaluate("(make-string 1000000 :initial-element #\\λ)"),
+    await evaluate("(dotimes (i 100000 'done) (print i))"),
+    await ok("report_file", { path: scratchFile("wide.folded", stacks) }),
+  ];
+  for (const { text, truncated } of results) {
+    assert.equal(truncated, true);
+    assert.match(text, /\n\[truncated: .* 32,768 bytes\]$/);
+    assert.ok(Buffer.byteLength(text) < 33_000);
+  }
+  assert.deepEqual(results[1].values, ["DONE"]);
+});
+
+test("report_file reads a saved profile, or says why not", needsSdk(sbcl), async (t) => {
+  const { call, ok } = await connect(t, sbcl);
+  const saved = fixture("saved/version-1.json");
+  const whole = await ok("report_file", { path: saved });
+  assert.equal(whole.samples, 100);
+  assert.deepEqual(whole.functions[0].name, "APP::HEAVY");
+  assert.equal((await ok("report_file", { path: saved, focus: "collect_garbage" })).samples, 14);
+  await assertFails(call("report_file", { path: "--help" }), /--help.*No such file/);
+  await assert.rejects(call("report_file", { path: saved, format: "svg" }), invalidFormat);
+});
