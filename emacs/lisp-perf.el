@@ -68,6 +68,11 @@
       (car (push (lisp-perf--make-node name (1+ (lisp-perf--node-depth parent)))
                  (lisp-perf--node-children parent)))))
 
+(defun lisp-perf--own-frames (stack)
+  "Return the frames of the folded STACK, without the editor's at its root."
+  (let ((frames (split-string stack ";")))
+    (or (cdr (member "LISP-PERF-SAMPLING::CALL-WITH-PROFILING" frames)) frames)))
+
 (defun lisp-perf--parse (folded)
   "Return the root of the tree of the folded stacks in the string FOLDED."
   (let ((root (lisp-perf--make-node "" -1)))
@@ -76,7 +81,7 @@
              (weight (string-to-number (substring line (1+ space))))
              (node root))
         (cl-incf (lisp-perf--node-total root) weight)
-        (dolist (name (split-string (substring line 0 space) ";"))
+        (dolist (name (lisp-perf--own-frames (substring line 0 space)))
           (setq node (lisp-perf--child node name))
           (cl-incf (lisp-perf--node-total node) weight))
         (cl-incf (lisp-perf--node-self node) weight)))))
@@ -88,7 +93,8 @@
   (/ (* 100.0 weight) (max 1 (lisp-perf--node-total lisp-perf--root))))
 
 (defun lisp-perf--walk (node visit)
-  "Call VISIT on NODE's children, the heaviest first, and below those for which it returns non-nil."
+  "Call VISIT on NODE's children, the heaviest first.
+Go on below those for which it returns non-nil."
   (cl-flet ((children (parent)
               (cl-sort (copy-sequence (lisp-perf--node-children parent))
                        #'> :key #'lisp-perf--node-total)))
@@ -163,8 +169,9 @@
   "Matches a global function's name, in group 1.")
 
 (defun lisp-perf--definition-name (frame)
-  "Return the name of the definition that holds the function called FRAME, or nil.
-That of a local function is the one around it, and that of a method the generic function."
+  "Return the name of the definition that holds the function FRAME, or nil.
+For a local function that is the function around it, and for a
+method the generic function."
   (let ((case-fold-search nil))
     (cl-loop for (before . after) in '(("\\`" . "\\'") (" :IN " . ")+\\'") ("METHOD " . " "))
              when (and (string-match (concat before lisp-perf--name-regexp after) frame)
@@ -213,7 +220,7 @@ That of a local function is the one around it, and that of a method the generic 
 ;;;; Commands
 
 (defun lisp-perf--form-at-point ()
-  "Return the text of the region, or of the list that starts at, ends at or surrounds point."
+  "Return the text of the region, or of the list at or around point."
   (save-excursion
     (cond ((use-region-p)
            (format "(cl:progn %s\n)" (buffer-substring-no-properties (region-beginning) (region-end))))
@@ -226,8 +233,9 @@ That of a local function is the one around it, and that of a method the generic 
 
 ;;;###autoload
 (defun lisp-perf-profile-form (&optional event)
-  "Evaluate the form at point, or the region, under the profiler, and show the call tree.
-EVENT is what to sample, \"cpu\" by default; a prefix argument asks for it."
+  "Profile the form at point, or the region, and show the call tree.
+EVENT is what to sample, \"cpu\" by default; a prefix argument
+asks for it."
   (interactive (list (and current-prefix-arg (completing-read "Event: " '("cpu" "wall" "alloc")))))
   (let* ((editor (lisp-perf--connected-editor))
          (connection (cons editor (lisp-perf--call editor "connection")))

@@ -5,9 +5,16 @@
 (require 'ert)
 (require 'lisp-perf)
 
+(defun lisp-perf-test-fail-in-debugger ()
+  (dolist (buffer (buffer-list))
+    (with-current-buffer buffer
+      (when (derived-mode-p 'sldb-mode 'sly-db-mode)
+        (error "The Lisp is in the debugger: %s" (buffer-substring-no-properties 1 (point-max)))))))
+
 (defun lisp-perf-test-wait (test)
   (with-timeout (120 (error "Timed out"))
     (while (not (funcall test))
+      (lisp-perf-test-fail-in-debugger)
       (accept-process-output nil 0.05))))
 
 (defun lisp-perf-test-press (key)
@@ -43,6 +50,7 @@
   (let ((editor (intern (getenv "EDITOR_NAME")))
         (file (getenv "EDITOR_FILE")))
     (should-error (lisp-perf-profile-form) :type 'user-error)
+    (set (lisp-perf--editor-symbol editor "contribs") nil)
     (require editor)
     (lisp-perf--call editor "connect" "127.0.0.1" (string-to-number (getenv "EDITOR_PORT")))
     (lisp-perf-test-wait (lambda () (lisp-perf--call editor "pid")))
@@ -53,7 +61,7 @@
     (pop-to-buffer "*lisp-perf*")
     (should (string-match-p "You are spending .* in SHOP::WEIGH" (buffer-string)))
 
-    (should (lisp-perf-test-go-to "- SHOP::ORDER\n.*  SHOP::WEIGH$"))
+    (should (lisp-perf-test-go-to "%   ?- SHOP::ORDER\n.* SHOP::WEIGH$"))
     (let ((unfolded (buffer-string)))
       (lisp-perf-test-go-to "SHOP::ORDER")
       (lisp-perf-test-press "TAB")
