@@ -66,6 +66,7 @@ static struct error *compare(const struct arguments *arguments, struct diff **di
             message("%s: %s", names[side], *note);
 
     struct diff_limits limits = DIFF_DEFAULT_LIMITS;
+    limits.threshold = fmin(limits.threshold, arguments_number(arguments, "fail-above", INFINITY));
     limits.threshold = arguments_number(arguments, "threshold", limits.threshold);
     limits.floor = arguments_number(arguments, "floor", limits.floor);
     limits.drift = arguments_number(arguments, "drift", limits.drift);
@@ -108,8 +109,8 @@ static bool fails_gate(const struct diff *diff, double limit)
         return true;
     double measured = change_measured_percent(&diff->whole);
     if (measured > limit)
-        message("the whole profile grew by %.1f%%, which is put down to drift or noise, or is under "
-                "the threshold; on a steady machine, lower --drift and --threshold",
+        message("the whole profile grew by %.1f%%, which is put down to drift or noise; on a "
+"steady machine, use --drift 0",
                 measured);
     return false;
 }
@@ -148,9 +149,9 @@ static const struct option_spec limit_specs[] = {
     {"fail-above", 0, OPTION_NUMBER, "PERCENT",
      "exit with 1 if a flagged function, or the whole, grew by more than this", 0, 1e6},
     {"threshold", 0, OPTION_NUMBER, "PERCENT",
-     "flag no change that is a smaller part of the function (default: 15)", 0, 1e6},
+     "flag no change that is a smaller part of the function (default: 20, or --fail-above if that is lower)", 0, 1e6},
     {"floor", 0, OPTION_NUMBER, "PERCENT",
-     "flag no change that is a smaller part of the whole profile (default: 1)", 0, 100},
+     "flag no change that is a smaller part of the whole profile (default: 2)", 0, 100},
     {"drift", 0, OPTION_NUMBER, "PERCENT",
      "up to this, put a change that is common to most functions down to the machine (default: 25)",
      0, 1e6},

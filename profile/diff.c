@@ -7,7 +7,9 @@
 #include <math.h>
 
 /* A call helps to measure the drift if it has this much of its own in both profiles. */
-enum { MIN_GAUGE_SAMPLES = 30, MIN_GAUGE_PERCENT = 2 };
+enum { MIN_GAUGE_SAMPLES = 30, MIN_GAUGE_PERCENT = 2, MIN_SCATTER_GAUGES = 5 };
+/* For a normal distribution, the standard deviation over the median absolute deviation. */
+#define DEVIATIONS_PER_MEDIAN 1.4826
 /* A callee explains its caller's change if its own, in percent, is at least this part of it. */
 #define EXPLAINING_PART 0.75
 
@@ -97,29 +99,12 @@ static bool is_gauge(const struct diff *diff, const struct call *call)
     return true;
 }
 
-static int compare_ratios(const void *a, const void *b)
+static int compare_doubles(const void *a, const void *b)
 {
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-/*
- * The median of the ratios of the calls that have much time of their own. Each has one vote, so a
- * change in the heaviest is not taken for drift. Between two middle ones, the least drift is right.
- */
-static double estimate_drift(const struct diff *diff, const call_vector *calls)
-{
-    AUTO_VECTOR VECTOR(double) ratios = {0};
-    vector_each (call, calls)
-        if (is_gauge(diff, call))
-            vector_push(&ratios,
-                        (double)call->self[AFTER].weight / (double)call->self[BEFORE].weight);
-    if (!ratios.count || strcmp(event_noun(diff->profiles[BEFORE]), "time") != 0)
-        return 1;
-    vector_sort(&ratios, compare_ratios);
-    double drift =
-        fmin(fmax(1, ratios.items[(ratios.count - 1) / 2]), ratios.items[ratios.count / 2]);
-    return fmax(drift, 1 / drift) <= 1 + diff->limits.drift / 100 ? drift : 1;
-}
+typedef VECTOR(double) double_vector;
 
 /* Of a weight whose count of samples is a Poisson variable. Calls are timed, not sampled. */
 static double variance_of(const struct diff *diff, struct amount amount)
@@ -127,6 +112,56 @@ static double variance_of(const struct diff *diff, struct amount amount)
     if (diff->profiles[BEFORE]->counts_calls || !amount.count)
         return 0;
     return (double)amount.weight * (double)amount.weight / (double)amount.count;
+}
+
+/* Sorts VALUES. Of two middle ones it returns the lower. */
+static double median_of(double_vector *values)
+{
+    vector_sort(values, compare_doubles);
+    return values->items[(values->count - 1) / 2];
+}
+
+/* Between two middle ratios, the least drift is right. */
+static double drift_of(const struct diff *diff, double_vector *ratios)
+{
+    double lower = median_of(ratios), upper = ratios->items[ratios->count / 2];
+    double drift = fmin(fmax(1, lower), upper);
+    return fmax(drift, 1 / drift) <= 1 + diff->limits.drift / 100 ? drift : 1;
+}
+
+/* A busy machine slows some code more than other code: this is the spread beyond sampling's. */
+static double scatter_of(const struct diff *diff, double_vector *ratios, double sampling_variance)
+{
+    double median = median_of(ratios);
+    vector_each (ratio, ratios)
+        *ratio = fabs(*ratio / median - 1);
+    double deviation = median_of(ratios) * DEVIATIONS_PER_MEDIAN;
+    return fmin(sqrt(fmax(deviation * deviation - sampling_variance, 0)),
+                diff->limits.drift / 100 / DIFF_STANDARD_ERRORS);
+}
+
+/*
+ * Judges the machine by the calls that have much time of their own. Each has one vote, so a change
+ * in the heaviest is not taken for drift.
+ */
+static void gauge_machine(struct diff *diff, const call_vector *calls)
+{
+    AUTO_VECTOR double_vector ratios = {0};
+    AUTO_VECTOR double_vector variances = {0}; /* of the ratios, relative to them */
+    vector_each (call, calls) {
+        if (!is_gauge(diff, call))
+            continue;
+        double before = (double)call->self[BEFORE].weight, after = (double)call->self[AFTER].weight;
+        vector_push(&ratios, after / before);
+        vector_push(&variances, variance_of(diff, call->self[BEFORE]) / (before * before) +
+                                    variance_of(diff, call->self[AFTER]) / (after * after));
+    }
+    diff->drift = 1;
+    if (!ratios.count || strcmp(event_noun(diff->profiles[BEFORE]), "time") != 0)
+        return;
+    diff->drift = drift_of(diff, &ratios);
+    if (ratios.count >= MIN_SCATTER_GAUGES)
+        diff->scatter = scatter_of(diff, &ratios, median_of(&variances));
 }
 
 static double growth_of(const struct diff *diff, const struct amount amounts[SIDE_COUNT])
@@ -158,7 +193,8 @@ struct change diff_judge(const struct diff *diff, struct amount before, struct a
     /* What stood still while the others moved has not changed. */
     double measured = ((double)after.weight - (double)before.weight) * copysign(1, growth);
     double whole = (double)diff->trees[BEFORE]->total.weight;
-    if (fabs(growth) <= DIFF_STANDARD_ERRORS * error || measured <= error)
+    if (fabs(growth) <= DIFF_STANDARD_ERRORS * hypot(error, diff->scatter * (double)before.weight) ||
+        measured <= error)
         change.verdict = VERDICT_NOISE;
     else if (fabs(change.percent) < diff->limits.threshold ||
              100 * fabs(growth) < diff->limits.floor * whole)
@@ -212,7 +248,7 @@ static int compare_rows(const void *first, const void *second, void *context)
 static void judge_rows(struct diff *diff)
 {
     AUTO_VECTOR call_vector calls = match_calls(diff);
-    diff->drift = estimate_drift(diff, &calls);
+    gauge_machine(diff, &calls);
     diff->whole = diff_judge(diff, diff->trees[BEFORE]->total, diff->trees[AFTER]->total);
     vector_each (row, &diff->rows) {
         row->self = diff_judge(diff, row->self.amounts[BEFORE], row->self.amounts[AFTER]);

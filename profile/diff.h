@@ -6,7 +6,7 @@
 
 enum { BEFORE, AFTER, SIDE_COUNT };
 
-/* A change is sampling noise while it is within this many standard errors. */
+/* A change is noise while it is within this many standard errors. */
 enum { DIFF_STANDARD_ERRORS = 3 };
 
 /* All are percentages. */
@@ -16,7 +16,7 @@ struct diff_limits {
     double drift;     /* up to this, a change common to most functions is the machine's */
 };
 
-#define DIFF_DEFAULT_LIMITS ((struct diff_limits){.threshold = 15, .floor = 1, .drift = 25})
+#define DIFF_DEFAULT_LIMITS ((struct diff_limits){.threshold = 20, .floor = 2, .drift = 25})
 
 enum verdict { VERDICT_NOISE, VERDICT_SMALL, VERDICT_LESS, VERDICT_MORE };
 
@@ -43,6 +43,7 @@ struct diff {
     uint32_t *label_rows[SIDE_COUNT]; /* the row of each of a tree's labels */
 
     double drift; /* the factor by which the machine was slower afterwards; 1 if none is known */
+    double scatter; /* the standard deviation, as a fraction, of functions around the drift */
     struct change whole;
     VECTOR(struct diff_row) rows;
     uint32_t *order; /* of the rows: flagged ones first, then by the size of the change */

@@ -7,6 +7,8 @@
 
 enum { UNCHANGED_COLOUR = 0xdcdcdc, FULL_COLOUR_PERCENT = 100 };
 
+#define MIN_DRAWN_PERCENT 0.5
+
 static const char page_start[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width\">\n<link rel=\"icon\" href=\"data:,\">\n"
@@ -23,25 +25,50 @@ static const char page_start[] =
 struct drawing {
     const struct diff *diff;
     int side;
+    const struct call_tree *tree;
     uint32_t *twins; /* each node's counterpart in the other tree, or NO_INDEX */
 };
 
-static uint64_t key_of(const struct diff *diff, int side, uint32_t parent, uint32_t node)
+/* Returns TREE without its slivers, whose height would push the rest off the screen. */
+static struct call_tree without_slivers(const struct call_tree *tree,
+                                        const struct format_options *options)
 {
-    return (uint64_t)parent << 32 |
-           diff->label_rows[side][diff->trees[side]->nodes.items[node].label];
+    struct format_options minimums = *options;
+    minimums.min_percent = fmax(minimums.min_percent, MIN_DRAWN_PERCENT);
+    struct call_tree kept = *tree; /* it shares the labels */
+    memset(&kept.nodes, 0, sizeof kept.nodes);
+    kept.depth = 0;
+    AUTO_FREE uint32_t *positions = allocate(tree->nodes.count + 1, sizeof *positions);
+    for (uint32_t i = 0, resume = 0; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
+        if (i && i >= resume && amount_is_small(node->total, tree->total, &minimums))
+            resume = node->end;
+        if (i >= resume)
+            vector_push(&kept.nodes, *node);
+        positions[i + 1] = (uint32_t)kept.nodes.count;
+    }
+    vector_each (node, &kept.nodes) {
+        node->parent = node->depth ? positions[node->parent] : NO_INDEX;
+        node->end = positions[node->end];
+        kept.depth = MAX(kept.depth, node->depth);
+    }
+    return kept;
 }
 
-static uint32_t *find_twins(const struct diff *diff, int side)
+static uint32_t *find_twins(const struct diff *diff, int side, const struct call_tree *tree)
 {
-    const struct call_tree *tree = diff->trees[side], *other = diff->trees[!side];
-    CLEANUP(word_map_deinit) struct word_map children = {0};
-    for (uint32_t i = 1; i < other->nodes.count; i++)
-        word_map_put(&children, key_of(diff, !side, other->nodes.items[i].parent, i))->number = i;
+    const struct call_tree *other = diff->trees[!side];
+    CLEANUP(word_map_deinit) struct word_map children = {0}; /* (parent, row) -> node */
+    for (uint32_t i = 1; i < other->nodes.count; i++) {
+        const struct call_node *node = &other->nodes.items[i];
+        uint64_t key = (uint64_t)node->parent << 32 | diff->label_rows[!side][node->label];
+        word_map_put(&children, key)->number = i;
+    }
     uint32_t *twins = allocate(tree->nodes.count, sizeof *twins);
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
-        const union word *twin =
-            word_map_find(&children, key_of(diff, side, twins[tree->nodes.items[i].parent], i));
+        const struct call_node *node = &tree->nodes.items[i];
+        uint64_t key = (uint64_t)twins[node->parent] << 32 | diff->label_rows[side][node->label];
+        const union word *twin = word_map_find(&children, key);
         twins[i] = twin ? (uint32_t)twin->number : NO_INDEX;
     }
     return twins;
@@ -62,7 +89,7 @@ static uint32_t describe(const void *context, uint32_t node, struct buffer *deta
     const struct drawing *drawing = context;
     const struct diff *diff = drawing->diff;
     struct amount amounts[SIDE_COUNT] = {{0}};
-    amounts[drawing->side] = diff->trees[drawing->side]->nodes.items[node].total;
+    amounts[drawing->side] = drawing->tree->nodes.items[node].total;
     if (drawing->twins[node] != NO_INDEX)
         amounts[!drawing->side] =
             diff->trees[!drawing->side]->nodes.items[drawing->twins[node]].total;
@@ -74,17 +101,19 @@ static uint32_t describe(const void *context, uint32_t node, struct buffer *deta
     return colour_of(&change);
 }
 
-static void write_graph(const struct diff *diff, int side, FILE *out)
+static void write_graph(const struct diff *diff, const struct format_options *options, int side, FILE *out)
 {
-    AUTO_FREE uint32_t *twins = find_twins(diff, side);
+    struct call_tree tree = without_slivers(diff->trees[side], options);
+    AUTO_FREE uint32_t *twins = find_twins(diff, side, &tree);
     const struct flame_graph graph = {
-        .tree = diff->trees[side],
+        .tree = &tree,
         .title = side == AFTER ? "After: what has changed" : "Before: what will change",
-        .subtitle = "Red: grew; blue: shrank; grey: within noise, or too small to matter",
+        .subtitle = "Red: grew; blue: shrank; grey: within noise, or too small to matter. Under 0.5% is not drawn",
         .describe = describe,
-        .context = &(struct drawing){diff, side, twins},
+        .context = &(struct drawing){diff, side, &tree, twins},
     };
     flame_graph_write(&graph, out);
+    vector_deinit(&tree.nodes);
 }
 
 static void write_element(const char *tag, const char *text, FILE *out)
@@ -136,8 +165,8 @@ void diff_write_page(const struct diff *diff, const struct format_options *optio
         fputc('\n', out);
     }
     write_table(diff, options, true, out);
-    write_graph(diff, AFTER, out);
-    write_graph(diff, BEFORE, out);
+    write_graph(diff, options, AFTER, out);
+    write_graph(diff, options, BEFORE, out);
     write_table(diff, options, false, out);
     fputs("</html>\n", out);
 }

@@ -101,9 +101,9 @@ void diff_append_heading(struct buffer *out, const struct diff *diff, int line)
         append_outcome(out, diff);
     else if (line == SIDE_COUNT + 1)
         buffer_printf(out,
-                      "Drift, the change common to most functions (up to %g%%), is %+.1f%%; Net "
-                      "leaves it out.",
-                      diff->limits.drift, 100 * (diff->drift - 1));
+                      "Drift, the change common to most functions (up to %g%%), is %+.1f%%, give or "
+                      "take %.1f%%; Net leaves it out.",
+                      diff->limits.drift, 100 * (diff->drift - 1), 100 * diff->scatter);
     else
         buffer_printf(out,
                       "noise: within %d standard errors. small: under the threshold of %g%% of the "

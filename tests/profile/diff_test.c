@@ -49,6 +49,14 @@ TEST(few_samples_and_small_parts_are_not_flagged)
     check_flagged("a 1000000\nb 1000000\nc 1000\n", "a 1100000\nb 1000000\nc 3000\n", "");
 }
 
+TEST(scatter_among_many_functions_widens_the_noise)
+{
+    static const char even[] = "a 9000\nb 9000\nc 9000\nd 9000\ne 9000\n";
+    check_flagged(even, "a 8000\nb 8400\nc 9000\nd 9600\ne 11000\n", "");
+    check_flagged(even, "a 9000\nb 9000\nc 9000\nd 9000\ne 11000\n", "e+");
+    check_flagged(even, "a 2000\nb 4500\nc 9000\nd 18000\ne 27000\n", "e+d+a-b-");
+}
+
 TEST(what_stood_still_is_not_flagged_when_the_rest_got_faster)
 {
     check_flagged(split, "m;a 6000\nm;b 2460\nm;c 820\n", "");
