@@ -1,0 +1,21 @@
+// Saved executables, and the Hunchentoot application of tests/fixtures/server.
+import path from "node:path";
+import { fixture, scratch, succeed } from "./lisp-perf.mjs";
+
+const libraries = "/usr/share/common-lisp/source";
+/** For needs(): Debian's cl-hunchentoot. */
+export const hunchentoot = path.join(libraries, "hunchentoot/hunchentoot.asd");
+
+/** Loads `file` and saves an executable that calls `main`. `keys` go to SAVE-LISP-AND-DIE. */
+export function saveExecutable(lisp, file, main, keys = "") {
+  const executable = path.join(scratch(), "application");
+  const save = `(save-lisp-and-die "${executable}" :executable t :toplevel '${main} ${keys})`;
+  const quiet = ["--noinform", "--non-interactive", "--no-sysinit", "--no-userinit"];
+  succeed([lisp.command, ...quiet, "--load", file, "--eval", save], {
+    env: { ...process.env, CL_SOURCE_REGISTRY: `${libraries}//` },
+  });
+  return executable;
+}
+
+/** Returns an executable that prints "PORT n" and serves /primes and /catalogue on loopback. */
+export const saveServer = (lisp) => saveExecutable(lisp, fixture("server/server.lisp"), "shop:main");
