@@ -192,9 +192,9 @@ for (const lisp of sbcls) {
 }
 
 test("an unknown layout gives the remedy and no names", sbcl.needs(), async (t) => {
-  // A runtime whose count of collections has another name, as in some other release.
+  // A runtime in which a variable has another name, as in some other release.
   const runtime = fs.readFileSync(fs.realpathSync(sbcl.command), "latin1");
-  const renamed = runtime.replace(/\0(n_gcs|n_lisp_gcs)\0/, (name) => name.toUpperCase());
+  const renamed = runtime.replace("\0gc_active_p\0", "\0gc_is_going\0");
   const command = path.join(scratch(), "sbcl");
   fs.writeFileSync(command, renamed, { encoding: "latin1", mode: 0o755 });
   const core = start(t, sbcl.script(scratchFile("core.lisp", "(princ sb-ext:*core-pathname*)")));

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import {
+  eventually,
   execute,
   fixture,
   lispPerf,
@@ -28,7 +29,34 @@ async function startIdle(t, lisp) {
   return { pid: String(running.child.pid), map };
 }
 
+async function startWithAgent(t, lisp) {
+  const running = start(t, [program, "exec", "--", ...idle(lisp)]);
+  await running.waitFor(/READY/);
+  const pid = String(running.child.pid);
+  const files = [`/tmp/perf-${pid}.map`, `/tmp/lisp-perf-${pid}.dump`];
+  t.after(() => files.forEach((file) => fs.rmSync(file, { force: true })));
+  return { pid, map: files[0] };
+}
+
+/** Maps the end of each range to its name. Starts may differ by the padding before a function. */
+function namesByEnd(map) {
+  const ranges = [...map.matchAll(/^([0-9a-f]+) ([0-9a-f]+) (.*)$/gm)];
+  return new Map(ranges.map((m) => [parseInt(m[1], 16) + parseInt(m[2], 16), m[3]]));
+}
+
 for (const lisp of sbcls) {
+  test(`${lisp.label}: the names are the agent's`, lisp.needs(), async (t) => {
+    const { pid, map } = await startWithAgent(t, lisp);
+    const ours = namesByEnd(lispPerfOk(["map", "-o", "-", pid]).stdout);
+    const read = () => namesByEnd(fs.readFileSync(map, "utf8"));
+    const agents = await eventually(() => read().size > 0.99 * ours.size && read());
+    const common = [...ours].filter(([end]) => agents.has(end));
+    assert.ok(common.length > 0.99 * ours.size, `${common.length} of ${ours.size} ranges match`);
+    const differing = common.filter(([end, name]) => agents.get(end) !== name);
+    const shown = differing.slice(0, 10).map(([end, name]) => [name, agents.get(end)]);
+    assert.deepEqual(shown, []);
+  });
+
   test(`${lisp.label}: every name is what prin1 writes`, lisp.needs(), async (t) => {
     const running = start(t, lisp.script(fixture("heap/names.lisp")));
     await running.waitFor(/READY/);
@@ -71,14 +99,11 @@ test("the map replaces a symbolic link and spares its target", sbcl.needs(), asy
 });
 
 test("the map of a running agent is left to it", sbcl.needs(), async (t) => {
-  const running = start(t, [program, "exec", "--", ...idle(sbcl)]);
-  await running.waitFor(/READY/);
-  const pid = running.child.pid;
-  const files = [`/tmp/perf-${pid}.map`, `/tmp/lisp-perf-${pid}.dump`];
-  t.after(() => files.forEach((file) => fs.rmSync(file, { force: true })));
-  const before = fs.statSync(files[0]).ino;
-  assert.match(lispPerfOk(["map", String(pid)]).stderr, /agent/);
-  assert.equal(fs.statSync(files[0]).ino, before);
+  const { pid, map } = await startWithAgent(t, sbcl);
+  await eventually(() => fs.existsSync(map));
+  const before = fs.statSync(map).ino;
+  assert.match(lispPerfOk(["map", pid]).stderr, /agent/);
+  assert.equal(fs.statSync(map).ino, before);
 });
 
 test("what is not an SBCL is refused with the remedy", needs("sleep"), (t) => {
