@@ -73,5 +73,5 @@ void allocation_deinit(struct allocation *allocation)
 {
     if (allocation->path)
         unlink(allocation->path);
-    free(allocation->path);
+    free(TAKE(allocation->path));
 }
