@@ -204,6 +204,22 @@ static bool rewind_if_rewritten(struct perf_map *map)
     return true;
 }
 
+static void update_warning(struct perf_map *map)
+{
+    free(TAKE(map->warning));
+    if (map->bad_lines)
+        map->warning = format_string(
+            "the perf map has lines that are not \"START SIZE NAME\"; skipped %s, from line %s on",
+            text_grouped(map->bad_lines).text, text_grouped(map->first_bad_line).text);
+    else if (map->unfinished)
+        map->warning = format_string("the perf map's last line has no end, so the name \"%.200s\" "
+                                     "may be cut short",
+                                     map->unfinished->function.name);
+    else if (!map->good_lines)
+        map->warning = copy_string("the perf map is empty, so it gives no names");
+    map->source.warning = map->warning;
+}
+
 static bool refresh(struct code_source *source)
 {
     struct perf_map *map = (struct perf_map *)source;
@@ -211,7 +227,10 @@ static bool refresh(struct code_source *source)
     off_t before = map->position;
     /* If the file can no longer be read, what it said so far still holds. */
     error_destroy(read_on(map));
-    return was_rewritten || map->position != before;
+    if (!was_rewritten && map->position == before)
+        return false;
+    update_warning(map);
+    return true;
 }
 
 static bool entries_agree(const void *first, const void *second)
@@ -265,15 +284,7 @@ static struct error *judge_first_reading(struct perf_map *map)
     if (map->bad_lines && !map->good_lines && !map->unfinished)
         return error_create(ERROR_MALFORMED, "is not a perf map: no line is \"START SIZE NAME\", "
                                              "with both numbers in hexadecimal");
-    if (map->bad_lines)
-        map->warning = format_string(
-            "the perf map has lines that are not \"START SIZE NAME\"; skipped %s, from line %s on",
-            text_grouped(map->bad_lines).text, text_grouped(map->first_bad_line).text);
-    else if (map->unfinished)
-        map->warning = format_string("the perf map's last line has no end, so the name \"%.200s\" "
-                                     "may be cut short",
-                                     map->unfinished->function.name);
-    map->source.warning = map->warning;
+    update_warning(map);
     return NULL;
 }
 

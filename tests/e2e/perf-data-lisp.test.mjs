@@ -17,7 +17,7 @@ function needsAll(lisp, workload) {
 /** Adds `truth`, and the paths of the `map` and the `journal`, which go when test `t` ends. */
 function recordLisp(t, flags, command) {
   const noteProcess = ["sh", "-c", 'echo $$ >pid; exec "$@"', "sh"];
-  const wrapped = [program, "exec", "--", ...noteProcess, ...command];
+  const wrapped = [...noteProcess, program, "exec", "--", ...command];
   const result = record([...userClock, "-F", "999", "-g", ...flags], wrapped);
   const pid = parseInt(fs.readFileSync(path.join(result.cwd, "pid"), "utf8"));
   const [map, journal] = [`/tmp/perf-${pid}.map`, `/tmp/lisp-perf-${pid}.dump`];
@@ -48,21 +48,25 @@ test("without a common clock, reused addresses get no wrong name", needsAll(sbcl
   for (const [name, seconds] of truth) {
     assert.ok(total(stacks, name) <= 1.3 * 999 * seconds + 5, `${name} has another's samples`);
   }
-  assert.ok(total(stacks, "[unknown]") > 0);
+  assert.ok(total(stacks, "[unknown]") > 0 && total(stacks, "COMMON-LISP:LOAD") > 0);
   assert.match(stderr, /-k mono/);
 });
 
 test("--map and --symfs serve a recording from elsewhere", needsAll(sbcl, split), (t) => {
   const { file, truth, map, journal } = recordLisp(t, monotonic, sbcl.script(split));
   const root = scratch();
+  // As when tar has kept the recording's time, and the copies are newer.
+  const earlier = new Date(Date.now() - 5000);
   for (const original of [map, journal]) {
     fs.cpSync(original, path.join(root, original));
     fs.rmSync(original);
   }
+  fs.utimesSync(file, earlier, earlier);
   const bare = report(file);
   assert.ok(percent(bare.stacks, (frames) => frames.at(-1).startsWith("[")) > 50);
   assert.match(bare.stderr, /lisp-perf exec/);
   assertShares(report(file, ["--map", path.join(root, map)]).stacks, truth, 3);
   assertShares(report(file, ["--map", path.join(root, journal)]).stacks, truth, 3);
+  fs.rmSync(path.join(root, map));
   assertShares(report(file, ["--symfs", root]).stacks, truth, 3);
 });

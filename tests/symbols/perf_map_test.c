@@ -87,8 +87,17 @@ TEST(a_last_line_without_an_end_counts_until_the_map_grows)
     CHECK(strstr(map.source->warning, "may be cut short"));
     write_at(&map, 9, "st\n200 8 sec");
     CHECK_TEXT(name_at(&map, 0x100), "first");
-    CHECK(!map.match.is_contested);
+    CHECK(!map.match.is_contested && !map.source->warning);
     CHECK_TEXT(name_at(&map, 0x200), "none");
+}
+
+TEST(an_empty_map_warns_until_it_has_an_entry)
+{
+    AUTO_MAP struct map map = map_of("");
+    CHECK(strstr(map.source->warning, "is empty"));
+    write_at(&map, 0, "100 8 late\n");
+    CHECK_TEXT(name_at(&map, 0x100), "late");
+    CHECK(!map.source->warning);
 }
 
 TEST(a_rewritten_map_is_read_from_its_start)
