@@ -9,7 +9,8 @@
 EMBED(flame_graph_script, "profile/flame_graph.js");
 
 /* In pixels. The script reads what it needs of these from the element. */
-enum { WIDTH = 1200, MARGIN = 10, ROW = 16, HEADER = 64, FOOTER = 30, LABEL_INDENT = 3 };
+enum { WIDTH = 1200, MARGIN = 10, ROW = 16, HEADER = 64, FOOTER = 54 };
+enum { LABEL_INDENT = 3, SEARCH_WIDTH = 220 };
 #define CHARACTER_WIDTH 7.3
 
 enum { MAX_HEADING = 110 };
@@ -127,13 +128,22 @@ static void write_header(const struct flame_graph *graph, size_t left_out, FILE 
     if (left_out)
         fprintf(out, "The %s narrowest boxes are left out. ", text_grouped(left_out).text);
     write_shortened(graph->subtitle ? graph->subtitle : "", MAX_HEADING, out);
+    fputs("</text>\n", out);
+}
+
+/* They stand beside the root, where the reader of a tall graph is. */
+static void write_controls(uint64_t top, FILE *out)
+{
+    int search_x = WIDTH - MARGIN - SEARCH_WIDTH;
     fprintf(out,
-            "</text>\n<text class=\"reset hidden\" x=\"%d\" y=\"46\">Reset zoom</text>\n"
-            "<text class=\"matched\" x=\"%d\" y=\"46\" text-anchor=\"end\"></text>\n"
-            "<foreignObject class=\"hidden\" x=\"%d\" y=\"8\" width=\"220\" height=\"22\">"
+            "<g transform=\"translate(0 %" PRIu64 ")\">\n"
+            "<text class=\"details\" x=\"%d\" y=\"16\"></text>\n"
+            "<text class=\"reset hidden\" x=\"%d\" y=\"39\">Reset zoom</text>\n"
+            "<text class=\"matched\" x=\"%d\" y=\"39\" text-anchor=\"end\"></text>\n"
+            "<foreignObject class=\"hidden\" x=\"%d\" y=\"24\" width=\"%d\" height=\"22\">"
             "<input xmlns=\"http://www.w3.org/1999/xhtml\" type=\"search\" aria-label=\"Search\" "
-            "placeholder=\"Search\"/></foreignObject>\n",
-            WIDTH - MARGIN - 220, WIDTH - MARGIN, WIDTH - MARGIN - 220);
+            "placeholder=\"Search\"/></foreignObject>\n</g>\n",
+            top, MARGIN, MARGIN, search_x - MARGIN, search_x, SEARCH_WIDTH);
 }
 
 void flame_graph_write(const struct flame_graph *graph, FILE *out)
@@ -155,7 +165,6 @@ void flame_graph_write(const struct flame_graph *graph, FILE *out)
     vector_each (box, &boxes)
         write_box(graph, box, base, out);
     fputs("</g>\n", out);
-    fprintf(out, "<text class=\"details\" x=\"%d\" y=\"%" PRIu64 "\"></text>\n", MARGIN,
-            height - MARGIN);
+    write_controls(base + ROW, out);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
 }

@@ -112,4 +112,5 @@
   });
   // Where scripts do not run, the search field stays out of the picture.
   part("foreignObject").classList.remove("hidden");
+  if (svg.parentNode === document) boxes[0].element.scrollIntoView();
 })();

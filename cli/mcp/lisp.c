@@ -4,6 +4,7 @@
 #include "cli/mcp/tool.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,6 +24,7 @@ enum { READ_SIZE = 1 << 16, LAST_WORDS_SIZE = 4000 };
 struct lisp {
     struct client *client;
     struct lisp_process process;
+    struct buffer command;
     enum { STARTING, IDLE, WORKING, CANCELLED, DEAD } state;
     uint64_t request;        /* the number of the latest */
     struct buffer received;  /* of its reply */
@@ -71,6 +73,10 @@ struct error *lisp_create(const struct arguments *arguments, struct client *clie
 {
     *lisp = allocate(1, sizeof **lisp);
     (*lisp)->client = client;
+    for (char **word = arguments->operands; *word; word++) {
+        buffer_append_text(&(*lisp)->command, word == arguments->operands ? "" : " ");
+        text_append_shell_word(&(*lisp)->command, *word);
+    }
     TRY(lisp_process_start(&(*lisp)->process, arguments));
     client_set_background(client,
                           (struct background){&(*lisp)->process.printout, read_printout, *lisp});
@@ -85,6 +91,7 @@ void lisp_destroy(struct lisp *lisp)
     lisp_process_end(&lisp->process);
     read_printout(lisp);
     close_indirect(&lisp->process.printout);
+    buffer_deinit(&lisp->command);
     buffer_deinit(&lisp->received);
     buffer_deinit(&lisp->last_words);
     free(lisp);
@@ -98,6 +105,11 @@ bool lisp_is_alive(const struct lisp *lisp)
 pid_t lisp_pid(const struct lisp *lisp)
 {
     return lisp->process.pid;
+}
+
+const char *lisp_command(const struct lisp *lisp)
+{
+    return buffer_text(&lisp->command);
 }
 
 static struct error *death_of(struct lisp *lisp)

@@ -22,6 +22,8 @@ void lisp_destroy(struct lisp *lisp);
 MUST_CHECK struct error *lisp_await_idle(struct lisp *lisp);
 bool lisp_is_alive(const struct lisp *lisp);
 pid_t lisp_pid(const struct lisp *lisp);
+/* As the user gave it, without our additions. */
+const char *lisp_command(const struct lisp *lisp);
 
 struct lisp_reply {
     VECTOR(char *) values;

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,6 +85,8 @@ static _Noreturn void become_lisp(const struct launch *launch, const struct far_
 {
     /* With no terminal, no debugger can wait at one. */
     setsid();
+    /* Where Yama rules, this lets the server's other children read the Lisp's stacks. */
+    prctl(PR_SET_PTRACER, getppid());
     dup2(ends->printout, STDOUT_FILENO);
     dup2(ends->printout, STDERR_FILENO);
     fcntl(ends->requests, F_SETFD, 0);

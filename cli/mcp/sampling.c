@@ -31,7 +31,7 @@ struct error *sampling_start(struct sampling *sampling, struct client *client, s
 {
     TRY(lisp_await_idle(lisp));
     sampling_deinit(sampling);
-    *sampling = (struct sampling){.max_samples = max_samples, .frequency = frequency};
+    *sampling = (struct sampling){.command = lisp_command(lisp), .max_samples = max_samples, .frequency = frequency};
     return start_recorder(sampling, client, lisp);
 }
 
@@ -43,9 +43,17 @@ struct error *sampling_stop(struct sampling *sampling, struct client *client)
     file_write_all(sampling->recorder.input, "stop\n", strlen("stop\n"));
     AUTO_PROFILE struct profile *recorded = NULL;
     TRY(subcommand_finish(&sampling->recorder, client, &recorded));
-    if (sampling->profile)
-        return profile_merge(sampling->profile, recorded);
-    sampling->profile = TAKE(recorded);
+    recorded->command = profile_string(recorded, sampling->command);
+    /* The notes of an empty recording would not hold for the whole. */
+    if (!sampling_count(sampling)) {
+        profile_destroy(sampling->profile);
+        sampling->profile = TAKE(recorded);
+    } else if (profile_total(recorded).count) {
+        TRY(profile_merge(sampling->profile, recorded));
+    }
+    if (sampling_count(sampling) >= sampling->max_samples)
+        profile_note(sampling->profile, "sampling stopped at max_samples, which is %" PRIu64,
+                     sampling->max_samples);
     return NULL;
 }
 

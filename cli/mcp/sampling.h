@@ -7,6 +7,7 @@
 struct sampling {
     struct subcommand recorder;
     struct profile *profile; /* what has been collected; or NULL */
+    const char *command;
     uint64_t max_samples;
     uint32_t frequency;
 };

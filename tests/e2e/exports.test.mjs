@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import * as read from "./support/exports.mjs";
 import { exported, readJson, savedProfile, selfCounts, sum } from "./support/exports.mjs";
-import { fixture, needs, succeed, which } from "./support/lisp-perf.mjs";
+import { fixture, needs, scratchFile, succeed, which } from "./support/lisp-perf.mjs";
 import { parseFolded } from "./support/stacks.mjs";
 
 const flamegraphPl = which("flamegraph.pl") ?? "/usr/share/perl5/Devel/NYTProf/flamegraph.pl";
@@ -41,13 +41,20 @@ const deepSamples = [
   { frames: [...descent.slice(0, 20_000), "APP::LEAF"], count: 3, bucket: 1 },
 ];
 const deep = savedProfile(deepSamples);
+const traced = fixture("saved/version-1.json");
+const mixed = scratchFile("mixed.json", JSON.stringify({ ...readJson(traced), spans: undefined }));
 const empty = savedProfile([]);
 
 const foldedSelf = (file) => selfOf(parseFolded(fs.readFileSync(file, "utf8")));
+const flatSelf = (file) => {
+  const rows = fs.readFileSync(file, "utf8").matchAll(/^ *[\d.]+% +(\d+) +[\d.]+% +\d+ +(.*)$/gm);
+  return selfCounts([...rows].map(([, self, name]) => [name, Number(self)]));
+};
 const savedSelf = (file) => foldedSelf(exported(file, "p.folded"));
 
 const formats = [
   { name: "p.folded", selfIn: foldedSelf, tools: [] },
+  { name: "p.txt", selfIn: flatSelf, tools: [] },
   { name: "p.json", selfIn: savedSelf, tools: [] },
   { name: "p.html", selfIn: savedSelf, tools: [] },
   { name: "p.svg", selfIn: read.svgSelf, tools: ["xmllint"] },
@@ -70,9 +77,13 @@ for (const { name, selfIn, tools } of formats) {
     const kept = samples.filter(({ frames }) => frames.includes("APP::WORKER"));
     assert.deepEqual(selfIn(exported(awkward, name, "--thread", "8")), selfOf(kept));
   });
-}
 
-for (const { name, selfIn, tools } of formats.slice(3)) {
+  test(`${name} agrees on a profile with inlined, foreign and lost frames`, needs(...tools), () => {
+    const counts = selfIn(exported(mixed, name));
+    assert.deepEqual(counts, savedSelf(mixed));
+    assert.equal(sum(Object.values(counts)), 100);
+  });
+
   test(`${name} is sound without samples`, needs(...tools), () => {
     assert.deepEqual(selfIn(exported(empty, name)), {});
   });
@@ -132,7 +143,6 @@ test("chrome puts samples in their thread, and near their time", () => {
 });
 
 test("chrome and speedscope keep the times of traced calls", () => {
-  const traced = fixture("saved/version-1.json");
   const { spans, functions } = readJson(traced);
   const expected = spans.start.map((start, i) => {
     return [functions[spans.function[i]].name, spans.depth[i], start, spans.end[i]];

@@ -48,7 +48,7 @@ test("from 2026-07-28 each request names its version", sbcl.needs(), async (t) =
 test("a malformed or oversized message gets an error, and no more", sbcl.needs(), async (t) => {
   const server = startRaw(t, sbcl);
   server.child.stdin.write(Buffer.from(`{"id":\n\xff\xfe\n${"[".repeat(100_000)}\n[]\n`, "latin1"));
-  server.send({ id: "big", ...evalCall("big", " ".repeat(5 << 20)) });
+  server.send(evalCall("big", " ".repeat(5 << 20)));
   server.send({ id: "what", method: "resources/list" });
   server.send({ method: "notifications/unknown" });
   server.send({ method: "notifications/cancelled" });

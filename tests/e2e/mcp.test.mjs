@@ -3,8 +3,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { ccl, eventually, fixture, sbcl, sbcls, scratchFile } from "./support/lisp-perf.mjs";
+import { ccl, sbcl, sbcls } from "./support/lisp-perf.mjs";
+import { eventually, fixture, lispPerfOk, scratchFile } from "./support/lisp-perf.mjs";
 import { connect, needsSdk } from "./support/mcp.mjs";
+import { count, parseFolded } from "./support/stacks.mjs";
 
 const fixedError = (text, type) => ({ code: -32000, message: new RegExp(`${text}$`), data: { type } });
 const noData = fixedError("No profiling data available", "NO_DATA");
@@ -113,7 +115,7 @@ for (const lisp of sbcls) {
     };
     assert.equal((await sample({ max_samples: 25 }, 0.3)).samples, 25);
     await evaluate("(my-app:spin 0.05)");
-    assert.equal((await ok("sprof_report")).samples, 25);
+    assert.match((await ok("sprof_report")).text, /stopped at max_samples.*\n25 samples/s);
     const [fine, coarse] = [await sample({}, 0.5), await sample({ interval: 0.02 }, 0.5)];
     assert.ok(coarse.samples >= 5 && fine.samples > 5 * coarse.samples, coarse.text + fine.text);
   });
@@ -172,13 +174,16 @@ test("a long result is cut, with a note", needsSdk(sbcl), async (t) => {
   assert.deepEqual(results[1].values, ["DONE"]);
 });
 
-test("report_file reads a saved profile, or says why not", needsSdk(sbcl), async (t) => {
+test("report_file reads a saved profile or a perf.data file, or says why not", needsSdk(sbcl), async (t) => {
   const { call, ok } = await connect(t, sbcl);
   const saved = fixture("saved/version-1.json");
   const whole = await ok("report_file", { path: saved });
   assert.equal(whole.samples, 100);
   assert.deepEqual(whole.functions[0].name, "APP::HEAVY");
   assert.equal((await ok("report_file", { path: saved, focus: "collect_garbage" })).samples, 14);
+  const recording = fixture("fuzz/perf_data/group.data");
+  const stacks = parseFolded(lispPerfOk(["report", "-f", "folded", recording]).stdout);
+  assert.equal((await ok("report_file", { path: recording })).samples, count(stacks));
   await assertFails(call("report_file", { path: "--help" }), /--help.*No such file/);
   await assert.rejects(call("report_file", { path: saved, format: "svg" }), invalidFormat);
 });
