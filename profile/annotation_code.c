@@ -7,6 +7,9 @@
 
 enum { MAX_VERSIONS = 3, MAX_NAME_CHARACTERS = 60 };
 
+#define NO_BYTES                                                                                   \
+    "the profile does not hold this machine code; it keeps that of the hottest functions"
+
 /* One piece of machine code, as it is turned into rows. */
 struct listing {
     const struct profile *profile;
@@ -79,10 +82,6 @@ static struct hit hit_of_instruction(const struct hits *hits, const struct instr
 static struct error *add_instructions(struct listing *listing)
 {
     const struct code *code = listing->code;
-    if (!code || !code->bytes || !code->size)
-        return error_create(ERROR_UNSUPPORTED,
-                            "the profile does not hold this machine code (it is "
-                            "kept for the hottest functions, where it can be had)");
     AUTO_FREE bool *starts = allocate(code->size, sizeof *starts);
     vector_each (hit, &listing->hits->list)
         if (hit->place < code->size)
@@ -125,17 +124,18 @@ static void write_listing(const struct annotation *annotation, const struct prof
         listing.code = &profile->codes.items[version->code];
         listing.is_inlined = listing.code->function != annotation->function;
     }
-    AUTO_ERROR struct error *error = add_instructions(&listing);
+    bool has_bytes = listing.code && listing.code->bytes && listing.code->size;
+    AUTO_ERROR struct error *error = has_bytes ? add_instructions(&listing) : NULL;
     const char *heading = " line   offset       address  instruction";
-    if (error) {
-        annotation_write_remark(out, "No disassembly: %s.", error->message);
+    if (has_bytes && !error) {
+        write_title(&listing, out);
+    } else {
+        annotation_write_remark(out, "No disassembly: %s.", error ? error->message : NO_BYTES);
         heading = listing.code ? " line   offset       address" : " line   offset";
         /* Where nothing tells offsets, as in folded stacks, they are all 0. */
         if (listing.code || vector_last(&version->hits.list)->place)
             vector_each (hit, &version->hits.list)
                 add_row(&listing, hit, NULL);
-    } else {
-        write_title(&listing, out);
     }
     if (listing.table.count)
         annotation_table_write(&listing.table, annotation->total, heading, "instructions", options,

@@ -15,18 +15,15 @@ struct capstone {
     __typeof__(cs_free) *free;
 };
 
-static struct error *load_capstone(struct capstone *capstone)
+static bool load_capstone(struct capstone *capstone)
 {
     AUTO_FREE char *name = format_string("libcapstone.so.%d", CS_API_MAJOR);
     void *library = dlopen(name, RTLD_LAZY);
-    if (library)
-        *capstone = (struct capstone){dlsym(library, "cs_open"), dlsym(library, "cs_close"),
-                                      dlsym(library, "cs_disasm"), dlsym(library, "cs_free")};
-    if (!library || !capstone->open || !capstone->close || !capstone->disassemble ||
-        !capstone->free)
-        return error_create(ERROR_UNSUPPORTED, "cannot load %s; install it (Debian: libcapstone%d)",
-                            name, CS_API_MAJOR);
-    return NULL;
+    if (!library)
+        return false;
+    *capstone = (struct capstone){dlsym(library, "cs_open"), dlsym(library, "cs_close"),
+                                  dlsym(library, "cs_disasm"), dlsym(library, "cs_free")};
+    return capstone->open && capstone->close && capstone->disassemble && capstone->free;
 }
 
 enum {
@@ -133,7 +130,10 @@ struct error *disassemble(const struct profile *profile, const struct code *code
 {
     bool is_x86 = profile->machine == MACHINE_X86_64;
     struct decoder decoder = {.code = code, .starts = starts};
-    TRY(load_capstone(&decoder.capstone));
+    if (!load_capstone(&decoder.capstone))
+        return error_create(ERROR_UNSUPPORTED,
+                            "cannot load capstone; install it (Debian: libcapstone%d)",
+                            CS_API_MAJOR);
     if (profile->machine == MACHINE_OTHER ||
         decoder.capstone.open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
                               is_x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder.handle) != CS_ERR_OK)

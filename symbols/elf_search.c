@@ -164,6 +164,9 @@ struct elf_file *elf_search_mapped(const struct module_request *request,
             return TAKE(file);
         if (text_ends_with(*path, request->path))
             *failure = MAX(*failure, reason);
+        /* It was written over in place, so the process's memory shows the new contents too. */
+        if (file && !request->build_id.size && request->inode == file->status.st_ino)
+            return NULL;
     }
     return find_in_memory(request, options);
 }

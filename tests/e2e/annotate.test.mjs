@@ -56,7 +56,10 @@ test("C is annotated after its binary is gone", withCapstone(needs("gcc")), () =
 
   const inlined = annotate(file, "mix");
   assert.equal(sum(rowsOf(inlined, "Source"), "self"), self(stacks, "mix"));
-  assert.equal(sum(rowsOf(inlined, "Machine code, inlined into work"), "self"), self(stacks, "mix"));
+  assert.equal(
+    sum(rowsOf(inlined, "Machine code, inlined into work"), "self"),
+    self(stacks, "mix"),
+  );
   const hot = rowsOf(inlined, "Source").find((row) => row.line === lineOf("work.c", "/* HOT"));
   assert.ok(hot.self > 0 && hot.text.includes("state * state"), inlined);
 
@@ -122,12 +125,18 @@ test("data among instructions does not hide a sampled one", withCapstone(), () =
 test("SBCL's function header and trap data are not shown as instructions", withCapstone(), () => {
   const header = "410a000000531150" + "1010000000000000";
   const file = saved({}, { offset: [22], code: [0] }, oneCode(`${header}eb04cc1e0823c3`));
-  const mnemonics = rowsOf(annotate(file, "f"), "Machine code").map((row) => row.text.trim().split(/ +/)[2]);
+  const mnemonics = rowsOf(annotate(file, "f"), "Machine code").map(
+    (row) => row.text.trim().split(/ +/)[2],
+  );
   assert.deepEqual(mnemonics, [".byte", ".byte", "jmp", "int3", ".byte", "ret"]);
 });
 
 test("aarch64 is disassembled on any machine", withCapstone(), () => {
-  const file = saved({ machine: "aarch64" }, { offset: [4], code: [0] }, oneCode("1f2003d5c0035fd6"));
+  const file = saved(
+    { machine: "aarch64" },
+    { offset: [4], code: [0] },
+    oneCode("1f2003d5c0035fd6"),
+  );
   assert.match(annotate(file, "f"), /1000 {2}nop\n.*100\.0%.*1004 {2}ret\n/);
 });
 
@@ -139,7 +148,10 @@ test("long stretches without samples are left out unless --all", withCapstone(),
 
 test("folded stacks have no places, and names must be unambiguous", () => {
   const file = scratchFile("a.folded", "A::RUN;B::RUN 3\nA::RUN 1\n");
-  assert.match(annotate(file, "a:run"), /self 1 \(25\.0%\), total 4 [^]*No source lines[^]*No disas/);
+  assert.match(
+    annotate(file, "a:run"),
+    /self 1 \(25\.0%\), total 4 [^]*No source lines[^]*No disas/,
+  );
   const ambiguous = lispPerf(["annotate", file, "run"]);
   assert.equal(ambiguous.status, 2);
   assert.match(ambiguous.stderr, /A::RUN/);

@@ -38,7 +38,8 @@ for (const compiler of ["gcc", "clang"]) {
     const { stacks, saved } = profileBuilt(`${compiler} -O2 -g ${SOURCES}`);
     assertMostly(stacks, "main;work;mix");
     const { functions, frames } = JSON.parse(fs.readFileSync(saved, "utf8"));
-    const linesOf = (name) => frames.line.filter((_, i) => functions[frames.function[i]].name === name);
+    const linesOf = (name) =>
+      frames.line.filter((_, i) => functions[frames.function[i]].name === name);
     assert.ok(linesOf("mix").includes(lineOf("work.c", "/* HOT")));
     assert.ok(linesOf("work").includes(lineOf("work.c", "/* CALL")));
     assert.ok(linesOf("main").includes(lineOf("main.c", "/* MAIN")));
@@ -147,7 +148,10 @@ test("a recording is never named from a file with another build ID", needs("gcc"
 
   t.diagnostic("the right file is found in perf's cache, and under --symfs");
   const env = { ...process.env, HOME: path.join(cwd, "home") };
-  assertMostly(parseFolded(lispPerfOk(["report", "-f", "folded"], { cwd, env }).stdout), "work;mix");
+  assertMostly(
+    parseFolded(lispPerfOk(["report", "-f", "folded"], { cwd, env }).stdout),
+    "work;mix",
+  );
   build(
     `mkdir -p "root$PWD"; objcopy -S kept "root$PWD/a.out"
     id=$(readelf -n kept | sed -n 's/.*Build ID: \\(..\\)/\\1\\//p')
@@ -171,7 +175,10 @@ async function attachInside(t, mount) {
   const script = `${mount} && exec ./loader load m/a.so shell "echo ready" ${calls}`;
   const running = start(t, [...UNSHARE, "sh", "-c", script], { cwd });
   const ended = running.ended.then(() => false);
-  if (!(await Promise.race([running.waitFor(/ready|mount:/), ended])) || /mount:/.test(running.stderr)) {
+  if (
+    !(await Promise.race([running.waitFor(/ready|mount:/), ended])) ||
+    /mount:/.test(running.stderr)
+  ) {
     return t.skip(`cannot mount: ${running.stderr}`);
   }
   const { pid } = running.child;

@@ -99,10 +99,9 @@ TEST(a_signal_frame_restores_the_interrupted_registers)
 
 TEST(the_rule_of_a_plt_stub_follows_its_push)
 {
-    if (MACHINE_HOST != MACHINE_X86_64)
-        SKIP("needs the GNU linker for x86-64");
-    WORKSHOP("gcc");
-    workshop_run(&shop, "gcc -nostdlib -shared -Wl,-z,lazy -o a.so \"$F/frames-x86_64.s\"");
+    WORKSHOP("x86_64-linux-gnu-gcc");
+    workshop_run(
+        &shop, "x86_64-linux-gnu-gcc -nostdlib -shared -Wl,-z,lazy -o a.so \"$F/frames-x86_64.s\"");
     struct module *module = workshop_module(&shop);
     check_caller(module, "elsewhere@plt", STACK + 16, words[1]);
     struct registers registers = x86_registers(STACK, 0);
