@@ -12,8 +12,8 @@ enum {
 struct origin {
     uint32_t code;
     const struct location *location;
-    uint64_t start, size; /* in its module */
-    uint64_t self_weight;
+    uint64_t start, size;               /* in its module */
+    uint64_t self_weight, total_weight; /* a recursion counts many times in the total */
 };
 
 struct naming {
@@ -54,7 +54,8 @@ static uint32_t code_of(struct naming *naming, uint64_t key, uint32_t function,
     return origin.code;
 }
 
-static uint32_t line_of(struct naming *naming, const struct location *location, struct source_place place)
+static uint32_t line_of(struct naming *naming, const struct location *location,
+                        struct source_place place)
 {
     const char *file = location->function->file;
     if (place.line || !file || !naming->options->has_sources)
@@ -66,7 +67,8 @@ static uint32_t line_at(struct naming *naming, const struct location *location)
 {
     const struct code_function *function = location->function;
     size_t count = 0;
-    while (count < function->place_count && function->places[count].offset <= location->position - location->is_return)
+    while (count < function->place_count &&
+           function->places[count].offset <= location->position - location->is_return)
         count++;
     return count ? line_of(naming, location, function->places[count - 1].place) : 0;
 }
@@ -100,7 +102,8 @@ static void name_made_code(struct naming *naming, const struct location *locatio
     add_frame(naming, &frame);
 }
 
-static bool look_up(const struct naming *naming, const struct location *location, struct native_location *native)
+static bool look_up(const struct naming *naming, const struct location *location,
+                    struct native_location *native)
 {
     uint64_t address = location->position - location->is_return;
     if (!location->module)
@@ -207,22 +210,37 @@ static int compare_hotter(const void *left, const void *right)
 {
     const struct origin *a = left;
     const struct origin *b = right;
-    return a->self_weight != b->self_weight ? COMPARE(b->self_weight, a->self_weight)
-                                            : COMPARE(a->code, b->code);
+    if (a->self_weight != b->self_weight)
+        return COMPARE(b->self_weight, a->self_weight);
+    return a->total_weight != b->total_weight ? COMPARE(b->total_weight, a->total_weight)
+                                              : COMPARE(a->code, b->code);
+}
+
+static void weigh_origins(struct naming *naming)
+{
+    const struct profile *profile = naming->profile;
+    AUTO_FREE uint64_t *self = allocate(profile->stacks.count, sizeof *self);
+    AUTO_FREE uint64_t *below = allocate(profile->stacks.count, sizeof *below);
+    vector_each (tally, &profile->tallies)
+        self[tally->stack] += tally->weight;
+    for (size_t i = profile->stacks.count; i-- > 0;) {
+        struct stack stack = profile->stacks.items[i];
+        uint32_t code = profile->frames.items[stack.frame].code;
+        if (stack.parent != NO_INDEX)
+            below[stack.parent] += self[i] + below[i];
+        if (code < naming->origins.count) {
+            naming->origins.items[code].self_weight += self[i];
+            naming->origins.items[code].total_weight += self[i] + below[i];
+        }
+    }
 }
 
 static void keep_hottest_code(struct naming *naming)
 {
-    const struct profile *profile = naming->profile;
-    vector_each (tally, &profile->tallies) {
-        uint32_t code = profile->frames.items[profile->stacks.items[tally->stack].frame].code;
-        if (code < naming->origins.count)
-            naming->origins.items[code].self_weight += tally->weight;
-    }
+    weigh_origins(naming);
     vector_sort(&naming->origins, compare_hotter);
     for (size_t i = 0; i < MIN(naming->origins.count, CODES_KEPT); i++)
-        if (naming->origins.items[i].self_weight)
-            keep_code(naming, &naming->origins.items[i]);
+        keep_code(naming, &naming->origins.items[i]);
 }
 
 void naming_convert(const struct naming_options *options, const struct profile *raw,

@@ -1,5 +1,6 @@
 #include "cli/pipeline.h"
 
+#include "cli/chain_cache.h"
 #include "cli/naming.h"
 #include "cli/thread_table.h"
 #include "symbols/process_names.h"
@@ -17,6 +18,7 @@ struct tallies {
     uint64_t samples, weight, lost;
     uint64_t contested, uncertain; /* samples with a frame of that sort */
     bool has_kernel_frames;
+    struct chain_cache chains;
     VECTOR(struct step { uint32_t frame, stack; }) path; /* of the previous sample, from its root */
 };
 
@@ -40,6 +42,7 @@ static void reset_tallies(struct pipeline *pipeline)
 {
     profile_destroy(pipeline->tallies.raw);
     vector_deinit(&pipeline->tallies.path);
+    chain_cache_deinit(&pipeline->tallies.chains);
     pipeline->tallies = (struct tallies){profile_create()};
     word_map_each (entry, &pipeline->threads.threads)
         ((struct known_thread *)entry->value.pointer)->index = NO_INDEX;
@@ -79,6 +82,7 @@ void pipeline_destroy_indirect(struct pipeline **address)
     string_set_deinit(&pipeline->strings);
     profile_destroy(pipeline->tallies.raw);
     vector_deinit(&pipeline->tallies.path);
+    chain_cache_deinit(&pipeline->tallies.chains);
     vector_deinit(&pipeline->unwound.frames);
     if (pipeline->kernel_symbols)
         kernel_symbols_destroy(pipeline->kernel_symbols);
@@ -89,12 +93,6 @@ void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weig
 {
     vector_push(&pipeline->events,
                 (struct profile_event){string_set_intern(&pipeline->strings, name), unit});
-}
-
-void pipeline_select_counter(struct pipeline *pipeline, uint32_t counter)
-{
-    pipeline->options.counter = counter;
-    reset_tallies(pipeline);
 }
 
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
@@ -149,14 +147,13 @@ static void push_location(struct pipeline *pipeline, size_t *depth, const struct
     push_frame(&pipeline->tallies, depth, FIRST_LOCATION + location->index);
 }
 
-static void add_tally(struct tallies *tallies, uint64_t time, size_t depth, struct tally tally)
+static void add_tally(struct tallies *tallies, uint64_t time, struct tally tally)
 {
     if (!tallies->first_time)
         tallies->first_time = time;
     tallies->last_time = MAX(tallies->last_time, time);
     if (time > tallies->first_time)
         tally.bucket = profile_bucket(tallies->raw, time - tallies->first_time);
-    tally.stack = tallies->path.items[depth - 1].stack;
     profile_add(tallies->raw, &tally);
 }
 
@@ -190,8 +187,7 @@ static bool has_landmark(const struct unwound *unwound, enum landmark landmark)
     return false;
 }
 
-/* Returns the depth of the sample's stack, which is then the tallies' path. */
-static size_t push_sample(struct pipeline *pipeline, const struct sample *sample, uint64_t count)
+static struct placement place_unwound(struct pipeline *pipeline, const struct sample *sample)
 {
     struct tallies *tallies = &pipeline->tallies;
     const struct unwound *unwound = &pipeline->unwound;
@@ -214,9 +210,32 @@ static size_t push_sample(struct pipeline *pipeline, const struct sample *sample
     }
     if (!depth)
         push_location(pipeline, &depth, NULL);
-    tallies->contested += is_contested ? count : 0;
-    tallies->uncertain += is_uncertain ? count : 0;
-    return depth;
+    return (struct placement){tallies->path.items[depth - 1].stack, is_contested, is_uncertain};
+}
+
+/* Its stack is NO_INDEX if the sample is not of the user's program. */
+static struct placement place_anew(struct pipeline *pipeline, const struct event *event,
+                                   struct image *image)
+{
+    unwind_sample(pipeline, event, image);
+    if (event->sample.is_asleep && has_landmark(&pipeline->unwound, LANDMARK_HELPER))
+        return (struct placement){NO_INDEX};
+    if (pipeline->awaited_pid && has_landmark(&pipeline->unwound, LANDMARK_INIT_FILE) &&
+        ++pipeline->init_file_samples == NOTABLE_SAMPLES)
+        pipeline->awaited_pid = 0;
+    return place_unwound(pipeline, &event->sample);
+}
+
+static struct placement place_sample(struct pipeline *pipeline, const struct event *event,
+                                     struct image *image)
+{
+    if (pipeline->options.is_live || event->sample.stack.size)
+        return place_anew(pipeline, event, image);
+    struct placement *placement = chain_cache_get(
+        &pipeline->tallies.chains, image_generation(image, event->time), &event->sample);
+    if (placement->stack == NO_INDEX)
+        *placement = place_anew(pipeline, event, image);
+    return *placement;
 }
 
 static bool is_wanted(const struct pipeline *pipeline, const struct event *event,
@@ -243,16 +262,16 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
         return 0;
 
     struct image *image = symbolizer_image(pipeline->symbolizer, event->pid);
-    unwind_sample(pipeline, event, image);
-    if (sample->is_asleep && has_landmark(&pipeline->unwound, LANDMARK_HELPER))
+    struct placement placement = place_sample(pipeline, event, image);
+    if (placement.stack == NO_INDEX)
         return 0;
-    if (pipeline->awaited_pid && has_landmark(&pipeline->unwound, LANDMARK_INIT_FILE) &&
-        ++pipeline->init_file_samples == NOTABLE_SAMPLES)
-        pipeline->awaited_pid = 0;
-    struct tally tally = {.thread = profile_thread_of(pipeline, thread, image),
+    struct tally tally = {.stack = placement.stack,
+                          .thread = profile_thread_of(pipeline, thread, image),
                           .count = count,
                           .weight = count * sample->period};
-    add_tally(tallies, event->time, push_sample(pipeline, sample, count), tally);
+    add_tally(tallies, event->time, tally);
+    tallies->contested += placement.is_contested ? count : 0;
+    tallies->uncertain += placement.is_uncertain ? count : 0;
     tallies->samples += count;
     tallies->weight += tally.weight;
     return count;
@@ -268,8 +287,9 @@ static void accept_loss(struct pipeline *pipeline, const struct event *event)
     uint64_t period = tallies->samples ? tallies->weight / tallies->samples : 1;
     size_t depth = 0;
     push_frame(tallies, &depth, RAW_LOST);
-    add_tally(tallies, event->time, depth,
-              (struct tally){.thread = profile_thread_of(pipeline, thread, NULL),
+    add_tally(tallies, event->time,
+              (struct tally){.stack = tallies->path.items[0].stack,
+                             .thread = profile_thread_of(pipeline, thread, NULL),
                              .count = event->lost,
                              .weight = event->lost * period});
     tallies->lost += event->lost;
@@ -440,7 +460,8 @@ struct profile *pipeline_take_profile(struct pipeline *pipeline)
         profile_thread(profile, thread->pid, thread->tid, thread->name);
     naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
                                             kernel_symbols_of(pipeline),
-                                            !pipeline->options.is_other_machine, tallies->samples < NOTABLE_SAMPLES},
+                                            !pipeline->options.is_other_machine,
+                                            tallies->samples < NOTABLE_SAMPLES},
                    tallies->raw, profile);
     add_notes(pipeline, profile);
 

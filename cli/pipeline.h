@@ -32,9 +32,6 @@ void pipeline_destroy_indirect(struct pipeline **pipeline);
 /* Declares the next counter, before its first event. Counters are numbered from 0. */
 void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit);
 
-/* Drops what was tallied so far, and tallies the samples of COUNTER from now on. */
-void pipeline_select_counter(struct pipeline *pipeline, uint32_t counter);
-
 struct event_sink pipeline_sink(struct pipeline *pipeline);
 
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);

@@ -1,4 +1,5 @@
 /* lisp-perf run: profiles a command from its start. */
+#include "cli/allocation.h"
 #include "cli/child.h"
 #include "cli/message.h"
 #include "cli/output.h"
@@ -65,14 +66,32 @@ static struct error *profile_child(const struct arguments *arguments, const stru
     return outputs_write(outputs, profile, true);
 }
 
+/* The Lisp samples itself, so there is nothing to do but wait. */
+static struct error *await_allocation(const struct arguments *arguments,
+                                      const struct allocation *allocation,
+                                      const struct outputs *outputs, struct child *child)
+{
+    if (!child_release(child))
+        return NULL;
+    child_wait(child);
+    if (!arguments_have(arguments, "keep-files"))
+        code_files_remove(child->pid);
+    AUTO_PROFILE struct profile *profile = NULL;
+    TRY(allocation_collect(allocation, arguments, &profile));
+    return outputs_write(outputs, profile, true);
+}
+
 static int run(const struct arguments *arguments)
 {
+    bool is_allocation = allocation_is_wanted(arguments);
     AUTO_OUTPUTS struct outputs *outputs = NULL;
-    struct error *error = recorder_check(arguments);
+    struct error *error = is_allocation ? NULL : recorder_check(arguments);
     if (error || (error = outputs_create(arguments, &outputs)))
         return failure(error);
+    AUTO_ALLOCATION struct allocation allocation = {0};
     AUTO_LAUNCH struct launch *launch = NULL;
-    error = launch_create(arguments, &launch);
+    error = is_allocation ? allocation_launch(&allocation, arguments, &launch)
+                          : launch_create(arguments, &launch);
     if (error) {
         int status = launch_failure_status(error);
         message_failure(error);
@@ -82,8 +101,10 @@ static int run(const struct arguments *arguments)
     struct child child;
     error = child_create(&child, launch);
     if (!error)
-        error = profile_child(arguments, launch, outputs, &child);
+        error = is_allocation ? await_allocation(arguments, &allocation, outputs, &child)
+                              : profile_child(arguments, launch, outputs, &child);
     child_deinit(&child);
+    allocation_deinit(&allocation);
     return error ? failure(error) : child_pass_on_status(&child);
 }
 

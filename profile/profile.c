@@ -21,6 +21,12 @@ struct profile *profile_create(void)
     return profile;
 }
 
+static void clear_tally_indexes(struct profile *profile)
+{
+    for (size_t i = 0; i < MAX_BUCKETS; i++)
+        index_table_deinit(&profile->tally_indexes[i]);
+}
+
 void profile_destroy(struct profile *profile)
 {
     if (!profile)
@@ -40,7 +46,7 @@ void profile_destroy(struct profile *profile)
     index_table_deinit(&profile->function_index);
     index_table_deinit(&profile->frame_index);
     index_table_deinit(&profile->stack_index);
-    index_table_deinit(&profile->tally_index);
+    clear_tally_indexes(profile);
     free(profile);
 }
 
@@ -230,14 +236,14 @@ static uint64_t saturated_sum(uint64_t a, uint64_t b)
 
 void profile_add(struct profile *profile, const struct tally *tally)
 {
-    uint64_t hash = hash_pair((uint64_t)tally->stack << 32 | tally->thread, tally->bucket);
-    uint32_t index =
-        index_table_find(&profile->tally_index, hash, is_tally, &(struct wanted){profile, tally});
+    struct index_table *table = &profile->tally_indexes[tally->bucket % MAX_BUCKETS];
+    uint64_t hash = hash_word((uint64_t)tally->stack << 32 | tally->thread);
+    uint32_t index = index_table_find(table, hash, is_tally, &(struct wanted){profile, tally});
     if (index == NO_INDEX) {
         index = (uint32_t)profile->tallies.count;
         vector_push(&profile->tallies,
                     (struct tally){tally->stack, tally->thread, tally->bucket, 0, 0});
-        index_table_add(&profile->tally_index, hash, index);
+        index_table_add(table, hash, index);
     }
     struct tally *sum = &profile->tallies.items[index];
     sum->count = saturated_sum(sum->count, tally->count);
@@ -250,7 +256,7 @@ static void widen_buckets(struct profile *profile)
     size_t count = profile->tallies.count;
     profile->bucket_width *= 2;
     profile->tallies.count = 0;
-    index_table_deinit(&profile->tally_index);
+    clear_tally_indexes(profile);
     for (size_t i = 0; i < count; i++) {
         struct tally tally = profile->tallies.items[i];
         tally.bucket /= 2;

@@ -119,7 +119,9 @@ struct profile {
     /* Private. */
     struct string_set strings;
     struct arena arena;
-    struct index_table thread_index, function_index, frame_index, stack_index, tally_index;
+    struct index_table thread_index, function_index, frame_index, stack_index;
+    /* Tallies come in order of time, so one small table at a time is in use. */
+    struct index_table tally_indexes[MAX_BUCKETS];
 };
 
 #define AUTO_PROFILE CLEANUP(profile_destroy_indirect)

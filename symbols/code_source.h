@@ -12,9 +12,11 @@
 
 /* A place in a source file: a line, or a Lisp form whose line symbols/lisp_source.h can find. */
 struct source_place {
-    uint32_t line;     /* from 1; 0 if not known */
-    uint32_t toplevel; /* 1 + the file position at which the top-level form was read; or 0 */
-    uint32_t form;     /* the subform's number within it, depth first, as SBCL counts */
+    uint32_t line; /* from 1; 0 if not known */
+    /* 1 + the file position at which the top-level form was read, or see TOPLEVEL_BY_NUMBER; or 0.
+     */
+    uint32_t toplevel;
+    uint32_t form; /* the subform's number within it, depth first, as SBCL counts */
 };
 
 /* One range of code. A pointer to it is its identity: it stays the same when the code moves. */

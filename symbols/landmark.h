@@ -5,7 +5,8 @@ enum landmark {
     LANDMARK_NONE,
     LANDMARK_ROOT,      /* the outermost Lisp frame of a thread: above it is only start-up code */
     LANDMARK_COLLECTOR, /* all below it is garbage collection */
-    LANDMARK_BARRIER, /* the out-of-line part of a store, which belongs to the function that stores */
+    LANDMARK_BARRIER, /* the out-of-line part of a store, which belongs to the function that stores
+                       */
     LANDMARK_INIT_FILE, /* loads the user's init file, which comes before our agent */
     LANDMARK_HELPER,    /* the loop of a housekeeping thread, whose sleep delays nobody */
 };

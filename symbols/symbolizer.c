@@ -22,6 +22,7 @@ struct image {
     struct process_names names;
     struct word_map meanings; /* from an address to an index in `held`; returns have the top bit */
     VECTOR(struct meaning) held;
+    uint64_t generation, generation_from, generation_until;
     bool has_unnamed_code;
     uint64_t needed_from; /* during `forget`: the earliest time that a child may ask about */
 };
@@ -34,6 +35,7 @@ struct symbolizer {
     struct word_map copies;        /* from a code_function to its bytes, read from the process */
     struct word_map running;       /* from a PID to its image */
     VECTOR(struct image *) images; /* a parent before its children */
+    uint64_t generations;
 };
 
 struct error *symbolizer_create(const struct symbolizer_options *options, struct symbolizer **out)
@@ -60,6 +62,7 @@ static void forget_meanings(struct image *image)
 {
     word_map_deinit(&image->meanings);
     vector_deinit(&image->held);
+    image->generation_until = 0;
 }
 
 static void destroy_image(struct image *image)
@@ -247,15 +250,16 @@ static struct meaning find_meaning(struct image *image, uint64_t address, uint64
         location->rule = module_frame_rule(in_file.module, in_file.position - is_return);
     if (!location->implementation) {
         location->implementation = process_names_implementation(&image->names);
-        location->is_sbcl = location->implementation && text_starts_with(location->implementation, "SBCL");
+        location->is_sbcl =
+            location->implementation && text_starts_with(location->implementation, "SBCL");
     }
     if (!location->bytes)
         find_bytes(image, &match, location);
     return (struct meaning){location, time, match.until};
 }
 
-const struct location *image_locate(struct image *image, uint64_t address, uint64_t time,
-                                    bool is_return)
+static const struct meaning *meaning_of(struct image *image, uint64_t address, uint64_t time,
+                                        bool is_return)
 {
     uint64_t key = address ^ (uint64_t)is_return << 63;
     const union word *index = word_map_find(&image->meanings, key);
@@ -263,11 +267,29 @@ const struct location *image_locate(struct image *image, uint64_t address, uint6
         struct meaning *meaning = &image->held.items[index->number];
         if (time < meaning->from || time >= meaning->until)
             *meaning = find_meaning(image, address, time, is_return);
-        return meaning->location;
+        return meaning;
     }
     word_map_put(&image->meanings, key)->number = image->held.count;
     vector_push(&image->held, find_meaning(image, address, time, is_return));
-    return vector_last(&image->held)->location;
+    return vector_last(&image->held);
+}
+
+const struct location *image_locate(struct image *image, uint64_t address, uint64_t time,
+                                    bool is_return)
+{
+    const struct meaning *meaning = meaning_of(image, address, time, is_return);
+    image->generation_until = MIN(image->generation_until, meaning->until);
+    return meaning->location;
+}
+
+uint64_t image_generation(struct image *image, uint64_t time)
+{
+    if (time < image->generation_from || time >= image->generation_until) {
+        image->generation = ++image->symbolizer->generations;
+        image->generation_until = FOREVER;
+    }
+    image->generation_from = time;
+    return image->generation;
 }
 
 const struct location *symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address,

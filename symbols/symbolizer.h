@@ -35,6 +35,8 @@ struct image *symbolizer_image(struct symbolizer *symbolizer, pid_t pid);
 /* Locations live until `forget`. IS_RETURN: ADDRESS is a return address. */
 const struct location *image_locate(struct image *image, uint64_t address, uint64_t time,
                                     bool is_return);
+/* Returns a number that stays the same only while IMAGE's addresses mean what they meant. */
+uint64_t image_generation(struct image *image, uint64_t time);
 const struct location *symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address,
                                                 bool is_return);
 /* A location that stands for a frame of which nothing is known. */
