@@ -135,7 +135,8 @@ static void write_lane(const struct profile *profile, const struct format_option
         const struct span call = {
             .thread = thread, .function = label->function, .start = bar->start, .end = bar->end};
         open_call(profile, &call, label->text, out);
-        fprintf(out, ",\"args\":{\"%s\":%" PRIu64 ",\"self\":%" PRIu64 "}}", unit,
+        /* Not in "args", by which speedscope would split a function into many. */
+        fprintf(out, ",\"%s\":%" PRIu64 ",\"self\":%" PRIu64 "}", unit,
                 amount_shown(bar->total, options), amount_shown(bar->self, options));
     }
 }

@@ -117,8 +117,9 @@ static void receive(void *context, struct rpc_message message)
     } else if ((response = protocol_answer(&message, client->list_tools))) {
         send_response(client, response);
     } else if (client->waiting.count == MAX_WAITING_CALLS) {
-        send_response(client, rpc_error(message.id, RPC_INTERNAL_ERROR,
-                                        "Too many calls are waiting; cancel the one that runs", NULL));
+        send_response(client,
+                      rpc_error(message.id, RPC_INTERNAL_ERROR,
+                                "Too many calls are waiting; cancel the one that runs", NULL));
     } else {
         vector_push(&client->waiting, message);
         return;

@@ -24,7 +24,7 @@ enum { READ_SIZE = 1 << 16, LAST_WORDS_SIZE = 4000 };
 struct lisp {
     struct client *client;
     struct lisp_process process;
-    struct buffer command;
+    char *command;
     enum { STARTING, IDLE, WORKING, CANCELLED, DEAD } state;
     uint64_t request;        /* the number of the latest */
     struct buffer received;  /* of its reply */
@@ -73,10 +73,7 @@ struct error *lisp_create(const struct arguments *arguments, struct client *clie
 {
     *lisp = allocate(1, sizeof **lisp);
     (*lisp)->client = client;
-    for (char **word = arguments->operands; *word; word++) {
-        buffer_append_text(&(*lisp)->command, word == arguments->operands ? "" : " ");
-        text_append_shell_word(&(*lisp)->command, *word);
-    }
+    (*lisp)->command = text_shell_command(arguments->operands);
     TRY(lisp_process_start(&(*lisp)->process, arguments));
     client_set_background(client,
                           (struct background){&(*lisp)->process.printout, read_printout, *lisp});
@@ -91,7 +88,7 @@ void lisp_destroy(struct lisp *lisp)
     lisp_process_end(&lisp->process);
     read_printout(lisp);
     close_indirect(&lisp->process.printout);
-    buffer_deinit(&lisp->command);
+    free(lisp->command);
     buffer_deinit(&lisp->received);
     buffer_deinit(&lisp->last_words);
     free(lisp);
@@ -109,7 +106,7 @@ pid_t lisp_pid(const struct lisp *lisp)
 
 const char *lisp_command(const struct lisp *lisp)
 {
-    return buffer_text(&lisp->command);
+    return lisp->command;
 }
 
 static struct error *death_of(struct lisp *lisp)
@@ -120,14 +117,14 @@ static struct error *death_of(struct lisp *lisp)
         lisp->state = DEAD;
     }
     int status = lisp->process.status;
-    AUTO_FREE char *how =
-        WIFSIGNALED(status)
-            ? format_string("it was killed by signal %d (%s)", WTERMSIG(status),
-                            strsignal(WTERMSIG(status)))
-            : format_string("it exited with status %d", WEXITSTATUS(status));
-    const char *remedy = lisp->request ? "restart this server"
-                                   : "it must load its files without error, and then go on: use "
-                                     "--load, not --script";
+    AUTO_FREE char *how = WIFSIGNALED(status)
+                              ? format_string("it was killed by signal %d (%s)", WTERMSIG(status),
+                                              strsignal(WTERMSIG(status)))
+                              : format_string("it exited with status %d", WEXITSTATUS(status));
+    const char *remedy = lisp->request
+                             ? "restart this server"
+                             : "it must load its files without error, and then go on: use "
+                               "--load, not --script";
     return error_create(ERROR_SYSTEM, "the Lisp has died: %s; %s%s%s", how, remedy,
                         lisp->last_words.size ? "\nIts last output:\n" : "",
                         buffer_text(&lisp->last_words));

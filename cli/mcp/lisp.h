@@ -34,7 +34,8 @@ struct lisp_reply {
 #define AUTO_LISP_REPLY CLEANUP(lisp_reply_deinit)
 void lisp_reply_deinit(struct lisp_reply *reply);
 
-/* WORDS are an operation and its arguments, and end with NULL. Cancelling the call interrupts it. */
+/* WORDS are an operation and its arguments, and end with NULL. Cancelling the call interrupts it.
+ */
 MUST_CHECK struct error *lisp_ask(struct lisp *lisp, const char *const *words,
                                   struct lisp_reply *reply);
 /* The same, and the reply's failure is an error. */

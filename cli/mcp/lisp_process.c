@@ -70,7 +70,8 @@ static struct error *prepare_launch(const struct arguments *arguments, const str
                       mcp_package, mcp_sbcl, mcp_ccl, mcp_ecl, mcp_operations, mcp_server);
     AUTO_FREE char *form = format_string("(LISP-PERF-MCP:SERVE %d. %d. %d.)", ends->requests,
                                          ends->replies, ends->cancels);
-    const struct launch_extras extras = {.sources = (const char *[]){api, server, NULL}, .final_form = form};
+    const struct launch_extras extras = {.sources = (const char *[]){api, server, NULL},
+                                         .final_form = form};
     TRY(launch_create_with(arguments, &extras, launch));
     if (launch_has_agent(*launch))
         return NULL;
@@ -78,7 +79,8 @@ static struct error *prepare_launch(const struct arguments *arguments, const str
                         "cannot serve %s: %s; give the Lisp itself, as in \"lisp-perf mcp -- sbcl "
                         "--load app.lisp\"",
                         arguments->operands[0],
-                        launch_obstacle(*launch) ?: "it is no Lisp that lisp-perf can load code into");
+                        launch_obstacle(*launch)
+                            ?: "it is no Lisp that lisp-perf can load code into");
 }
 
 static _Noreturn void become_lisp(const struct launch *launch, const struct far_ends *ends)

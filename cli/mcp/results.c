@@ -26,10 +26,10 @@ static double percent_of(struct amount part, const struct call_tree *tree)
 static json_t *describe_function(const struct profile *profile, const struct call_tree *tree,
                                  const struct call_label *label)
 {
-    json_t *row = json_pack("{so sI sf sf}", "name", short_name(label->text),
-                            measure_count_name(profile), (json_int_t)label->self.count, "self_percent",
-                            percent_of(label->self, tree), "total_percent",
-                            percent_of(label->total, tree));
+    json_t *row =
+        json_pack("{so sI sf sf}", "name", short_name(label->text), measure_count_name(profile),
+                  (json_int_t)label->self.count, "self_percent", percent_of(label->self, tree),
+                  "total_percent", percent_of(label->total, tree));
     if (measure_event(profile)->unit == UNIT_NANOSECONDS)
         json_object_set_new(row, "self_seconds", json_real((double)label->self.weight / SECOND));
     return row;

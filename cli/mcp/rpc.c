@@ -64,8 +64,8 @@ static const char *defect_of(const json_t *whole)
 static void refuse(const struct rpc_handler *handler, json_t *id, enum rpc_code code,
                    const char *reason)
 {
-    AUTO_FREE char *text =
-        format_string("%s: %s", code == RPC_PARSE_ERROR ? "Parse error" : "Invalid request", reason);
+    AUTO_FREE char *text = format_string(
+        "%s: %s", code == RPC_PARSE_ERROR ? "Parse error" : "Invalid request", reason);
     handler->refusal(handler->context, rpc_error(id, code, text, NULL));
 }
 

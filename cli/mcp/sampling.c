@@ -31,7 +31,8 @@ struct error *sampling_start(struct sampling *sampling, struct client *client, s
 {
     TRY(lisp_await_idle(lisp));
     sampling_deinit(sampling);
-    *sampling = (struct sampling){.command = lisp_command(lisp), .max_samples = max_samples, .frequency = frequency};
+    *sampling = (struct sampling){
+        .command = lisp_command(lisp), .max_samples = max_samples, .frequency = frequency};
     return start_recorder(sampling, client, lisp);
 }
 

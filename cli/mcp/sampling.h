@@ -1,8 +1,8 @@
 /* Sampling the Lisp, through a child that runs `lisp-perf attach`. A zeroed sampling is off. */
 #pragma once
 
-#include "cli/mcp/subcommand.h"
 #include "cli/mcp/lisp.h"
+#include "cli/mcp/subcommand.h"
 
 struct sampling {
     struct subcommand recorder;

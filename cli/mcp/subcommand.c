@@ -118,7 +118,8 @@ struct error *subcommand_await_line(struct subcommand *child, struct client *cli
     return NULL;
 }
 
-struct error *subcommand_finish(struct subcommand *child, struct client *client, struct profile **profile)
+struct error *subcommand_finish(struct subcommand *child, struct client *client,
+                                struct profile **profile)
 {
     TRY(read_output(child, client, true));
     int status = reap(child);

@@ -25,7 +25,7 @@ MUST_CHECK struct error *subcommand_await_line(struct subcommand *child, struct 
  * the child is left as it is; otherwise there is none afterwards.
  */
 MUST_CHECK struct error *subcommand_finish(struct subcommand *child, struct client *client,
-                                      struct profile **profile);
+                                           struct profile **profile);
 
 /* Kills the child if it still runs. */
 void subcommand_deinit(struct subcommand *child);

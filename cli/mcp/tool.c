@@ -106,8 +106,9 @@ static struct error *check_value(const struct parameter *parameter, const json_t
         return error_create(ERROR_USAGE, "%s must be an array of strings", name);
     double number = json_number_value(value);
     bool is_whole = parameter->type == PARAMETER_INTEGER;
-    if (is_numeric(parameter) && (!json_is_number(value) || number < parameter->minimum ||
-                                  number > parameter->maximum || (is_whole && number > floor(number))))
+    if (is_numeric(parameter) &&
+        (!json_is_number(value) || number < parameter->minimum || number > parameter->maximum ||
+         (is_whole && number > floor(number))))
         return error_create(ERROR_USAGE, "%s must be %s from %.10g to %.10g", name,
                             is_whole ? "an integer" : "a number", parameter->minimum,
                             parameter->maximum);

@@ -80,7 +80,8 @@ static struct error *run_sprof_start(struct session *session, const json_t *argu
     TRY(sampling_start(&session->sampling, session->client, session->lisp, max_samples, frequency));
     set_count(result, "max_samples", max_samples);
     json_object_set_new(result->content, "interval", json_real(1.0 / frequency));
-    buffer_printf(&result->text, "Sampling every %g seconds of CPU time, up to %" PRIu64 " samples.",
+    buffer_printf(&result->text,
+                  "Sampling every %g seconds of CPU time, up to %" PRIu64 " samples.",
                   1.0 / frequency, max_samples);
     return NULL;
 }
@@ -100,7 +101,8 @@ static struct error *write_flame_graph(const struct profile *profile, const char
     return output_file_commit(&file);
 }
 
-/* Writing to a pipe could block the server, and a path into /proc could be the protocol's stream. */
+/* Writing to a pipe could block the server, and a path into /proc could be the protocol's stream.
+ */
 static struct error *check_output_path(const char *path)
 {
     struct stat status;
@@ -209,7 +211,8 @@ static const struct tool tools[] = {
      "Starts sampling the stacks of all threads, and drops the earlier samples.",
      EFFECT_DESTROYS,
      {{"max_samples", PARAMETER_INTEGER, "Sampling stops after this many.", false, 1, 1e9, 10000},
-      {"interval", PARAMETER_NUMBER, "Seconds of CPU time between samples.", false, 1e-5, 1, 0.001}},
+      {"interval", PARAMETER_NUMBER, "Seconds of CPU time between samples.", false, 1e-5, 1,
+       0.001}},
      run_sprof_start},
     {"sprof_report",
      "Says where the time went, and reports the samples taken so far.",

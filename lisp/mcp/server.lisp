@@ -70,6 +70,11 @@
     (format *error-output* "~&lisp-perf: a thread is ended by ~a~%" text)
     (end-thread)))
 
+(defun keep-out-of-debugger (&optional condition)
+  "The user's code may set a hook of its own at any time, so this is done again and again."
+  (declare (ignore condition))
+  (replace-debugger #'instead-of-debugger))
+
 (defun abandon-if-cancelled ()
   (when (eql *request* *cancelled*)
     (abandon "Cancelled.")))
@@ -84,12 +89,12 @@
 
 (defun perform-request (number words)
   "Returns the texts of the reply, and whether they tell of a failure."
-  ;; The last request may have put the debugger back.
-  (replace-debugger #'instead-of-debugger)
+  (keep-out-of-debugger)
   (catch 'request
     (let ((*request* number))
       (abandon-if-cancelled)
-      (restart-case (values (perform (first words) (rest words)) nil)
+      (restart-case (handler-bind ((serious-condition #'keep-out-of-debugger))
+                      (values (perform (first words) (rest words)) nil))
         (abort ()
           :report "Give up this request."
           (abandon "Aborted."))))))
@@ -103,7 +108,7 @@
   (let ((in (descriptor-stream requests :input))
         (out (descriptor-stream replies :output))
         (server (current-thread)))
-    (replace-debugger #'instead-of-debugger)
+    (keep-out-of-debugger)
     (make-thread "lisp-perf cancellations"
                  (lambda () (watch-cancellations (descriptor-stream cancellations :input) server)))
     (flush-output)

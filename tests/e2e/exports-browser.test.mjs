@@ -55,7 +55,10 @@ test("the svg zooms in and out, and shows tooltips", needsBrowser, async () => {
 
 test("the svg's search is literal, and counts recursion once", needsBrowser, async () => {
   const { page, close } = await openFile(await browser(), exported(profile, "p.svg"));
-  const found = async () => [await page.locator(".match").count(), await page.textContent(".matched")];
+  const found = async () => [
+    await page.locator(".match").count(),
+    await page.textContent(".matched"),
+  ];
   await page.keyboard.type("/heavy");
   assert.deepEqual(await found(), [2, "Matched: 60.0%"]);
   await page.keyboard.press("Escape");
@@ -82,7 +85,7 @@ test("the svg zooms in a stack 30,000 deep", needsBrowser, async () => {
 
 /** Loads a file in speedscope, and returns the rows of its table as [total, self, name]. */
 async function speedscopeTable(t, file) {
-  const page = await (await browser()).newPage();
+  const page = await (await browser()).newPage({ viewport: { width: 800, height: 400 } });
   t.after(() => page.close());
   page.setDefaultTimeout(120_000);
   const problems = [];
@@ -107,7 +110,7 @@ test("speedscope shows our counts and names", needsViewer, async (t) => {
     ["360 (36%)", "360 (36%)", "APP::LIGHT"],
     ["40 (4.0%)", "30 (3.0%)", "APP::RARE"],
     ["10 (1.0%)", "10 (1.0%)", awkward],
-    ["1,000 (100%)", "0 (0%)", "APP::MAIN"],
+    ["1,000 (100%)", "0 (<0.01%)", "APP::MAIN"],
   ]);
 });
 

@@ -138,8 +138,8 @@ test("chrome puts samples in their thread, and near their time", () => {
     ["APP::MAIN", 7, 0],
     ["APP::WORKER", 8, 9e6],
   ]);
-  assert.equal(sum(roots.map(({ args }) => args.samples)), sum(samples.map(({ count }) => count)));
-  assert.deepEqual(selfCounts(calls.map(({ name, args }) => [name, args.self])), selfOf(samples));
+  assert.equal(sum(roots.map((root) => root.samples)), sum(samples.map(({ count }) => count)));
+  assert.deepEqual(selfCounts(calls.map(({ name, self }) => [name, self])), selfOf(samples));
 });
 
 test("chrome and speedscope keep the times of traced calls", () => {

@@ -53,7 +53,10 @@ test("a malformed or oversized message gets an error, and no more", sbcl.needs()
   server.send({ method: "notifications/unknown" });
   server.send({ method: "notifications/cancelled" });
   server.send({ id: "nameless", method: "tools/call" });
-  assert.equal((await server.call("eval", { form: `${" ".repeat(1 << 20)}7` })).content[0].text, "7");
+  assert.equal(
+    (await server.call("eval", { form: `${" ".repeat(1 << 20)}7` })).content[0].text,
+    "7",
+  );
   assert.deepEqual(
     server.messages().map(({ id, error }) => `${id} ${error?.code}`),
     [
@@ -73,7 +76,10 @@ test("a cancelled call gets no response, whether it runs or waits", sbcl.needs()
     server.send({ method: "notifications/cancelled", params: { requestId } });
   }
   assert.equal((await server.call("eval", { form: "(boundp '*ran*)" })).content[0].text, "NIL");
-  assert.deepEqual(server.messages().map(({ id }) => id), [1, 2, 3]);
+  assert.deepEqual(
+    server.messages().map(({ id }) => id),
+    [1, 2, 3],
+  );
 });
 
 test("calls that were sent before the end of input are answered", sbcl.needs(), async (t) => {
@@ -81,11 +87,17 @@ test("calls that were sent before the end of input are answered", sbcl.needs(), 
   server.send(evalCall(1, "(my-app:compute 1)"));
   server.child.stdin.end(JSON.stringify({ jsonrpc: "2.0", ...evalCall(2, "2") }));
   assert.deepEqual(await server.ended, { status: 0, signal: null });
-  assert.deepEqual(server.messages().map(({ result }) => result.content[0].text), ["6", "2"]);
+  assert.deepEqual(
+    server.messages().map(({ result }) => result.content[0].text),
+    ["6", "2"],
+  );
 });
 
 test("what is no Lisp is refused at once", () => {
-  for (const [command, reason] of [["true", /no Lisp/], ["absent-lisp", /cannot run/]]) {
+  for (const [command, reason] of [
+    ["true", /no Lisp/],
+    ["absent-lisp", /cannot run/],
+  ]) {
     const { status, stdout, stderr } = lispPerf(["mcp", "--", command]);
     assert.deepEqual([status, stdout], [1, ""]);
     assert.match(stderr, reason);
@@ -113,7 +125,10 @@ for (const lisp of sbcls) {
     const server = startRaw(t, lisp);
     await server.call("sprof_start");
     const form = '(my-app:spin 0.2) (princ "goodbye") (sb-ext:exit :code 3)';
-    for (const result of [await server.call("eval", { form }), await server.call("profile_report")]) {
+    for (const result of [
+      await server.call("eval", { form }),
+      await server.call("profile_report"),
+    ]) {
       assert.equal(result.isError, true);
       assert.match(result.content[0].text, /the Lisp has died: it exited with status 3.*goodbye/s);
     }

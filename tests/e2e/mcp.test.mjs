@@ -8,7 +8,11 @@ import { eventually, fixture, lispPerfOk, scratchFile } from "./support/lisp-per
 import { connect, needsSdk } from "./support/mcp.mjs";
 import { count, parseFolded } from "./support/stacks.mjs";
 
-const fixedError = (text, type) => ({ code: -32000, message: new RegExp(`${text}$`), data: { type } });
+const fixedError = (text, type) => ({
+  code: -32000,
+  message: new RegExp(`${text}$`),
+  data: { type },
+});
 const noData = fixedError("No profiling data available", "NO_DATA");
 const invalidFormat = fixedError("Invalid report format", "INVALID_FORMAT");
 
@@ -43,7 +47,10 @@ for (const lisp of [...sbcls, ccl]) {
     const sampled = await ok("sprof_report");
     assert.match(sampled.text, /^You are spending \d+% of your time in MY-APP::CHURN/);
     assert.ok(sampled.samples > 50);
-    assert.equal((await ok("profile_flamegraph", { output_path: "a.svg" })).samples, sampled.samples);
+    assert.equal(
+      (await ok("profile_flamegraph", { output_path: "a.svg" })).samples,
+      sampled.samples,
+    );
     await ok("profile_flamegraph", { output_path: "a.svg", sample_count: 40 });
     const drawing = fs.readFileSync(path.join(cwd, "a.svg"), "utf8");
     assert.match(drawing, /<title>all \(40 samples.*<title>MY-APP::CHURN /s);
@@ -77,6 +84,7 @@ for (const lisp of [...sbcls, ccl]) {
     await fails('(princ "before") (error "no ~a" "luck")', /^before\nError: SIMPLE-ERROR: no luck/);
     await fails("(my-app:run 1", /END-OF-FILE/);
     await fails("(break)", /Error/);
+    await fails('#+sbcl (sb-ext:disable-debugger) (error "again")', /^Error: SIMPLE-ERROR: again/);
     await fails("(abort)", /Aborted/);
     await fails("(read-line)", /END-OF-FILE/);
     await fails("(labels ((f (n) (1+ (f n)))) (f 0))", /stack/i);
@@ -92,7 +100,10 @@ for (const lisp of [...sbcls, ccl]) {
   test(`${lisp.label}: an endless form can be cancelled`, needsSdk(lisp), async (t) => {
     const { client, cwd, call, evaluate } = await connect(t, lisp);
     const begin = '(close (open "begun" :direction :output))';
-    for (const loop of ["(loop (ignore-errors (print 1)))", "(unwind-protect (sleep 1e6) (loop))"]) {
+    for (const loop of [
+      "(loop (ignore-errors (print 1)))",
+      "(unwind-protect (sleep 1e6) (loop))",
+    ]) {
       const controller = new AbortController();
       const pending = call("eval", { form: begin + loop }, { signal: controller.signal });
       await eventually(() => fs.existsSync(path.join(cwd, "begun")));
@@ -174,16 +185,20 @@ test("a long result is cut, with a note", needsSdk(sbcl), async (t) => {
   assert.deepEqual(results[1].values, ["DONE"]);
 });
 
-test("report_file reads a saved profile or a perf.data file, or says why not", needsSdk(sbcl), async (t) => {
-  const { call, ok } = await connect(t, sbcl);
-  const saved = fixture("saved/version-1.json");
-  const whole = await ok("report_file", { path: saved });
-  assert.equal(whole.samples, 100);
-  assert.deepEqual(whole.functions[0].name, "APP::HEAVY");
-  assert.equal((await ok("report_file", { path: saved, focus: "collect_garbage" })).samples, 14);
-  const recording = fixture("fuzz/perf_data/group.data");
-  const stacks = parseFolded(lispPerfOk(["report", "-f", "folded", recording]).stdout);
-  assert.equal((await ok("report_file", { path: recording })).samples, count(stacks));
-  await assertFails(call("report_file", { path: "--help" }), /--help.*No such file/);
-  await assert.rejects(call("report_file", { path: saved, format: "svg" }), invalidFormat);
-});
+test(
+  "report_file reads a saved profile or a perf.data file, or says why not",
+  needsSdk(sbcl),
+  async (t) => {
+    const { call, ok } = await connect(t, sbcl);
+    const saved = fixture("saved/version-1.json");
+    const whole = await ok("report_file", { path: saved });
+    assert.equal(whole.samples, 100);
+    assert.deepEqual(whole.functions[0].name, "APP::HEAVY");
+    assert.equal((await ok("report_file", { path: saved, focus: "collect_garbage" })).samples, 14);
+    const recording = fixture("fuzz/perf_data/group.data");
+    const stacks = parseFolded(lispPerfOk(["report", "-f", "folded", recording]).stdout);
+    assert.equal((await ok("report_file", { path: recording })).samples, count(stacks));
+    await assertFails(call("report_file", { path: "--help" }), /--help.*No such file/);
+    await assert.rejects(call("report_file", { path: saved, format: "svg" }), invalidFormat);
+  },
+);

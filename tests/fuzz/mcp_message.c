@@ -1,4 +1,5 @@
-/* Whatever a client sends is cut into messages and refusals, and each can be answered on one line. */
+/* Whatever a client sends is cut into messages and refusals, and each can be answered on one line.
+ */
 #include "cli/mcp/rpc.h"
 
 #include <stdint.h>

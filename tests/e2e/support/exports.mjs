@@ -78,7 +78,9 @@ export function pprof(file, ...flags) {
 }
 
 export function pprofSelf(file, ...flags) {
-  const rows = pprof(file, "-top", ...flags).matchAll(/^ *(\d+)\S* +\S+% +\S+% +\S+ +\S+% {2}(.*)$/gm);
+  const rows = pprof(file, "-top", ...flags).matchAll(
+    /^ *(\d+)\S* +\S+% +\S+% +\S+ +\S+% {2}(.*)$/gm,
+  );
   return selfCounts([...rows].map(([, self, name]) => [name, Number(self)]));
 }
 
@@ -132,7 +134,8 @@ export function dotNodes(file) {
   const { stdout, stderr } = succeed(["dot", "-Tsvg", file]);
   if (stderr) throw new Error(stderr);
   succeed(["xmllint", "--nonet", "--noout", "-"], { input: stdout });
-  const lines = (node) => [...node.matchAll(/<text[^>]*>(.*)<\/text>/g)].map((m) => unescapeXml(m[1]));
+  const lines = (node) =>
+    [...node.matchAll(/<text[^>]*>(.*)<\/text>/g)].map((m) => unescapeXml(m[1]));
   return [...stdout.matchAll(/class="node">.*?<\/a>/gs)].map(([node]) => lines(node));
 }
 
