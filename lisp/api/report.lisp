@@ -5,7 +5,9 @@
 (defparameter *formats*
   '(:flat :callers :callees :graph :tree :folded :html :svg :json :speedscope :chrome :pprof :dot))
 
-(declaim (ftype (function (&key (:format t) (:of t) (:output-file t) (:open t) (:stream t)) *)
+(declaim (ftype (function (&key (:format t) (:of t) (:output-file t) (:open t) (:weights t)
+                                (:stream t))
+                          *)
                 report)
          (ftype (function () *) reset)
          (ftype (function (string t &optional t) *) profile-for-editor))
@@ -32,32 +34,34 @@
   (or (and (typep format '(or string symbol)) (find format *formats* :test #'string-equal))
       (fail 'invalid-format "Invalid report format ~s. Use one of ~{~s~^, ~}." format *formats*)))
 
-(defun print-report (kind format stream)
+(defun print-report (kind format weights stream)
   (cond ((and (eq kind :calls) (member format *count-formats*)) (print-counts format stream))
         ((eq format :pprof) (fail 'invalid-format "The format :PPROF is binary. Give :OUTPUT-FILE."))
         (t (fresh-line stream)
            (write-string (if (eq format :json)
                              (profile-document kind)
-                             (render (profile-document kind) :format format))
+                             (render (profile-document kind) :format format :weights weights))
                          stream))))
 
-(defun report (&key format of output-file open (stream *standard-output*))
+(defun report (&key format of output-file open weights (stream *standard-output*))
   "Reports on the last profile, or the last OF one kind: :SAMPLES, :CALLS or :TRACE.
 FORMAT is :FLAT (the default), :CALLERS, :CALLEES, :GRAPH, :TREE, :FOLDED, :HTML, :SVG, :JSON,
 :SPEEDSCOPE, :CHROME, :PPROF or :DOT. The report goes to STREAM, which is as for FORMAT, or to
 OUTPUT-FILE, whose ending then gives the default format and whose name is returned. OPEN shows that
-file, \"profile.html\" unless given, in a browser."
+file, \"profile.html\" unless given, in a browser. WEIGHTS puts time or bytes in place of counts where
+a format has room for one number."
   (with-wrappers-suspended
     (let ((format (and format (find-format format)))
           (kind (latest-kind (if of (list of) '(:samples :calls :trace)))))
       (cond ((or output-file open)
              (let ((path (output-path (or output-file "profile.html"))))
-               (render (profile-document kind) :format format :path path :open open)
+               (render (profile-document kind) :format format :path path :open open :weights weights)
                path))
             ((null stream)
              (with-output-to-string (out)
-               (print-report kind (or format :flat) out)))
-            (t (print-report kind (or format :flat) (if (eq stream t) *standard-output* stream))
+               (print-report kind (or format :flat) weights out)))
+            (t (print-report kind (or format :flat) weights
+                             (if (eq stream t) *standard-output* stream))
                (values))))))
 
 (defun reset ()
@@ -66,6 +70,11 @@ file, \"profile.html\" unless given, in a browser."
   (clear-tape)
   (forget-samples)
   (values))
+
+(defun find-editor-package (text)
+  "Editors send the package as the buffer spells it: foo, :foo, #:foo or \"FOO\"."
+  (let ((name (string-trim "\"|" (string-left-trim "#:" text))))
+    (or (find-package name) (find-package (string-upcase name)))))
 
 (defun profile-for-editor (text package-name &optional (event :cpu))
   "Evaluates the form in the string TEXT under the profiler, in the package of that name if there is
@@ -76,8 +85,3 @@ one. Returns a list of the summary and the folded stacks, with weights. For lisp
       (funcall function))
     (multiple-value-bind (stacks summary) (render (last-samples) :format :folded :weights t)
       (list summary stacks))))
-
-(defun find-editor-package (text)
-  "Editors send the package as the buffer spells it: foo, :foo, #:foo or \"FOO\"."
-  (let ((name (string-trim "\"|" (string-left-trim "#:" text))))
-    (or (find-package name) (find-package (string-upcase name)))))

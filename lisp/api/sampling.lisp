@@ -153,7 +153,7 @@
     (with-lock (*lock*)
       (when (and *session* (not (session-ended *session*)))
         (fail 'profiler-error "The profiler is running already. Call END-PROFILING first."))
-      (let* ((path (and output-file (output-path output-file)))
+      (let* ((path (and (or output-file open) (output-path (or output-file "profile.html"))))
              (session (make-session :stop (start-event event frequency seconds)
                                     :path path :open open :messages messages
                                     :show-foreign-address *show-foreign-address*)))

@@ -83,17 +83,20 @@
   (multiple-value-bind (status code) (ext:external-process-wait process t)
     (and (eq status :exited) code)))
 
+(ffi:clines "#include <sys/prctl.h>" "#include <unistd.h>")
+
 (defun allow-children-to-read (allow)
-  ;; The names come from the journal and from files; without Yama's leave only deep stacks suffer.
-  (declare (ignore allow)))
+  (ffi:c-inline (allow) (:bool) :int "prctl(PR_SET_PTRACER, #0 ? (long)getpid() : 0L)" :one-liner t))
 
 (defun environment-variable (name) (ext:getenv name))
 (defun native-name (pathname) (namestring (translate-logical-pathname pathname)))
 
 (defun file-access-p (path mode)
-  (declare (ignore mode))
-  (ignore-errors (ext:file-kind path t)))
+  ;; ECL opens no file whose name is not a base string.
+  (and (every (lambda (character) (typep character 'base-char)) path)
+       (zerop (ffi:c-inline ((si:copy-to-simple-base-string path) mode) (:cstring :int) :int
+                            "access(#0, #1)" :one-liner t))))
 
 (defun call-at-exit (name) (pushnew name si:*exit-hooks*))
-(defun call-at-abrupt-exit (name) (declare (ignore name)))
+(defun call-at-abrupt-exit (name) (declare (ignorable name)))
 (defun add-module-provider (name) (pushnew name ext:*module-provider-functions*))

@@ -9,7 +9,7 @@
           #+ecl (values (si:gc-stats t))))
 
 (defun count-bytes-exactly (exactly)
-  (declare (ignore exactly)))
+  (declare (ignorable exactly)))
 
 (defun allocation-obstacle ()
   (format nil "it needs a threaded SBCL on x86-64 with the default collector, and this is ~a on ~a"

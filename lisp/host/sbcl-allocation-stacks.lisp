@@ -129,7 +129,9 @@
     (list :name (lisp-perf-agent:frame-name (sb-di:debug-fun-name function))
           :file (ignore-errors
                  (sb-di:debug-source-namestring (sb-di:code-location-debug-source location)))
-          :form (ignore-errors (sb-di:code-location-form-number location)))))
+          :form (ignore-errors
+                 (+ (ash (ldb (byte 15 0) (sb-di:code-location-toplevel-form-offset location)) 16)
+                    (ldb (byte 16 0) (sb-di:code-location-form-number location)))))))
 
 (defun describe-place (place offset)
   (etypecase place

@@ -14,7 +14,7 @@
 (defconstant +sample-interval+ 32768
   "The mean number of bytes from one sample to the next.")
 (defconstant +exact-size+ (* 4 +sample-interval+)
-  "An object of this size is always sampled, with its own size.")
+  "An object of this size or more is recorded with its own size, as so many intervals' samples.")
 
 (deftype address () '(unsigned-byte 56))
 
@@ -96,7 +96,7 @@ last looked, and DUE the number of bytes from there to the next sample."
   `(let ((on-sample *on-sample*))
      (when on-sample
        (if (>= ,bytes +exact-size+)
-           (funcall on-sample ,frame 1 ,bytes)
+           (funcall on-sample ,frame (round ,bytes +sample-interval+) ,bytes)
            ;; DUE is 0 in a new thread, and far below where bytes were counted without sampling.
            (let ((left (- (if (or (zerop due) (< due -16)) (next-interval) due) ,bytes))
                  (samples 0))

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { environment, imageCommand, inImage, lispSuite } from "./support/image.mjs";
-import { ccl, ecl, sbcl, sbcls, source, start, succeed } from "./support/lisp-perf.mjs";
+import { ccl, ecl, eventually, sbcl, sbcls, scratchFile, source, start, succeed } from "./support/lisp-perf.mjs";
 
 const busy = `(defun busy ()
   (loop with end = (+ (get-internal-run-time) (/ internal-time-units-per-second 10))
@@ -43,6 +43,15 @@ test("Ctrl-C at the REPL does not stop the sampler", sbcl.needs(), async (t) => 
   process.kill(-lisp.child.pid, "SIGINT");
   assert.equal((await lisp.ended).status, 0, lisp.stderr);
   assert.match(fs.readFileSync(path.join(lisp.cwd, "p.folded"), "utf8"), /COMMON-LISP-USER::BUSY/);
+});
+
+test(":open gives the file to the browser", sbcl.needs(), async () => {
+  const browser = scratchFile("browser", '#!/bin/sh\necho "$1" > "$0.opened"\n');
+  fs.chmodSync(browser, 0o755);
+  const text = `${busy} (lisp-perf:with-profiling (:output-file "seen.html" :open t) (busy))`;
+  inImage(sbcl, text, { env: { ...environment, BROWSER: browser } });
+  const opened = `${browser}.opened`;
+  await eventually(() => fs.existsSync(opened) && /seen\.html/.test(fs.readFileSync(opened)));
 });
 
 test("a package CHUD that exists is left alone", sbcl.needs(), () => {

@@ -1,8 +1,7 @@
 (in-package #:app)
 
 (defun bytes-under (name)
-  (loop for line in (lines (lisp-perf-program:render (lisp-perf-sampling:last-samples)
-                                                     :format :folded :weights t))
+  (loop for line in (lines (lisp-perf:report :format :folded :weights t :stream nil))
         when (search name line)
           sum (parse-integer line :start (position #\Space line :from-end t))))
 
@@ -18,6 +17,7 @@
      (let ((more (bytes-under "APP::MORE"))
            (less (bytes-under "APP::LESS")))
        (check (near (/ more (+ more less 0.0)) 0.75 0.05))
+       (check (near (/ (folded-count "APP::MORE") (folded-count)) 0.75 0.05))
        (check (near (/ (+ more less 0.0) (* 4 ,rounds ,bytes)) 1 0.05)))))
 
 (deftest "3 to 1 in single conses, which a sample at each page's end would miss"

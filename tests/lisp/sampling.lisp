@@ -123,6 +123,13 @@
   (check (null (probe-file "thrown.html")))
   (check (search "APP::BUSY" (printed (lisp-perf:report :format :tree)))))
 
+(define doze () (sleep 0.2) nil)
+
+(deftest "the event :wall sees a sleep"
+  (lisp-perf:with-profiling (:event :wall :output-file nil :quiet t)
+    (doze))
+  (check (> (folded-count "APP::DOZE") 100)))
+
 (deftest "*show-foreign-address* adds addresses"
   (lisp-perf:with-profiling (:output-file nil :quiet t)
     (collect-garbage))
