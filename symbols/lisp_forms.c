@@ -1,5 +1,7 @@
 #include "symbols/lisp_forms.h"
 
+#include "util/machine.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -128,6 +130,10 @@ static enum truth feature_truth(const struct reader *reader, const char *start)
         return YES;
     if (token_is(reader, start, NAMES("nil", "ignore", "never", "win32", "windows", "darwin")))
         return NO;
+    if (token_is(reader, start, NAMES("x86-64")))
+        return MACHINE_HOST == MACHINE_X86_64 ? YES : NO;
+    if (token_is(reader, start, NAMES("arm64")))
+        return MACHINE_HOST == MACHINE_AARCH64 ? YES : NO;
     if (!reader->is_sbcl)
         return MAYBE;
     if (token_is(reader, start, NAMES("sbcl")))
@@ -142,6 +148,10 @@ static enum truth feature_truth(const struct reader *reader, const char *start)
 static enum truth read_feature(struct reader *reader, unsigned depth)
 {
     skip_blanks(reader);
+    if (accept(reader, "#:")) { /* no feature is an uninterned symbol */
+        skip_token(reader);
+        return NO;
+    }
     bool is_list = accept(reader, "(");
     skip_blanks(reader);
     const char *start = reader->at;

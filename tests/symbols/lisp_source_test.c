@@ -28,7 +28,8 @@ TEST(a_form_starts_after_blanks_comments_and_forms_that_are_left_out)
 {
     check_lines(NULL, "(a)\n; (b)\n#| (c) #| |#\n |#\r\n(d)", 3, "5");
     check_lines(NULL, "\xef\xbb\xbf#!/usr/bin/sbcl --script\n(a)", 0, "2");
-    check_lines(OLD, "#+(or) (a)\n#+ccl (b)\n#-(and sbcl (not ecl)) (c)\n#+sbcl\n(d)", 0, "5");
+    check_lines(OLD, "#+(or) (a) #+#:off (a)\n#+ccl (b)\n#-(and sbcl (not ecl)) (c)\n#+sbcl\n(d)",
+                0, "5");
 }
 
 TEST(lists_are_numbered_depth_first)
