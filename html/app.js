@@ -1,6 +1,7 @@
 // The state, kept in step with the browser's history, and the changes that several views make.
 import { createAnalysis } from "./data/analysis.js";
 import { ranked } from "./data/scope.js";
+import { selectionOf } from "./data/selection.js";
 import { stateFromFragment, stateToFragment } from "./data/state.js";
 import { wordsOf } from "./data/words.js";
 /** @import { Model } from "./data/model.js" */
@@ -71,9 +72,15 @@ export class App {
     return ["tree", "flame"].includes(this.state.view) ? this.analysis.tree() : undefined;
   }
 
+  /** 0 if the tree does not hold the selection. @param {Tree} tree */
+  selectedNode(tree) {
+    const selected = this.analysis.selection();
+    return tree.find(selected.function, selected.at);
+  }
+
   /** @param {Tree} tree @param {number} node */
   selectNode(tree, node) {
-    this.adjust({ function: tree.scope.labels.function[tree.label[node]], at: tree.placeOf(node) });
+    this.adjust(selectionOf(tree, node));
   }
 
   /** @param {number} func */
@@ -95,7 +102,7 @@ export class App {
 
   rootAtSelection() {
     const tree = this.shownTree();
-    const node = tree?.find(this.state.function, this.state.at);
+    const node = tree && this.selectedNode(tree);
     if (tree && node) this.setRoot(tree, node);
   }
 
@@ -111,17 +118,18 @@ export class App {
    * @param {"merge" | "hide" | "mergePackages" | "hidePackages"} list
    */
   removeSelected(list) {
-    const func = this.state.function;
+    const selected = this.analysis.selection();
+    const func = selected.function;
     if (func < 0) return;
     const index = list.endsWith("Packages") ? this.model.packageOf[func] : func;
-    this.change({ [list]: [...new Set([...this.state[list], index])] });
+    this.change({ ...selected, [list]: [...new Set([...this.state[list], index])] });
   }
 
   /** Selects the next or the previous function that the search finds. @param {1 | -1} step */
   stepMatch(step) {
     const found = this.analysis.matches()?.functions;
     if (!found?.length) return;
-    const at = found.indexOf(this.state.function);
+    const at = found.indexOf(this.analysis.selection().function);
     this.adjust({ function: found.at(at < 0 ? 0 : (at + step) % found.length), at: [] });
   }
 }

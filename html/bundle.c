@@ -13,6 +13,7 @@ EMBED(state_js, "html/data/state.js");
 EMBED(shape_js, "html/data/shape.js");
 EMBED(scope_js, "html/data/scope.js");
 EMBED(tree_js, "html/data/tree.js");
+EMBED(selection_js, "html/data/selection.js");
 EMBED(outline_js, "html/data/outline.js");
 EMBED(flame_js, "html/data/flame.js");
 EMBED(lanes_js, "html/data/lanes.js");
@@ -35,11 +36,11 @@ EMBED(main_js, "html/main.js");
 
 /* main.js is last, since it alone does anything as it loads. */
 static const char *const modules[] = {
-    model_js,      words_js,   state_js,      shape_js,      scope_js,
-    tree_js,       outline_js, flame_js,      lanes_js,      analysis_js,
-    app_js,        dom_js,     canvas_js,     row_list_js,   tree_view_js,
-    table_view_js, chart_js,   flame_view_js, trace_view_js, timeline_js,
-    summary_js,    details_js, scope_bar_js,  controls_js,   main_js,
+    model_js,      words_js,      state_js,    shape_js,     scope_js,      tree_js,
+    selection_js,  outline_js,    flame_js,    lanes_js,     analysis_js,   app_js,
+    dom_js,        canvas_js,     row_list_js, tree_view_js, table_view_js, chart_js,
+    flame_view_js, trace_view_js, timeline_js, summary_js,   details_js,    scope_bar_js,
+    controls_js,   main_js,
 };
 
 /* Returns what follows the first MARK in TEXT, or the end of TEXT. */

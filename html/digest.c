@@ -1,8 +1,7 @@
 #include "html/digest.h"
 
-#include "profile/call_tree.h"
-#include "profile/event_kind.h"
 #include "profile/lisp_name.h"
+#include "profile/summary.h"
 #include "util/json_text.h"
 #include "util/text.h"
 
@@ -10,22 +9,30 @@
 
 static void write_verdict(const struct profile *profile, FILE *out)
 {
-    AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
     AUTO_BUFFER struct buffer text = {0};
-    int64_t hottest = -1;
-    if (tree->labels.count) {
-        AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
-        const struct call_label *label = &tree->labels.items[by_self[0]];
-        double percent = amount_percent(label->self, tree->total);
-        buffer_printf(&text, "You are spending %.*f%% of your %s in %s", percent < 1, percent,
-                      event_noun(profile), label->text);
-        hottest = label->function;
-    } else {
-        buffer_printf(&text, "The profile has no %s.", event_count_noun(profile));
-    }
+    uint32_t hottest = summary_append_verdict(&text, profile);
     fputs("\"verdict\": ", out);
     json_write_text(buffer_text(&text), out);
-    fprintf(out, ", \"hottest\": %" PRId64 ",\n\"advice\": []", hottest);
+    fprintf(out, ", \"hottest\": %" PRId64, hottest == NO_INDEX ? -1 : (int64_t)hottest);
+}
+
+static void write_advice(const struct profile *profile, FILE *out)
+{
+    AUTO_VECTOR advice_vector found = advice_find(profile);
+    fputs(",\n\"advice\": [", out);
+    vector_each (advice, &found) {
+        AUTO_BUFFER struct buffer text = {0};
+        summary_append_advice(&text, profile, advice);
+        fprintf(out, "%s{\"text\": ", advice == found.items ? "" : ", ");
+        json_write_text(buffer_text(&text), out);
+        fputs(", \"remedy\": ", out);
+        json_write_text(advice->rule->remedy, out);
+        fputs(", \"functions\": [", out);
+        for (size_t i = 0; i < advice->culprit_count; i++)
+            fprintf(out, "%s%" PRIu32, i ? "," : "", advice->culprits[i].function);
+        fputs("]}", out);
+    }
+    fputc(']', out);
 }
 
 static void append_package(struct buffer *out, const struct function *function)
@@ -92,6 +99,7 @@ void digest_write(const struct profile *profile, const struct format_options *op
 {
     fputc('{', out);
     write_verdict(profile, out);
+    write_advice(profile, out);
     write_packages(profile, out);
     write_internals(profile, out);
     /* %g would write the decimal comma of some locales. */

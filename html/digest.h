@@ -10,7 +10,7 @@
  * Writes a JSON object that holds no "<":
  *   verdict     the summary's first sentence
  *   hottest     the function that it names, or -1
- *   advice      objects: a `text`, and the `function` that it names, or -1
+ *   advice      objects: a `text`, the `functions` that it names, and a `remedy`
  *   packages    names: of Lisp packages, and in brackets of foreign modules and the like
  *   packageOf   for each function, an index into `packages`
  *   isInternal  for each function, 1 if it is part of the Lisp implementation or its runtime

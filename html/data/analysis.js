@@ -1,5 +1,6 @@
 // All that is derived from the model and the state. Each step runs again only if its inputs change.
 import { functionOfNode, scopeOf, searchFor, sumByGroup, weigh } from "./scope.js";
+import { busiestFunction, heirOf, hotSpot } from "./selection.js";
 import { fatesOf, labelFrames, mergeStacks } from "./shape.js";
 import { callTree, invertedTree } from "./tree.js";
 /** @import { Model } from "./model.js" */
@@ -56,14 +57,23 @@ export function createAnalysis(model, state) {
       },
     );
   const byFunction = sumsBy(model.functions, (func) => func);
+  const tree = derived(
+    () => [scope()],
+    () => callTree(scope()),
+  );
+  const select = () => {
+    const isRemoved = fates()[state.function] > 0 && state.view !== "trace";
+    if (state.function >= 0 && !isRemoved) return { function: state.function, at: state.at };
+    const busiest = busiestFunction(byFunction(), model.hottest);
+    const isTopDown = state.view === "tree" || state.view === "flame";
+    return heirOf(tree(), state.at) ?? (isTopDown ? hotSpot(tree(), busiest.function) : busiest);
+  };
   return {
     scope,
     byFunction,
     byPackage: sumsBy(model.packages, (func) => model.packageOf[func]),
-    tree: derived(
-      () => [scope()],
-      () => callTree(scope()),
-    ),
+    tree,
+    selection: derived(() => [scope(), state.function, state.at, state.view], select),
     inverted: derived(
       () => [scope(), state.tip],
       () => invertedTree(scope(), state.tip),

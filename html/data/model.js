@@ -27,19 +27,22 @@
  * @typedef {object} Digest What the program worked out when it wrote the page: see digest.h.
  * @property {string} verdict
  * @property {number} hottest
- * @property {{text: string, function: number}[]} advice
+ * @property {{text: string, remedy: string, functions: number[]}[]} advice
  * @property {string[]} packages
  * @property {number[]} packageOf
  * @property {number[]} isInternal
  * @property {{addresses: boolean, minPercent: number, minCount: number}} options
  *
  * @typedef {{count: number, weight: number}} Amount
- * @typedef {Saved & Digest & {categoryOfStack: Uint8Array, total: Amount}} Model
+ * @typedef {Saved & Digest & ReturnType<typeof categorize> & {total: Amount}} Model
  */
 
 /** A category is an index into this. @type {Kind[]} */
 export const KINDS = ["lisp", "foreign", "gc", "kernel", "unknown"];
 export const GC = KINDS.indexOf("gc");
+const KERNEL = KINDS.indexOf("kernel");
+/** How far the timeline goes on after the last sample, at most. */
+const MOST_BUCKETS = 512;
 
 /**
  * The model takes over both arguments. Its last function stands for stacks that have had all
@@ -55,7 +58,7 @@ export function createModel(saved, digest) {
   const { tallies } = saved;
   if (!tallies.weight.some(Boolean)) tallies.weight = tallies.count;
   const total = { count: sumOf(tallies.count), weight: sumOf(tallies.weight) };
-  return { ...saved, ...digest, total, categoryOfStack: categorize(saved) };
+  return { ...saved, ...digest, total, ...categorize(saved) };
 }
 
 /** @param {number[] | Float64Array} numbers */
@@ -65,19 +68,24 @@ export function sumOf(numbers) {
   return sum;
 }
 
-/** @param {Saved} saved */
+/**
+ * A function that runs only under the collector has its category.
+ * @param {Saved} saved
+ */
 function categorize({ stacks, frames, functions }) {
-  const kernel = KINDS.indexOf("kernel");
   const kindOf = functions.map(({ kind }) => KINDS.indexOf(kind));
-  const categories = new Uint8Array(stacks.frame.length);
-  const isCollecting = new Uint8Array(categories.length);
-  for (let stack = 0; stack < categories.length; stack++) {
-    const kind = kindOf[frames.function[stacks.frame[stack]]];
+  const categoryOfFunction = new Int8Array(functions.length).fill(-1);
+  const categoryOfStack = new Uint8Array(stacks.frame.length);
+  const isCollecting = new Uint8Array(stacks.frame.length);
+  for (let stack = 0; stack < categoryOfStack.length; stack++) {
+    const func = frames.function[stacks.frame[stack]];
+    const kind = kindOf[func];
     const parent = stacks.parent[stack];
     if (kind === GC || (parent >= 0 && isCollecting[parent])) isCollecting[stack] = 1;
-    categories[stack] = isCollecting[stack] && kind !== kernel ? GC : kind;
+    categoryOfStack[stack] = isCollecting[stack] && kind !== KERNEL ? GC : kind;
+    if (categoryOfFunction[func] !== kind) categoryOfFunction[func] = categoryOfStack[stack];
   }
-  return categories;
+  return { categoryOfStack, categoryOfFunction };
 }
 
 /**
@@ -85,10 +93,10 @@ function categorize({ stacks, frames, functions }) {
  * @param {Model} model
  * @param {number[]} omittedThreads
  */
-export function timelineOf({ tallies, categoryOfStack }, omittedThreads) {
+export function timelineOf({ tallies, categoryOfStack, duration, bucket_width }, omittedThreads) {
   const omitted = new Set(omittedThreads);
-  /** @type {Float64Array[]} */
-  const buckets = [];
+  const length = bucket_width && Math.min(Math.round(duration / bucket_width), MOST_BUCKETS);
+  const buckets = Array.from({ length }, () => new Float64Array(KINDS.length));
   for (let i = 0; i < tallies.stack.length; i++) {
     while (buckets.length <= tallies.bucket[i]) buckets.push(new Float64Array(KINDS.length));
     if (omitted.size && omitted.has(tallies.thread[i])) continue;
@@ -99,10 +107,10 @@ export function timelineOf({ tallies, categoryOfStack }, omittedThreads) {
 
 /**
  * The name of the colour that a function has where its time is of this category.
- * @param {Model} model
- * @param {number} func
- * @param {Kind} kind
+ * @param {Model} model @param {number} func
  */
-export function hueOf(model, func, kind = model.functions[func].kind) {
-  return kind === "lisp" && model.isInternal[func] ? "internal" : kind;
+export function hueOf(model, func, category = model.categoryOfFunction[func]) {
+  const { kind } = model.functions[func];
+  const hue = category === GC && kind !== "unknown" ? "gc" : kind;
+  return hue === "lisp" && model.isInternal[func] ? "internal" : hue;
 }

@@ -6,7 +6,7 @@
  * @typedef {object} State
  * @property {string} view
  * @property {string} search
- * @property {number} function the selected one
+ * @property {number} function the one that the reader has selected
  * @property {number[]} at the Place of the selected node, if the selection is that exact
  * @property {number} root the stack whose node is the root, in every view
  * @property {number[]} tip the Place of the inverted tree's root
@@ -38,7 +38,7 @@ export function initialState(model) {
   return {
     view: model.spans ? "trace" : "tree",
     search: "",
-    function: model.hottest,
+    function: -1,
     at: [],
     root: -1,
     tip: [],

@@ -18,6 +18,8 @@ import { climbTo, functionOfNode, hasSamples, heaviestNode } from "./scope.js";
  */
 
 const WORTH_REMEMBERING = 32;
+export const HOT_SHARE = 0.1;
+const HOT_SELF_CALLS = 3;
 
 /**
  * Makes a tree's `children` from a function that lists them in any order.
@@ -193,13 +195,19 @@ export function pathTo(tree, node) {
   return tree.top && path.at(-1) !== tree.top ? [] : path.reverse();
 }
 
-/** Follows the heaviest child for as long as it outweighs its parent's own time.
+/**
+ * The end of the hot path. That follows the heaviest child while it outweighs its parent's own
+ * time and has HOT_SHARE of the whole, but not far into a function that calls itself.
  * @param {Tree} tree a call tree
  */
 export function hotNode(tree) {
+  const { scope } = tree;
+  const least = HOT_SHARE * scope.total.weight;
   let node = outermostOf(tree)[0] ?? 0;
-  for (let child; node && (child = tree.children(node)[0]); node = child) {
-    if (tree.weight[child] < tree.scope.selfWeight[node]) break;
+  for (let child, selfCalls = 0; node && (child = tree.children(node)[0]); node = child) {
+    selfCalls = functionOfNode(scope, child) === functionOfNode(scope, node) ? selfCalls + 1 : 0;
+    if (selfCalls > HOT_SELF_CALLS || tree.weight[child] < Math.max(scope.selfWeight[node], least))
+      break;
   }
   return node;
 }

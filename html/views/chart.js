@@ -96,6 +96,7 @@ export class Chart {
    * @param {{item: number, row: number}} [selected] to scroll to, and to read out
    */
   show(rows, selected) {
+    const isFirst = !this.content.style.height;
     this.content.style.height = `${rows * BOX_HEIGHT}px`;
     if (selected) {
       scrollIntoSight(
@@ -103,6 +104,7 @@ export class Chart {
         selected.row * BOX_HEIGHT,
         BOX_HEIGHT,
         this.element.clientHeight,
+        isFirst,
       );
       this.status.textContent = this.source.describe(selected.item).join(". ");
     }
@@ -122,18 +124,13 @@ export class Chart {
     const characterWidth = context.measureText("0").width;
     for (const box of this.#boxes) {
       const y = box.row * BOX_HEIGHT;
-      const hue = box.isDimmed ? "faint" : box.hue;
+      const hue = box.isSelected ? "text" : box.isDimmed ? "faint" : box.hue;
       context.fillStyle = colour(hue);
       context.fillRect(box.x, y, box.width > 3 ? box.width - 1 : box.width, BOX_HEIGHT - 1);
       const room = Math.floor((box.width - 2 * TEXT_MARGIN) / characterWidth);
       if (room < 3) continue;
       context.fillStyle = colour(`on-${hue}`);
       context.fillText(fitted(box.text(), room), box.x + TEXT_MARGIN, y + BOX_HEIGHT / 2);
-    }
-    context.strokeStyle = colour("text");
-    context.lineWidth = 2;
-    for (const { x, row, width } of this.#boxes.filter((box) => box.isSelected)) {
-      context.strokeRect(x + 1, row * BOX_HEIGHT + 1, Math.max(width - 3, 1), BOX_HEIGHT - 3);
     }
   }
 }

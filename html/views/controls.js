@@ -36,7 +36,7 @@ export function createSearch(app) {
   const input = inputById("search");
   input.addEventListener("input", () => {
     app[state.search && input.value ? "adjust" : "change"]({ search: input.value });
-    if (!analysis.matches()?.functions.includes(state.function)) app.stepMatch(1);
+    if (!analysis.matches()?.functions.includes(analysis.selection().function)) app.stepMatch(1);
   });
   onKey(input, (key, event) => {
     if (key === "Enter") app.stepMatch(event.shiftKey ? -1 : 1);

@@ -89,7 +89,7 @@ function packageButtons(app) {
 /** @param {App} app */
 function packageDetails(app) {
   const { model, analysis } = app;
-  const index = model.packageOf[app.state.function];
+  const index = model.packageOf[analysis.selection().function];
   const { selfCount, selfWeight } = analysis.byFunction();
   return [
     element("h2", "name", printable(model.packages[index])),
@@ -108,7 +108,7 @@ function packageDetails(app) {
 /** @param {App} app @param {() => void} expandSelected */
 function functionDetails(app, expandSelected) {
   const { model, analysis, state } = app;
-  const func = state.function;
+  const func = analysis.selection().function;
   const { name, file, line, module } = model.functions[func];
   const hue = hueOf(model, func);
   const { callers, callees } = neighboursOf(model, analysis.scope(), func);
@@ -142,12 +142,13 @@ function functionDetails(app, expandSelected) {
 /** Returns its renderer. @param {App} app @param {() => void} expandSelected */
 export function createDetails(app, expandSelected) {
   const { state } = app;
+  const selected = () => app.analysis.selection().function;
   const contents = () => {
-    if (state.function < 0) return [element("p", "dim", "No function is selected.")];
+    if (selected() < 0) return [element("p", "dim", "No function is selected.")];
     return state.view === "packages" ? packageDetails(app) : functionDetails(app, expandSelected);
   };
   return derived(
-    () => [app.analysis.scope(), state.function, state.view],
+    () => [app.analysis.scope(), selected(), state.view],
     () => void fill(byId("details"), contents()),
   );
 }

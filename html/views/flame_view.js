@@ -36,9 +36,9 @@ export class FlameView {
       },
     );
     this.selection = derived(
-      () => [tree(), state.function, state.at],
+      () => [app.analysis.selection()],
       () => {
-        const item = tree().find(state.function, state.at);
+        const item = app.selectedNode(tree());
         return { item, row: pathTo(tree(), item).length - 1 };
       },
     );

@@ -56,12 +56,13 @@ export class RowList {
 
   /** @param {number} size @param {number} selected @param {boolean} scrollToSelected */
   show(size, selected, scrollToSelected) {
+    const isFirst = !this.size;
     this.size = size;
     this.selected = selected;
     fill(this.body, []).style.height = `${size * ROW_HEIGHT}px`;
     if (scrollToSelected && selected >= 0) {
       const height = this.#rowsInSight * ROW_HEIGHT;
-      scrollIntoSight(this.element, selected * ROW_HEIGHT, ROW_HEIGHT, height);
+      scrollIntoSight(this.element, selected * ROW_HEIGHT, ROW_HEIGHT, height, isFirst);
     }
     this.draw();
   }
@@ -85,9 +86,10 @@ export class RowList {
  * Scrolls just enough for a row that is near, and brings one that is far to the middle.
  * @param {HTMLElement} scroller @param {number} top @param {number} size the row's height
  * @param {number} height of what is in sight
+ * @param {boolean} isNew to the reader, who then wants to see what is below the row too
  */
-export function scrollIntoSight(scroller, top, size, height) {
+export function scrollIntoSight(scroller, top, size, height, isNew) {
   const nearest = clamp(scroller.scrollTop, top + size - height, top);
   const isFar = Math.abs(nearest - scroller.scrollTop) > 2 * size;
-  scroller.scrollTop = isFar ? size * Math.round((top - height / 2) / size) : nearest;
+  scroller.scrollTop = isFar || isNew ? size * Math.round((top - height / 2) / size) : nearest;
 }

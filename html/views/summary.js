@@ -1,7 +1,7 @@
 // The top of the page: what ran, and where its time went. It is about the whole profile.
 import { KINDS, timelineOf, sumOf } from "../data/model.js";
 import { counted, grouped, percentText, printable, shortName, timeText } from "../data/words.js";
-import { button, byId, element, fill, swatch } from "./dom.js";
+import { byId, element, fill, swatch } from "./dom.js";
 /** @import { App } from "../app.js" */
 /** @import { Model } from "../data/model.js" */
 
@@ -53,23 +53,32 @@ function drawSplit(model) {
   });
 }
 
-/** A sentence in which the function's name is a link.
- * @param {App} app @param {string} text @param {number} func
+/**
+ * A sentence in which the names of these functions are links.
+ * @param {App} app @param {string} text @param {number[]} functions in the order of their names
  */
-function linked(app, text, func) {
-  const name = app.model.functions[func]?.name;
-  const at = name ? text.lastIndexOf(name) : -1;
-  if (at < 0) return [printable(text)];
-  const link = button(shortName(name), () => app.goToFunction(func));
-  link.className = "link";
-  return [printable(text.slice(0, at)), link, printable(text.slice(at + name.length))];
+function linked(app, text, functions) {
+  const pieces = [];
+  for (const func of functions) {
+    const name = app.model.functions[func]?.name;
+    const at = name ? `${text} `.indexOf(` ${name} `) + 1 : 0;
+    if (!at) continue;
+    const link = element(
+      "button",
+      { class: "link", click: () => app.goToFunction(func) },
+      shortName(name),
+    );
+    pieces.push(printable(text.slice(0, at)), link);
+    text = text.slice(at + name.length);
+  }
+  return [...pieces, printable(text)];
 }
 
 /** @param {App} app */
 export function drawSummary(app) {
   const { model } = app;
   document.title = `${printable(model.command || "Profile")} – lisp-perf`;
-  fill(byId("verdict"), linked(app, model.verdict, model.hottest));
+  fill(byId("verdict"), linked(app, model.verdict, [model.hottest]));
   byId("command").textContent = byId("command").title = printable(model.command);
   const facts = factsOf(app).filter(Boolean);
   fill(
@@ -78,7 +87,15 @@ export function drawSummary(app) {
   );
   drawSplit(model);
   const remarks = [
-    ...model.advice.map((one) => element("li", "advice", ...linked(app, one.text, one.function))),
+    ...model.advice.map(({ text, remedy, functions }) =>
+      element(
+        "li",
+        "advice",
+        ...linked(app, text, functions),
+        ". ",
+        element("span", "dim", remedy),
+      ),
+    ),
     ...model.notes.map((note) => element("li", "note", printable(note))),
   ];
   fill(byId("remarks"), remarks).hidden = !remarks.length;

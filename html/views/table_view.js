@@ -135,7 +135,8 @@ export class TableView {
   }
 
   render() {
-    const { sort, function: selected } = this.app.state;
+    const { sort } = this.app.state;
+    const selected = this.app.analysis.selection().function;
     for (const [key, heading] of this.headings) {
       const [usual, other] =
         key === "label" ? ["ascending", "descending"] : ["descending", "ascending"];

@@ -66,10 +66,8 @@ export class TraceView {
 
   render() {
     const { spans } = this;
-    const { state } = this.app;
-    if (spans.function[this.#span] !== state.function) {
-      this.#span = spans.function.indexOf(state.function);
-    }
+    const func = this.app.analysis.selection().function;
+    if (spans.function[this.#span] !== func) this.#span = spans.function.indexOf(func);
     const { rows } = this.layout();
     const span = this.#span;
     const heading = rows.findIndex(({ lane }) => lane.thread === spans.thread[span]);

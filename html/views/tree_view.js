@@ -1,24 +1,23 @@
 // The call tree and the inverted tree as rows.
 import { derived } from "../data/analysis.js";
-import { hueOf, KINDS } from "../data/model.js";
+import { hueOf } from "../data/model.js";
 import { ALL_LEVELS, MAX_ROWS, Outline } from "../data/outline.js";
 import { hotNode, largeEnough } from "../data/tree.js";
 import { grouped, labelText, percentText, placeText } from "../data/words.js";
-import { capitalized, clamp, element, fill, nameElement, onKey, swatch, withBar } from "./dom.js";
+import { capitalized, element, fill, nameElement, onKey, swatch, withBar } from "./dom.js";
 import { RowList } from "./row_list.js";
 /** @import { App } from "../app.js" */
 /** @import { Model } from "../data/model.js" */
 /** @import { Rows } from "../data/outline.js" */
 /** @import { Tree } from "../data/tree.js" */
 
-const WIDEST_INDENT = 14;
-const NARROWEST_INDENT = 5;
+const INDENT = 14;
 
 /** @param {Model} model @param {Tree} tree @param {number} node */
 export function hueOfNode(model, tree, node) {
   const func = tree.scope.labels.function[tree.label[node]];
-  if (tree.isInverted || model.functions[func].kind === "unknown") return hueOf(model, func);
-  return hueOf(model, func, KINDS[model.categoryOfStack[tree.scope.stack[node]]]);
+  if (tree.isInverted) return hueOf(model, func);
+  return hueOf(model, func, model.categoryOfStack[tree.scope.stack[node]]);
 }
 
 export class TreeView {
@@ -50,8 +49,8 @@ export class TreeView {
       () => largeEnough(treeOf(), treeOf().weight[treeOf().top], state),
     );
     this.selection = derived(
-      () => [treeOf(), state.function, state.at],
-      () => ({ node: treeOf().find(state.function, state.at) }),
+      () => [treeOf(), app.analysis.selection().function, app.analysis.selection().at],
+      () => ({ node: app.selectedNode(treeOf()) }),
     );
     this.outline = this.#createOutline();
     this.rows = this.outline.rows(() => false);
@@ -67,8 +66,8 @@ export class TreeView {
     } else {
       const isSameDepth = previous?.depth === depth;
       if (isSameDepth) outline.copy(previous);
-      if (!depth) outline.reveal(hotNode(tree));
-      if (!depth && tree.top) outline.reveal(tree.children(tree.top)[0] ?? 0);
+      const hot = depth ? 0 : hotNode(tree);
+      if (hot) outline.reveal(tree.children(hot)[0] ?? hot);
     }
     return outline;
   }
@@ -177,17 +176,18 @@ export class TreeView {
   }
 
   /**
-   * The deeper the rows in sight, the less they are indented, so that names never leave the page.
+   * Where the rows in sight are too deep to indent in full, only the levels among them count.
    * @param {number} first @param {number} limit
    */
   #drawRows(first, limit) {
     const levels = this.rows.level.subarray(first, limit);
     const room = 0.4 * (this.list.head.lastElementChild?.clientWidth ?? 0);
-    const deepest = Math.max(1, ...levels);
-    const base = clamp(deepest - Math.floor(room / WIDEST_INDENT), 0, Math.min(...levels));
-    const step = clamp(room / (deepest - base || 1), NARROWEST_INDENT, WIDEST_INDENT);
-    const indentOf = (/** @type {number} */ level) => Math.min((level - base) * step, 1.5 * room);
-    return Array.from(levels, (level, i) => this.#drawRow(first + i, indentOf(level)));
+    const inSight = [...new Set(levels)].sort((a, b) => a - b);
+    const fits = Math.max(0, ...levels) * INDENT <= room;
+    const step = Math.min(INDENT, room / inSight.length);
+    return Array.from(levels, (level, i) =>
+      this.#drawRow(first + i, fits ? level * INDENT : step * inSight.indexOf(level)),
+    );
   }
 
   /** @param {number} row @param {number} indent */
