@@ -8,6 +8,9 @@
 (deftype address () '(unsigned-byte 60))
 (deftype nanoseconds () '(unsigned-byte 64))
 
+(defconstant +toplevel-by-number+ #x80000000
+  "Added to the number of a top-level form, it stands in for a position that is not known.")
+
 (defstruct (range (:copier nil) (:predicate nil))
   "The machine code of one function, within a piece of code that moves as a whole."
   (offset 0 :type index)

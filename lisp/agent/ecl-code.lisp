@@ -5,7 +5,15 @@
 
 (in-package #:lisp-perf-agent)
 
-(ffi:clines "#include <dlfcn.h>"
+(ffi:clines "#include <link.h>"
+            "static int find_own_code(struct dl_phdr_info *library, size_t size, void *bounds)
+             { for (int i = 0; i < library->dlpi_phnum; i++) {
+                 const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+                 uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+                 if (segment->p_type == PT_LOAD && (uintptr_t)cl_car - start < segment->p_memsz) {
+                   ((uintptr_t *)bounds)[0] = start;
+                   ((uintptr_t *)bounds)[1] = start + segment->p_memsz; } }
+               return 0; }"
             "struct unwind_bases { void *text, *data, *function; };"
             "extern const int32_t *_Unwind_Find_FDE(void *address, struct unwind_bases *bases);")
 
@@ -31,32 +39,35 @@
                    const int32_t *entry = _Unwind_Find_FDE((void *)#0, &bases);
                    @(return) = entry && (long)(entry + 2) + entry[2] == #0 ? entry[3] : 0; }"))
 
-(declaim (ftype (function (integer) (values integer &optional)) library-base))
-(defun library-base (address)
-  "Returns the lowest address of the loaded file that holds ADDRESS."
-  (ffi:c-inline (address) (:long) :long
-                "{ struct dl_find_object found;
-                   @(return) = _dl_find_object((void *)#0, &found) ? 0 : (long)found.dlfo_map_start; }"))
+(declaim (ftype (function (integer) (values t &optional)) built-in-p))
+(defun built-in-p (address)
+  "True for an address in the library that holds ECL itself."
+  (ffi:c-inline (address) (:long) :bool
+                "{ static uintptr_t bounds[2];
+                   if (!bounds[1]) dl_iterate_phdr(find_own_code, bounds);
+                   @(return) = bounds[0] <= #0 && #0 < bounds[1]; }"))
 
-(defvar *names* (make-hash-table :test #'eq :weakness :key :synchronized t)
+(defvar *names* (make-hash-table :test #'eq :weakness :key)
   "The name of each piece that has been found.")
-(defvar *pinned* (make-hash-table :test #'eq :synchronized t)
-  "Pieces that we hold on to, so that their libraries are never unloaded.")
+(defvar *names-lock* (mp:make-lock :name "lisp-perf names"))
+(defvar *pinned* (make-hash-table :test #'eq)
+  "Pieces that we hold on to, so that their libraries stay. It changes only in CALL-EXCLUSIVELY.")
 
 (defun code-address (code)
   (entry-address code))
 
 (defun code-state (code)
   (cond ((gethash code *pinned*) :pinned)
-        ((= (library-base (entry-address code)) (library-base (entry-address #'car))) :original)
+        ((built-in-p (entry-address code)) :original)
         (t :movable)))
 
 (defun code-ranges (code places-p)
   (declare (ignore places-p))
-  (let ((size (c-function-size (entry-address code))))
+  (let ((size (c-function-size (entry-address code)))
+        (name (mp:with-lock (*names-lock*) (gethash code *names*))))
     (multiple-value-bind (file position) (ext:compiled-function-file code)
       (values (and (plusp size)
-                   (list (make-range :name (encode-name (gethash code *names*)) :size size
+                   (list (make-range :name (encode-name name) :size size
                                      :toplevel (if (typep position 'index) (1+ position) 0))))
               (and (stringp file) (char= (char file 0) #\/) file)))))
 
@@ -87,9 +98,10 @@
 (defun find-new-code ()
   (let ((found '()))
     (flet ((visit (function namer)
-             (unless (gethash function *names*)
-               (when (setf (gethash function *names*) (funcall namer))
-                 (push function found)))))
+             (mp:with-lock (*names-lock*)
+               (unless (gethash function *names*)
+                 (when (setf (gethash function *names*) (funcall namer))
+                   (push function found))))))
       (dolist (package (list-all-packages) found)
         ;; Another thread may be changing the package. The next search makes up for a failure.
         (ignore-errors
@@ -101,5 +113,6 @@
                        (map-definition #'visit name)))))))))))
 
 (defun list-code ()
-  (clrhash *names*)
+  (mp:with-lock (*names-lock*)
+    (clrhash *names*))
   (find-new-code))

@@ -2,8 +2,7 @@
 
 (in-package #:lisp-perf-agent)
 
-(ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <string.h>" "#include <time.h>"
-            "#include <unistd.h>" "#include <sys/mman.h>" "#include <sys/resource.h>")
+(ffi:clines "#include <string.h>")
 
 (defmacro define-c-function (name c-name result &rest types)
   (declare (ignore result))
@@ -14,11 +13,14 @@
                                                    "(void *)(#~d)->vector.self.b8"
                                                    "#~d")
                                            number))))
-    `(defun ,name ,arguments
-       (ffi:c-inline ,arguments ,(substitute :object :octets types) (values :long :int)
-                     ,(format nil "{ long result = (long)~a(~{~a~^, ~}); int number = errno;
-                                     @(return 0) = result; @(return 1) = number; }"
-                              c-name expressions)))))
+    `(progn
+       (ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <time.h>"
+                   "#include <unistd.h>" "#include <sys/mman.h>" "#include <sys/resource.h>")
+       (defun ,name ,arguments
+         (ffi:c-inline ,arguments ,(substitute :object :octets types) (values :long :int)
+                       ,(format nil "{ long result = (long)~a(~{~a~^, ~}); int number = errno;
+                                       @(return 0) = result; @(return 1) = number; }"
+                                c-name expressions))))))
 
 (defvar *lock* (mp:make-lock :name "lisp-perf agent"))
 

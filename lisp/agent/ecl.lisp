@@ -22,8 +22,9 @@
   (nth-value 1 (library-counts)))
 
 (defun pin-code (codes)
-  (dolist (code codes t)
-    (setf (gethash code *pinned*) t)))
+  (call-exclusively (lambda ()
+                      (dolist (code codes t)
+                        (setf (gethash code *pinned*) t)))))
 
 ;;; A library defines its functions one by one as it runs, and it may be the whole program. So
 ;;; searches go on while one is being loaded, further and further apart. They take a tenth of the
@@ -66,7 +67,7 @@
   (push #'note-exit si::*exit-hooks*))
 
 (defun remove-hooks ()
-  (clrhash *pinned*)
+  (call-exclusively (lambda () (clrhash *pinned*)))
   (setf ext:*load-hooks* (subst 'si:load-binary 'load-and-announce ext:*load-hooks*)
         si::*exit-hooks* (remove #'note-exit si::*exit-hooks*)))
 

@@ -46,24 +46,38 @@
 
 ;;; Source places
 
+(defvar *compiling* nil
+  "The SB-C::SOURCE-INFO of code that the compiler has just made, and not yet given its source.")
+
+(declaim (ftype (function (t) *) code-source))
+(defun code-source (info)
+  "Returns NIL for a form that was given to EVAL or COMPILE: its numbers are not those of a file."
+  (let ((source (sb-c::debug-info-source info)))
+    (typecase source
+      (sb-c::core-debug-source (and (not (sb-c::core-debug-source-form source)) source))
+      (sb-c::debug-source source)
+      (t (and *compiling*
+              (sb-c::file-info-pathname (sb-c::source-info-file-info *compiling*))
+              (sb-c::debug-source-for-info *compiling*))))))
+
 (defvar *last-source* (cons nil nil) "A namestring and its native form: most code shares the last.")
 
 (declaim (ftype (function (t) (values (or null string) &optional)) source-file))
 (defun source-file (source)
-  (let ((name (and (typep source 'sb-c::debug-source) (sb-c::debug-source-namestring source)))
+  (let ((name (and source (sb-c::debug-source-namestring source)))
         (last *last-source*))
     (cond ((equal name (car last)) (cdr last))
           (name (let ((native (ignore-errors
-                               (sb-ext:native-namestring (translate-logical-pathname name)))))
+                               (sb-ext:native-namestring
+                                (translate-logical-pathname (merge-pathnames name))))))
                   (cdr (setf *last-source* (cons name (or native name)))))))))
 
 (declaim (ftype (function (t t) (values index &optional)) toplevel-position))
 (defun toplevel-position (source number)
-  (let ((positions (and (typep source 'sb-c::debug-source)
-                        (sb-c::debug-source-start-positions source))))
-    (if (and number (< number (length positions)))
-        (1+ (aref positions number))
-        0)))
+  (let ((positions (and source (sb-c::debug-source-start-positions source))))
+    (cond ((not (and source number)) 0)
+          ((< number (length positions)) (1+ (aref positions number)))
+          (t (+ +toplevel-by-number+ number)))))
 
 (declaim (ftype (function (t t t) (values list &optional)) function-places))
 (defun function-places (function code source)
@@ -150,7 +164,7 @@
 (declaim (ftype (function (t t t) (values list t &optional)) compiled-ranges))
 (defun compiled-ranges (code info places-p)
   "The bodies of the functions come first, and then their rarely run parts, in the same order."
-  (let* ((source (sb-c::debug-info-source info))
+  (let* ((source (code-source info))
          (functions (debug-functions info))
          (templates (function-templates functions source))
          (ranges (cut-ranges (nconc (mapcar #'car functions)

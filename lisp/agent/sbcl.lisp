@@ -31,8 +31,11 @@
 (defun unannounced-code ()
   '())
 
-(declaim (ftype (function (function t) *) collect-with-pins collect-and-tell collect-and-count))
-(defun collect-with-pins (collect generation)
+;;; Hooks. Each gets the function that it wraps, and that function's arguments.
+
+(declaim (ftype (function (function t) *) collect-garbage))
+(defun collect-garbage (collect generation)
+  "Runs while the world is stopped. Profiles show it as the caller of the collector."
   (let ((pins (make-array (the (integer 0 4000) (+ (length *own-code*) (hash-table-count *pinned*)))
                           :initial-element 0))
         (count 0))
@@ -43,24 +46,17 @@
              (incf count)))
       (mapc #'pin *own-code*)
       (maphash #'pin *pinned*))
+    (incf *collections*)
     (multiple-value-prog1 (funcall collect generation)
-      (fill pins 0))))
-
-;;; Hooks. Each gets the function that it wraps, and that function's arguments.
-
-(defun collect-and-tell (collect generation)
-  (multiple-value-prog1 (collect-with-pins collect generation)
-    (in-main-heap (note-collection))))
-
-(defun collect-and-count (collect generation)
-  (incf *collections*)
-  (collect-with-pins collect generation))
+      (fill pins 0)
+      (in-main-heap (note-collection)))))
 
 (declaim (ftype (function (function &rest t) *)
                 announce-argument announce-instance announce-result announce-thread
                 pause-for-fork resume-after-fork))
 (defun announce-argument (function &rest arguments)
-  (note-new-code (list (first arguments)))
+  (let ((*compiling* (and (boundp 'sb-c::*source-info*) sb-c::*source-info*)))
+    (note-new-code (list (first arguments))))
   (apply function arguments))
 
 (defun announce-instance (function &rest arguments)
@@ -110,8 +106,7 @@
       (push symbol *wrapped*))))
 
 (defun install-hooks (strategy)
-  (unless (and (wrap "SB-KERNEL" "COLLECT-GARBAGE"
-                     (if (eq strategy :hooks) 'collect-and-tell 'collect-and-count))
+  (unless (and (wrap "SB-KERNEL" "COLLECT-GARBAGE" 'collect-garbage)
                (wrap "SB-FASL" "POSSIBLY-LOG-NEW-CODE" 'announce-argument))
     (error "SBCL ~a lacks the functions that the agent watches" (lisp-implementation-version)))
   (wrap "SB-VM" "UPDATE-DYNAMIC-SPACE-CODE-TREE" 'announce-instance)

@@ -162,7 +162,7 @@
 (defun note-collection ()
   "No other thread runs, and none has been stopped inside CALL-EXCLUSIVELY."
   (let ((agent *agent*))
-    (when agent
+    (when (and agent (eq (agent-strategy agent) :hooks))
       (update-alone agent (lambda () (follow-code agent))))))
 
 (declaim (ftype (function (integer string) *) note-thread))
