@@ -57,9 +57,9 @@ struct error *allocation_collect(const struct allocation *allocation,
     AUTO_BUFFER struct buffer text = {0};
     TRY(file_read(allocation->path, MAX_PROFILE_BYTES, &text));
     if (text.size == 0)
-        return error_create(ERROR_SYSTEM,
-                            "there is no allocation profile: SBCL hands it over as it exits, and it "
-                            "was killed or still runs; --duration has it handed over earlier");
+        return error_create(
+            ERROR_SYSTEM, "there is no allocation profile: SBCL hands it over as it exits, and it "
+                          "was killed or still runs; --duration has it handed over earlier");
     /* In place of a profile, the Lisp may have written why there is none. */
     if (text.bytes[0] != '{')
         return error_create(ERROR_UNSUPPORTED, "%s", text.bytes);

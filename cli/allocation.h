@@ -1,4 +1,5 @@
-/* run -e alloc. There is no kernel event for it: the Lisp samples itself, and hands over a profile. */
+/* run -e alloc. There is no kernel event for it: the Lisp samples itself, and hands over a profile.
+ */
 #pragma once
 
 #include "cli/launch.h"

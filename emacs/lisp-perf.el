@@ -223,7 +223,8 @@ method the generic function."
   "Return the text of the region, or of the list at or around point."
   (save-excursion
     (cond ((use-region-p)
-           (format "(cl:progn %s\n)" (buffer-substring-no-properties (region-beginning) (region-end))))
+           (format "(cl:progn %s\n)"
+                   (buffer-substring-no-properties (region-beginning) (region-end))))
           (t (condition-case nil
                  (cond ((eq (char-after) ?\())
                        ((eq (char-before) ?\)) (backward-sexp))

@@ -29,8 +29,18 @@
       (incf (gethash (node-parent node) sums 0)
             (incf (gethash node sums 0) (funcall key node))))))
 
+(defun heavier-p (sums other-sums)
+  "Compares own time, and then calls."
+  (if (= (second sums) (second other-sums))
+      (> (first sums) (first other-sums))
+      (> (second sums) (second other-sums))))
+
+(defun node-edge (node)
+  (cons (node-callee node) (node-caller node)))
+
 (defun sum-nodes (nodes key)
-  "Returns (KEY . SUMS) for each value of KEY among NODES, the most time first."
+  "Returns (KEY . SUMS) for each value of KEY among NODES, the most time first. The sums are calls,
+own and total time, and own and total bytes."
   (let ((times (subtree-sums nodes #'own-time))
         (bytes (subtree-sums nodes #'own-bytes))
         (groups (make-hash-table :test #'equal)))
@@ -47,7 +57,7 @@
                             (own-bytes node) (if outermost (gethash node bytes) 0))))))
     (sort (loop for group being the hash-keys of groups using (hash-value sums)
                 when (plusp (first sums)) collect (cons group sums))
-          (lambda (a b) (if (= (third a) (third b)) (> (second a) (second b)) (> (third a) (third b)))))))
+          #'heavier-p :key #'rest)))
 
 (defun sums-properties (sums)
   (destructuring-bind (calls time total-time bytes total-bytes) sums
@@ -63,8 +73,7 @@ also has :CALLER, which is NIL for calls from outside any counted function."
     (let ((nodes (loop for counter in (all-lanes *counters*) append (counter-nodes counter))))
       (values (loop for (callee . sums) in (sum-nodes nodes #'node-callee)
                     collect (list* :name (callee-name callee) (sums-properties sums)))
-              (loop for ((callee . caller) . sums)
-                      in (sum-nodes nodes (lambda (node) (cons (node-callee node) (node-caller node))))
+              (loop for ((callee . caller) . sums) in (sum-nodes nodes #'node-edge)
                     collect (list* :name (callee-name callee)
                                    :caller (and caller (callee-name caller))
                                    (sums-properties sums)))))))

@@ -38,7 +38,8 @@
   (last-bytes 0 :type fixnum))
 
 (defun counter-for-new-thread (lanes)
-  (let ((finished (and (>= (length (all-lanes lanes)) +lane-limit+) (first (finished-lanes lanes)))))
+  (let ((finished (and (>= (length (all-lanes lanes)) +lane-limit+)
+                       (first (finished-lanes lanes)))))
     (cond (finished (setf (lane-thread finished) (current-thread)
                           (lane-name finished) "several threads"
                           (counter-running finished) (counter-root finished))

@@ -118,8 +118,8 @@
     (values output messages)))
 
 (defun render (document &key format path open weights)
-  "Has \"lisp-perf report\" write DOCUMENT, the text of a saved profile, to PATH or else to a string.
-Returns that string and the summary."
+  "Has \"lisp-perf report\" write DOCUMENT, the text of a saved profile, to PATH or else to a
+string. Returns that string and the summary."
   (finish-child (start-child `("report"
                                ,@(and format (list "-f" (string-downcase format)))
                                ,@(and path (list "-o" path))

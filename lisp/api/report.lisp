@@ -36,7 +36,8 @@
 
 (defun print-report (kind format weights stream)
   (cond ((and (eq kind :calls) (member format *count-formats*)) (print-counts format stream))
-        ((eq format :pprof) (fail 'invalid-format "The format :PPROF is binary. Give :OUTPUT-FILE."))
+        ((eq format :pprof)
+         (fail 'invalid-format "The format :PPROF is binary. Give :OUTPUT-FILE."))
         (t (fresh-line stream)
            (write-string (if (eq format :json)
                              (profile-document kind)
@@ -48,14 +49,15 @@
 FORMAT is :FLAT (the default), :CALLERS, :CALLEES, :GRAPH, :TREE, :FOLDED, :HTML, :SVG, :JSON,
 :SPEEDSCOPE, :CHROME, :PPROF or :DOT. The report goes to STREAM, which is as for FORMAT, or to
 OUTPUT-FILE, whose ending then gives the default format and whose name is returned. OPEN shows that
-file, \"profile.html\" unless given, in a browser. WEIGHTS puts time or bytes in place of counts where
-a format has room for one number."
+file, \"profile.html\" unless given, in a browser. WEIGHTS puts time or bytes in place of counts
+where a format has room for one number."
   (with-wrappers-suspended
     (let ((format (and format (find-format format)))
           (kind (latest-kind (if of (list of) '(:samples :calls :trace)))))
       (cond ((or output-file open)
              (let ((path (output-path (or output-file "profile.html"))))
-               (render (profile-document kind) :format format :path path :open open :weights weights)
+               (render (profile-document kind)
+                       :format format :path path :open open :weights weights)
                path))
             ((null stream)
              (with-output-to-string (out)

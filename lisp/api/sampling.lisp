@@ -3,7 +3,8 @@
 (in-package #:lisp-perf-sampling)
 
 (defvar *map-directory* nil
-  "The directory for the journal of this image's code, or NIL for /tmp. The perf map stays in /tmp.")
+  "The directory for the journal of this image's code, or NIL for /tmp.
+The perf map stays in /tmp.")
 
 (defvar *spatch-directory-path* nil
   "CHUD-METERING's name for *MAP-DIRECTORY*. If both are set, this one counts.")
@@ -103,7 +104,8 @@
   "Writes the last profile to SESSION's file and says the summary, as far as either is wanted."
   (when (and (shiftf (session-undelivered session) nil)
              (or (session-path session) (session-messages session)))
-    (let ((*show-foreign-address* (or *show-foreign-address* (session-show-foreign-address session)))
+    (let ((*show-foreign-address* (or *show-foreign-address*
+                                      (session-show-foreign-address session)))
           (path (session-path session)))
       (handler-case (say session (nth-value 1 (render *last-samples*
                                                       :path path :open (session-open session)

@@ -35,9 +35,9 @@ that had not returned end with the recording."
     (nreverse (getf (first open) :children))))
 
 (defun tape-structure ()
-  "The outermost calls of the last RECORD, by thread and then in time order. Each is a property list:
-:NAME, :START and :END in nanoseconds from the beginning, :THREAD (its name), and :CHILDREN, a list
-of the same kind."
+  "The outermost calls of the last RECORD, by thread and then in time order. Each is a property
+list: :NAME, :START and :END in nanoseconds from the beginning, :THREAD (its name), and :CHILDREN, a
+list of the same kind."
   (with-wrappers-suspended
     (let ((recording *last-recording*))
       (loop for tape in (last-tapes) nconc (tape-calls recording tape)))))

@@ -103,7 +103,8 @@ The second value is how many of them did not."
   (multiple-value-bind (events dropped) (recorded)
     (when (plusp dropped)
       (format nil "The tape overflowed: ~:d of ~:d events were dropped, and their time counts as ~
-                   their callers'. Call (lisp-perf:adjust-tape) and record again." dropped events))))
+                   their callers'. Call (lisp-perf:adjust-tape) and record again."
+              dropped events))))
 
 (defun clear-tape ()
   "Forgets the last trace."
@@ -142,7 +143,9 @@ which stays as it is if nothing was recorded."
                         for mark from 1
                         for wrapper = (make-tracing-wrapper mark lanes)
                         do (wrap name 'record
-                                 (if (funcall recursable name) wrapper (hide-inner-calls wrapper)))))
+                                 (if (funcall recursable name)
+                                     wrapper
+                                     (hide-inner-calls wrapper)))))
                 (setf (recording-start recording) (clock))
                 (funcall function))
       (with-wrappers-suspended

@@ -86,7 +86,8 @@
 (ffi:clines "#include <sys/prctl.h>" "#include <unistd.h>")
 
 (defun allow-children-to-read (allow)
-  (ffi:c-inline (allow) (:bool) :int "prctl(PR_SET_PTRACER, #0 ? (long)getpid() : 0L)" :one-liner t))
+  (ffi:c-inline (allow) (:bool) :int
+                "prctl(PR_SET_PTRACER, #0 ? (long)getpid() : 0L)" :one-liner t))
 
 (defun environment-variable (name) (ext:getenv name))
 (defun native-name (pathname) (namestring (translate-logical-pathname pathname)))

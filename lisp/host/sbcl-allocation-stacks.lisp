@@ -109,7 +109,8 @@
       (setf node (tree-child tree node :truncated 0)))
     (loop for level of-type fixnum below depth
           until (= node +lost-node+)
-          do (setf node (frame-node tree node (aref (tree-addresses tree) (- depth level 1)) level)))
+          do (setf node
+                   (frame-node tree node (aref (tree-addresses tree) (- depth level 1)) level)))
     (incf (aref (tree-counts tree) node) samples)
     (incf (aref (tree-bytes tree) node) bytes))
   (setf (tree-lock tree) nil))

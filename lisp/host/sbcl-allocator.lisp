@@ -4,7 +4,7 @@
 ;;;; a request does not fit, it calls the C runtime through the alien linkage table, and we put
 ;;;; ourselves in that table. SBCL's own sampler hooks the same moment but is not told the size, and
 ;;;; since regions end where pages do, a regular loop has the same function take every sample. So we
-;;;; pull the region's end in to the byte at which the next sample is due, which is chosen at random.
+;;;; pull the region's end in to the byte at which the next sample is due, a random one.
 ;;;;
 ;;;; The hook runs inside a pseudo-atomic section: no collection or interrupt can happen, and the
 ;;;; hook must neither allocate nor signal.
@@ -119,33 +119,42 @@ last looked, and DUE the number of bytes from there to the next sample."
 (declaim (type (simple-array sb-ext:word (4)) *originals*))
 (sb-ext:define-load-time-global *originals* (make-array 4 :element-type 'sb-ext:word))
 
+;;; A stub hands over the address of a block that it pushed: the index of the entry point and three
+;;; argument registers. Its own frame follows.
+
+(declaim (inline call-original allocated-bytes))
+(defun call-original (block)
+  (declare (type address block) #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
+  (the address
+       (sb-alien:alien-funcall
+        (sb-alien:sap-alien (sb-sys:int-sap (aref *originals* (word block)))
+                            (function sb-alien:unsigned
+                                      sb-alien:unsigned sb-alien:unsigned sb-alien:unsigned))
+        (word block 1) (word block 2) (word block 3))))
+
+(defun allocated-bytes (block result)
+  ;; The arguments of the entry points that make lists differ between versions.
+  (declare (type address block result) #.*hot-path*)
+  (the address (cond ((< (word block) 2) (word block 1))
+                     ((zerop result) 0)
+                     (t (* 16 (length (the list (sb-kernel:%make-lisp-obj result))))))))
+
 (declaim (ftype (function (address) (values address &optional)) allocate))
 (defun allocate (block)
-  "Does the work of an entry point. BLOCK is the address of what a stub pushed: the index of the
-entry point, three argument registers, and then its own frame."
-  (declare #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
-  (let ((index (the (mod 4) (word block)))
-        (frame (+ block 32)))
-    (macrolet ((serve ()
-                 `(progn
-                    (count-inline-bytes)
-                    (let* ((result (sb-alien:alien-funcall
-                                    (sb-alien:sap-alien (sb-sys:int-sap (aref *originals* index))
-                                                        (function sb-alien:unsigned sb-alien:unsigned
-                                                                  sb-alien:unsigned sb-alien:unsigned))
-                                    (word block 1) (word block 2) (word block 3)))
-                           (bytes (cond ((< index 2) (word block 1))
-                                        ((zerop result) 0)
-                                        (t (* 16 (length (the list (sb-kernel:%make-lisp-obj
-                                                                    result))))))))
-                      (declare (type address result bytes))
-                      (set-mark free)
-                      (add-to-total bytes)
-                      (take-due-samples bytes frame)
-                      result))))
-      (if (zerop index)
-          (with-region (:mixed) (serve))
-          (with-region (:cons) (serve))))))
+  "Stands in for an entry point."
+  (declare #.*hot-path*)
+  (macrolet ((serve (kind)
+               `(with-region (,kind)
+                  (count-inline-bytes)
+                  (let* ((result (call-original block))
+                         (bytes (allocated-bytes block result)))
+                    (set-mark free)
+                    (add-to-total bytes)
+                    (take-due-samples bytes (+ block 32))
+                    result))))
+    (if (zerop (word block))
+        (serve :mixed)
+        (serve :cons))))
 
 ;;; Installing it
 

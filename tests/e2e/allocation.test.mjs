@@ -45,8 +45,10 @@ for (const lisp of sbcls) {
 
 test("--delay and --duration bound the allocation that is sampled", sbcl.needs(), () => {
   assert.equal(total(allocate(sbcl, "(work)", ["--delay", "1000"]).stacks, more), 0);
-  const timer = '(find "lisp-perf timer" (sb-thread:list-all-threads) :key #\'sb-thread:thread-name :test #\'equal)';
-  const text = `(loop while ${timer} do (less)) (work)`;
+  const text = `(loop while (find "lisp-perf timer" (sb-thread:list-all-threads)
+                                :key #'sb-thread:thread-name :test #'equal)
+                      do (less))
+                (work)`;
   assert.equal(total(allocate(sbcl, text, ["--duration", "0.2"]).stacks, more), 0);
 });
 

@@ -47,7 +47,8 @@ async function serve(t, { server, loader }, file) {
      (load ${JSON.stringify(loader)})
      (setf ${server}-loader:*fasl-directory* (pathname ${JSON.stringify(cache)}))
      (${server}-loader:init)
-     (load (compile-file ${JSON.stringify(file)} :output-file (merge-pathnames "shop.fasl" (uiop:getcwd))))
+     (load (compile-file ${JSON.stringify(file)}
+                         :output-file (merge-pathnames "shop.fasl" (uiop:getcwd))))
      (setf ${server}::*loopback-interface* "127.0.0.1")
      (format t "~&PORT ~d~%" (${server}:create-server :port 0))
      (finish-output)

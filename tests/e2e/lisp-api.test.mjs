@@ -4,7 +4,17 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { environment, imageCommand, inImage, lispSuite } from "./support/image.mjs";
-import { ccl, ecl, eventually, sbcl, sbcls, scratchFile, source, start, succeed } from "./support/lisp-perf.mjs";
+import {
+  ccl,
+  ecl,
+  eventually,
+  sbcl,
+  sbcls,
+  scratchFile,
+  source,
+  start,
+  succeed,
+} from "./support/lisp-perf.mjs";
 
 const busy = `(defun busy ()
   (loop with end = (+ (get-internal-run-time) (/ internal-time-units-per-second 10))

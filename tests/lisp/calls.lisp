@@ -196,7 +196,8 @@
   (dolist (text '("app::never-seen" "nowhere:f" "app::burn" "" "|" ":" "(setf )" "#.(error 1)"))
     (message-of lisp-perf:unknown-name (lisp-perf:find-function-name text)))
   (check (null (find-symbol "NEVER-SEEN" '#:app)))
-  (check (search "UNDEFINED" (message-of lisp-perf:unknown-name (lisp-perf:profile leaf undefined))))
+  (check (search "UNDEFINED"
+                 (message-of lisp-perf:unknown-name (lisp-perf:profile leaf undefined))))
   (check (search "NOWHERE" (message-of lisp-perf:unknown-name (lisp-perf:profile "NOWHERE"))))
   (message-of lisp-perf:unknown-name (lisp-perf:profile lisp-perf:report))
   (check (null (lisp-perf:profile)))

@@ -1,4 +1,5 @@
-;;;; A small harness for the tests that run inside a Lisp. tests/e2e/support/image.mjs reads its lines.
+;;;; The harness of the tests that run inside a Lisp.
+;;;; tests/e2e/support/image.mjs reads its lines.
 
 (defpackage #:app
   (:use #:common-lisp))

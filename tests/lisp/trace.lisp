@@ -18,7 +18,8 @@
   (lisp-perf:record (progn (top) (top)))
   (labels ((times (calls)
              (loop for call in calls
-                   append `(,(getf call :start) ,@(times (getf call :children)) ,(getf call :end)))))
+                   append `(,(getf call :start) ,@(times (getf call :children))
+                            ,(getf call :end)))))
     (let ((times (times (lisp-perf:tape-structure))))
       (check (= (length times) 20))
       (check (apply #'<= 0 times))
@@ -40,7 +41,8 @@
 (deftest "it descends through methods, setf functions, closures and hooks"
   (when (lisp-p :ecl) (skip "ECL cannot wrap generic functions"))
   (lisp-perf:record (indirect))
-  (check (equal (shape) '((indirect (area (middle) (leaf)) ((setf head)) (named) (leaf) (hooked))))))
+  (check (equal (shape)
+                '((indirect (area (middle) (leaf)) ((setf head)) (named) (leaf) (hooked))))))
 
 (deftest "the two predicates steer it"
   (lisp-perf:record (top) :timable (lambda (name) (member name '(top leaf))))
@@ -65,7 +67,8 @@
 
 (deftest "an overflow is reported and counted, and adjust-tape makes room"
   (lisp-perf:resize-tape 10)
-  (check (search "adjust-tape" (message-of lisp-perf:tape-overflow (lisp-perf:record (middle 100)))))
+  (check (search "adjust-tape"
+                 (message-of lisp-perf:tape-overflow (lisp-perf:record (middle 100)))))
   (check (equal (multiple-value-list (lisp-perf:recorded)) '(202 192)))
   (check (equal (shape) '((middle (leaf) (leaf) (leaf) (leaf)))))
   (check (search "overflowed" (lisp-perf:report :format :json :stream nil)))
@@ -95,7 +98,8 @@
 (define work () (middle 3))
 
 (deftest "each thread has its own lane, in the viewer and the exports too"
-  (lisp-perf:record (in-threads 3 (lambda () (work))) :timable (lambda (name) (member name '(work leaf))))
+  (lisp-perf:record (in-threads 3 (lambda () (work)))
+                    :timable (lambda (name) (member name '(work leaf))))
   (check (equal (sort (loop for call in (lisp-perf:tape-structure) collect (getf call :thread))
                       #'string<)
                 '("worker 0" "worker 1" "worker 2")))
