@@ -110,7 +110,7 @@ static bool fails_gate(const struct diff *diff, double limit)
     double measured = change_measured_percent(&diff->whole);
     if (measured > limit)
         message("the whole profile grew by %.1f%%, which is put down to drift or noise; on a "
-"steady machine, use --drift 0",
+                "steady machine, use --drift 0",
                 measured);
     return false;
 }
@@ -149,7 +149,9 @@ static const struct option_spec limit_specs[] = {
     {"fail-above", 0, OPTION_NUMBER, "PERCENT",
      "exit with 1 if a flagged function, or the whole, grew by more than this", 0, 1e6},
     {"threshold", 0, OPTION_NUMBER, "PERCENT",
-     "flag no change that is a smaller part of the function (default: 20, or --fail-above if that is lower)", 0, 1e6},
+     "flag no change that is a smaller part of the function (default: 20, or --fail-above if that "
+     "is lower)",
+     0, 1e6},
     {"floor", 0, OPTION_NUMBER, "PERCENT",
      "flag no change that is a smaller part of the whole profile (default: 2)", 0, 100},
     {"drift", 0, OPTION_NUMBER, "PERCENT",

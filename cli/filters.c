@@ -21,7 +21,8 @@ static const struct option_spec filter_specs[] = {
     {"offsets", 0, OPTION_FLAG, NULL, "split each function by the offset in its code"},
     {"invert", 0, OPTION_FLAG, NULL, "start each stack at its innermost frame"},
     {"max-depth", 0, OPTION_INTEGER, "N", "keep the first N frames of each stack", 1, INT32_MAX},
-    {"min-percent", 0, OPTION_NUMBER, "PERCENT", "leave out what has a smaller total share", 0, 100},
+    {"min-percent", 0, OPTION_NUMBER, "PERCENT", "leave out what has a smaller total share", 0,
+     100},
     {"min-count", 0, OPTION_INTEGER, "N", "leave out what has fewer samples", 0, MAX_EXACT_NUMBER},
     {0},
 };

@@ -33,7 +33,8 @@ static bool matches_any(const char *const *patterns, const char *name)
 {
     /* The first character settles most cases, far faster than fnmatch does. */
     for (; *patterns; patterns++)
-        if ((**patterns == *name || strchr("*?[\\", **patterns)) && fnmatch(*patterns, name, 0) == 0)
+        if ((**patterns == *name || strchr("*?[\\", **patterns)) &&
+            fnmatch(*patterns, name, 0) == 0)
             return true;
     return false;
 }

@@ -59,8 +59,8 @@ const struct advice_rule advice_rules[] = {
         .inside = {"(COMMON-LISP:LAMBDA (SB-PCL:.*", "(SB-PCL:EMF *", "(SB-PCL:GF-DISPATCH *",
                    "(COMMON-LISP:LAMBDA * :IN \"SYS:SRC;PCL;DLISP*",
                    "(COMMON-LISP:LAMBDA * :IN \"SYS:SRC;PCL;PRECOM*", "(* :IN SB-PCL:MAKE-*DFUN*)",
-                   "SB-PCL:PROBE-CACHE", "\\[generic function trampoline]", "CCL:*-DCODE", "_ecl_standard_dispatch",
-                   "ecl_slot_*_dispatch"},
+                   "SB-PCL:PROBE-CACHE", "\\[generic function trampoline]", "CCL:*-DCODE",
+                   "_ecl_standard_dispatch", "ecl_slot_*_dispatch"},
     },
     {
         .cost = "hairy array access",

@@ -1,4 +1,5 @@
-/* Copying items from one profile into another, each on first use: the basis of filters and merges. */
+/* Copying items from one profile into another, each on first use: the basis of filters and merges.
+ */
 #pragma once
 
 #include "profile/profile.h"

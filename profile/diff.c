@@ -193,7 +193,8 @@ struct change diff_judge(const struct diff *diff, struct amount before, struct a
     /* What stood still while the others moved has not changed. */
     double measured = ((double)after.weight - (double)before.weight) * copysign(1, growth);
     double whole = (double)diff->trees[BEFORE]->total.weight;
-    if (fabs(growth) <= DIFF_STANDARD_ERRORS * hypot(error, diff->scatter * (double)before.weight) ||
+    if (fabs(growth) <=
+            DIFF_STANDARD_ERRORS * hypot(error, diff->scatter * (double)before.weight) ||
         measured <= error)
         change.verdict = VERDICT_NOISE;
     else if (fabs(change.percent) < diff->limits.threshold ||

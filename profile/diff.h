@@ -42,7 +42,7 @@ struct diff {
     struct call_tree *trees[SIDE_COUNT];
     uint32_t *label_rows[SIDE_COUNT]; /* the row of each of a tree's labels */
 
-    double drift; /* the factor by which the machine was slower afterwards; 1 if none is known */
+    double drift;   /* the factor by which the machine was slower afterwards; 1 if none is known */
     double scatter; /* the standard deviation, as a fraction, of functions around the drift */
     struct change whole;
     VECTOR(struct diff_row) rows;

@@ -101,14 +101,16 @@ static uint32_t describe(const void *context, uint32_t node, struct buffer *deta
     return colour_of(&change);
 }
 
-static void write_graph(const struct diff *diff, const struct format_options *options, int side, FILE *out)
+static void write_graph(const struct diff *diff, const struct format_options *options, int side,
+                        FILE *out)
 {
     struct call_tree tree = without_slivers(diff->trees[side], options);
     AUTO_FREE uint32_t *twins = find_twins(diff, side, &tree);
     const struct flame_graph graph = {
         .tree = &tree,
         .title = side == AFTER ? "After: what has changed" : "Before: what will change",
-        .subtitle = "Red: grew; blue: shrank; grey: within noise, or too small to matter. Under 0.5% is not drawn",
+        .subtitle = "Red: grew; blue: shrank; grey: within noise, or too small to matter. Under "
+                    "0.5% is not drawn",
         .describe = describe,
         .context = &(struct drawing){diff, side, &tree, twins},
     };

@@ -43,12 +43,17 @@ __attribute__((format(printf, 3, 4))) static void set_cell(struct diff_cells *ce
     va_end(arguments);
 }
 
+static double without_minus_zero(double percent)
+{
+    return fabs(percent) < 0.05 ? 0 : percent;
+}
+
 static void set_percent(struct diff_cells *cells, int column, double percent)
 {
     if (isinf(percent))
         set_cell(cells, column, "new");
     else
-        set_cell(cells, column, "%+.1f%%", fabs(percent) < 0.05 ? 0 : percent);
+        set_cell(cells, column, "%+.1f%%", without_minus_zero(percent));
 }
 
 struct diff_cells diff_cells_of(const struct diff *diff, const struct change *change, bool is_total)
@@ -66,7 +71,7 @@ struct diff_cells diff_cells_of(const struct diff *diff, const struct change *ch
     }
     set_percent(&cells, COLUMN_CHANGE, change_measured_percent(change));
     set_percent(&cells, COLUMN_NET, change->percent);
-    set_cell(&cells, COLUMN_POINTS, "%+.1f", shares[AFTER] - shares[BEFORE]);
+    set_cell(&cells, COLUMN_POINTS, "%+.1f", without_minus_zero(shares[AFTER] - shares[BEFORE]));
     return cells;
 }
 
@@ -100,10 +105,11 @@ void diff_append_heading(struct buffer *out, const struct diff *diff, int line)
     else if (line == SIDE_COUNT)
         append_outcome(out, diff);
     else if (line == SIDE_COUNT + 1)
-        buffer_printf(out,
-                      "Drift, the change common to most functions (up to %g%%), is %+.1f%%, give or "
-                      "take %.1f%%; Net leaves it out.",
-                      diff->limits.drift, 100 * (diff->drift - 1), 100 * diff->scatter);
+        buffer_printf(
+            out,
+            "Drift, the change common to most functions (up to %g%%), is %+.1f%%, give or "
+            "take %.1f%%; Net leaves it out.",
+            diff->limits.drift, 100 * (diff->drift - 1), 100 * diff->scatter);
     else
         buffer_printf(out,
                       "noise: within %d standard errors. small: under the threshold of %g%% of the "

@@ -138,8 +138,8 @@ void folded_reader_destroy_indirect(struct folded_reader **reader)
 static enum function_kind kind_of(const char *name)
 {
     static const char *const collectors[] = {"SB-KERNEL::SUB-GC", "SB-KERNEL:SUB-GC",
-                                             "collect_garbage", "gc_like_from_xp", "GC_gcollect",
-                                             "GC_try_to_collect_inner"};
+                                             "collect_garbage",   "gc_like_from_xp",
+                                             "GC_gcollect",       "GC_try_to_collect_inner"};
     for (size_t i = 0; i < COUNT_OF(collectors); i++)
         if (strcmp(name, collectors[i]) == 0)
             return FUNCTION_GC;

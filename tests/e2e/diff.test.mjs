@@ -18,7 +18,10 @@ function flagged(first, second) {
 
 test("the text shows time, share and the thresholds, and flags one function", () => {
   const { stdout } = lispPerfOk(["diff", before, after]);
-  assert.match(stdout, /^slower +self +3,000 +4,290 +\+43.0% +\+30.0% +30.0% +35.8% +\+5.8 +APP::\|/m);
+  assert.match(
+    stdout,
+    /^slower +self +3,000 +4,290 +\+43.0% +\+30.0% +30.0% +35.8% +\+5.8 +APP::\|/m,
+  );
   assert.match(stdout, /^noise +self +6,000 +6,600 +\+10.0% +\+0.0% .* APP::A$/m);
   assert.match(stdout, /Drift.* is \+10.0%/);
   assert.match(stdout, /threshold of 20%/);

@@ -6,7 +6,8 @@ import test from "node:test";
 import * as tools from "./support/lisp-perf.mjs";
 import { count, parseFolded, profile } from "./support/stacks.mjs";
 
-const { execute, fixture, lispPerf, lispPerfOk, needs, program, sbcl, scratch, scratchFile } = tools;
+const { execute, fixture, lispPerf, lispPerfOk, needs, program, sbcl, scratch, scratchFile } =
+  tools;
 const textFormats = ["flat", "callers", "callees", "graph", "tree"];
 const stacks = "main;APP::RUN;APP::HEAVY 60\nmain;APP::RUN;LIB:RUN 30\nmain;APP::LIGHT 10\n";
 const sample = scratchFile("in.folded", stacks);
@@ -143,8 +144,8 @@ test("awkward names survive, and control characters do not", () => {
       assert.doesNotMatch((stdout + stderr).replaceAll("\n", ""), /\p{Cc}/u);
     }
   }
-  for (const line of folded.split("\n").filter(Boolean)) {
-    assert.equal(count(parseFolded(report(scratchFile("one", line), "folded").stdout)) > 0, true);
+  for (const line of ["<html>;a 1\n", '{"q"};a 1\n']) {
+    assert.equal(report(scratchFile("looks-saved", line), "folded").stdout, line);
   }
 });
 
@@ -201,7 +202,10 @@ test("a recording whose output cannot be written is saved elsewhere", () => {
 });
 
 test("--open gives the browser the full path as one word, or prints it", async () => {
-  const browser = scratchFile("browser", '#!/bin/sh\necho "$#:$1" > "$0.tmp"; mv "$0.tmp" "$0.log"');
+  const browser = scratchFile(
+    "browser",
+    '#!/bin/sh\necho "$#:$1" > "$0.tmp"; mv "$0.tmp" "$0.log"',
+  );
   fs.chmodSync(browser, 0o755);
   const name = "a $(b); c.html";
   const flags = ["report", "--quiet", "--open", "-o", "a.txt", "-o", name, sample];

@@ -10,7 +10,8 @@ static void check_advice(const char *folded, const char *expected)
     vector_each (advice, &found) {
         buffer_printf(&text, "%s %d", advice->rule->cost, (int)advice->amount.count);
         for (size_t i = 0; i < advice->culprit_count; i++)
-            buffer_printf(&text, " %s", profile->functions.items[advice->culprits[i].function].name);
+            buffer_printf(&text, " %s",
+                          profile->functions.items[advice->culprits[i].function].name);
         buffer_append_text(&text, ";");
     }
     CHECK_TEXT(buffer_text(&text), expected);

@@ -75,6 +75,6 @@ TEST(a_caller_that_uses_a_shared_function_more_is_flagged)
 
 TEST(an_anonymous_function_matches_across_folders)
 {
-    check_flagged("(LAMBDA NIL :IN \"/one/a.lisp\") 900\n", "(LAMBDA NIL :IN \"/two/a.lisp\") 900\n",
-                  "");
+    check_flagged("(LAMBDA NIL :IN \"/one/a.lisp\") 900\n",
+                  "(LAMBDA NIL :IN \"/two/a.lisp\") 900\n", "");
 }

@@ -57,9 +57,9 @@ struct profile *example_random(uint64_t seed)
                               count * (900 + unit_random(&state) % 200)};
         profile_add(profile, &tally);
     }
-    vector_push(&profile->events, (struct profile_event){profile_string(profile, "cpu-clock"),
-                                                         UNIT_NANOSECONDS,
-                                                         profile_total(profile).count});
+    vector_push(&profile->events,
+                (struct profile_event){profile_string(profile, "cpu-clock"), UNIT_NANOSECONDS,
+                                       profile_total(profile).count});
     return profile;
 }
 

@@ -47,10 +47,8 @@ TEST(a_stack_past_the_limit_is_refused)
 TEST(names_that_are_written_alike_share_a_line)
 {
     struct profile *profile = profile_create();
-    const struct function functions[] = {{"(LAMBDA NIL)", .line = 1},
-                                         {"(LAMBDA NIL)", .line = 2},
-                                         {"a;\nb"},
-                                         {"a;\tb"}};
+    const struct function functions[] = {
+        {"(LAMBDA NIL)", .line = 1}, {"(LAMBDA NIL)", .line = 2}, {"a;\nb"}, {"a;\tb"}};
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         struct frame frame = {profile_function(profile, &functions[i]), NO_INDEX};
         uint32_t stack = profile_stack(profile, NO_INDEX, profile_frame(profile, &frame));

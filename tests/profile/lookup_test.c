@@ -71,8 +71,9 @@ TEST(a_function_belongs_to_the_package_of_its_author)
 
 TEST(foreign_names_are_not_taken_for_lisp)
 {
-    static const char *const foreign[] = {"main", "std::sort", "(anonymous namespace)::f",
-                                          "RAND_bytes", "GC::collect", "[libc.so.6]", "MD5"};
+    static const char *const foreign[] = {"main",       "std::sort",   "(anonymous namespace)::f",
+                                          "RAND_bytes", "GC::collect", "[libc.so.6]",
+                                          "MD5"};
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
         CHECK(!lisp_name_is_plausible(foreign[i]));
 }
