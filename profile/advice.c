@@ -89,6 +89,7 @@ static entry_vector sum_charges(const struct profile *profile)
     AUTO_FREE struct charge *charges = charges_of_stacks(profile, roles);
 
     entry_vector entries = {0};
+    vector_reserve(&entries, 1);
     CLEANUP(word_map_deinit) struct word_map known = {0}; /* (rule, culprit) -> entry + 1 */
     vector_each (tally, &profile->tallies) {
         struct charge charge = charges[tally->stack];

@@ -9,6 +9,7 @@ const struct advice_rule advice_rules[] = {
         .cost = "garbage collection",
         .remedy = "Allocate less (\"-e alloc\" shows where), or let more build up between "
                   "collections.",
+        .under = {"\\[libgc.so*", "GC_*"},
         .is_collection = true,
     },
     {

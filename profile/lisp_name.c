@@ -217,9 +217,10 @@ bool lisp_name_defines(const char *name, const char *typed)
 {
     AUTO_LEXER struct lexer actual = {name};
     AUTO_LEXER struct lexer wanted = {without_quote(typed)};
-    if (next_token(&actual) != TOKEN_OPEN || next_token(&actual) != TOKEN_ATOM ||
-        next_token(&actual) != TOKEN_ATOM)
+    if (next_token(&actual) != TOKEN_OPEN)
         return false;
+    next_token(&actual); /* the kind of definition, such as FLET */
+    next_token(&actual);
     next_token(&wanted);
-    return is_same_token(&actual, &wanted) && next_token(&wanted) == TOKEN_END;
+    return actual.kind == TOKEN_ATOM && is_same_token(&actual, &wanted) && next_token(&wanted) == TOKEN_END;
 }
