@@ -114,7 +114,7 @@ static void locate_definition(struct reading *reading, struct function_parts *pa
     uint32_t toplevel = parts->first->toplevel, form = parts->first->form;
     AUTO_VECTOR location_vector locations = {0};
     for (const struct debug_fun *fun = parts->first; fun < parts->end && !locations.count; fun++)
-        locations_decode(fun, reading->image->version->fun_map, &locations);
+        locations_decode(fun, reading->image->version, reading->text_size, &locations);
     if (locations.count && (toplevel == NO_FORM || form == NO_FORM)) {
         toplevel = locations.items[0].toplevel;
         form = locations.items[0].form;
@@ -128,7 +128,7 @@ static void add_function_range(struct reading *reading, const struct function_pa
     AUTO_VECTOR VECTOR(struct code_place) places = {0};
     AUTO_VECTOR location_vector locations = {0};
     for (const struct debug_fun *fun = parts->first; fun < parts->end && start < end; fun++) {
-        locations_decode(fun, reading->image->version->fun_map, &locations);
+        locations_decode(fun, reading->image->version, reading->text_size, &locations);
         vector_each (location, &locations) {
             if (location->offset < start || location->offset >= end)
                 continue;
@@ -146,19 +146,36 @@ static void add_function_range(struct reading *reading, const struct function_pa
     add_range(reading, start, end, function);
 }
 
+struct trailer {
+    uint64_t size; /* with the padding before it */
+    uint64_t entry_count, entries_end;
+};
+
 /*
- * A code object ends in a table of its entry points: their offsets, last first, then their count
- * above five other bits, then the table's length. Each must be where the debug information says
- * that a function starts, which shows that we have read that as it was meant.
+ * A code object ends in the 32-bit offsets of its entry points, last first; then 5 bits for the
+ * padding before those, 11 for their count, and 16 for the size of it all.
+ */
+static struct trailer read_trailer(struct reading *reading)
+{
+    uint64_t address = reading->blob->start + reading->blob->size - sizeof(uint32_t);
+    uint64_t bits = remote_number(&reading->image->memory, address, sizeof(uint32_t));
+    if (bits >> 16 == 0)
+        return (struct trailer){0};
+    return (struct trailer){(bits >> 16) + (bits & 0x1f), bits >> 5 & 0x7ff, address};
+}
+
+/*
+ * Each entry point must be where the debug information says that a function starts, which shows
+ * that we have read that as it was meant.
  */
 static void check_entry_points(struct reading *reading, const debug_fun_vector *funs)
 {
     struct remote_memory *memory = &reading->image->memory;
-    uint64_t table = reading->blob->start + reading->blob->size - sizeof(uint32_t);
-    uint64_t count = remote_number(memory, table, sizeof(uint16_t)) >> 5;
+    struct trailer trailer = read_trailer(reading);
     size_t at = 0;
-    for (uint64_t i = 1; i <= count && sbcl_is_sound(reading->image); i++) {
-        uint64_t offset = remote_number(memory, table - i * sizeof(uint32_t), sizeof(uint32_t));
+    for (uint64_t i = 1; i <= trailer.entry_count && sbcl_is_sound(reading->image); i++) {
+        uint64_t offset =
+            remote_number(memory, trailer.entries_end - i * sizeof(uint32_t), sizeof(uint32_t));
         while (at < funs->count && funs->items[at].start + OBJECT_ALIGNMENT <= offset)
             at++;
         remote_require(memory,
@@ -177,11 +194,15 @@ static void add_functions(struct reading *reading, const debug_fun_vector *funs,
         vector_last(&functions)->end = fun + 1;
     }
     vector_each (parts, &functions) {
+        bool is_last = parts->end == end;
+        uint32_t body_end = is_last ? funs->items[0].elsewhere : parts->end->start;
+        uint32_t elsewhere_end = is_last ? reading->text_size : parts->end->elsewhere;
+        bool is_in_one_piece = body_end == parts->first->elsewhere;
         locate_definition(reading, parts);
         add_function_range(reading, parts, parts->first->start,
-                           parts->end < end ? parts->end->start : funs->items[0].elsewhere);
-        add_function_range(reading, parts, parts->first->elsewhere,
-                           parts->end < end ? parts->end->elsewhere : reading->text_size);
+                           is_in_one_piece ? elsewhere_end : body_end);
+        if (!is_in_one_piece)
+            add_function_range(reading, parts, parts->first->elsewhere, elsewhere_end);
     }
 }
 
@@ -206,12 +227,11 @@ static void read_code_object(struct reading *reading)
 {
     struct sbcl_image *image = reading->image;
     const struct code_blob *blob = reading->blob;
-    uint64_t table_size = remote_number(&image->memory, blob->start + blob->size - sizeof(uint16_t),
-                                        sizeof(uint16_t));
-    if (!sbcl_require(image, blob->text_offset + table_size <= blob->size))
+    uint64_t trailer_size = read_trailer(reading).size;
+    if (!sbcl_require(image, blob->text_offset + trailer_size <= blob->size))
         return;
     reading->text_offset = blob->text_offset;
-    reading->text_size = blob->size - blob->text_offset - table_size;
+    reading->text_size = blob->size - blob->text_offset - trailer_size;
 
     lisp_object info = object_word(image, blob->start, image->version->debug_info_word);
     if (is_cons(image, info))

@@ -208,7 +208,7 @@ static void read_packed_fun(struct sbcl_image *image, lisp_object names, struct 
     fun->elsewhere += cursor_varint(map);
 }
 
-/* A map of signed bytes is its real size and then a zstd frame. */
+/* A map of signed bytes is a zstd frame, which later releases put after its real size. */
 static void read_packed_bytes(struct sbcl_image *image, lisp_object vector, struct buffer *out)
 {
     if (object_widetag(image, vector) != WIDETAG_SIGNED_8) {
@@ -218,10 +218,14 @@ static void read_packed_bytes(struct sbcl_image *image, lisp_object vector, stru
     AUTO_BUFFER struct buffer bytes = {0};
     vector_bytes(image, vector, &bytes);
     struct cursor input = cursor_over(bytes.bytes, bytes.size, false);
-    size_t size = cursor_varint(&input);
-    if (sbcl_require(image, size <= MAX_EXPANDED_BYTES && !input.failed) &&
-        sbcl_require(
-            image, ZSTD_decompress(buffer_reserve(out, size), size, input.at, input.left) == size))
+    struct cursor start = input;
+    if (cursor_u32(&start) != ZSTD_MAGICNUMBER)
+        cursor_varint(&input);
+    uint64_t size = ZSTD_getFrameContentSize(input.at, input.left);
+    if (!sbcl_require(image, size <= MAX_EXPANDED_BYTES))
+        return;
+    size_t expanded = ZSTD_decompress(buffer_reserve(out, size), size, input.at, input.left);
+    if (sbcl_require(image, expanded == size))
         buffer_resize(out, size);
 }
 

@@ -37,7 +37,7 @@ static struct code_location decode_location(struct decoder *decoder)
     };
 }
 
-/* In the packed format locations come in basic blocks. Returns how many the next one has. */
+/* Returns how many locations the basic block has. */
 static uint32_t decode_block_header(struct cursor *bytes)
 {
     for (uint32_t successors = cursor_varint(bytes) / 2; successors && !bytes->failed; successors--)
@@ -45,16 +45,18 @@ static uint32_t decode_block_header(struct cursor *bytes)
     return cursor_varint(bytes);
 }
 
-void locations_decode(const struct debug_fun *fun, enum fun_map_format format,
-                      location_vector *locations)
+void locations_decode(const struct debug_fun *fun, const struct sbcl_version *version,
+                      uint32_t text_size, location_vector *locations)
 {
     struct decoder decoder = {cursor_over(fun->locations.bytes, fun->locations.size, false), fun};
     locations->count = 0;
     while (decoder.bytes.left) {
-        uint32_t count = format == FUN_MAP_PACKED ? decode_block_header(&decoder.bytes) : 1;
+        uint32_t count = version->has_block_headers ? decode_block_header(&decoder.bytes) : 1;
         for (; count && !decoder.bytes.failed; count--)
             vector_push(locations, decode_location(&decoder));
     }
-    if (decoder.bytes.failed)
+    bool are_outside =
+        locations->count && (locations->items[0].offset < fun->start || decoder.offset > text_size);
+    if (decoder.bytes.failed || are_outside)
         locations->count = 0;
 }

@@ -10,6 +10,6 @@ struct code_location {
 
 typedef VECTOR(struct code_location) location_vector;
 
-/* Replaces LOCATIONS by FUN's, in order of offset; by none if they cannot be decoded. */
-void locations_decode(const struct debug_fun *fun, enum fun_map_format format,
-                      location_vector *locations);
+/* Replaces LOCATIONS by FUN's, in order of offset; by none if they make no sense. */
+void locations_decode(const struct debug_fun *fun, const struct sbcl_version *version,
+                      uint32_t text_size, location_vector *locations);

@@ -88,7 +88,7 @@ static bool read_symbols(Elf *elf, Elf_Scn *section, size_t names, struct sbcl_r
         const char *name = elf_strptr(elf, names, symbol.st_name);
         if (!name)
             continue;
-        is_sbcl |= strcmp(name, "lisp_sig_handlers") == 0 || strcmp(name, "sbcl_runtime") == 0;
+        is_sbcl |= strcmp(name, "lisp_register_names") == 0 || strcmp(name, "sbcl_runtime") == 0;
         note_symbol(runtime, name, &symbol);
     }
     return is_sbcl;

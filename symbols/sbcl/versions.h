@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -92,6 +93,7 @@ struct sbcl_version {
     unsigned debug_info_word;    /* of a code object */
     unsigned fdefn_function_word;
     enum fun_map_format fun_map;
+    bool has_block_headers;   /* code locations come in basic blocks, which list their successors */
     const char *symbol_cells; /* the slot of a package's table that holds the symbols */
     const char *thread_name;  /* the slot of a thread */
     unsigned thread_id_word;  /* in the runtime's `struct thread`; 0 if the Lisp thread has it */

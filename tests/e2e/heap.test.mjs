@@ -199,7 +199,12 @@ test("an unknown layout gives the remedy and no names", sbcl.needs(), async (t) 
   fs.writeFileSync(command, renamed, { encoding: "latin1", mode: 0o755 });
   const core = start(t, sbcl.script(scratchFile("core.lisp", "(princ sb-ext:*core-pathname*)")));
   await core.ended;
-  const busy = ["--core", core.stdout, "--script", scratchFile("busy.lisp", `(load "${busyFile}") (busy:main)`)];
+  const busy = [
+    "--core",
+    core.stdout,
+    "--script",
+    scratchFile("busy.lisp", `(load "${busyFile}") (busy:main)`),
+  ];
   const { stacks, stderr } = await sample(t, (await startReady(t, [command, ...busy])).pid);
   assert.match(stderr, /lays out its heap.*\(lisp-perf:start-agent\)/);
   assert.ok(percent(stacks, (frames) => frames.at(-1) === "[unknown]") > 95);

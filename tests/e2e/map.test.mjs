@@ -4,7 +4,6 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import {
-  eventually,
   execute,
   fixture,
   lispPerf,
@@ -48,11 +47,12 @@ for (const lisp of sbcls) {
   test(`${lisp.label}: the names are the agent's`, lisp.needs(), async (t) => {
     const { pid, map } = await startWithAgent(t, lisp);
     const ours = namesByEnd(lispPerfOk(["map", "-o", "-", pid]).stdout);
-    const read = () => namesByEnd(fs.readFileSync(map, "utf8"));
-    const agents = await eventually(() => read().size > 0.99 * ours.size && read());
+    const agents = namesByEnd(fs.readFileSync(map, "utf8"));
     const common = [...ours].filter(([end]) => agents.has(end));
     assert.ok(common.length > 0.99 * ours.size, `${common.length} of ${ours.size} ranges match`);
-    const differing = common.filter(([end, name]) => agents.get(end) !== name);
+    // The package of the agent's loader is gone by now, and the agent prints no structure itself.
+    const isComparable = (end) => !/LISP-PERF-BOOT|#</.test(agents.get(end));
+    const differing = common.filter(([end, name]) => isComparable(end) && agents.get(end) !== name);
     const shown = differing.slice(0, 10).map(([end, name]) => [name, agents.get(end)]);
     assert.deepEqual(shown, []);
   });
@@ -100,7 +100,6 @@ test("the map replaces a symbolic link and spares its target", sbcl.needs(), asy
 
 test("the map of a running agent is left to it", sbcl.needs(), async (t) => {
   const { pid, map } = await startWithAgent(t, sbcl);
-  await eventually(() => fs.existsSync(map));
   const before = fs.statSync(map).ino;
   assert.match(lispPerfOk(["map", pid]).stderr, /agent/);
   assert.equal(fs.statSync(map).ino, before);

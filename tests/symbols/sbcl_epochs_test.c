@@ -191,7 +191,8 @@ static void name_samples(struct world *world, struct code_source *source, struct
     for (size_t i = 0; i < count; i++) {
         struct sample sample = world->samples.items[i];
         struct code_match match;
-        enum code_answer answer = source->methods->find(source, sample.address, sample.time, &match);
+        enum code_answer answer =
+            source->methods->find(source, sample.address, sample.time, &match);
         CHECK(answer != CODE_NONE);
         if (answer == CODE_FOUND)
             CHECK_EQUAL(strtoull(match.function->name, NULL, 10), sample.number);

@@ -73,7 +73,8 @@ TEST(a_function_has_its_source_and_bytes_in_each_version)
         CHECK_EQUAL(function->place.toplevel, 501);
         CHECK_EQUAL(function->place_count, 1);
         CHECK_EQUAL(function->places[0].place.form, 3);
-        CHECK_EQUAL(function->bytes[MODEL_CORE_TEXT + MODEL_BODY - match.start], WIDETAG_SIMPLE_FUN);
+        CHECK_EQUAL(function->bytes[MODEL_CORE_TEXT + MODEL_BODY - match.start],
+                    WIDETAG_SIMPLE_FUN);
         CHECK_EQUAL(match.until, FOREVER);
         CHECK_TEXT(source->implementation, "SBCL 0.0.1");
         CHECK_TEXT(source->methods->thread_name(source, MODEL_THREAD_ID), "model thread");

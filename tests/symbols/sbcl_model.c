@@ -89,6 +89,9 @@ static lisp_object make_layout(struct sbcl_model *model, const char *name, const
 /* One function, from top-level form 0, with no variables and one location: subform 3. */
 static lisp_object make_fun_map(struct sbcl_model *model, lisp_object name)
 {
+    if (model->version->fun_map == FUN_MAP_PACKED && !model->version->has_block_headers)
+        return make_vector(model, WIDETAG_UNSIGNED_8, 1,
+                           ROW(uint8_t, 0, 0x4a, 3, 4, 20, 3, 0, 8, 0, ELSEWHERE));
     if (model->version->fun_map == FUN_MAP_PACKED)
         return make_vector(model, WIDETAG_UNSIGNED_8, 1,
                            ROW(uint8_t, 0, 0x4a, 5, 0, 1, 4, 20, 3, 0, 8, 0, ELSEWHERE));
@@ -127,7 +130,8 @@ void model_set_page(struct sbcl_model *model, unsigned page, unsigned generation
 
 static lisp_object make_text_tree(struct sbcl_model *model)
 {
-    lisp_object layout = make_layout(model, "BINARY-NODE", ROW(slot_name, "KEY", "%LEFT", "%RIGHT"));
+    lisp_object layout =
+        make_layout(model, "BINARY-NODE", ROW(slot_name, "KEY", "%LEFT", "%RIGHT"));
     lisp_object tree = model->nil;
     for (uint64_t slot = 0; slot < MODEL_TEXT_SLOTS; slot++) {
         uint64_t address = MODEL_TEXT + slot * MODEL_CODE_BYTES;
@@ -144,10 +148,11 @@ static lisp_object make_thread_tree(struct sbcl_model *model)
         model, "THREAD", ROW(slot_name, version->thread_name, "OS-TID", "PRIMITIVE-THREAD"));
     uint64_t native = make_object(model, MODEL_THREAD_ID, WORDS(0));
     lisp_object name = make_string(model, "model thread");
-    lisp_object thread =
-        make_instance(model, thread_layout,
-                      WORDS(name, 2 * MODEL_THREAD_ID, native - version->thread_id_word * WORD_BYTES));
-    lisp_object node_layout = make_layout(model, "AVLNODE", ROW(slot_name, "LEFT", "RIGHT", "DATA"));
+    lisp_object thread = make_instance(
+        model, thread_layout,
+        WORDS(name, 2 * MODEL_THREAD_ID, native - version->thread_id_word * WORD_BYTES));
+    lisp_object node_layout =
+        make_layout(model, "AVLNODE", ROW(slot_name, "LEFT", "RIGHT", "DATA"));
     return make_instance(model, node_layout, WORDS(model->nil, model->nil, thread));
 }
 
@@ -184,9 +189,9 @@ static void describe_debug_information(struct sbcl_model *model)
 {
     model->info_layout = make_layout(model, "COMPILED-DEBUG-INFO",
                                      ROW(slot_name, "NAME", "SOURCE", "FUN-MAP", "CONTEXTS"));
-    model->fun_layout = make_layout(
-        model, "COMPILED-DEBUG-FUN",
-        ROW(slot_name, "NAME", "VARS", "BLOCKS", "TLF-NUMBER", "ENCODED-LOCS", "NEXT"));
+    model->fun_layout =
+        make_layout(model, "COMPILED-DEBUG-FUN",
+                    ROW(slot_name, "NAME", "VARS", "BLOCKS", "TLF-NUMBER", "ENCODED-LOCS", "NEXT"));
     lisp_object layout =
         make_layout(model, "DEBUG-SOURCE", ROW(slot_name, "NAMESTRING", "START-POSITIONS"));
     lisp_object file = make_string(model, "/model\\[1].lisp");

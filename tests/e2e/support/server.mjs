@@ -18,4 +18,5 @@ export function saveExecutable(lisp, file, main, keys = "") {
 }
 
 /** Returns an executable that prints "PORT n" and serves /primes and /catalogue on loopback. */
-export const saveServer = (lisp) => saveExecutable(lisp, fixture("server/server.lisp"), "shop:main");
+export const saveServer = (lisp) =>
+  saveExecutable(lisp, fixture("server/server.lisp"), "shop:main");
