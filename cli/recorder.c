@@ -4,6 +4,7 @@
 #include "perf/running.h"
 #include "perf/sampler.h"
 #include "perf/wall.h"
+#include "symbols/process_names.h"
 #include "symbols/symbolizer.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -179,6 +180,16 @@ static struct error *create_pipeline(struct recorder *recorder, const struct arg
     return NULL;
 }
 
+static struct error *meet_running_target(struct recorder *recorder)
+{
+    struct symbolizer *symbolizer = pipeline_symbolizer(recorder->pipeline);
+    TRY(error_remedy(running_describe(recorder->target.pid, 0, &recorder->sink),
+                     "run lisp-perf as the process's user, or with CAP_SYS_PTRACE"));
+    process_names_open(image_names(symbolizer_image(symbolizer, recorder->target.pid)));
+    symbolizer_refresh(symbolizer);
+    return NULL;
+}
+
 static char *command_of(const struct arguments *arguments, const struct recorder_target *target)
 {
     return target->is_launched ? text_shell_command(arguments->operands)
@@ -207,8 +218,7 @@ struct error *recorder_create(const struct arguments *arguments,
     raise_limits();
     TRY(sampler_create(&options, &recorder->sampler));
     if (!target->is_launched)
-        TRY(error_remedy(running_describe(target->pid, 0, &recorder->sink),
-                         "run lisp-perf as the process's user, or with CAP_SYS_PTRACE"));
+        TRY(meet_running_target(recorder));
 
     recorder->start = recorder->period_start = clock_now() + delay;
     recorder->end = duration ? recorder->start + duration : FOREVER;

@@ -109,7 +109,7 @@ static bool search(struct process_names *names)
     return names->journal || names->map != earlier_map;
 }
 
-static void want(struct process_names *names)
+void process_names_open(struct process_names *names)
 {
     if (names->is_wanted)
         return;
@@ -123,7 +123,7 @@ void process_names_note_jitdump(struct process_names *names, const char *path)
     names->jitdump = path;
     if (names->is_wanted)
         search(names);
-    want(names);
+    process_names_open(names);
 }
 
 static enum code_answer ask(const struct process_names *names, struct code_source *source,
@@ -160,7 +160,7 @@ enum code_answer process_names_find(struct process_names *names, uint64_t addres
 {
     if (names->context->given)
         return ask(names, names->context->given, address, time, match);
-    want(names);
+    process_names_open(names);
     enum code_answer answer = names->journal
                                   ? ask(names, names->journal, address, time, match)
                                   : ask_heap_and_map(names, address, time, is_in_module, match);

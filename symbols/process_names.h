@@ -37,6 +37,9 @@ struct process_names {
 
 void process_names_deinit(struct process_names *names);
 
+/* Looks for the sources now. A heap can vouch only for the time since it was opened. */
+void process_names_open(struct process_names *names);
+
 enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
                                     bool is_in_module, struct code_match *match);
 

@@ -56,8 +56,8 @@ static bool made_callees_frame(const struct unwind_input *input, const struct lo
     return x86_is_calling(&code);
 }
 
-/* Whether a chain of Lisp frames starts at FRAME. */
-static bool is_frame_chain(const struct unwind_input *input, uint64_t frame)
+/* Whether a chain of frames starts at FRAME. Only Lisp calls a Lisp function directly. */
+static bool is_frame_chain(const struct unwind_input *input, uint64_t frame, bool is_lisp)
 {
     for (int links = 0; links < CHECKED_LINKS; links++) {
         uint64_t next;
@@ -70,7 +70,7 @@ static bool is_frame_chain(const struct unwind_input *input, uint64_t frame)
         const struct location *caller = locate(input, pc, true);
         if (caller->landmark == LANDMARK_ROOT)
             return true;
-        if (caller->kind != LOCATION_CODE && !(links && caller->module))
+        if (caller->kind != LOCATION_CODE && caller->kind != LOCATION_UNCERTAIN && !((links || !is_lisp) && caller->module))
             return false;
         frame = next;
     }
@@ -80,12 +80,14 @@ static bool is_frame_chain(const struct unwind_input *input, uint64_t frame)
 /* /proc tells where a thread sleeps, but not its frame pointer. Look for the frame above it. */
 static void search_frame_pointer(struct walk *walk, const struct location *location)
 {
+    if (registers_have(walk->input->registers, walk->fp))
+        return;
     struct code_view code;
     uint64_t frame = walk->registers.values[walk->sp];
     if (view_code(walk->input, location, &code))
         frame += x86_frame_size(&code);
     for (int words = 0; words < MAX_SEARCHED_WORDS; words++, frame += WORD) {
-        if (is_frame_chain(walk->input, frame)) {
+        if (is_frame_chain(walk->input, frame, is_lisp_frame(location))) {
             registers_set(&walk->registers, walk->fp, frame);
             return;
         }
@@ -130,6 +132,15 @@ static enum frame_step read_code(struct walk *walk, const struct code_view *code
     return STEP_CALLER;
 }
 
+static enum frame_step follow_rule(struct walk *walk, const struct location *location)
+{
+    enum frame_step result = frame_rule_apply(location->rule, &walk->input->stack, &walk->registers);
+    if (result != STEP_FAILED || registers_have(&walk->registers, walk->fp))
+        return result;
+    search_frame_pointer(walk, location);
+    return frame_rule_apply(location->rule, &walk->input->stack, &walk->registers);
+}
+
 static enum frame_step step(struct walk *walk, const struct location *location)
 {
     /* The glue through which C calls SBCL keeps a frame pointer, and its table cannot be trusted.
@@ -137,7 +148,7 @@ static enum frame_step step(struct walk *walk, const struct location *location)
     bool is_glue = walk->came_from_sbcl && location->module;
     walk->came_from_sbcl = location->is_sbcl && is_lisp_frame(location);
     if (location->rule && !is_glue)
-        return frame_rule_apply(location->rule, &walk->input->stack, &walk->registers);
+        return follow_rule(walk, location);
 
     struct code_view code;
     if (view_code(walk->input, location, &code) && (!walk->is_return || code.is_routine)) {

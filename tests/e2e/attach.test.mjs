@@ -77,7 +77,7 @@ test("no thread is sampled twice, however fast they are born", sbcl.needs(), asy
   const lisp = await server(t);
   lisp.send(`(progn (dotimes (i 100) (sb-thread:make-thread #'sleep :arguments 99))
      (print :started) (finish-output)
-     (labels ((relay () (burn 100) (sb-thread:make-thread #'relay))) (relay)))`);
+     (loop (sb-thread:join-thread (sb-thread:make-thread (lambda () (burn 300))))))`);
   await lisp.waitFor(/STARTED/);
   const ticks = () => fs.readFileSync(`/proc/${lisp.pid}/stat`, "utf8").split(" ").slice(13, 15);
   const milliseconds = () => 10 * ticks().reduce((sum, value) => sum + Number(value), 0);

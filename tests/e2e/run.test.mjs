@@ -185,7 +185,7 @@ for (const lisp of sbcls) {
     await running.waitFor(/12321/);
     type("\x03");
     await running.waitFor(/INTERACTIVE-INTERRUPT[^]*0\] /);
-    type("(stacks::after) (sb-ext:exit :code 3 :abort t)\n");
+    type("(progn (stacks::after) (sb-ext:exit :code 3 :abort t))\n");
     assert.equal((await running.ended).status, 3);
     assert.ok(total(parseFolded(read(running.cwd, "p.folded")), "STACKS::AFTER") > 100);
   });

@@ -108,7 +108,7 @@ for (const lisp of sbcls) {
   test(`${lisp.label}: -e wall shows computing, sleep, locks and input`, lisp.needs(), () => {
     const { stacks, truth } = own(lisp, "waiting", ["-e", "wall"]);
     assertShares(stacks, truth, 5);
-    assert.equal(total(stacks, "SB-IMPL::FINALIZER-THREAD-LOOP") < 50, true);
+    assert.ok(count(stacks, (frames) => frames.join().includes("FINALIZER-THREAD")) < 50);
   });
 
   test(`${lisp.label}: -e wall needs no privilege`, needsNobody(lisp.needs()), () => {
