@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { inImage, lispSuite } from "./support/image.mjs";
+import { lispSuite } from "./support/image.mjs";
 import { ccl, ecl, lispPerf, sbcl, sbcls, scratchFile } from "./support/lisp-perf.mjs";
 import { parseFolded, total } from "./support/stacks.mjs";
 
@@ -65,10 +65,7 @@ test("a command that is no SBCL is refused before it runs", () => {
 });
 
 for (const lisp of [ccl, ecl]) {
-  test(`${lisp.label} says that allocation needs SBCL`, lisp.needs(), () => {
+  test(`run -e alloc tells ${lisp.label} that it needs SBCL`, lisp.needs(), () => {
     assert.match(allocate(lisp, "").stderr, /only with SBCL/);
-    const text = `(handler-case (lisp-perf:with-profiling (:event :alloc))
-      (lisp-perf:profiler-error (condition) (princ condition)))`;
-    assert.match(inImage(lisp, text).stdout, /needs a threaded SBCL/);
   });
 }

@@ -25,7 +25,15 @@ for (const lisp of [...sbcls, ccl]) {
 }
 for (const suite of ["calls", "trace"]) lispSuite(ecl, suite);
 
-for (const lisp of [...sbcls, ccl, ecl]) {
+for (const lisp of [ccl, ecl]) {
+  test(`${lisp.label} says that allocation needs SBCL`, lisp.needs(), () => {
+    const text = `(handler-case (lisp-perf:with-profiling (:event :alloc))
+      (lisp-perf:profiler-error (condition) (princ condition)))`;
+    assert.match(inImage(lisp, text).stdout, /needs a threaded SBCL/);
+  });
+}
+
+for (const lisp of [...sbcls, ccl]) {
   test(`the systems compile without a warning on ${lisp.label}`, lisp.needs(), () => {
     const { stdout } = succeed(lisp.script(path.join(source, "tests/lisp/compile-check.lisp")));
     assert.match(stdout, /: 0 warnings$/m);

@@ -145,6 +145,7 @@
   (check (< (getf (entry 'naps) :seconds) (getf (entry 'nap) :seconds))))
 
 (deftest "the wrappers' own cost is subtracted"
+  (when (lisp-p :ecl) (skip "interpreted calls cost as much as the wrappers"))
   ;; Nearly all of this time is the wrappers'. One undisturbed round is enough.
   (check (< (loop repeat 20
                   minimize (let ((start (progn (lisp-perf:profile middle leaf)

@@ -2,17 +2,15 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import test from "node:test";
-import { execute, program, scratchFile, source } from "./lisp-perf.mjs";
+import { execute, program, scratch, scratchFile, source } from "./lisp-perf.mjs";
 
-const build = path.dirname(program);
-
-/** For a Lisp that finds the program on PATH, and keeps compiled files in the build folder. */
+/** For a Lisp that finds the program on PATH, and compiles the system once for each test file. */
 export const environment = {
   ...process.env,
   LC_ALL: "C.UTF-8",
-  PATH: `${build}:${process.env.PATH}`,
+  PATH: `${path.dirname(program)}:${process.env.PATH}`,
   CL_SOURCE_REGISTRY: path.join(source, "lisp/"),
-  XDG_CACHE_HOME: path.join(build, "tests/lisp-cache"),
+  XDG_CACHE_HOME: scratch(),
 };
 
 /** The command line that loads the system, evaluates the forms in `text`, and exits. */
