@@ -31,7 +31,7 @@ static int peek(const struct reader *reader, size_t ahead)
     return (size_t)(reader->end - reader->at) > ahead ? (unsigned char)reader->at[ahead] : -1;
 }
 
-static bool accept(struct reader *reader, const char *text)
+static inline bool accept(struct reader *reader, const char *text)
 {
     size_t size = strlen(text);
     if ((size_t)(reader->end - reader->at) < size || memcmp(reader->at, text, size) != 0)
@@ -99,9 +99,12 @@ static void skip_past(struct reader *reader, char closer)
 
 static void skip_token(struct reader *reader)
 {
-    for (int next; (next = peek(reader, 0)) >= 0;) {
-        if (isspace(next) || (next && strchr("()\";'`,", next)))
-            return;
+    static const bool ends_token[UINT8_MAX + 1] = {
+        [' '] = true,  ['\t'] = true, ['\n'] = true, ['\v'] = true, ['\f'] = true,
+        ['\r'] = true, ['('] = true,  [')'] = true,  ['"'] = true,  [';'] = true,
+        ['\''] = true, ['`'] = true,  [','] = true,
+    };
+    for (int next; (next = peek(reader, 0)) >= 0 && !ends_token[next];) {
         reader->at++;
         if (next == '|')
             skip_past(reader, '|');
@@ -130,10 +133,10 @@ static enum truth feature_truth(const struct reader *reader, const char *start)
         return YES;
     if (token_is(reader, start, NAMES("nil", "ignore", "never", "win32", "windows", "darwin")))
         return NO;
-    if (token_is(reader, start, NAMES("x86-64")))
-        return MACHINE_HOST == MACHINE_X86_64 ? YES : NO;
-    if (token_is(reader, start, NAMES("arm64")))
-        return MACHINE_HOST == MACHINE_AARCH64 ? YES : NO;
+    static const char *const processors[] = {
+        [MACHINE_OTHER] = "", [MACHINE_X86_64] = "x86-64", [MACHINE_AARCH64] = "arm64"};
+    if (token_is(reader, start, NAMES("x86-64", "arm64")))
+        return token_is(reader, start, NAMES(processors[MACHINE_HOST])) ? YES : NO;
     if (!reader->is_sbcl)
         return MAYBE;
     if (token_is(reader, start, NAMES("sbcl")))
@@ -291,9 +294,9 @@ static enum object read_token(struct reader *reader, bool counts)
     if (*start == '[' || *start == '{')
         doubt(reader, counts);
     skip_token(reader);
-    if (token_is(reader, start, NAMES(".")))
+    if (*start == '.' && reader->at == start + 1)
         return DOT;
-    return *start != ':' && token_is(reader, start, NAMES("quote")) ? QUOTE_SYMBOL : ATOM;
+    return counts && *start != ':' && token_is(reader, start, NAMES("quote")) ? QUOTE_SYMBOL : ATOM;
 }
 
 static enum object dispatch(struct reader *reader, bool counts)

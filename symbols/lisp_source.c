@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-enum { MAX_FILES = 32, MAX_REMEMBERED_BYTES = 4 << 20 };
+/* Frames come in no order of file, so there must be room for all of a compiler's sources. */
+enum { MAX_FILES = 1024, MAX_REMEMBERED_BYTES = 16 << 20 };
 
 /* Between these versions the numbering changed, so there both must agree. */
 #define LAST_KNOWN_TO_SKIP_QUOTED "SBCL 2.2.9"
