@@ -185,8 +185,12 @@ static struct error *meet_running_target(struct recorder *recorder)
     struct symbolizer *symbolizer = pipeline_symbolizer(recorder->pipeline);
     TRY(error_remedy(running_describe(recorder->target.pid, 0, &recorder->sink),
                      "run lisp-perf as the process's user, or with CAP_SYS_PTRACE"));
-    process_names_open(image_names(symbolizer_image(symbolizer, recorder->target.pid)));
-    symbolizer_refresh(symbolizer);
+    /* A journal covers the past, so it can be read once sampling is under way. */
+    struct process_names *names = image_names(symbolizer_image(symbolizer, recorder->target.pid));
+    if (!names->jitdump) {
+        process_names_open(names);
+        symbolizer_refresh(symbolizer);
+    }
     return NULL;
 }
 

@@ -111,19 +111,19 @@ static bool search(struct process_names *names)
 
 void process_names_open(struct process_names *names)
 {
-    if (names->is_wanted)
+    if (names->is_wanted && !names->has_new_jitdump)
         return;
+    if (!names->is_wanted)
+        describe_owner(names);
     names->is_wanted = true;
-    describe_owner(names);
+    names->has_new_jitdump = false;
     search(names);
 }
 
 void process_names_note_jitdump(struct process_names *names, const char *path)
 {
     names->jitdump = path;
-    if (names->is_wanted)
-        search(names);
-    process_names_open(names);
+    names->has_new_jitdump = true;
 }
 
 static enum code_answer ask(const struct process_names *names, struct code_source *source,
@@ -180,9 +180,12 @@ enum code_answer process_names_find(struct process_names *names, uint64_t addres
 
 bool process_names_refresh(struct process_names *names)
 {
+    bool has_changed = names->has_new_jitdump;
+    if (has_changed)
+        process_names_open(names);
     if (!names->is_wanted)
         return false;
-    bool has_changed = clock_now() >= names->next_search && search(names);
+    has_changed |= clock_now() >= names->next_search && search(names);
     EACH_SOURCE (source, names) {
         if (source->methods->refresh)
             has_changed |= source->methods->refresh(source);

@@ -30,7 +30,7 @@ struct process_names {
     /* Private. */
     struct code_source *journal, *map, *heap;
     struct error *file_error, *heap_error;
-    bool is_wanted, has_tried_heap;
+    bool is_wanted, has_new_jitdump, has_tried_heap;
     struct code_owner owner;
     uint64_t next_search;
 };

@@ -7,5 +7,4 @@
  */
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection\n");     \
-    extern const char name[]                                                                       \
-        __attribute__((visibility("hidden"))) // NOLINT(bugprone-macro-parentheses)
+    extern const char(name)[] __attribute__((visibility("hidden")))

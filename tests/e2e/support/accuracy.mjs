@@ -1,5 +1,5 @@
 // How right a profile of each shared workload is, in percent. Tests and benchmarks both ask.
-import { count, percent, total } from "./stacks.mjs";
+import { count, percent } from "./stacks.mjs";
 
 const isClocked = (truth) => (frames) => frames.some((name) => truth.has(name));
 const share = (part, whole) => (100 * part) / whole;
@@ -29,12 +29,4 @@ export function rootedShare(stacks, truth) {
   const cut = ["[truncated]", "[unknown]", "[lost]"];
   const lost = count(stacks, (frames) => cut.includes(frames[0]) && !isClocked(truth)(frames));
   return share(clocked, clocked + lost);
-}
-
-/** The samples under the clocked functions, among all samples. */
-export function clockedShare(stacks, truth) {
-  return share(
-    [...truth.keys()].reduce((sum, name) => sum + total(stacks, name), 0),
-    count(stacks),
-  );
 }

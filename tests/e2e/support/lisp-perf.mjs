@@ -40,6 +40,8 @@ function lisp(label, kind, command, script) {
     command,
     /** The command line that loads a file and exits. */
     script: (file) => [command, ...script(file)],
+    /** Such as "SBCL 2.2.9". */
+    version: () => succeed([command, "--version"]).stdout.match(/^\D*\d+(\.\d+)*/)[0],
     /** Options for test(), as from needs(). */
     needs: (...names) => (command ? needs(command, ...names) : { skip: `${label} was not found` }),
   };

@@ -1,0 +1,60 @@
+// How right each profiler is on the workloads that clock themselves, all at 999 Hz.
+// `perf record -g` runs the Lisp under `lisp-perf exec`, so that it has a complete perf map, and its
+// stacks come from `perf script`. sb-sprof's come from its own traces. Kernel frames are left out.
+import path from "node:path";
+import { prefixShare, unknownShare } from "../tests/e2e/support/accuracy.mjs";
+import { ecl, needs, sbcls, shared } from "../tests/e2e/support/lisp-perf.mjs";
+import { count, shareErrors } from "../tests/e2e/support/stacks.mjs";
+import { profilers } from "./profilers.mjs";
+import { interleave, printTable, skipUnless, spread } from "./support.mjs";
+
+const workloads = shared("workloads");
+skipUnless(needs("perf", workloads));
+
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
+const CHAIN = ["DRIVER", "OUTER", "MIDDLE", "INNER"].map((name) => `WORKLOAD::${name}`);
+const errors = ({ stacks, truth }) => [...shareErrors(stacks, truth).values()].map((e) => e || 0);
+const named = ({ stacks, truth }) => count(stacks, (frames) => frames.some((f) => truth.has(f)));
+
+/** The samples under the clocked functions, against those that their own clock calls for. */
+function coverage(run) {
+  const seconds = [...run.truth.values()].reduce((a, b) => a + b, 0);
+  return (100 * named(run)) / (seconds * run.rate);
+}
+
+const ifNamed = (figure) => (run) => (named(run) ? figure(run) : NaN);
+const worstError = ifNamed((run) => Math.max(...errors(run)));
+const underClocked = ["samples under the clocked functions, % of their time", coverage];
+const measures = {
+  split: [
+    ["worst error, points", worstError],
+    ["samples with an unknown frame, %", ({ stacks }) => unknownShare(stacks)],
+  ],
+  churn: [
+    ["sum of errors, points", ifNamed((run) => errors(run).reduce((a, b) => a + b, 0))],
+    underClocked,
+  ],
+  calls: [["exact stacks, %", ({ stacks }) => prefixShare(stacks, CHAIN)]],
+  foreign: [underClocked],
+  fact: [underClocked],
+};
+
+const show = (values) => (values.some(Number.isNaN) ? "no names" : spread(values, 1));
+
+async function compare(lisp, contenders, names) {
+  const rows = [["workload", "measure", ...Object.keys(contenders)]];
+  for (const name of names) {
+    const file = path.join(workloads, `${name}.lisp`);
+    const turns = Object.entries(contenders).map(([who, run]) => [who, () => run(lisp, file)]);
+    const runs = Object.values(await interleave(Object.fromEntries(turns), ROUNDS));
+    for (const [title, figure] of measures[name]) {
+      rows.push([name, title, ...runs.map((results) => show(results.map(figure)))]);
+    }
+  }
+  printTable(`Accuracy on ${lisp.version()}`, rows);
+}
+
+for (const lisp of sbcls.filter(({ command }) => command)) {
+  await compare(lisp, profilers, Object.keys(measures));
+}
+if (ecl.command) await compare(ecl, { "lisp-perf": profilers["lisp-perf"] }, ["split"]);

@@ -1,0 +1,48 @@
+// The three profilers, each as a function from a Lisp and a file to {stacks, truth, rate}.
+import fs from "node:fs";
+import path from "node:path";
+import { program, scratch, source, succeed } from "../tests/e2e/support/lisp-perf.mjs";
+import { parseFolded, parseTruth, profile } from "../tests/e2e/support/stacks.mjs";
+
+export const RATE = 999;
+
+/** The command line that runs `file` under sb-sprof, and writes folded stacks to `output`. */
+export function underSprof(lisp, file, output = "/dev/null") {
+  return [...lisp.script(path.join(source, "bench/sprof.lisp")), file, output];
+}
+
+export const underPerf = (command) => ["perf", "record", "-qN", "-g", "-F", `${RATE}`, "--", ...command];
+
+function lispPerf(lisp, file) {
+  const { stacks, truth, saved } = profile(lisp.script(file));
+  const { functions } = JSON.parse(fs.readFileSync(saved, "utf8"));
+  const kernel = new Set(functions.filter((f) => f.kind === "kernel").map((f) => f.name));
+  for (const stack of stacks) {
+    while (kernel.has(stack.frames.at(-1))) stack.frames.pop();
+  }
+  return { stacks, truth, rate: RATE };
+}
+
+function perf(lisp, file) {
+  const { cwd, stdout } = succeed(underPerf([program, "exec", "--", ...lisp.script(file)]));
+  const samples = succeed(["perf", "script", "-F", "pid,ip,sym"], { cwd }).stdout.split("\n\n");
+  const pid = parseInt(samples[0]);
+  for (const name of [`perf-${pid}.map`, `lisp-perf-${pid}.dump`]) {
+    fs.rmSync(`/tmp/${name}`, { force: true });
+  }
+  const stacks = samples.filter(Boolean).map((sample) => {
+    const frames = [...sample.matchAll(/^\t *(?!ffff)[0-9a-f]+ (.*)$/gm)].map((match) => match[1]);
+    return { frames: frames.reverse(), count: 1 };
+  });
+  return { stacks, truth: parseTruth(stdout), rate: RATE };
+}
+
+/** Its timer fires no faster than the kernel's tick, so its real rate is measured. */
+function sprof(lisp, file) {
+  const output = path.join(scratch(), "sprof.folded");
+  const { stdout } = succeed(underSprof(lisp, file, output));
+  const stacks = parseFolded(fs.readFileSync(output, "utf8"));
+  return { stacks, truth: parseTruth(stdout), rate: Number(stdout.match(/^RATE (.*)$/m)[1]) };
+}
+
+export const profilers = { "lisp-perf": lispPerf, "perf record -g": perf, "sb-sprof": sprof };
