@@ -7,6 +7,7 @@
 #include "util/clock.h"
 #include "util/json_text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum { MICROSECOND = 1000 };
@@ -118,6 +119,7 @@ static void add_slice(struct lane *lane, const struct profile *profile,
     }
     close_bars(lane, slice->node);
     open_bars(lane, slice->node);
+    assert(lane->open.count); /* no sample ends at the root */
     struct bar *bar = &lane->bars.items[*vector_last(&lane->open)];
     amount_add(&bar->self, slice->amount);
     amount_add(&bar->total, slice->amount);

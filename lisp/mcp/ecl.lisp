@@ -8,7 +8,9 @@
   (mp:interrupt-process thread function))
 
 (defun replace-debugger (function)
-  (setf ext:*invoke-debugger-hook* function))
+  ;; Around --eval, ECL has a handler that exits at any error.
+  (setf si::*handler-clusters* '()
+        ext:*invoke-debugger-hook* function))
 
 (defun calling-functions (count)
   (declare (ignore count))

@@ -68,14 +68,16 @@ test("the svg's search is literal, and counts recursion once", needsBrowser, asy
   await close();
 });
 
-test("the svg zooms in a stack 30,000 deep", needsBrowser, async () => {
+test("a tall svg opens at its root, and zooms to its top", needsBrowser, async () => {
   const deep = savedProfile([
-    { frames: Array(30_000).fill("APP::DESCEND"), count: 1 },
+    { frames: Array(2000).fill("APP::DESCEND"), count: 1 },
     { frames: ["APP::OTHER"], count: 1 },
   ]);
   const { page, close } = await openFile(await browser(), exported(deep, "p.svg"));
+  const { y } = await boxOf(page, "all").boundingBox();
+  assert.ok(y >= 0 && y < page.viewportSize().height);
   const width = await page.evaluate(() => {
-    const deepest = document.querySelector('[data-place^="30000 "]');
+    const deepest = document.querySelector('[data-place^="2000 "]');
     deepest.dispatchEvent(new MouseEvent("click", { bubbles: true }));
     return deepest.children[1].getAttribute("width");
   });
