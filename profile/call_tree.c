@@ -322,7 +322,7 @@ call_edges call_tree_edges(const struct call_tree *tree)
     call_edges edges = {0};
     AUTO_FREE uint32_t *covered = allocate(tree->nodes.count, sizeof *covered);
     CLEANUP(word_map_deinit) struct word_map known = {0}; /* (caller, callee) -> edge + 1 */
-    vector_reserve(&edges, tree->labels.count + 1);
+    vector_reserve(&edges, 1);
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
         uint32_t caller = tree->nodes.items[node->parent].label;

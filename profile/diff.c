@@ -70,7 +70,7 @@ typedef VECTOR(struct call) call_vector;
 static call_vector match_calls(const struct diff *diff)
 {
     call_vector calls = {0};
-    vector_reserve(&calls, diff->rows.count + 1);
+    vector_reserve(&calls, 1);
     CLEANUP(word_map_deinit) struct word_map known = {0}; /* (caller, callee) -> call + 1 */
     for (int side = 0; side < SIDE_COUNT; side++) {
         const uint32_t *rows = diff->label_rows[side];

@@ -124,15 +124,19 @@ bool lisp_name_is_plausible(const char *name)
 
 static bool is_system_package(const char *package)
 {
-    /* Those of the standard, CCL and ECL. SBCL's all start alike. */
+    /* Those of the standard, CCL and ECL; then the build system that every Lisp comes with. */
     static const char *const packages[] = {
-        "COMMON-LISP", "CCL", "X86", "X8664", "ARCH", "GRAY", "INSPECTOR", "SETF",
-        "SI",          "EXT", "MP",  "CLOS",  "FFI",  "C",    "WALKER",
+        "COMMON-LISP", "CCL", "X86",  "X8664", "ARCH", "GRAY",   "INSPECTOR", "SETF", "SI",
+        "EXT",         "MP",  "CLOS", "FFI",   "C",    "WALKER", "ASDF",      "UIOP",
     };
+    static const char *const prefixes[] = {"SB-", "ASDF/", "UIOP/", "LISP-PERF"};
     for (size_t i = 0; i < COUNT_OF(packages); i++)
         if (strcmp(package, packages[i]) == 0)
             return true;
-    return text_starts_with(package, "SB-") || text_starts_with(package, "LISP-PERF");
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(package, prefixes[i]))
+            return true;
+    return false;
 }
 
 /* Leaves in PACKAGE the function's package, and in FILE the file that its name says it is in. */
@@ -222,5 +226,6 @@ bool lisp_name_defines(const char *name, const char *typed)
     next_token(&actual); /* the kind of definition, such as FLET */
     next_token(&actual);
     next_token(&wanted);
-    return actual.kind == TOKEN_ATOM && is_same_token(&actual, &wanted) && next_token(&wanted) == TOKEN_END;
+    return actual.kind == TOKEN_ATOM && is_same_token(&actual, &wanted) &&
+           next_token(&wanted) == TOKEN_END;
 }

@@ -18,7 +18,7 @@ void lisp_name_append_package(struct buffer *out, const char *name);
 /* Whether the function belongs to the package that a programmer would type as TYPED. */
 bool lisp_name_is_in_package(const char *name, const char *typed);
 
-/* Whether the function is part of the Lisp implementation, or of our agent. */
+/* Whether the function is part of the Lisp implementation, of ASDF, or of our agent. */
 bool lisp_name_is_system(const char *name);
 
 /*

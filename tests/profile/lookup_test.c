@@ -52,6 +52,8 @@ TEST(a_function_belongs_to_the_package_of_its_author)
         {"APP::MAIN", "APP", false},
         {"|odd:one|::MAIN", "odd:one", false},
         {"SB-IMPL::FOO", "SB-IMPL", true},
+        {"UIOP/UTILITY:CALL-FUNCTION", "UIOP/UTILITY", true},
+        {"LISP-PERF-AGENT::NOTE", "LISP-PERF-AGENT", true},
         {"(COMMON-LISP:SETF APP::SIZE)", "APP", false},
         {"(COMMON-LISP:FLET SB-THREAD::WITH-MUTEX-THUNK :IN APP::MAIN)", "APP", false},
         {"(COMMON-LISP:LAMBDA (LIB::X) :IN (COMMON-LISP:SETF APP::SIZE))", "APP", false},
