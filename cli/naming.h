@@ -1,12 +1,8 @@
 /* Gives names, lines and inlined calls to the locations that were sampled, once at the end. */
 #pragma once
 
-#include "profile/profile.h"
+#include "cli/raw_profile.h"
 #include "symbols/kernel_symbols.h"
-#include "symbols/location.h"
-
-/* The frames of a raw profile: these two, and FIRST_LOCATION plus the index of any location. */
-enum { RAW_TRUNCATED, RAW_LOST, FIRST_LOCATION };
 
 struct naming_options {
     const struct location_table *locations;
@@ -15,6 +11,7 @@ struct naming_options {
     bool is_slight; /* there are too few samples to be worth a wait for DWARF */
 };
 
-/* Adds the stacks and tallies of RAW to PROFILE, with the code of the hottest functions. */
+/* Adds the stacks and tallies of RAW, the tables of a raw profile, to PROFILE, with the code of the
+ * hottest functions. */
 void naming_convert(const struct naming_options *options, const struct profile *raw,
                     struct profile *profile);

@@ -1,26 +1,14 @@
 #include "cli/pipeline.h"
 
-#include "cli/chain_cache.h"
 #include "cli/naming.h"
+#include "cli/raw_profile.h"
 #include "cli/thread_table.h"
 #include "symbols/process_names.h"
-#include "symbols/unwind.h"
 #include "util/text.h"
 
 #define KERNEL_PREFIX "[kernel.kallsyms]"
 
 enum { NOTABLE_SAMPLES = 100 };
-
-/* The samples of the profile being made. Its frames are still locations: see cli/naming.h. */
-struct tallies {
-    struct profile *raw;
-    uint64_t first_time, last_time;
-    uint64_t samples, weight, lost;
-    uint64_t contested, uncertain; /* samples with a frame of that sort */
-    bool has_kernel_frames;
-    struct chain_cache chains;
-    VECTOR(struct step { uint32_t frame, stack; }) path; /* of the previous sample, from its root */
-};
 
 struct pipeline {
     struct pipeline_options options;
@@ -28,7 +16,7 @@ struct pipeline {
     struct thread_table threads;
     VECTOR(struct profile_event) events;
     struct string_set strings;
-    struct tallies tallies;
+    struct raw_profile raw;
     struct unwound unwound;
     struct pipeline_progress progress;
     int32_t awaited_pid; /* whose agent is yet to start; or 0 */
@@ -40,10 +28,7 @@ struct pipeline {
 
 static void reset_tallies(struct pipeline *pipeline)
 {
-    profile_destroy(pipeline->tallies.raw);
-    vector_deinit(&pipeline->tallies.path);
-    chain_cache_deinit(&pipeline->tallies.chains);
-    pipeline->tallies = (struct tallies){profile_create()};
+    raw_profile_reset(&pipeline->raw);
     word_map_each (entry, &pipeline->threads.threads)
         ((struct known_thread *)entry->value.pointer)->index = NO_INDEX;
 }
@@ -80,9 +65,7 @@ void pipeline_destroy_indirect(struct pipeline **address)
     thread_table_deinit(&pipeline->threads);
     vector_deinit(&pipeline->events);
     string_set_deinit(&pipeline->strings);
-    profile_destroy(pipeline->tallies.raw);
-    vector_deinit(&pipeline->tallies.path);
-    chain_cache_deinit(&pipeline->tallies.chains);
+    raw_profile_deinit(&pipeline->raw);
     vector_deinit(&pipeline->unwound.frames);
     if (pipeline->kernel_symbols)
         kernel_symbols_destroy(pipeline->kernel_symbols);
@@ -103,58 +86,29 @@ struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
 struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
 {
     struct pipeline_progress progress = pipeline->progress;
-    progress.samples = pipeline->tallies.samples;
-    progress.lost = pipeline->tallies.lost;
+    progress.samples = pipeline->raw.samples;
+    progress.lost = pipeline->raw.lost;
     pipeline->progress = (struct pipeline_progress){0};
     return progress;
 }
 
-/* A Lisp may name a thread late, so ask again now and then. The Lisp's name outlasts the kernel's.
- */
+/* A Lisp may name a thread late, so ask again now and then. */
 static uint32_t profile_thread_of(struct pipeline *pipeline, struct known_thread *thread,
                                   struct image *image)
 {
-    struct profile *raw = pipeline->tallies.raw;
+    struct profile *tables = pipeline->raw.tables;
     if (thread->index == NO_INDEX) {
-        thread->index = profile_thread(raw, thread->pid, thread->tid, thread->name);
+        thread->index = profile_thread(tables, thread->pid, thread->tid, thread->name);
         thread->samples = 0;
     }
     thread->samples++;
     if (image && !(thread->samples & (thread->samples - 1))) {
         struct process_names *names = image_names(image);
-        profile_thread(raw, thread->pid, thread->tid, process_names_thread(names, thread->tid));
-        if (!*raw->implementation)
-            raw->implementation = profile_string(raw, process_names_implementation(names));
+        profile_thread(tables, thread->pid, thread->tid, process_names_thread(names, thread->tid));
+        if (!*tables->implementation)
+            tables->implementation = profile_string(tables, process_names_implementation(names));
     }
     return thread->index;
-}
-
-/* Extends the stack of DEPTH frames. Samples in a row mostly share their outer frames. */
-static void push_frame(struct tallies *tallies, size_t *depth, uint32_t frame)
-{
-    if (*depth == tallies->path.count || tallies->path.items[*depth].frame != frame) {
-        uint32_t parent = *depth ? tallies->path.items[*depth - 1].stack : NO_INDEX;
-        tallies->path.count = *depth;
-        vector_push(&tallies->path,
-                    (struct step){frame, profile_stack(tallies->raw, parent, frame)});
-    }
-    ++*depth;
-}
-
-static void push_location(struct pipeline *pipeline, size_t *depth, const struct location *location)
-{
-    location = location ? location : symbolizer_nowhere(pipeline->symbolizer);
-    push_frame(&pipeline->tallies, depth, FIRST_LOCATION + location->index);
-}
-
-static void add_tally(struct tallies *tallies, uint64_t time, struct tally tally)
-{
-    if (!tallies->first_time)
-        tallies->first_time = time;
-    tallies->last_time = MAX(tallies->last_time, time);
-    if (time > tallies->first_time)
-        tally.bucket = profile_bucket(tallies->raw, time - tallies->first_time);
-    profile_add(tallies->raw, &tally);
 }
 
 static void unwind_sample(struct pipeline *pipeline, const struct event *event, struct image *image)
@@ -187,32 +141,6 @@ static bool has_landmark(const struct unwound *unwound, enum landmark landmark)
     return false;
 }
 
-static struct placement place_unwound(struct pipeline *pipeline, const struct sample *sample)
-{
-    struct tallies *tallies = &pipeline->tallies;
-    const struct unwound *unwound = &pipeline->unwound;
-    size_t depth = 0;
-    bool is_contested = false;
-    bool is_uncertain = false;
-    if (unwound->is_truncated)
-        push_frame(tallies, &depth, RAW_TRUNCATED);
-    for (size_t i = unwound->frames.count; i-- > 0;) {
-        const struct location *location = unwound->frames.items[i];
-        is_contested |= location && location->is_contested;
-        is_uncertain |= location && location->kind == LOCATION_UNCERTAIN;
-        push_location(pipeline, &depth, location);
-    }
-    for (size_t i = sample->is_foreign_context ? 0 : sample->kernel.count; i-- > 0;) {
-        push_location(
-            pipeline, &depth,
-            symbolizer_locate_kernel(pipeline->symbolizer, sample->kernel.addresses[i], i));
-        tallies->has_kernel_frames = true;
-    }
-    if (!depth)
-        push_location(pipeline, &depth, NULL);
-    return (struct placement){tallies->path.items[depth - 1].stack, is_contested, is_uncertain};
-}
-
 /* Its stack is NO_INDEX if the sample is not of the user's program. */
 static struct placement place_anew(struct pipeline *pipeline, const struct event *event,
                                    struct image *image)
@@ -223,7 +151,9 @@ static struct placement place_anew(struct pipeline *pipeline, const struct event
     if (pipeline->awaited_pid && has_landmark(&pipeline->unwound, LANDMARK_INIT_FILE) &&
         ++pipeline->init_file_samples == NOTABLE_SAMPLES)
         pipeline->awaited_pid = 0;
-    return place_unwound(pipeline, &event->sample);
+    struct callchain kernel =
+        event->sample.is_foreign_context ? (struct callchain){0} : event->sample.kernel;
+    return raw_profile_place(&pipeline->raw, pipeline->symbolizer, &pipeline->unwound, kernel);
 }
 
 static struct placement place_sample(struct pipeline *pipeline, const struct event *event,
@@ -232,7 +162,7 @@ static struct placement place_sample(struct pipeline *pipeline, const struct eve
     if (pipeline->options.is_live || event->sample.stack.size)
         return place_anew(pipeline, event, image);
     struct placement *placement = chain_cache_get(
-        &pipeline->tallies.chains, image_generation(image, event->time), &event->sample);
+        &pipeline->raw.chains, image_generation(image, event->time), &event->sample);
     if (placement->stack == NO_INDEX)
         *placement = place_anew(pipeline, event, image);
     return *placement;
@@ -251,13 +181,12 @@ static bool is_wanted(const struct pipeline *pipeline, const struct event *event
 static uint64_t accept_sample(struct pipeline *pipeline, const struct event *event)
 {
     const struct sample *sample = &event->sample;
-    struct tallies *tallies = &pipeline->tallies;
     struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
     uint64_t count = 1 + (uint64_t)sample->repeats;
     if (!is_wanted(pipeline, event, thread))
         return count;
     if (pipeline->options.max_samples)
-        count = MIN(count, pipeline->options.max_samples - tallies->samples);
+        count = MIN(count, pipeline->options.max_samples - pipeline->raw.samples);
     if (!count || event->time < pipeline->agent_started)
         return 0;
 
@@ -265,34 +194,17 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
     struct placement placement = place_sample(pipeline, event, image);
     if (placement.stack == NO_INDEX)
         return 0;
-    struct tally tally = {.stack = placement.stack,
-                          .thread = profile_thread_of(pipeline, thread, image),
-                          .count = count,
-                          .weight = count * sample->period};
-    add_tally(tallies, event->time, tally);
-    tallies->contested += placement.is_contested ? count : 0;
-    tallies->uncertain += placement.is_uncertain ? count : 0;
-    tallies->samples += count;
-    tallies->weight += tally.weight;
+    raw_profile_add(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, image),
+                    placement, (struct amount){count, count * sample->period});
     return count;
 }
 
-/* A lost sample is taken to weigh as much as the average one so far. */
 static void accept_loss(struct pipeline *pipeline, const struct event *event)
 {
-    struct tallies *tallies = &pipeline->tallies;
     struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
-    if (!event->lost || !is_wanted(pipeline, event, thread))
-        return;
-    uint64_t period = tallies->samples ? tallies->weight / tallies->samples : 1;
-    size_t depth = 0;
-    push_frame(tallies, &depth, RAW_LOST);
-    add_tally(tallies, event->time,
-              (struct tally){.stack = tallies->path.items[0].stack,
-                             .thread = profile_thread_of(pipeline, thread, NULL),
-                             .count = event->lost,
-                             .weight = event->lost * period});
-    tallies->lost += event->lost;
+    if (event->lost && is_wanted(pipeline, event, thread))
+        raw_profile_add_lost(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, NULL),
+                             event->lost);
 }
 
 static void accept_mapping(struct pipeline *pipeline, const struct event *event)
@@ -326,10 +238,11 @@ static void accept_mapping(struct pipeline *pipeline, const struct event *event)
 static void accept_name(struct pipeline *pipeline, const struct event *event)
 {
     struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
-    struct profile *raw = pipeline->tallies.raw;
+    struct profile *tables = pipeline->raw.tables;
     if (thread->index != NO_INDEX &&
-        (event->name.is_exec || strcmp(raw->threads.items[thread->index].name, thread->name) == 0))
-        profile_thread(raw, thread->pid, thread->tid, event->name.text);
+        (event->name.is_exec ||
+         strcmp(tables->threads.items[thread->index].name, thread->name) == 0))
+        profile_thread(tables, thread->pid, thread->tid, event->name.text);
     known_thread_rename(thread, event->name.text);
     if (event->name.is_exec)
         symbolizer_exec(pipeline->symbolizer, event->pid, event->time);
@@ -420,25 +333,24 @@ static void add_note(void *profile, const char *text)
 
 static void add_notes(struct pipeline *pipeline, struct profile *profile)
 {
-    const struct tallies *tallies = &pipeline->tallies;
+    const struct raw_profile *raw = &pipeline->raw;
     symbolizer_warn(pipeline->symbolizer, add_note, profile);
-    if (tallies->contested)
+    if (raw->contested)
         profile_note(profile,
                      "%s samples are at addresses where entries of the perf map overlap; the later "
                      "entry was used, as perf does, and it may be the wrong one",
-                     text_grouped(tallies->contested).text);
-    if (tallies->uncertain && !pipeline->options.is_monotonic)
+                     text_grouped(raw->contested).text);
+    if (raw->uncertain && !pipeline->options.is_monotonic)
         profile_note(profile,
                      "%s samples are at addresses that had several owners, and are [unknown]; "
                      "record with \"perf record -k mono\" to tell them apart",
-                     text_grouped(tallies->uncertain).text);
+                     text_grouped(raw->uncertain).text);
 }
 
 static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
 {
     const struct pipeline_options *options = &pipeline->options;
-    if (!pipeline->kernel_symbols && pipeline->tallies.has_kernel_frames &&
-        !options->is_other_machine)
+    if (!pipeline->kernel_symbols && pipeline->raw.has_kernel_frames && !options->is_other_machine)
         pipeline->kernel_symbols =
             kernel_symbols_create(options->is_live ? NULL : &pipeline->kernel);
     return pipeline->kernel_symbols;
@@ -446,26 +358,26 @@ static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
 
 struct profile *pipeline_take_profile(struct pipeline *pipeline)
 {
-    const struct tallies *tallies = &pipeline->tallies;
+    const struct raw_profile *raw = &pipeline->raw;
     struct profile *profile = profile_create();
     profile->machine = pipeline->options.machine;
-    profile->implementation = profile_string(profile, tallies->raw->implementation);
-    profile->duration = tallies->last_time - tallies->first_time;
+    profile->implementation = profile_string(profile, raw->tables->implementation);
+    profile->duration = raw->last_time - raw->first_time;
     profile->event = pipeline->options.counter;
     vector_each (event, &pipeline->events) {
         vector_push(&profile->events, *event);
         vector_last(&profile->events)->name = profile_string(profile, event->name);
     }
-    vector_each (thread, &tallies->raw->threads)
+    vector_each (thread, &raw->tables->threads)
         profile_thread(profile, thread->pid, thread->tid, thread->name);
     naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
                                             kernel_symbols_of(pipeline),
                                             !pipeline->options.is_other_machine,
-                                            tallies->samples < NOTABLE_SAMPLES},
-                   tallies->raw, profile);
+                                            raw->samples < NOTABLE_SAMPLES},
+                   raw->tables, profile);
     add_notes(pipeline, profile);
 
-    symbolizer_forget(pipeline->symbolizer, tallies->last_time);
+    symbolizer_forget(pipeline->symbolizer, raw->last_time);
     reset_tallies(pipeline);
     reset_event_counts(pipeline);
     return profile;

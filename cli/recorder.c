@@ -29,7 +29,9 @@ enum {
 
 static const char *event_choice(size_t index)
 {
-    static const char *const usual[] = {"cpu", "wall", "alloc", "cycles", "instructions", "cache-misses", "branch-misses", "page-faults"};
+    static const char *const usual[] = {"cpu",           "wall",         "alloc",
+                                        "cycles",        "instructions", "cache-misses",
+                                        "branch-misses", "page-faults"};
     return index < COUNT_OF(usual) ? usual[index] : NULL;
 }
 

@@ -65,6 +65,7 @@ static void open_files(struct process_names *names, const char *root)
     if (is_comparable && names->journal->started < names->began) {
         /* It describes what the process was before its exec, and so does the map. */
         destroy_source(TAKE(names->journal));
+        names->owner.not_before = clock_read(CLOCK_REALTIME) + SEARCH_INTERVAL;
         return;
     }
     if (!names->journal && !names->map) {
