@@ -121,6 +121,7 @@ static enum code_answer find_in_image(struct sbcl_heap *heap, uint64_t address, 
     if (tenancy)
         return answer_from(heap, tenancy, address, match);
 
+    tenancies_prolong(&heap->tenancies, address, &heap->watch.history);
     enum look outcome = look(heap, address);
     tenancy = tenancies_find(&heap->tenancies, address, span.first, span.last);
     if (!tenancy && was_vacant(heap, address, outcome, &span)) {

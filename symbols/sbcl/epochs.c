@@ -33,18 +33,24 @@ static uint64_t collections_between(const struct collector_state *earlier,
            (later->is_collecting || !are_untouched_from(0, earlier, later));
 }
 
+/* Returns the last period outside a collection that is not after EPOCH; or NULL. */
+static const struct period *quiet_period(const struct epoch_history *history, uint64_t epoch)
+{
+    for (size_t i = history->periods.count; i-- > 0;) {
+        const struct period *period = &history->periods.items[i];
+        if (!period->state.is_collecting && period->epoch <= epoch)
+            return period;
+    }
+    return NULL;
+}
+
 /* A collection reaches a generation only after it has promoted all that is younger. */
 static void note_promotions(const struct epoch_history *history, struct period *next)
 {
-    for (size_t i = history->periods.count; i-- > 0;) {
-        const struct collector_state *quiet = &history->periods.items[i].state;
-        if (quiet->is_collecting)
-            continue;
-        for (unsigned generation = 1; generation < PSEUDO_STATIC_GENERATION; generation++)
-            if (!are_untouched_from(generation, quiet, &next->state))
-                next->promoted[generation] = quiet->next_serial;
-        return;
-    }
+    const struct period *quiet = quiet_period(history, next->epoch);
+    for (unsigned generation = 1; quiet && generation < PSEUDO_STATIC_GENERATION; generation++)
+        if (!are_untouched_from(generation, &quiet->state, &next->state))
+            next->promoted[generation] = quiet->state.next_serial;
 }
 
 static void drop_older_half(struct epoch_history *history)
@@ -126,4 +132,25 @@ uint64_t epochs_owned_since(const struct epoch_history *history, const struct co
         since = then->epoch - then->state.is_collecting;
     }
     return since;
+}
+
+/* Collecting a generation either adds to its count, or moves what survives to an older one. */
+static bool was_spared(unsigned generation, const struct collector_state *earlier,
+                       const struct collector_state *later)
+{
+    struct generation_state before = earlier->generations[generation];
+    struct generation_state after = later->generations[generation];
+    return before.collections == after.collections && before.bytes <= after.bytes &&
+           are_untouched_from(generation + 1, earlier, later);
+}
+
+uint64_t epochs_owned_until(const struct epoch_history *history, const struct code_blob *blob,
+                            uint64_t epoch)
+{
+    if (blob->generation == 0 || blob->generation >= PSEUDO_STATIC_GENERATION)
+        return epoch;
+    const struct period *then = quiet_period(history, epoch);
+    const struct period *now = quiet_period(history, UINT64_MAX);
+    bool has_stayed = then && now && was_spared(blob->generation, &then->state, &now->state);
+    return has_stayed ? now->epoch : epoch;
 }

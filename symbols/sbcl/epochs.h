@@ -60,3 +60,6 @@ bool epochs_at(const struct epoch_history *history, uint64_t time, struct epoch_
 
 /* BLOB is there in the latest epoch. Returns the first from which it provably owned its address. */
 uint64_t epochs_owned_since(const struct epoch_history *history, const struct code_blob *blob);
+/* BLOB was there in EPOCH. Returns the last epoch until which it provably stayed there. */
+uint64_t epochs_owned_until(const struct epoch_history *history, const struct code_blob *blob,
+                            uint64_t epoch);

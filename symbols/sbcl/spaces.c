@@ -76,13 +76,15 @@ static bool read_blob(struct sbcl_image *image, struct code_blob *blob)
 
 static bool read_text_blob(struct sbcl_image *image, uint64_t start, struct code_blob *blob)
 {
-    bool is_core = range_holds(image->core_text, start);
+    uint64_t header = remote_word(&image->memory, start);
     *blob = (struct code_blob){
         .start = start,
-        .generation = is_core ? PSEUDO_STATIC_GENERATION : 0,
+        .generation = range_holds(image->core_text, start)
+                          ? PSEUDO_STATIC_GENERATION
+                          : MIN(immobile_generation(header), PSEUDO_STATIC_GENERATION - 1),
         .is_immobile = true,
     };
-    return (uint8_t)remote_word(&image->memory, start) == WIDETAG_CODE && read_blob(image, blob);
+    return (uint8_t)header == WIDETAG_CODE && read_blob(image, blob);
 }
 
 /* Returns the start of the last code object of the core that is not after ADDRESS; or 0. */

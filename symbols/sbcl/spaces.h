@@ -8,7 +8,7 @@ struct code_blob {
     uint64_t start, size;
     uint32_t text_offset; /* of the instructions; 0 for a funcallable instance */
     uint32_t serial;      /* code objects are numbered as they are finished; 0 if it has none */
-    unsigned generation;  /* not known for immobile blobs, unless it is the pseudo-static one */
+    unsigned generation;
     bool is_immobile;
 };
 

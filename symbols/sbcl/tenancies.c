@@ -22,14 +22,21 @@ static bool continues(const struct tenancy *earlier, const struct tenancy *later
            (later->blob.is_immobile || later->first <= earlier->last + 1);
 }
 
+/* One that overlaps a later tenancy has ended for good, and only serves samples that are late. */
+static bool is_outdated(const struct tenancy *earlier, const struct tenancy *later)
+{
+    const struct code_blob *old = &earlier->blob, *new = &later->blob;
+    return old->start < new->start + new->size &&new->start < old->start + old->size &&
+           earlier->last < later->last && later->last - earlier->last > EPOCHS_KEPT;
+}
+
 static void add_to_bucket(bucket *tenancies, struct tenancy added)
 {
     size_t kept = 0;
     vector_each (other, tenancies) {
         if (continues(other, &added))
             added.first = MIN(added.first, other->first);
-        else if (added.last == LAST_EPOCH || other->last >= added.last ||
-                 added.last - other->last < EPOCHS_KEPT)
+        else if (!is_outdated(other, &added))
             tenancies->items[kept++] = *other;
     }
     tenancies->count = kept;
@@ -58,4 +65,15 @@ const struct tenancy *tenancies_find(const struct tenancy_table *table, uint64_t
             tenancy->last >= last)
             return tenancy;
     return NULL;
+}
+
+void tenancies_prolong(struct tenancy_table *table, uint64_t address,
+                       const struct epoch_history *history)
+{
+    bucket *tenancies = word_map_pointer(&table->buckets, address / BUCKET_BYTES);
+    if (!tenancies)
+        return;
+    vector_each (tenancy, tenancies)
+        if (address - tenancy->blob.start < tenancy->blob.size)
+            tenancy->last = epochs_owned_until(history, &tenancy->blob, tenancy->last);
 }

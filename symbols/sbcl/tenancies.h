@@ -29,3 +29,7 @@ void tenancies_add(struct tenancy_table *table, const struct tenancy *tenancy);
  */
 const struct tenancy *tenancies_find(const struct tenancy_table *table, uint64_t address,
                                      uint64_t first, uint64_t last);
+
+/* Prolongs the tenancies of ADDRESS for as long as HISTORY shows that they must have lasted. */
+void tenancies_prolong(struct tenancy_table *table, uint64_t address,
+                       const struct epoch_history *history);

@@ -102,6 +102,8 @@ static void collect_function(struct world *world, struct function *function, uns
             memcpy(model_word(&world->model, function->address), model_word(&world->model, from),
                    MODEL_CODE_BYTES);
     }
+    if (page_of(world, from) >= MODEL_PAGES)
+        ((uint8_t *)model_word(&world->model, from))[3] = target;
     if (function->address != from)
         model_erase(&world->model, from);
 }

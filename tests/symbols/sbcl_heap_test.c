@@ -133,6 +133,22 @@ TEST(a_young_collection_casts_doubt_only_on_young_code)
     CHECK_TEXT(name_at(&fixture, old, time), "2");
 }
 
+TEST(old_code_that_was_seen_before_is_known_during_a_later_collection)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    uint64_t old = fixture.model.dynamic_space;
+    model_set_page(&fixture.model, 0, 2, 1);
+    define(&fixture, old, 1);
+    CHECK_TEXT(name_at(&fixture, old, clock_now()), "1");
+    count_collection(&fixture);
+    refresh(&fixture);
+    count_collection(&fixture);
+    *model_variable(&fixture.model, VARIABLE_IS_COLLECTING) = true;
+    refresh(&fixture);
+    CHECK_TEXT(name_at(&fixture, old, clock_now()), "1");
+}
+
 TEST(during_a_collection_samples_wait_and_only_the_core_is_read)
 {
     FIXTURE fixture;
