@@ -16,9 +16,10 @@ static bool read_generations(const struct sbcl_runtime *runtime, struct collecto
     for (size_t i = 0; i < PSEUDO_STATIC_GENERATION; i++) {
         struct cursor bytes = cursor_over(records[i] + GENERATION_ALLOCATED_OFFSET, 8, false);
         struct cursor count = cursor_over(records[i] + GENERATION_COLLECTIONS_OFFSET, 4, false);
-        state->generations[i] =
-            (struct generation_state){i ? cursor_u64(&bytes) : 0, cursor_u32(&count)};
+        state->generations[i] = (struct generation_state){cursor_u64(&bytes), cursor_u32(&count)};
     }
+    state->young_bytes = state->generations[0].bytes;
+    state->generations[0].bytes = 0;
     return true;
 }
 
@@ -32,24 +33,35 @@ static uint32_t read_next_serial(const struct sbcl_image *image)
     return is_known ? (uint32_t)(value / 2) : 0;
 }
 
-/* Reads the count and the flag on both sides of the rest, to see that all is of one instant. */
+static bool read_once(const struct sbcl_image *image, struct collector_state *state)
+{
+    uint64_t count, flag;
+    if (!sbcl_runtime_read(&image->runtime, VARIABLE_COLLECTION_COUNT, &count) ||
+        !sbcl_runtime_read(&image->runtime, VARIABLE_IS_COLLECTING, &flag))
+        return false;
+    *state = (struct collector_state){.count = (uint32_t)count, .is_collecting = flag};
+    return flag || read_generations(&image->runtime, state);
+}
+
+static bool is_running(const struct sbcl_runtime *runtime)
+{
+    uint64_t is_saving;
+    return sbcl_runtime_read(runtime, VARIABLE_IS_SAVING, &is_saving) && !is_saving &&
+           (!runtime->is_alive || runtime->is_alive(runtime->reader.context));
+}
+
+/* Reads the rest on both sides of the serial, to see that all is of one instant. */
 static enum observation read_state(const struct sbcl_image *image, struct collector_state *state)
 {
-    const struct sbcl_runtime *runtime = &image->runtime;
-    uint64_t count, flag, count_after, flag_after, is_saving;
-    if (!sbcl_runtime_read(runtime, VARIABLE_COLLECTION_COUNT, &count) ||
-        !sbcl_runtime_read(runtime, VARIABLE_IS_COLLECTING, &flag) ||
-        !read_generations(runtime, state))
+    struct collector_state again;
+    if (!read_once(image, state))
         return OBSERVED_END;
-    state->count = (uint32_t)count;
-    state->is_collecting = flag;
     state->next_serial = read_next_serial(image);
-    if (!sbcl_runtime_read(runtime, VARIABLE_IS_COLLECTING, &flag_after) ||
-        !sbcl_runtime_read(runtime, VARIABLE_COLLECTION_COUNT, &count_after) ||
-        !sbcl_runtime_read(runtime, VARIABLE_IS_SAVING, &is_saving) || is_saving ||
-        (runtime->is_alive && !runtime->is_alive(runtime->reader.context)))
+    if (!read_once(image, &again) || !is_running(&image->runtime))
         return OBSERVED_END;
-    return count == count_after && flag == flag_after ? OBSERVED : OBSERVED_NOTHING;
+    bool is_steady = state->count == again.count && state->is_collecting == again.is_collecting &&
+                     memcmp(state->generations, again.generations, sizeof again.generations) == 0;
+    return is_steady ? OBSERVED : OBSERVED_NOTHING;
 }
 
 enum observation collector_observe(const struct sbcl_image *image, struct epoch_history *history)

@@ -21,16 +21,28 @@ static bool are_untouched_from(unsigned generation, const struct collector_state
 }
 
 /*
- * The runtime counts a collection just before it flags it as active, so a quiet state may be
- * followed by that same collection. It then gets an epoch of its own.
+ * The runtime counts a collection just before it flags it as active. So a quiet state may yet be
+ * followed by the collection that it has counted, unless there is evidence that this has run.
  */
-static uint64_t collections_between(const struct collector_state *earlier,
-                                    const struct collector_state *later)
+static bool shows_finish(const struct period *last, const struct collector_state *state)
 {
-    if (later->count != earlier->count)
-        return (uint32_t)(later->count - earlier->count);
-    return !earlier->is_collecting &&
-           (later->is_collecting || !are_untouched_from(0, earlier, later));
+    const struct collector_state *earlier = &last->state;
+    bool has_collected = !are_untouched_from(0, earlier, state);
+    if (state->count == earlier->count + 1)
+        return last->is_finished && has_collected;
+    return state->count == earlier->count &&
+           (last->is_finished || earlier->is_collecting || has_collected ||
+            state->young_bytes != earlier->young_bytes);
+}
+
+/* May give too many, which costs only certainty. */
+static uint64_t collections_since(const struct period *last, const struct collector_state *state)
+{
+    uint32_t counted = state->count - last->state.count;
+    bool may_be_pending = !last->is_finished && !last->state.is_collecting;
+    bool has_stirred =
+        counted || state->is_collecting || !are_untouched_from(0, &last->state, state);
+    return (uint64_t)counted + (may_be_pending && has_stirred);
 }
 
 /* Returns the last period outside a collection that is not after EPOCH; or NULL. */
@@ -63,13 +75,15 @@ static void drop_older_half(struct epoch_history *history)
 void epochs_observe(struct epoch_history *history, const struct collector_state *state,
                     uint64_t before, uint64_t after)
 {
-    struct period next = {.from = after, .to = before, .epoch = state->count, .state = *state};
+    struct period next = {after, before, state->count, *state, .is_finished = state->count == 0};
     if (history->periods.count) {
         struct period *last = vector_last(&history->periods);
-        next.epoch = last->epoch + collections_between(&last->state, state);
+        next.epoch = last->epoch + collections_since(last, state);
+        next.is_finished = !state->is_collecting && shows_finish(last, state);
         if (next.epoch == last->epoch && state->is_collecting == last->state.is_collecting &&
             state->next_serial == last->state.next_serial) {
             last->to = before;
+            last->is_finished = next.is_finished;
             return;
         }
         memcpy(next.promoted, last->promoted, sizeof next.promoted);
@@ -147,10 +161,20 @@ static bool was_spared(unsigned generation, const struct collector_state *earlie
 uint64_t epochs_owned_until(const struct epoch_history *history, const struct code_blob *blob,
                             uint64_t epoch)
 {
-    if (blob->generation == 0 || blob->generation >= PSEUDO_STATIC_GENERATION)
+    if (blob_is_permanent(blob))
         return epoch;
     const struct period *then = quiet_period(history, epoch);
+    if (!then)
+        return epoch;
+    if (blob->is_immobile) {
+        /* It may have died, but while no code is made nothing else runs there. */
+        const struct period *latest = epochs_latest(history);
+        bool is_alone = latest->state.is_collecting && then->state.next_serial &&
+                        then->state.next_serial == latest->state.next_serial;
+        return is_alone ? MAX(epoch, latest->epoch - 1) : epoch;
+    }
     const struct period *now = quiet_period(history, UINT64_MAX);
-    bool has_stayed = then && now && was_spared(blob->generation, &then->state, &now->state);
+    bool has_stayed =
+        now && blob->generation > 0 && was_spared(blob->generation, &then->state, &now->state);
     return has_stayed ? now->epoch : epoch;
 }

@@ -14,8 +14,10 @@ struct collector_state {
     uint32_t count; /* of collections begun */
     bool is_collecting;
     uint32_t next_serial; /* every code object with a lower one exists, or did; 0 if not known */
+    /* The rest is 0 during a collection. */
+    uint64_t young_bytes; /* grows as the program runs */
     struct generation_state {
-        uint64_t bytes;       /* left 0 for the youngest, where it changes all the time */
+        uint64_t bytes;       /* left 0 for the youngest */
         uint64_t collections; /* since it was last promoted */
     } generations[PSEUDO_STATIC_GENERATION];
 };
@@ -25,6 +27,7 @@ struct period {
     uint64_t from, to;
     uint64_t epoch; /* during a collection, the one that follows it */
     struct collector_state state;
+    bool is_finished; /* every collection that the state counts is known to have ended */
     /* Code with a serial below promoted[G] has reached generation G. */
     uint32_t promoted[PSEUDO_STATIC_GENERATION];
 };
@@ -60,6 +63,6 @@ bool epochs_at(const struct epoch_history *history, uint64_t time, struct epoch_
 
 /* BLOB is there in the latest epoch. Returns the first from which it provably owned its address. */
 uint64_t epochs_owned_since(const struct epoch_history *history, const struct code_blob *blob);
-/* BLOB was there in EPOCH. Returns the last epoch until which it provably stayed there. */
+/* BLOB was there in EPOCH. Returns the last epoch until which no other code had its place. */
 uint64_t epochs_owned_until(const struct epoch_history *history, const struct code_blob *blob,
                             uint64_t epoch);

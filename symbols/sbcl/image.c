@@ -57,7 +57,8 @@ static void read_implementation(struct sbcl_image *image, const struct code_blob
 {
     AUTO_BUFFER struct buffer text = {0};
     buffer_append_text(&text, "SBCL");
-    for (uint64_t word = blob->text_offset / WORD_BYTES; word-- > CODE_CONSTANTS_WORD;) {
+    for (uint64_t word = blob->text_offset / WORD_BYTES;
+         word-- > CODE_CONSTANTS_WORD && sbcl_is_sound(image);) {
         lisp_object constant = object_word(image, blob->start, word);
         if (is_string(image, constant)) {
             buffer_append_text(&text, " ");

@@ -27,12 +27,6 @@ static inline uint64_t object_word(struct sbcl_image *image, lisp_object object,
     return remote_word(&image->memory, object_address(object) + index * WORD_BYTES);
 }
 
-/* An object outside the dynamic space keeps its generation in its header. */
-static inline unsigned immobile_generation(uint64_t header)
-{
-    return header >> 24 & 0xf;
-}
-
 /* From the header, or from an immediate value itself; 0 for a fixnum or a list. */
 enum widetag object_widetag(struct sbcl_image *image, lisp_object object);
 

@@ -79,9 +79,7 @@ static bool read_text_blob(struct sbcl_image *image, uint64_t start, struct code
     uint64_t header = remote_word(&image->memory, start);
     *blob = (struct code_blob){
         .start = start,
-        .generation = range_holds(image->core_text, start)
-                          ? PSEUDO_STATIC_GENERATION
-                          : MIN(immobile_generation(header), PSEUDO_STATIC_GENERATION - 1),
+        .generation = range_holds(image->core_text, start) ? PSEUDO_STATIC_GENERATION : 0,
         .is_immobile = true,
     };
     return (uint8_t)header == WIDETAG_CODE && read_blob(image, blob);

@@ -8,7 +8,7 @@ struct code_blob {
     uint64_t start, size;
     uint32_t text_offset; /* of the instructions; 0 for a funcallable instance */
     uint32_t serial;      /* code objects are numbered as they are finished; 0 if it has none */
-    unsigned generation;
+    unsigned generation;  /* not known for an immobile blob, unless it is from the core */
     bool is_immobile;
 };
 

@@ -43,10 +43,10 @@ static const char *described_name(struct sbcl_image *image, lisp_object descript
     return string_set_intern(&image->type_names, buffer_text(&name));
 }
 
-/* Only a layout from the core is sure to stay. */
+/* A layout keeps its generation in its header. Only one from the core is sure to stay. */
 static bool is_core_layout(struct sbcl_image *image, lisp_object layout)
 {
-    return immobile_generation(object_word(image, layout, 0)) == PSEUDO_STATIC_GENERATION;
+    return (object_word(image, layout, 0) >> 24 & 0xf) == PSEUDO_STATIC_GENERATION;
 }
 
 /* Returns NULL for what is not a structure of the core. */

@@ -5,7 +5,7 @@
 
 enum {
     STEPS = 4000,
-    SEEDS = 40,
+    SEEDS = 300,
     MOST_FUNCTIONS = 8,
     PER_PAGE = 2,
     OLDEST = 3,
@@ -22,6 +22,7 @@ struct function {
 struct world {
     struct sbcl_model model; /* first, so that its memory leads back to the world */
     uint64_t random, functions_made;
+    unsigned reads_per_burst; /* how rarely it acts between two reads */
     struct function functions[MOST_FUNCTIONS];
     struct page {
         unsigned generation, count;
@@ -84,6 +85,7 @@ static void define(struct world *world, struct function *function)
     uint64_t address =
         choose(world, 3) ? allocate_dynamic(world, 0, MOST_FUNCTIONS) : allocate_text(world);
     *function = (struct function){address, ++world->functions_made};
+    *generation_field(world, 0, GENERATION_ALLOCATED_OFFSET) += MODEL_CODE_BYTES;
     if (address)
         model_define(&world->model, address, 2 * function->number);
 }
@@ -102,8 +104,6 @@ static void collect_function(struct world *world, struct function *function, uns
             memcpy(model_word(&world->model, function->address), model_word(&world->model, from),
                    MODEL_CODE_BYTES);
     }
-    if (page_of(world, from) >= MODEL_PAGES)
-        ((uint8_t *)model_word(&world->model, from))[3] = target;
     if (function->address != from)
         model_erase(&world->model, from);
 }
@@ -177,7 +177,7 @@ static void step(struct world *world)
 static void step_sometimes(struct flat_memory *memory)
 {
     struct world *world = (struct world *)memory;
-    if (choose(world, 64) == 0)
+    if (choose(world, world->reads_per_burst) == 0)
         for (unsigned count = choose(world, 8); count; count--)
             step(world);
 }
@@ -209,7 +209,7 @@ static void name_samples(struct world *world, struct code_source *source, struct
 
 static void simulate(uint64_t seed, struct score *score)
 {
-    struct world world = {.random = seed};
+    struct world world = {.random = seed, .reads_per_burst = 8 << 2 * (seed % 3)};
     model_init(&world.model, &sbcl_versions[seed % 2], OBJECT_BYTES);
     struct sbcl_runtime runtime = flat_runtime(&world.model.memory);
     struct code_source *source = sbcl_heap_create(&runtime);

@@ -56,6 +56,7 @@ static void define(struct fixture *fixture, uint64_t address, uint64_t number)
 static void count_collection(struct fixture *fixture)
 {
     ++*model_variable(&fixture->model, VARIABLE_COLLECTION_COUNT);
+    ++*model_word(&fixture->model, FLAT_GENERATIONS + GENERATION_COLLECTIONS_OFFSET);
 }
 
 TEST(a_function_has_its_source_and_bytes_in_each_version)
