@@ -18,6 +18,3 @@ struct quantity event_quantity(enum weight_unit unit, uint64_t weight);
 
 /* Refuses two profiles whose weights cannot be added or compared. */
 MUST_CHECK struct error *event_check_alike(const struct profile *a, const struct profile *b);
-
-#define event_count_noun measure_count_name
-#define event_tallied measure_event
