@@ -13,8 +13,8 @@ export function underSprof(lisp, file, output = "/dev/null") {
 
 export const underPerf = (command) => ["perf", "record", "-qN", "-g", "-F", `${RATE}`, "--", ...command];
 
-function lispPerf(lisp, file) {
-  const { stacks, truth, saved } = profile(lisp.script(file));
+function lispPerf(lisp, file, flags = []) {
+  const { stacks, truth, saved } = profile(lisp.script(file), flags);
   const { functions } = JSON.parse(fs.readFileSync(saved, "utf8"));
   const kernel = new Set(functions.filter((f) => f.kind === "kernel").map((f) => f.name));
   for (const stack of stacks) {
