@@ -50,7 +50,21 @@ static const char *after(const char *text, const char *mark)
     return found ? found + strlen(mark) : text + strlen(text);
 }
 
-/* Drops only what starts a line, which takes no knowledge of strings or regular expressions. */
+/* Appends one line without its type annotations, and returns the next. */
+static const char *append_line(struct buffer *out, const char *text)
+{
+    static const char opening[] = "/** @";
+    for (;;) {
+        const char *end = after(text, "\n");
+        const char *annotation = memmem(text, (size_t)(end - text), opening, strlen(opening));
+        buffer_append(out, text, (size_t)((annotation ? annotation : end) - text));
+        if (!annotation)
+            return end;
+        text = after(annotation, "*/");
+    }
+}
+
+/* Drops only what can be told with no knowledge of strings or regular expressions. */
 static void append_stripped(struct buffer *out, const char *text)
 {
     while (*(text += strspn(text, " \n"))) {
@@ -63,9 +77,7 @@ static void append_stripped(struct buffer *out, const char *text)
         } else if (text_starts_with(text, "export ")) {
             text += strlen("export ");
         } else {
-            const char *next = after(text, "\n");
-            buffer_append(out, text, (size_t)(next - text));
-            text = next;
+            text = append_line(out, text);
         }
     }
 }

@@ -1,7 +1,7 @@
 // All that is derived from the model and the state. Each step runs again only if its inputs change.
-import { functionOfNode, scopeOf, searchFor, sumByGroup, weigh } from "./scope.js";
+import { scopeOf, searchFor, sumByGroup, weigh } from "./scope.js";
 import { busiestFunction, heirOf, hotSpot } from "./selection.js";
-import { fatesOf, labelFrames, mergeStacks } from "./shape.js";
+import { fatesOf, labelFrames, mergeStacks, reshape } from "./shape.js";
 import { callTree, invertedTree } from "./tree.js";
 /** @import { Model } from "./model.js" */
 /** @import { State } from "./state.js" */
@@ -27,17 +27,17 @@ export function derived(keysOf, compute) {
 
 /** @param {Model} model @param {Readonly<State>} state is read afresh at each call */
 export function createAnalysis(model, state) {
-  const labels = derived(
+  const merged = derived(
     () => [state.offsets, state.addresses],
-    () => labelFrames(model, state.offsets, state.addresses),
+    () => mergeStacks(model, labelFrames(model, state.offsets, state.addresses)),
   );
   const fates = derived(
     () => [state.internals, state.merge, state.hide, state.mergePackages, state.hidePackages],
     () => fatesOf(model, state),
   );
   const shape = derived(
-    () => [labels(), fates(), state.fold],
-    () => mergeStacks(model, labels(), fates(), state.fold),
+    () => [merged(), fates(), state.fold],
+    () => reshape(merged(), fates(), state.fold),
   );
   const amounts = derived(
     () => [shape(), state.omitThreads, state.range],
@@ -47,16 +47,13 @@ export function createAnalysis(model, state) {
     () => [amounts(), state.root],
     () => scopeOf(shape(), amounts(), state.root),
   );
-  /** @param {unknown[]} groups @param {(func: number) => number} groupOf */
+  /** @param {unknown[]} groups @param {number[]} groupOf */
   const sumsBy = (groups, groupOf) =>
     derived(
       () => [scope()],
-      () => {
-        const within = scope();
-        return sumByGroup(within, groups.length, (node) => groupOf(functionOfNode(within, node)));
-      },
+      () => sumByGroup(scope(), groups.length, groupOf),
     );
-  const byFunction = sumsBy(model.functions, (func) => func);
+  const byFunction = sumsBy(model.functions, [...model.functions.keys()]);
   const tree = derived(
     () => [scope()],
     () => callTree(scope()),
@@ -71,7 +68,7 @@ export function createAnalysis(model, state) {
   return {
     scope,
     byFunction,
-    byPackage: sumsBy(model.packages, (func) => model.packageOf[func]),
+    byPackage: sumsBy(model.packages, model.packageOf),
     tree,
     selection: derived(() => [scope(), state.function, state.at, state.view], select),
     inverted: derived(

@@ -35,7 +35,8 @@ export function firstFrom(row, valueOf, least) {
 
 /**
  * The spans of `row` that touch a stretch of time, but of those within one pixel only the first.
- * @param {Spans} spans @param {number[]} row @param {number[]} stretch @param {number} pixel its time
+ * @param {Spans} spans @param {number[]} row @param {number[]} stretch
+ * @param {number} pixel its time
  */
 export function visibleSpans(spans, row, [from, to], pixel) {
   const endOf = (/** @type {number} */ span) => spans.end[span];
@@ -58,7 +59,10 @@ export function spanBeside(spans, lane, span, key) {
   return row[firstFrom(row, (other) => other, span) + (key === "ArrowRight" ? 1 : -1)];
 }
 
-/** Round times within a stretch, about `wanted` of them. @param {number[]} stretch @param {number} wanted */
+/**
+ * Round times within a stretch, about `wanted` of them.
+ * @param {number[]} stretch @param {number} wanted
+ */
 export function ticksOf([from, to], wanted) {
   const rough = Math.max(1, (to - from) / Math.max(wanted, 1));
   const power = 10 ** Math.floor(Math.log10(rough));

@@ -83,7 +83,8 @@ export class Outline {
       position[size] = ++list.done;
       siblings[size++] = list.nodes.length;
       const levels = this.levels.get(current) ?? list.levels - 1;
-      if (levels > 0) open.push({ nodes: shown(this.tree.children(current)), done: 0, levels });
+      const children = levels > 0 && this.tree.children(current);
+      if (children && children.length) open.push({ nodes: shown(children), done: 0, levels });
     }
     return { node: node.subarray(0, size), level: level.subarray(0, size), position, siblings };
   }

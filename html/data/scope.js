@@ -33,11 +33,15 @@ export function weigh({ tallies, threads }, shape, omittedThreads, [from = 0, to
     selfCount[node] += tallies.count[i];
     selfWeight[node] += tallies.weight[i];
   }
-  for (let node = count.length - 1; node > 0; node--) {
-    count[shape.parent[node]] += count[node] += selfCount[node];
-    weight[shape.parent[node]] += weight[node] += selfWeight[node];
-  }
+  sumUpwards(shape.parent, selfCount, count);
+  sumUpwards(shape.parent, selfWeight, weight);
   return amounts;
+}
+
+/** @param {Int32Array} parent @param {Float64Array} own @param {Float64Array} totals are filled */
+function sumUpwards(parent, own, totals) {
+  for (let node = own.length - 1; node > 0; node--)
+    totals[parent[node]] += totals[node] += own[node];
 }
 
 /** @param {Shape} shape @param {Amounts} amounts @param {number} rootStack @returns {Scope} */
@@ -50,50 +54,71 @@ export function scopeOf(shape, amounts, rootStack) {
 /** @param {Record<keyof Amount, ArrayLike<number>>} amounts @param {number} index */
 export const hasSamples = (amounts, index) => amounts.count[index] + amounts.weight[index] > 0;
 
-/** @param {Shape} shape @param {number} node */
-export const functionOfNode = (shape, node) => shape.labels.function[shape.label[node]];
-
 /**
- * Sums nodes by group. A sample counts once in a group's total, however deep it recurses.
- * @param {Scope} scope @param {number} size how many groups there are
- * @param {(node: number) => number} groupOf gives -1 for a node that is in none
+ * Sums nodes, which must come in order, by group. A sample counts once in a group's total, however
+ * deep it recurses.
  */
-export function sumByGroup(scope, size, groupOf) {
-  const sums = createAmounts(size);
-  const coveredUpTo = new Int32Array(size);
-  for (let node = scope.first; node < scope.limit; node++) {
-    const group = groupOf(node);
-    if (group < 0) continue;
+class GroupSums {
+  /** @param {Scope} scope @param {number} size how many groups there are */
+  constructor(scope, size) {
+    this.scope = scope;
+    this.sums = createAmounts(size);
+    this.coveredUpTo = new Int32Array(size);
+  }
+
+  /** @param {number} node @param {number} group */
+  add(node, group) {
+    const { scope, sums, coveredUpTo } = this;
     sums.selfCount[group] += scope.selfCount[node];
     sums.selfWeight[group] += scope.selfWeight[node];
-    if (node < coveredUpTo[group]) continue;
+    if (node < coveredUpTo[group]) return;
     coveredUpTo[group] = scope.end[node];
     sums.count[group] += scope.count[node];
     sums.weight[group] += scope.weight[node];
   }
-  return sums;
 }
 
-/** The calls into and out of `func`, by the function at their other end.
+/**
+ * @param {Scope} scope @param {number} size how many groups there are
+ * @param {number[]} groupOfFunction
+ */
+export function sumByGroup(scope, size, groupOfFunction) {
+  const groups = new GroupSums(scope, size);
+  for (let node = scope.first; node < scope.limit; node++) {
+    groups.add(node, groupOfFunction[scope.function[node]]);
+  }
+  return groups.sums;
+}
+
+/** Those in scope, in order. @param {Scope} scope @param {number} func */
+function nodesOf(scope, func) {
+  const column = scope.function.subarray(0, scope.limit);
+  const nodes = [];
+  for (let node = scope.first - 1; (node = column.indexOf(func, node + 1)) >= 0;) nodes.push(node);
+  return nodes;
+}
+
+/**
+ * The calls into and out of `func`, by the function at their other end.
  * @param {Model} model @param {Scope} scope @param {number} func
  */
 export function neighboursOf(model, scope, func) {
-  /** @param {(caller: number, callee: number) => number} choose */
-  const sumCalls = (choose) =>
-    sumByGroup(scope, model.functions.length, (node) =>
-      scope.parent[node] < scope.first
-        ? -1
-        : choose(functionOfNode(scope, scope.parent[node]), functionOfNode(scope, node)),
-    );
-  return {
-    callers: sumCalls((caller, callee) => (callee === func ? caller : -1)),
-    callees: sumCalls((caller, callee) => (caller === func ? callee : -1)),
-  };
+  const callers = new GroupSums(scope, model.functions.length);
+  const callees = new GroupSums(scope, model.functions.length);
+  const children = [];
+  for (const node of nodesOf(scope, func)) {
+    if (scope.parent[node] >= scope.first) callers.add(node, scope.function[scope.parent[node]]);
+    for (let child = node + 1; child < scope.end[node]; child = scope.end[child])
+      children.push(child);
+  }
+  for (const child of Int32Array.from(children).sort()) callees.add(child, scope.function[child]);
+  return { callers: callers.sums, callees: callees.sums };
 }
 
 /**
  * The indexes that have samples and are wanted, the heaviest first.
- * @param {Amounts} amounts @param {Float64Array} weights @param {(index: number) => boolean} isWanted
+ * @param {Amounts} amounts @param {Float64Array} weights
+ * @param {(index: number) => boolean} isWanted
  */
 export function ranked(amounts, weights = amounts.weight, isWanted = () => true) {
   const indexes = [];
@@ -113,9 +138,9 @@ export function searchFor(model, scope, byFunction, text) {
     "i",
   );
   const isMatch = model.functions.map(({ name }) => pattern.test(name));
-  const sums = sumByGroup(scope, 1, (node) => (isMatch[functionOfNode(scope, node)] ? 0 : -1));
+  const sums = sumByGroup(scope, 2, isMatch.map(Number));
   const functions = ranked(byFunction, byFunction.weight, (func) => isMatch[func]);
-  return { isMatch, functions, count: sums.count[0], weight: sums.weight[0] };
+  return { isMatch, functions, count: sums.count[1], weight: sums.weight[1] };
 }
 
 /**
@@ -124,14 +149,14 @@ export function searchFor(model, scope, byFunction, text) {
  */
 export function heaviestNode(scope, func, weights) {
   let best = 0;
-  for (let node = scope.first; node < scope.limit; node++) {
-    if (functionOfNode(scope, node) !== func || !hasSamples(scope, node)) continue;
-    if (!best || weights[node] > weights[best]) best = node;
+  for (const node of nodesOf(scope, func)) {
+    if (hasSamples(scope, node) && (!best || weights[node] > weights[best])) best = node;
   }
   return best;
 }
 
-/** The nodes from a place's stack up to the place; none if it is out of scope.
+/**
+ * The nodes from a place's stack up to the place; none if it is out of scope.
  * @param {Scope} scope @param {Place} place
  */
 export function climbTo(scope, [stack, steps]) {

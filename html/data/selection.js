@@ -37,7 +37,10 @@ export function hotSpot(tree, func) {
   return selectionOf(tree, isHot ? node : hotNode(tree));
 }
 
-/** What has taken the place of a node that was merged. @param {Tree} tree a call tree @param {Place} place */
+/**
+ * What has taken the place of a node that was merged.
+ * @param {Tree} tree a call tree @param {Place} place
+ */
 export function heirOf(tree, place) {
   const node = climbTo(tree.scope, place).at(-1);
   return node && hasSamples(tree, node) ? selectionOf(tree, node) : undefined;

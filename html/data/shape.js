@@ -12,6 +12,7 @@
  * @typedef {object} Shape Nodes are in preorder. Node 0 stands above all stacks.
  * @property {Labels} labels
  * @property {Int32Array} label
+ * @property {Int32Array} function
  * @property {Int32Array} parent
  * @property {Int32Array} end the node after its last descendant
  * @property {Int32Array} stack one of those that the node stands for
@@ -85,14 +86,18 @@ class Trie {
     const { eldest, slots } = this;
     eldest[parent] ||= this.add(parent, label, stack);
     if (this.label[eldest[parent]] === label) return eldest[parent];
-    const hash = Math.imul(Math.imul(parent, 0x85ebca6b) + label, 0x9e3779b1);
-    for (let probe = hash ^ (hash >>> 15); ; probe++) {
+    // Siblings hash to near their parent's number, which keeps a walk in order within the cache.
+    const stride = (Math.imul(label, 0x9e3779b1) >>> 8) | 1;
+    for (let probe = parent + (stride >>> 16); ; probe = (probe + stride) | 0) {
       const node = (slots[probe & (slots.length - 1)] ||= this.add(parent, label, stack));
       if (this.parent[node] === parent && this.label[node] === label) return node;
     }
   }
 
-  /** The nearest node of `func` from `node` up, or 0. @param {number} node @param {number} func @param {Labels} labels */
+  /**
+   * The nearest node of `func` from `node` up, or 0.
+   * @param {number} node @param {number} func @param {Labels} labels
+   */
   ancestorOf(node, func, labels) {
     while (node && labels.function[this.label[node]] !== func) node = this.parent[node];
     return node;
@@ -108,54 +113,105 @@ class Trie {
 }
 
 /**
- * @param {Model} model @param {Labels} labels @param {Uint8Array} fates
- * @param {boolean} fold whether a call to a function on the stack goes back to it: A B A C is A C
- * @returns {Shape}
+ * Makes one node of the siblings that have one label.
+ * @param {Model} model @param {Labels} labels
  */
-export function mergeStacks({ stacks, frames, functions }, labels, fates, fold) {
-  const count = stacks.frame.length;
-  const trie = new Trie(count + 2);
-  const above = new Int32Array(count);
-  const nodeOfStack = new Int32Array(count);
-  const isPlaced = new Uint8Array(functions.length);
-  for (let stack = 0; stack < count; stack++) {
-    const frame = stacks.frame[stack];
-    const func = frames.function[frame];
-    const fate = fates[func];
-    let node = stacks.parent[stack] < 0 ? 0 : above[stacks.parent[stack]];
-    if (fate === HIDE) node = -1;
-    if (node >= 0 && fate === KEEP) {
-      const earlier = fold && isPlaced[func] && trie.ancestorOf(node, func, labels);
-      node = earlier || trie.child(node, labels.ofFrame[frame], stack);
-      isPlaced[func] = 1;
-    }
-    above[stack] = node;
-    nodeOfStack[stack] =
-      fate === HIDE_SELF ? -1 : node || trie.child(0, functions.length - 1, stack);
+export function mergeStacks({ stacks: { parent, frame } }, labels) {
+  const trie = new Trie(frame.length + 1);
+  const nodeOfStack = new Int32Array(frame.length);
+  for (let stack = 0; stack < frame.length; stack++) {
+    const above = parent[stack] < 0 ? 0 : nodeOfStack[parent[stack]];
+    nodeOfStack[stack] = trie.child(above, labels.ofFrame[frame[stack]], stack);
   }
-  return { labels, ...inPreorder(trie, nodeOfStack) };
+  return shapeOf(trie, labels, nodeOfStack);
 }
 
-/** @param {Trie} trie @param {Int32Array} nodeOfStack is renumbered in place */
-function inPreorder(trie, nodeOfStack) {
-  const sizes = new Int32Array(trie.size).fill(1);
-  for (let old = trie.size - 1; old > 0; old--) sizes[trie.parent[old]] += sizes[old];
+/**
+ * Merges and hides functions. The last function takes the stacks that lose all their frames.
+ * @param {Shape} shape as from mergeStacks @param {Uint8Array} fates
+ * @param {boolean} fold whether a call to a function on the stack goes back to it: A B A C is A C
+ */
+export function reshape(shape, fates, fold) {
+  if (!fold && !fates.some(Boolean)) return shape;
+  const trie = new Trie(shape.label.length + 1);
+  const moved = moveNodes(shape, fates, fold, trie);
+  return shapeOf(trie, shape.labels, renumber(shape.nodeOfStack.slice(), moved));
+}
 
-  const column = () => new Int32Array(trie.size);
-  const [numbers, label, parent, stack, end] = Array.from({ length: 5 }, column);
-  // Until all of a node's children have their numbers, its `end` is where the next one goes.
-  end[0] = 1;
-  for (let old = 1; old < trie.size; old++) {
-    const above = numbers[trie.parent[old]];
-    const node = (numbers[old] = end[above]);
-    end[above] += sizes[old];
-    end[node] = node + 1;
-    parent[node] = above;
-    label[node] = trie.label[old];
-    stack[node] = trie.stack[old];
+/**
+ * Returns where in the trie each node's own samples go.
+ * @param {Shape} shape @param {Uint8Array} fates @param {boolean} fold @param {Trie} trie
+ */
+function moveNodes(shape, fates, fold, trie) {
+  const above = new Int32Array(shape.label.length);
+  const moved = new Int32Array(above.length);
+  const isPlaced = new Uint8Array(fates.length);
+  for (let old = 1; old < above.length; old++) {
+    const func = shape.function[old];
+    const stack = shape.stack[old];
+    let node = fates[func] === HIDE ? -1 : above[shape.parent[old]];
+    if (node >= 0 && fates[func] === KEEP) {
+      const earlier = fold && isPlaced[func] ? trie.ancestorOf(node, func, shape.labels) : 0;
+      node = earlier || trie.child(node, shape.label[old], stack);
+      isPlaced[func] = 1;
+    }
+    above[old] = node;
+    moved[old] = fates[func] === HIDE_SELF ? -1 : node || trie.child(0, fates.length - 1, stack);
   }
-  for (let i = 0; i < nodeOfStack.length; i++) {
-    if (nodeOfStack[i] > 0) nodeOfStack[i] = numbers[nodeOfStack[i]];
+  return moved;
+}
+
+/** @param {Trie} trie @param {Labels} labels @param {Int32Array} nodeOfStack @returns {Shape} */
+function shapeOf(trie, labels, nodeOfStack) {
+  const sizes = subtreeSizes(trie.parent, trie.size);
+  const numbers = preorderNumbers(trie.parent, sizes);
+  const label = scatter(trie.label, numbers);
+  return {
+    labels,
+    label,
+    function: labels.suffix.length ? label.map((index) => labels.function[index]) : label,
+    parent: renumber(scatter(trie.parent, numbers), numbers),
+    end: addPositions(scatter(sizes, numbers)),
+    stack: scatter(trie.stack, numbers),
+    nodeOfStack: renumber(nodeOfStack, numbers),
+  };
+}
+
+// Each of these is one loop, which a browser optimizes long before its first run ends.
+
+/** @param {Int32Array} parent @param {number} count */
+function subtreeSizes(parent, count) {
+  const sizes = new Int32Array(count).fill(1);
+  for (let node = count - 1; node > 0; node--) sizes[parent[node]] += sizes[node];
+  return sizes;
+}
+
+/** @param {Int32Array} parent @param {Int32Array} sizes */
+function preorderNumbers(parent, sizes) {
+  const numbers = new Int32Array(sizes.length);
+  const taken = new Int32Array(sizes.length);
+  for (let node = 1; node < sizes.length; node++) {
+    numbers[node] = numbers[parent[node]] + 1 + taken[parent[node]];
+    taken[parent[node]] += sizes[node];
   }
-  return { label, parent, stack, end, nodeOfStack };
+  return numbers;
+}
+
+/** @param {Int32Array} column @param {Int32Array} numbers where each entry goes */
+function scatter(column, numbers) {
+  const moved = new Int32Array(numbers.length);
+  for (let i = 0; i < numbers.length; i++) moved[numbers[i]] = column[i];
+  return moved;
+}
+
+/** @param {Int32Array} nodes is changed in place @param {Int32Array} numbers */
+function renumber(nodes, numbers) {
+  for (let i = 0; i < nodes.length; i++) if (nodes[i] > 0) nodes[i] = numbers[nodes[i]];
+  return nodes;
+}
+
+/** @param {Int32Array} column is changed in place */
+function addPositions(column) {
+  for (let i = 0; i < column.length; i++) column[i] += i;
+  return column;
 }

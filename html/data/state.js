@@ -59,7 +59,10 @@ export function initialState(model) {
   };
 }
 
-/** Only what differs from the initial state is written. @param {Model} model @param {State} state */
+/**
+ * Only what differs from the initial state is written.
+ * @param {Model} model @param {State} state
+ */
 export function stateToFragment(model, state) {
   /** @type {Record<string, unknown>} */
   const initial = initialState(model);

@@ -1,5 +1,5 @@
 // The call tree and the inverted tree, behind one interface.
-import { climbTo, functionOfNode, hasSamples, heaviestNode } from "./scope.js";
+import { climbTo, hasSamples, heaviestNode } from "./scope.js";
 /** @import { Place, Scope } from "./scope.js" */
 
 /**
@@ -23,7 +23,8 @@ const HOT_SELF_CALLS = 3;
 
 /**
  * Makes a tree's `children` from a function that lists them in any order.
- * @param {Pick<Tree, "label" | "count" | "weight">} columns @param {(node: number) => number[]} list
+ * @param {Pick<Tree, "label" | "count" | "weight">} columns
+ * @param {(node: number) => number[]} list
  */
 function heaviestFirst({ label, count, weight }, list) {
   /** @type {Map<number, number[]>} */
@@ -55,7 +56,7 @@ export function callTree(scope) {
     placeOf: (node) => [scope.stack[node], 0],
     find(func, place) {
       const node = climbTo(scope, place).at(-1);
-      const isRight = node && hasSamples(scope, node) && functionOfNode(scope, node) === func;
+      const isRight = node && hasSamples(scope, node) && scope.function[node] === func;
       return isRight ? node : heaviestNode(scope, func, weight);
     },
   };
@@ -152,7 +153,10 @@ class Inversion {
   }
 }
 
-/** The way up to `node` from the heaviest leaf below it. @param {Scope} scope @param {number} node */
+/**
+ * The way up to `node` from the heaviest leaf below it.
+ * @param {Scope} scope @param {number} node
+ */
 function pathFromLeaf(scope, node) {
   let leaf = node;
   for (let below = node; below < scope.end[node]; below++) {
@@ -186,7 +190,8 @@ export function invertedTree(scope, tip) {
 export const outermostOf = (tree) =>
   tree.top ? [tree.top].filter((top) => hasSamples(tree, top)) : tree.children(0);
 
-/** The nodes from an outermost row down to `node`; none if it is not below the top.
+/**
+ * The nodes from an outermost row down to `node`; none if it is not below the top.
  * @param {Tree} tree @param {number} node
  */
 export function pathTo(tree, node) {
@@ -205,7 +210,7 @@ export function hotNode(tree) {
   const least = HOT_SHARE * scope.total.weight;
   let node = outermostOf(tree)[0] ?? 0;
   for (let child, selfCalls = 0; node && (child = tree.children(node)[0]); node = child) {
-    selfCalls = functionOfNode(scope, child) === functionOfNode(scope, node) ? selfCalls + 1 : 0;
+    selfCalls = scope.function[child] === scope.function[node] ? selfCalls + 1 : 0;
     if (selfCalls > HOT_SELF_CALLS || tree.weight[child] < Math.max(scope.selfWeight[node], least))
       break;
   }

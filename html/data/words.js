@@ -88,7 +88,7 @@ export function placeText(model, func, line) {
   const { module, file, line: defined } = model.functions[func];
   const path = (line && file) || module || file || "";
   const number = path && path === file ? line || defined : 0;
-  return printable(path.slice(path.lastIndexOf("/") + 1)) + (number ? `:${number}` : "");
+  return printable(path.split(/[/;]/).pop() ?? "") + (number ? `:${number}` : "");
 }
 
 /** @param {Model} model @param {number} thread */

@@ -39,12 +39,15 @@ export const button = (label, click, title) => element("button", { click, title 
 /** @param {string} hue */
 export const swatch = (hue) => element("i", `swatch ${hue}`);
 
-/** A name with its package prefixes dimmed. @param {string} name */
+/**
+ * A name with its packages dimmed. Where room is short, each shows only the last time.
+ * @param {string} name
+ */
 export function nameElement(name) {
-  const pieces = splitPackages(name).map((text, i) =>
-    i % 2 ? element("span", "dim", text) : text,
+  const pieces = splitPackages(name).map((text, i, all) =>
+    i % 2 ? element("span", all.includes(text, i + 2) ? "dim repeated" : "dim", text) : text,
   );
-  return element("span", "name", ...pieces);
+  return element("span", { class: "name", title: name }, ...pieces);
 }
 
 /** Gives a cell a bar that shows a share. @param {HTMLElement} cell @param {number} share 0 to 1 */

@@ -1,7 +1,6 @@
 // The flame graph, with callers above their callees. To zoom is to make a node the root.
 import { derived } from "../data/analysis.js";
 import { layOutFlame } from "../data/flame.js";
-import { functionOfNode } from "../data/scope.js";
 import { largeEnough, pathTo } from "../data/tree.js";
 import { amountText, labelText, percentText, placeText } from "../data/words.js";
 import { Chart } from "./chart.js";
@@ -71,7 +70,7 @@ export class FlameView {
           text: () =>
             node ? labelText(model, tree.scope.labels, tree.label[node]) : "smaller calls",
           isSelected: node > 0 && node === selected,
-          isDimmed: isMatch && !isMatch[functionOfNode(tree.scope, node)],
+          isDimmed: isMatch && !isMatch[tree.scope.function[node]],
         })),
       );
   }
@@ -87,7 +86,7 @@ export class FlameView {
       labelText(model, scope.labels, scope.label[node]),
       line("Total", scope.count[node], scope.weight[node]),
       line("Self", scope.selfCount[node], scope.selfWeight[node]),
-      placeText(model, functionOfNode(scope, node)),
+      placeText(model, scope.function[node]),
     ].filter(Boolean);
   }
 

@@ -55,10 +55,9 @@ export function packageSubject(app) {
     noun: "Package",
     sums: analysis.byPackage,
     found() {
-      const functions = analysis.matches()?.functions;
-      const found = functions && model.packages.map(() => false);
-      for (const func of functions ?? []) if (found) found[model.packageOf[func]] = true;
-      return found;
+      const matches = analysis.matches();
+      const holders = new Set(matches?.functions.map((func) => model.packageOf[func]));
+      return matches && model.packages.map((_, item) => holders.has(item));
     },
     name,
     label: (item) => [swatch(hueOf(model, member[item])), element("span", "name", name(item))],

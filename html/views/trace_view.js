@@ -147,7 +147,10 @@ export class TraceView {
     this.app.adjust({ function: this.spans.function[span], at: [], zoom });
   }
 
-  /** The nearest stretch inside the trace, as a state's zoom. @param {number} from @param {number} length */
+  /**
+   * The nearest stretch inside the trace, as a state's zoom.
+   * @param {number} from @param {number} length
+   */
   #within(from, length) {
     const [first, last] = this.extent;
     const kept = Math.round(Math.max(length, SHORTEST_STRETCH));
