@@ -2,10 +2,6 @@
 
 (in-package #:lisp-perf-agent)
 
-(defconstant +most-pieces-with-places+ 2000
-  "Of the code that was loaded before the agent, the source places within functions are recorded
-only if there are no more pieces than this. They take long to decode.")
-
 (declaim (ftype (function () (values boolean &optional)) agent-running-p))
 (defun agent-running-p ()
   "Returns true if the agent is following the code of this process."
@@ -31,23 +27,85 @@ only if there are no more pieces than this. They take long to decode.")
                          (update agent (constantly nil)))))
   (values))
 
-(declaim (ftype (function (agent) *) add-existing-code))
-(defun add-existing-code (agent)
-  (let ((originals '())
-        (others '()))
-    (dolist (code (list-code))
-      (if (eq (code-state code) :original)
-          (push code originals)
-          (push code others)))
-    (add-code agent originals nil)
-    (add-code agent others (<= (length others) +most-pieces-with-places+))
-    (update agent (lambda ()
-                    (let ((journal (agent-journal agent)))
-                      (setf (agent-trusted agent)
-                            (if (eq (agent-strategy agent) :hooks) +forever+ (journal-time journal)))
-                      (record-ready journal)
-                      (flush-journal journal)
-                      (publish-trust journal (agent-trusted agent) nil))))))
+;;; The code that is there at the start. Most of it came with the image, and to name that takes
+;;; most of the time. So its records are cached, for any process that has it at the same addresses.
+
+(defvar *cache-folder* nil "A native path that ends in a slash, or NIL.")
+
+(defconstant +most-pieces-with-places+ 2000
+  "Of the code that was loaded before the agent, the source places within functions are recorded
+only if there are no more pieces than this. They take long to decode.")
+
+(declaim (ftype (function (t) (values boolean &optional)) original-p))
+(defun original-p (code)
+  (eq (code-state code) :original))
+
+(declaim (ftype (function (list) (values (or null string) &optional)) cache-prefix))
+(defun cache-prefix (originals)
+  (when *cache-folder*
+    (let ((first 0)
+          (second 0))
+      (declare (type (unsigned-byte 32) first second))
+      (dolist (code originals)
+        (let ((address (ldb (byte 48 0) (the address (code-address code)))))
+          (setf first (mod (+ (* first 65599) address) 4294967291)
+                second (mod (+ (* second 92821) address) 4294967279))))
+      (format nil "~aoriginals-~d-~36r-~36r" *cache-folder* (length originals) first second))))
+
+(declaim (ftype (function (journal string) (values list &optional)) cached-parts))
+(defun cached-parts (journal prefix)
+  "Returns (OUTPUT START PATH) for each of the two files: what goes where."
+  (list (list (journal-map journal) 0 (concatenate 'string prefix ".map"))
+        (list (journal-output journal) +header-size+ (concatenate 'string prefix ".dump"))))
+
+(declaim (ftype (function (agent list) *) name-originals))
+(defun name-originals (agent originals)
+  (update agent (lambda () (record-implementation (agent-journal agent))))
+  (add-code agent originals nil)
+  (update agent (lambda () (record-file (agent-journal agent) nil))))
+
+(declaim (ftype (function (agent) *) add-original-code add-other-code))
+(defun add-original-code (agent)
+  "Nothing else is in the files yet, and no hook is installed."
+  (let* ((originals (delete-if-not #'original-p (list-code)))
+         (prefix (cache-prefix originals))
+         (parts (and prefix (cached-parts (agent-journal agent) prefix))))
+    (if (and parts (every (lambda (part) (probe-file (third part))) parts))
+        (update agent (lambda ()
+                        (loop for (output nil path) in parts
+                              do (with-output (cached (reopen-output path))
+                                   (copy-output cached output 0)))))
+        (name-originals agent originals))
+    (setf (journal-next-index (agent-journal agent)) +first-later-index+)))
+
+(defun add-other-code (agent)
+  (let ((others (delete-if #'original-p (list-code))))
+    (add-code agent others (<= (length others) +most-pieces-with-places+)))
+  (update agent (lambda ()
+                  (let ((journal (agent-journal agent)))
+                    (setf (agent-trusted agent)
+                          (if (eq (agent-strategy agent) :hooks) +forever+ (journal-time journal)))
+                    (record-ready journal)
+                    (flush-journal journal)
+                    (publish-trust journal (agent-trusted agent) nil)))))
+
+(declaim (ftype (function () *) fill-cache))
+(defun fill-cache ()
+  "Keeps the records of the original code in *CACHE-FOLDER*. The agent is not running."
+  (let* ((originals (delete-if-not #'original-p (list-code)))
+         (journal (create-journal "/tmp"))
+         (*agent* (make-agent :journal journal)))
+    (delete-output (journal-output journal))
+    (delete-output (journal-map journal))
+    (name-originals *agent* originals)
+    (when *agent*
+      (loop for (output start path) in (cached-parts journal (cache-prefix originals))
+            do (with-output (copy (create-output (format nil "~a.~d" path (process-id))))
+                 (copy-output output copy start)
+                 (c-rename (c-string (output-path copy)) (c-string path))))
+      (close-journal journal))))
+
+;;; Starting and stopping
 
 (declaim (ftype (function (t) (values keyword &optional)) choose-strategy))
 (defun choose-strategy (wanted)
@@ -94,8 +152,9 @@ deleted when the Lisp exits."
   (if (and (not *agent*) (create-agent directory strategy pin temporary))
       (call-with-agent (lambda (agent)
                          (remove-hooks)
+                         (add-original-code agent)
                          (install-hooks (agent-strategy agent))
-                         (add-existing-code agent)
+                         (add-other-code agent)
                          (start-watcher agent)))
       (refresh-agent))
   (journal-path))

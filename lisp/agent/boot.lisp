@@ -25,6 +25,12 @@
              (unless (probe-file (compiled-path name type))
                (compile-unit name type))
              (load (compiled-path name type)))
+           (start (options)
+             (flet ((agent (name) (intern name "LISP-PERF-AGENT")))
+               (progv (list (agent "*CACHE-FOLDER*")) (list (directory-namestring folder))
+                 (if options
+                     (apply (agent "START-AGENT") options)
+                     (funcall (agent "FILL-CACHE"))))))
            (call-quietly (function)
              (with-standard-io-syntax
                (let* ((*print-readably* nil)
@@ -40,8 +46,7 @@
                 (call-quietly (lambda ()
                                 (dolist (unit units)
                                   (load-unit unit type))
-                                (when options
-                                  (apply (intern "START-AGENT" "LISP-PERF-AGENT") options))))
+                                (start options)))
               (error (condition)
                 (format *error-output* "~&lisp-perf: cannot load the agent from ~a: ~a~%"
                         (directory-namestring folder) condition)))

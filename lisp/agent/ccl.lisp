@@ -9,13 +9,14 @@
 (declaim (ftype (function () (values integer integer &optional)) read-only-bounds))
 (defun read-only-bounds ()
   (ccl::do-gc-areas (area)
-    (when (eql (ccl::%fixnum-ref area target::area.code) ccl::area-readonly)
+    (when (eql (ccl::%fixnum-ref area target::area.code) (ccl::heap-area-code :readonly))
       (return-from read-only-bounds
         (values (ash (ccl::%fixnum-ref area target::area.low) target::fixnumshift)
                 (ash (ccl::%fixnum-ref area target::area.active) target::fixnumshift)))))
   (values 0 0))
 
-(defvar *original-end* 0 "Where the read-only area ended when the agent started.")
+(defvar *original-end* (nth-value 1 (read-only-bounds))
+  "Where the read-only area ended when the agent was loaded.")
 
 (defun list-code ()
   (let ((functions '()))
@@ -119,7 +120,6 @@
 
 (defun install-hooks (strategy)
   (declare (ignore strategy))
-  (setf *original-end* (nth-value 1 (read-only-bounds)))
   (wrap 'ccl::compile-named-function 'call-as-maker)
   (wrap 'ccl::create-x86-function 'announce-result)
   (let* ((table ccl::*fasl-dispatch-table*)

@@ -14,8 +14,9 @@
                                                    "#~d")
                                            number))))
     `(progn
-       (ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <time.h>"
-                   "#include <unistd.h>" "#include <sys/mman.h>" "#include <sys/resource.h>")
+       (ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <stdio.h>"
+                   "#include <time.h>" "#include <unistd.h>" "#include <sys/mman.h>"
+                   "#include <sys/resource.h>")
        (defun ,name ,arguments
          (ffi:c-inline ,arguments ,(substitute :object :octets types) (values :long :int)
                        ,(format nil "{ long result = (long)~a(~{~a~^, ~}); int number = errno;

@@ -71,4 +71,14 @@
   (setf ext:*load-hooks* (subst 'si:load-binary 'load-and-announce ext:*load-hooks*)
         si::*exit-hooks* (remove #'note-exit si::*exit-hooks*)))
 
-(setf ext:*command-args* (without-our-arguments ext:*command-args*))
+(declaim (ftype (function (list) *) pretend-arguments))
+(defun pretend-arguments (arguments)
+  "Code that is compiled to C asks the runtime, and still sees the whole command line."
+  (unless (equal arguments (funcall 'ext:command-args))
+    (let ((si:*ignore-package-locks* t))
+      (setf ext:*command-args* arguments
+            (fdefinition 'ext:command-args) (lambda () (copy-list arguments))
+            (fdefinition 'ext:argc) (lambda () (length arguments))
+            (fdefinition 'ext:argv) (lambda (index) (elt arguments index))))))
+
+(pretend-arguments (without-our-arguments (ext:command-args)))

@@ -33,12 +33,19 @@
   (file nil :type (or null string))
   (next-index 0 :type index))
 
+(defconstant +first-later-index+ (ash 1 32) "The code that came with the image has lower indexes.")
+
+(declaim (ftype (function (journal) (values nanoseconds &optional)) record-time))
+(defun record-time (journal)
+  "The records of the code that came with the image have no time, so that they can be cached."
+  (if (< (journal-next-index journal) +first-later-index+) 0 (journal-time journal)))
+
 (defmacro with-record ((output journal kind) &body body)
   "Appends a record, whose fields BODY puts into OUTPUT."
   (let ((start (gensym "START")))
     `(let* ((,output (journal-output ,journal))
             (,start (extend ,output 8)))
-       (put-64 ,output (journal-time ,journal))
+       (put-64 ,output (record-time ,journal))
        ,@body
        (set-32 ,output ,start ,kind)
        (set-32 ,output (+ ,start 4) (- (buffer-size ,output) ,start)))))
@@ -70,8 +77,8 @@
     (put-64 fields (if stopped-p 1 0))
     (write-at (journal-output journal) fields +trust-position+)))
 
-(declaim (ftype (function (string) (values journal &optional)) create-files create-journal))
-(defun create-files (directory)
+(declaim (ftype (function (string) (values journal &optional)) create-journal))
+(defun create-journal (directory)
   (let* ((process (process-id))
          (output (create-output (format nil "~a/lisp-perf-~d.dump" directory process)))
          (journal nil))
@@ -87,18 +94,17 @@
     (c-mmap 0 +header-size+ 5 2 (output-descriptor output) 0)
     journal))
 
-(defun create-journal (directory)
-  (let ((journal (create-files directory)))
-    (put-text (journal-map journal) (format nil "0 0 lisp-perf~%"))
-    (with-record (output journal +implementation-record+)
-      (put-octets output (c-string (format nil "~a ~a" (lisp-implementation-type)
-                                           (lisp-implementation-version)))))
-    journal))
+(declaim (ftype (function (journal) *) record-implementation))
+(defun record-implementation (journal)
+  (put-text (journal-map journal) (format nil "0 0 lisp-perf~%"))
+  (with-record (output journal +implementation-record+)
+    (put-octets output (c-string (format nil "~a ~a" (lisp-implementation-type)
+                                         (lisp-implementation-version))))))
 
 (declaim (ftype (function (journal string) (values journal &optional)) inherit-journal))
 (defun inherit-journal (parent directory)
   "Returns a journal for a forked child, with all that PARENT held at the fork."
-  (let ((journal (create-files directory)))
+  (let ((journal (create-journal directory)))
     (copy-output (journal-output parent) (journal-output journal) +header-size+)
     (copy-output (journal-map parent) (journal-map journal) 0)
     (close-journal parent)

@@ -10,6 +10,7 @@
 (define-c-function c-open "open" :int :octets :int :int)
 (define-c-function c-close "close" :int :int)
 (define-c-function c-unlink "unlink" :int :octets)
+(define-c-function c-rename "rename" :int :octets :octets)
 (define-c-function c-fcntl "fcntl" :int :int :int :long)
 (define-c-function c-lseek "lseek" :long :int :long :int)
 (define-c-function c-pread "pread" :long :int :octets :long :long)
@@ -107,6 +108,14 @@
     (c-lseek descriptor +signature+ +seek-set+)
     (make-output path descriptor)))
 
+(declaim (ftype (function (string) (values output &optional)) reopen-output))
+(defun reopen-output (path)
+  (let* ((no-follow (if (arm-p) #o100000 #o400000))
+         (output (make-output path (open-descriptor path no-follow))))
+    (setf (output-written output) (c-lseek (output-descriptor output) 0 +seek-end+))
+    (c-lseek (output-descriptor output) +signature+ +seek-set+)
+    output))
+
 (declaim (ftype (function (output) *)
                 descriptor-ours-p usable-descriptor flush-output close-output delete-output))
 (defun descriptor-ours-p (output)
@@ -115,13 +124,11 @@
 (defun usable-descriptor (output)
   "Opens OUTPUT again if the program has closed its descriptor, as a daemon does."
   (unless (descriptor-ours-p output)
-    (let* ((no-follow (if (arm-p) #o100000 #o400000))
-           (descriptor (open-descriptor (output-path output) no-follow)))
-      (when (< (c-lseek descriptor 0 +seek-end+) (output-written output))
-        (c-close descriptor)
+    (let ((again (reopen-output (output-path output))))
+      (when (< (output-written again) (output-written output))
+        (close-output again)
         (error "~a has been replaced" (output-path output)))
-      (c-lseek descriptor +signature+ +seek-set+)
-      (setf (output-descriptor output) descriptor)))
+      (setf (output-descriptor output) (output-descriptor again))))
   (output-descriptor output))
 
 (declaim (ftype (function (output buffer index) *) write-at))
@@ -166,3 +173,8 @@
 
 (defun delete-output (output)
   (c-unlink (c-string (output-path output))))
+
+(defmacro with-output ((variable form) &body body)
+  `(let ((,variable ,form))
+     (unwind-protect (progn ,@body)
+       (close-output ,variable))))

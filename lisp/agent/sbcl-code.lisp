@@ -178,6 +178,24 @@
                          ranges))
     (values ranges (source-file source))))
 
+(declaim (ftype (function (t) (values t &optional)) plain-built-in-p))
+(defun plain-built-in-p (info)
+  "True for code of SBCL's own that is all one function, if decoding it would be slow. Most is, and
+without the decoding only its place within the file is lost."
+  (declare (ignorable info))
+  (if-symbol (uncompact "UNCOMPACT-FUN-MAP" "SB-DI")
+    (let ((source (sb-c::debug-info-source info)))
+      (and (typep (sb-c::debug-info-name info) '(or symbol (cons (eql setf))))
+           (typep (sb-c::compiled-debug-info-contexts info) '(or null (simple-vector 0)))
+           (typep source 'sb-c::debug-source)
+           (eql (mismatch "SYS:" (sb-c::debug-source-namestring source)) 4)))))
+
+(declaim (ftype (function (t t) (values list t &optional)) whole-range))
+(defun whole-range (code info)
+  (values (list (make-range :name (encode-name (sb-c::debug-info-name info))
+                            :size (sb-kernel:%code-text-size code)))
+          (source-file (sb-c::debug-info-source info))))
+
 (declaim (ftype (function (hash-table) (values list &optional)) routine-ranges))
 (defun routine-ranges (table)
   (loop for name being the hash-keys of table using (hash-value bounds)
@@ -197,7 +215,9 @@
     (sb-kernel:code-component
      (let ((info (sb-kernel:%code-debug-info code)))
        (typecase info
-         (sb-c::compiled-debug-info (compiled-ranges code info places-p))
+         (sb-c::compiled-debug-info (if (plain-built-in-p info)
+                                        (whole-range code info)
+                                        (compiled-ranges code info places-p)))
          (hash-table (routine-ranges info))
          ((cons hash-table) (routine-ranges (car info)))
          (function (trampoline-ranges "[closure trampoline]" (sb-kernel:%code-text-size code))))))))
