@@ -50,22 +50,33 @@ function definedNames(text) {
   return names;
 }
 
-test("CCL defines each name that we use, and exports those that we take for exported", options, () => {
-  const defined = definedNames(allOfTheirs());
-  const exported = new Set(theirs("lib/ccl-export-syms.lisp").replace(/;.*/g, "").split(/[\s()]+/));
-  const used = usedNames();
-  assert.ok(used.length > 30);
-  assert.ok(!defined.has("%map-lfun"), "the search finds names that are not there");
-  const missing = used.filter(([prefix, name]) => {
-    return prefix === "ccl:" ? !exported.has(name) : !defined.has(name);
-  });
-  assert.deepEqual(missing, []);
-});
+test(
+  "CCL defines each name that we use, and exports those that we take for exported",
+  options,
+  () => {
+    const defined = definedNames(allOfTheirs());
+    const exported = new Set(
+      theirs("lib/ccl-export-syms.lisp")
+        .replace(/;.*/g, "")
+        .split(/[\s()]+/),
+    );
+    const used = usedNames();
+    assert.ok(used.length > 30);
+    assert.ok(!defined.has("%map-lfun"), "the search finds names that are not there");
+    const missing = used.filter(([prefix, name]) => {
+      return prefix === "ccl:" ? !exported.has(name) : !defined.has(name);
+    });
+    assert.deepEqual(missing, []);
+  },
+);
 
 test("CCL still works in the ways that the adapter relies on", options, () => {
   for (const [file, fact] of [
     ["xdump/faslenv.lisp", /\(defconstant \$fasl-clfun 3\)/],
-    ["level-0/nfasload.lisp", /\(deffaslop \$fasl-clfun [^]*?\(setf \(faslstate.faslval s\) function\)/],
+    [
+      "level-0/nfasload.lisp",
+      /\(deffaslop \$fasl-clfun [^]*?\(setf \(faslstate.faslval s\) function\)/,
+    ],
     ["level-0/nfasload.lisp", /\(table \*fasl-dispatch-table\*\)/],
     ["compiler/X86/x862.lisp", /\(setf \(afunc-lfun afunc\)[^]{0,200}\(create-x86-function /],
     ["level-0/X86/x86-hash.lisp", /%get-gc-count \(\)\s+\(ref-global target::gc-count /],

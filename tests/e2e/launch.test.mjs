@@ -167,7 +167,9 @@ function probeAsNobody(prefix) {
   const copy = path.join(scratch(), "lisp-perf");
   fs.copyFileSync(program, copy);
   const env = { PATH: process.env.PATH, HOME: "/nonexistent" };
-  const result = execute([...prefix, ...NOBODY, copy, "exec", "-q", ...sbcl.script(probe)], { env });
+  const result = execute([...prefix, ...NOBODY, copy, "exec", "-q", ...sbcl.script(probe)], {
+    env,
+  });
   assert.equal(result.status, 7, result.stderr);
   return { ...result, map: takeMap(result.pid) };
 }
@@ -194,7 +196,10 @@ test("the agent is compiled once, and never loaded from a folder of others", sbc
   assert.equal(compiled(), first);
 
   fs.chmodSync(root, 0o777);
-  const printer = scratchFile("words.lisp", '(with-open-file (f "/proc/self/cmdline") (princ (read-line f)))');
+  const printer = scratchFile(
+    "words.lisp",
+    '(with-open-file (f "/proc/self/cmdline") (princ (read-line f)))',
+  );
   const { stdout } = withAgent(sbcl.script(printer), { env });
   assert.match(stdout, /boot\.lisp/);
   assert.ok(!stdout.includes(cache));
