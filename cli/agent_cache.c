@@ -141,18 +141,47 @@ void agent_cache_deinit(struct agent_cache *cache)
     free(cache->folder);
 }
 
-/* It is read after the init files, in any package, and puts the gensym counter back. */
-char *agent_cache_form(const struct agent_cache *cache, const char *options)
+static void append_string(struct buffer *out, const char *text)
+{
+    buffer_append_text(out, "\"");
+    for (; *text; text++)
+        buffer_printf(out, "%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
+    buffer_append_text(out, "\"");
+}
+
+/* Puts bars around each name in CODE, which holds no string, so that it keeps its case. */
+static void append_code(struct buffer *out, const char *code)
+{
+    while (*code) {
+        int between = (int)strspn(code, "(): ");
+        int name = (int)strcspn(code + between, "(): ");
+        buffer_printf(out, "%.*s", between, code);
+        if (name)
+            buffer_printf(out, "|%.*s|", name, code + between);
+        code += between + name;
+    }
+}
+
+/* It is read after the init files, with any package and case, and puts the gensym counter back. */
+char *agent_cache_form(const struct agent_cache *cache, const char *options, const char *then)
 {
     struct buffer form = {0};
-    buffer_printf(&form,
-                  "(CL:SETQ CL:*GENSYM-COUNTER* (CL:VALUES CL:*GENSYM-COUNTER* "
-                  "(CL:LOAD \"%s/boot.lisp\" :VERBOSE CL:NIL :PRINT CL:NIL) "
-                  "(CL:FUNCALL (CL:INTERN \"BOOT\" \"LISP-PERF-BOOT\") (CL:LIST",
-                  cache->folder);
+    append_code(&form, "(CL:SETQ CL:*GENSYM-COUNTER* (CL:VALUES CL:*GENSYM-COUNTER* (CL:LOAD ");
+    buffer_printf(&form, "\"%s/boot.lisp\"", cache->folder);
+    append_code(&form, " :VERBOSE () :PRINT ()) (CL:FUNCALL (CL:INTERN ");
+    buffer_append_text(&form, "\"BOOT\" \"LISP-PERF-BOOT\") '(");
     for (size_t i = 0; i < cache->unit_count; i++)
-        buffer_printf(&form, " \"unit%zu\"", i);
-    buffer_printf(&form, ") \"%s\" %s)))", cache->launcher->compiled_type, options);
+        buffer_printf(&form, "%s\"unit%zu\"", i ? " " : "", i);
+    buffer_printf(&form, ") \"%s\" ", cache->launcher->compiled_type);
+    append_code(&form, options);
+    buffer_append_text(&form, ")");
+    if (then) {
+        /* It is read later, because it may name packages that the sources make. */
+        append_code(&form, " (CL:EVAL (CL:READ-FROM-STRING ");
+        append_string(&form, then);
+        buffer_append_text(&form, "))");
+    }
+    buffer_append_text(&form, "))");
     return buffer_take(&form);
 }
 
@@ -179,7 +208,7 @@ void agent_cache_compile(const struct agent_cache *cache, const char *path)
     if (access(stamp, F_OK) == 0)
         return;
 
-    AUTO_FREE char *form = agent_cache_form(cache, "");
+    AUTO_FREE char *form = agent_cache_form(cache, "", NULL);
     AUTO_VECTOR word_vector words = {0};
     vector_push(&words, path);
     words_append(&words, (char *const *)cache->launcher->compile_words, NULL);

@@ -19,8 +19,11 @@ MUST_CHECK struct error *agent_cache_init(struct agent_cache *cache,
                                           const char *const *extra_sources);
 void agent_cache_deinit(struct agent_cache *cache);
 
-/* Returns a form that loads it all and starts the agent with OPTIONS. The caller frees it. */
-char *agent_cache_form(const struct agent_cache *cache, const char *options);
+/*
+ * Returns a form that loads it all, starts the agent with OPTIONS (symbols in upper case) and
+ * evaluates THEN, unless that is NULL. The caller frees it.
+ */
+char *agent_cache_form(const struct agent_cache *cache, const char *options, const char *then);
 
 /*
  * Has the Lisp at PATH compile it all, the first time, so that this is not in the profile.

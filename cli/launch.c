@@ -5,6 +5,7 @@
 #include "util/file.h"
 #include "util/string_set.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -111,21 +112,12 @@ static word_vector interpreter_words(struct launch *launch)
     char *argument = line + 2 + strspn(line + 2, " \t");
     vector_push(&words, string_set_intern(&launch->strings, strsep(&argument, " \t")));
     if (argument)
-        vector_push(&words, string_set_intern(&launch->strings, argument + strspn(argument, " \t")));
+        vector_push(&words,
+                    string_set_intern(&launch->strings, argument + strspn(argument, " \t")));
     vector_push(&words, launch->path);
     words_append(&words, (char **)launch->words.items + 1, NULL);
     vector_push(&words, NULL);
     return words;
-}
-
-static char *lisp_string(const char *text)
-{
-    struct buffer quoted = {0};
-    buffer_append_text(&quoted, "\"");
-    for (; *text; text++)
-        buffer_printf(&quoted, "%s%c", strchr("\"\\", *text) ? "\\" : "", *text);
-    buffer_append_text(&quoted, "\"");
-    return buffer_take(&quoted);
 }
 
 /* Returns false if REQUEST is no Lisp that we know. */
@@ -152,13 +144,7 @@ static bool add_agent(struct launch *launch, const struct launch_request *reques
     if (verdict.can_compile)
         agent_cache_compile(&cache, request->path);
 
-    AUTO_FREE char *form = agent_cache_form(&cache, options);
-    if (extras->first_form) {
-        /* It is read later, because it may name packages that the sources make. */
-        AUTO_FREE char *boot = form;
-        AUTO_FREE char *text = lisp_string(extras->first_form);
-        form = format_string("(CL:PROGN %s (CL:EVAL (CL:READ-FROM-STRING %s)))", boot, text);
-    }
+    AUTO_FREE char *form = agent_cache_form(&cache, options, extras->first_form);
     word_vector words = {0};
     vector_push(&words, request->words[0]);
     launcher->rewrite(request, string_set_intern(&launch->strings, form),
@@ -182,6 +168,16 @@ static void prepare(struct launch *launch, const char *options, const struct lau
                   extras);
 }
 
+/* The arguments of the agent's START-AGENT. */
+static char *start_options(const char *strategy, bool pins)
+{
+    char *options = format_string(":strategy %s%s :pin %s", strategy ? ":" : "", strategy ?: "()",
+                                  pins ? "cl:t" : "()");
+    for (char *at = options; *at; at++)
+        *at = (char)toupper(*at);
+    return options;
+}
+
 struct error *launch_create_with(const struct arguments *arguments,
                                  const struct launch_extras *extras, struct launch **result)
 {
@@ -194,11 +190,7 @@ struct error *launch_create_with(const struct arguments *arguments,
     words_append(&launch->words, arguments->operands, NULL);
     vector_push(&launch->words, NULL);
 
-    AUTO_FREE char *options = format_string(":STRATEGY %s :PIN %s",
-                                            !strategy                        ? "CL:NIL"
-                                            : strcmp(strategy, "hooks") == 0 ? ":HOOKS"
-                                                                             : ":SNAPSHOT",
-                                            arguments_have(arguments, "no-pin") ? "CL:NIL" : "CL:T");
+    AUTO_FREE char *options = start_options(strategy, !arguments_have(arguments, "no-pin"));
     if (!arguments_have(arguments, "no-agent"))
         prepare(launch, options, extras);
     *result = TAKE(launch);

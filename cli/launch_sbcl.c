@@ -14,19 +14,24 @@ EMBED(sbcl_source, "lisp/agent/sbcl.lisp");
 
 static const char *const size_options[] = {"--dynamic-space-size", "--control-stack-size",
                                            "--tls-limit", NULL};
-static const char *const runtime_flags[] = {
-    "--noinform",           "--help",        "--version",          "--debug-environment",
-    "--lose-on-corruption", "--disable-ldb", "--merge-core-pages", "--no-merge-core-pages",
-    NULL};
+static const char *const runtime_flags[] = {"--noinform",
+                                            "--help",
+                                            "--version",
+                                            "--debug-environment",
+                                            "--lose-on-corruption",
+                                            "--disable-ldb",
+                                            "--merge-core-pages",
+                                            "--no-merge-core-pages",
+                                            NULL};
 static const char *const toplevel_options[] = {"--sysinit", "--userinit", "--eval", "--load", NULL};
-static const char *const toplevel_flags[] = {"--no-sysinit",       "--no-userinit",     "--noprint",
-                                             "--disable-debugger", "--non-interactive", "--quit",
-                                             NULL};
+static const char *const toplevel_flags[] = {
+    "--no-sysinit",      "--no-userinit", "--noprint", "--disable-debugger",
+    "--non-interactive", "--quit",        NULL};
 
 struct runtime_options {
     char *const *end; /* the first word that is for Lisp */
     const char *core;
-    bool is_ended;      /* by --end-runtime-options */
+    bool is_ended; /* by --end-runtime-options */
     bool runs_no_lisp;
 };
 
@@ -91,8 +96,8 @@ static struct launch_verdict examine(const struct launch_request *request)
         return judge_core(embedded);
 
     AUTO_FREE char *path = default_core(request->path);
-    struct sbcl_core usual = path ? sbcl_core_examine(path)
-                                  : (struct sbcl_core){.toplevel = TOPLEVEL_STANDARD};
+    struct sbcl_core usual =
+        path ? sbcl_core_examine(path) : (struct sbcl_core){.toplevel = TOPLEVEL_STANDARD};
     struct launch_verdict verdict =
         judge_core(options.core ? sbcl_core_examine(options.core) : usual);
     verdict.can_compile = usual.toplevel == TOPLEVEL_STANDARD;
@@ -147,6 +152,6 @@ const struct launcher launcher_sbcl = {
     .sources_after = (const char *[]){sbcl_code_source, sbcl_source, NULL},
     .examine = examine,
     .rewrite = rewrite,
-    .compile_words = (const char *[]){"--no-sysinit", "--no-userinit", "--non-interactive", "--eval",
-                                      "FORM", NULL},
+    .compile_words = (const char *[]){"--no-sysinit", "--no-userinit", "--non-interactive",
+                                      "--eval", "FORM", NULL},
 };

@@ -247,8 +247,8 @@ static size_t read_records(struct journal *journal, struct cursor input)
             is_sound = !record.failed;
         }
         if (!is_sound) {
-            AUTO_FREE char *reason = format_string("the journal is damaged at byte %" PRIu64,
-                                                   journal->position + used);
+            AUTO_FREE char *reason =
+                format_string("the journal is damaged at byte %" PRIu64, journal->position + used);
             abandon(journal, reason);
             break;
         }

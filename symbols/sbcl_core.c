@@ -199,7 +199,8 @@ static uint64_t core_position(int descriptor)
     uint64_t trailer[2];
     off_t size = lseek(descriptor, 0, SEEK_END);
     bool is_core = read_at(descriptor, 0, trailer, WORD) && trailer[0] == CORE_MAGIC;
-    bool has_trailer = read_at(descriptor, (uint64_t)size - sizeof trailer, trailer, sizeof trailer);
+    bool has_trailer =
+        read_at(descriptor, (uint64_t)size - sizeof trailer, trailer, sizeof trailer);
     return !is_core && has_trailer && trailer[1] == CORE_MAGIC ? trailer[0] : 0;
 }
 

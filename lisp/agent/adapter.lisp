@@ -71,6 +71,6 @@
  (ftype (function () *) collection-count)
  ;; Returns, once each, the pieces that came without a call to NOTE-NEW-CODE.
  (ftype (function () *) unannounced-code)
- ;; Tries to make a list of pieces :PINNED. It may move any piece that is :MOVABLE. Returns false
- ;; if this is not the time for it.
+ ;; Tries to make a list of pieces :PINNED. Returns false if this is not the time for it. It may
+ ;; move any piece that is :MOVABLE, which counts as a collection.
  (ftype (function (list) *) pin-code))

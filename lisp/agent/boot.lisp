@@ -1,7 +1,8 @@
 ;;;; What `lisp-perf run` has a Lisp load first, from the cache folder. It loads the agent, compiled
 ;;;; for that Lisp, and leaves no mark that the program could trip over.
 
-(CL:SETQ CL:*READTABLE* (CL:COPY-READTABLE CL:NIL))
+;; An init file may have changed the case in which symbols are read.
+(|CL|:|SETQ| |CL|:|*READTABLE*| (|CL|:|COPY-READTABLE| ()))
 
 (cl:or (cl:find-package "LISP-PERF-BOOT") (cl:make-package "LISP-PERF-BOOT" :use '("COMMON-LISP")))
 (cl:setq cl:*package* (cl:find-package "LISP-PERF-BOOT"))

@@ -66,7 +66,8 @@
   (let ((size (c-function-size (entry-address code)))
         (name (mp:with-lock (*names-lock*) (gethash code *names*))))
     (multiple-value-bind (file position) (ext:compiled-function-file code)
-      (values (and (plusp size)
+      (values (and name
+                   (plusp size)
                    (list (make-range :name (encode-name name) :size size
                                      :toplevel (if (typep position 'index) (1+ position) 0))))
               (and (stringp file) (char= (char file 0) #\/) file)))))
@@ -112,7 +113,19 @@
                      (when (and (fboundp name) (not (special-operator-p symbol)))
                        (map-definition #'visit name)))))))))))
 
+(declaim (ftype (function (t) (values index &optional)) name-rank))
+(defun name-rank (function)
+  "Lower for the better known of the names that share a C function, such as CAR and SI:CONS-CAR."
+  (let ((name (ext:compiled-function-name function)))
+    (if (and (symbolp name) (eq (symbol-package name) (symbol-package 'car)))
+        (length (symbol-name name))
+        1000)))
+
 (defun list-code ()
   (mp:with-lock (*names-lock*)
     (clrhash *names*))
-  (find-new-code))
+  (let ((by-address (make-hash-table)))
+    (dolist (function (sort (find-new-code) #'> :key #'name-rank))
+      (setf (gethash (entry-address function) by-address) function))
+    (loop for function being the hash-values of by-address
+          collect function)))

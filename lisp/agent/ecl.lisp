@@ -62,7 +62,7 @@
     (refresh-agent)))
 
 (defun install-hooks (strategy)
-  (declare (ignore strategy))
+  (declare (ignorable strategy))
   (setf ext:*load-hooks* (subst 'load-and-announce 'si:load-binary ext:*load-hooks*))
   (push #'note-exit si::*exit-hooks*))
 

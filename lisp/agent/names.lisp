@@ -8,6 +8,8 @@
 (defconstant +longest-name+ 2000
   "Once a name has this many octets, the rest of each list is left out. It may be circular.")
 
+(defvar *printable-classes* '() "The names of the Lisp's own classes that it uses in names.")
+
 (declaim (ftype (function (t) (values string &optional)) frame-name))
 (defun frame-name (name)
   "Returns the function name NAME as profiles show it."
@@ -73,9 +75,11 @@
     (cons (put-list buffer name))
     (string (put-quoted buffer name))
     ((or number character pathname) (put-text buffer (frame-name name)))
-    (t (put-text buffer "#<")
-       (put-name buffer (class-name (class-of name)))
-       (put-text buffer ">"))))
+    (t (let ((class (class-name (class-of name))))
+         (cond ((member class *printable-classes*) (put-text buffer (frame-name name)))
+               (t (put-text buffer "#<")
+                  (put-name buffer class)
+                  (put-text buffer ">")))))))
 
 (declaim (ftype (function (t) (values octets &optional)) encode-name))
 (defun encode-name (name)

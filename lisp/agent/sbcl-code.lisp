@@ -106,6 +106,9 @@
 
 ;;; Ranges
 
+(if-symbol (marker "DEBUG-NAME-MARKER" "SB-C")
+  (pushnew 'marker *printable-classes*))
+
 (declaim (ftype (function (t) (values list &optional)) debug-functions))
 (defun debug-functions (info)
   "Returns (OFFSET . COMPILED-DEBUG-FUNCTION) for each function of INFO, in order."

@@ -27,10 +27,10 @@
     (let ((pinned-p (pin-code codes)))
       (update agent (lambda ()
                       (setf (agent-pinning-p agent) nil)
+                      (synchronize agent)
                       (if pinned-p
-                          (setf (agent-collections agent) nil)
-                          (setf (agent-pin-wanted-p agent) t)))))
-    (update agent (constantly nil))))
+                          (follow-code agent)
+                          (setf (agent-pin-wanted-p agent) t)))))))
 
 (defun watch (agent)
   (let ((next-pin 0))

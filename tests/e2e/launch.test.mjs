@@ -213,7 +213,10 @@ test("exec says how to record, and ends as the command ends", sbcl.needs(), () =
 });
 
 test("a command that is no Lisp is left as it is", needs("sh"), () => {
-  const { status, map } = assertUnchanged(["sh", "-c", 'echo "$0" "$@"; env; exit 3', "a", "b"]);
+  const { status, map } = assertUnchanged(["sh", "-c", 'echo "$0" "$@"; env; exit 3', "a", "b"], {
+    cwd: scratch(),
+    env: { PATH: process.env.PATH },
+  });
   assert.equal(status, 3);
   assert.equal(map, undefined);
 });

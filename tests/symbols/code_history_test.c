@@ -149,7 +149,8 @@ static void random_step(struct code_history *history, struct state *states, size
             states[before].is_in_doubt = true;
         break;
     default:
-        state->functions[time].size = 1 + unit_random(seed) % (unit_random(seed) % 20 ? 6000 : SPACE);
+        state->functions[time].size =
+            1 + unit_random(seed) % (unit_random(seed) % 20 ? 6000 : SPACE);
         load(history, time, time, start, state->functions[time].size, CODE_MOVABLE);
         model_place(state, time, start);
     }
@@ -168,7 +169,8 @@ static void check_against_model(const struct code_history *history, const struct
             const struct model_function *function = &states[time].functions[id];
             if (!function->is_placed || address - function->start >= function->size)
                 continue;
-            expected = states[time].is_in_doubt && !function->is_pinned ? CODE_UNCERTAIN : CODE_FOUND;
+            expected =
+                states[time].is_in_doubt && !function->is_pinned ? CODE_UNCERTAIN : CODE_FOUND;
             if (expected == CODE_FOUND && answer == CODE_FOUND) {
                 CHECK_EQUAL(strtoul(match.function->name, NULL, 10), id);
                 CHECK_EQUAL(match.start, function->start);
