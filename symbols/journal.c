@@ -37,7 +37,7 @@ struct journal {
     bool has_header, is_swapped, is_ours, has_other_clock;
     bool has_ended; /* the agent has stopped, or the rest of the file is of no use */
     bool is_damaged;
-    uint64_t trusted, latest;
+    uint64_t trusted, latest, ready;
     struct code_history *history;
     struct string_set strings;
     const char *file;
@@ -198,7 +198,7 @@ static void read_own_record(struct journal *journal, uint32_t kind, uint64_t tim
         journal->source.implementation = read_text(journal, record);
         break;
     case JOURNAL_READY:
-        journal->source.started = time;
+        journal->ready = time;
         break;
     default:
         break;
@@ -339,6 +339,9 @@ static bool journal_refresh(struct code_source *source)
     if (journal->is_ours)
         read_trust(journal);
     read_on(journal);
+    /* Until then, a forked child may only have got as far as its parent's time. */
+    if (journal->trusted)
+        source->started = journal->ready;
     code_history_trust_until(journal->history, journal->trusted);
     return journal->position != position || journal->trusted < trusted;
 }

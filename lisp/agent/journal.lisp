@@ -101,6 +101,11 @@
     (put-octets output (c-string (format nil "~a ~a" (lisp-implementation-type)
                                          (lisp-implementation-version))))))
 
+(declaim (ftype (function (journal) *) record-ready))
+(defun record-ready (journal)
+  "Says that all code from before the agent is in the journal, and that the program goes on."
+  (with-record (output journal +ready-record+)))
+
 (declaim (ftype (function (journal string) (values journal &optional)) inherit-journal))
 (defun inherit-journal (parent directory)
   "Returns a journal for a forked child, with all that PARENT held at the fork."
@@ -110,6 +115,8 @@
     (close-journal parent)
     (setf (journal-file journal) (journal-file parent)
           (journal-next-index journal) (journal-next-index parent))
+    (record-ready journal)
+    (flush-journal journal)
     journal))
 
 (declaim (ftype (function (journal range address) *) put-map-line))
@@ -199,8 +206,3 @@
   (with-record (output journal +thread-record+)
     (put-32 output id)
     (put-octets output (c-string name))))
-
-(declaim (ftype (function (journal) *) record-ready))
-(defun record-ready (journal)
-  "Says that all code from before the agent is in the journal, and that the program goes on."
-  (with-record (output journal +ready-record+)))

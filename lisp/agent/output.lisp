@@ -29,7 +29,7 @@
 
 (defconstant +copy-size+ 262144)
 (defconstant +lowest-descriptor+ 200
-  "Ours are out of the way, so that the program's files get the numbers that they would without us.")
+  "Ours are out of the way, so that the program's files get their usual numbers.")
 (defconstant +signature+ #x6C707266
   "Where our descriptors stay positioned. It tells them from one that took over the number.")
 

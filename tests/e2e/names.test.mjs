@@ -1,9 +1,10 @@
 // A sample gets the name of the function that held its address at that moment.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import path from "node:path";
 import test from "node:test";
 import { checkGenerations, generations, takeMap, withAgent } from "./support/agent.mjs";
-import { ccl, fixture, lispPerfOk, sbcls, scratchFile } from "./support/lisp-perf.mjs";
+import { ccl, fixture, lispPerfOk, sbcls, scratchFile, source } from "./support/lisp-perf.mjs";
 import { count, profile, shareErrors, total } from "./support/stacks.mjs";
 
 const MOVING = "(setf sb-c::*compile-to-memory-space* :dynamic)";
@@ -134,6 +135,14 @@ for (const lisp of sbcls) {
     for (const line of lines) assert.match(line, /^[0-9a-f]+ [0-9a-f]+ \S/);
     assert.match(map, / COMMON-LISP-USER::\|two lines\|$/m);
     assert.match(map, / COMMON-LISP-USER::LAST-WORDS$/m);
+  });
+
+  check("the system may be loaded over an agent that is running", () => {
+    const system = JSON.stringify(path.join(source, "lisp/lisp-perf.asd"));
+    const forms = `(require :asdf)
+      (asdf:load-asd ${system}) (asdf:load-system "lisp-perf/agent")
+      (assert (lisp-perf-agent:start-agent)) (churn 0 6 '(burn 25000))`;
+    profileGenerations(lisp.script(generations(forms, MOVING)), [], 90);
   });
 
   check("when the agent has stopped, code that can move is unknown", () => {
