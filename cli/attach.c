@@ -1,4 +1,5 @@
 /* lisp-perf attach: profiles a process that is already running. */
+#include "cli/fleet/continuous.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/recorder.h"
@@ -67,6 +68,8 @@ static struct error *attach(const struct arguments *arguments)
     struct recorder_target target = {0};
     TRY(recorder_check(arguments));
     TRY(target_parse(arguments->operands[0], &target.pid));
+    if (continuous_is_wanted(arguments))
+        return continuous_record(arguments, &target);
     AUTO_OUTPUTS struct outputs *outputs = NULL;
     TRY(outputs_create(arguments, &outputs));
     signals_catch_stop();
@@ -94,7 +97,7 @@ const struct command command_attach = {
         "Ctrl-C is pressed or the process ends. The process is never stopped.\n\n"
         "SBCL's names are read from its heap. Any Lisp that has called (lisp-perf:start-agent) has "
         "names too.",
-    .groups = {&record_options, &output_options, &filter_options, &attach_options},
+    .groups = {&record_options, &output_options, &filter_options, &attach_options, &continuous_options},
     .fewest_operands = 1,
     .most_operands = 1,
     .main = attach_main,

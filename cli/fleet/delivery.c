@@ -1,0 +1,243 @@
+#include "cli/fleet/delivery.h"
+
+#include "cli/fleet/folder.h"
+#include "cli/fleet/pyroscope.h"
+#include "cli/formats.h"
+#include "cli/message.h"
+#include "util/clock.h"
+#include "util/process.h"
+#include "util/text.h"
+#include "util/worker.h"
+
+#include <malloc.h>
+#include <stdatomic.h>
+
+enum {
+    DEFAULT_KEEP = 60,
+    MOST_PROFILES = 8,
+    MOST_PARCELS = 64,
+    MOST_PARCEL_BYTES = 4 << 20,
+    MOST_NOTES = 64,
+};
+
+#define PUSH_TIMEOUT (10 * SECOND)
+#define FINAL_PUSH_TIME (5 * SECOND)
+#define FIRST_BACKOFF (500 * MILLISECOND)
+#define LONGEST_BACKOFF (60 * SECOND)
+
+/* The way to the folder, or to the server. */
+struct route {
+    struct worker *worker; /* NULL if it is not in use */
+    const struct format *format;
+    const char *action, *done; /* for messages: "writing", "written" */
+    bool is_failing;           /* for its worker alone */
+    bool is_overflowing;       /* for the encoder alone */
+    uint64_t delivered;
+};
+
+struct delivery {
+    struct worker *encoder;
+    struct format_options options;
+    struct string_set notes; /* those that have been told */
+    struct route disk, network;
+    struct folder folder;
+    struct pyroscope *pyroscope;
+    uint64_t periods;
+    _Atomic uint64_t deadline; /* for pushing, once the sampling is over; 0 until then */
+    bool is_quiet;
+};
+
+/* For any thread. */
+static void tell(const char *first, const char *second)
+{
+    flockfile(stderr);
+    message("%s%s", first, second);
+    funlockfile(stderr);
+}
+
+static void note_outcome(struct route *route, const struct error *error)
+{
+    if (error && !route->is_failing)
+        tell(error->message, "; sampling goes on");
+    if (!error && route->is_failing)
+        tell(route->action, " works again");
+    route->is_failing = error;
+    route->delivered += !error;
+}
+
+static void store(void *context, void *parcel)
+{
+    struct delivery *delivery = context;
+    AUTO_ERROR struct error *error = folder_store(&delivery->folder, parcel);
+    note_outcome(&delivery->disk, error);
+}
+
+/* Returns whether another attempt makes sense. */
+static bool try_push(struct delivery *delivery, const struct parcel *parcel)
+{
+    uint64_t now = clock_now(), deadline = delivery->deadline;
+    if (deadline && now >= deadline)
+        return false;
+    AUTO_ERROR struct error *error =
+        pyroscope_send(delivery->pyroscope, parcel, deadline ? deadline - now : PUSH_TIMEOUT);
+    note_outcome(&delivery->network, error);
+    return error && error->kind == ERROR_SYSTEM && !deadline;
+}
+
+static void push(void *context, void *parcel)
+{
+    struct delivery *delivery = context;
+    /* The pauses vary, so that a fleet does not return to a server all at once. */
+    for (uint64_t backoff = FIRST_BACKOFF; try_push(delivery, parcel);
+         backoff = MIN(2 * backoff, LONGEST_BACKOFF))
+        worker_rest(delivery->network.worker, backoff - hash_word(clock_now()) % (backoff / 2));
+}
+
+static void dispatch(struct delivery *delivery, struct route *route, const struct profile *profile)
+{
+    if (!route->worker)
+        return;
+    struct parcel *parcel;
+    AUTO_ERROR struct error *error =
+        parcel_create(profile, route->format, &delivery->options, &parcel);
+    if (error) {
+        tell(error->message, "; this period is dropped");
+        return;
+    }
+    bool overflows = worker_give(route->worker, parcel, parcel->size);
+    if (overflows && !route->is_overflowing)
+        tell(route->action, " is too far behind; the oldest periods that wait are dropped");
+    route->is_overflowing = overflows;
+}
+
+/* An idle period is nothing to warn of, and every period keeps its own notes. */
+static void tell_new_notes(struct delivery *delivery, const struct profile *profile)
+{
+    vector_each (note, &profile->notes) {
+        size_t told = delivery->notes.strings.count;
+        if (profile->tallies.count && told < MOST_NOTES &&
+            string_set_index(&delivery->notes, *note, strlen(*note)) == told)
+            tell(*note, "");
+    }
+}
+
+static void encode(void *context, void *profile)
+{
+    struct delivery *delivery = context;
+    tell_new_notes(delivery, profile);
+    dispatch(delivery, &delivery->disk, profile);
+    dispatch(delivery, &delivery->network, profile);
+}
+
+static void destroy_profile(void *profile)
+{
+    profile_destroy(profile);
+    malloc_trim(0);
+}
+
+static struct error *open_route(struct delivery *delivery, struct route *route,
+                                void (*run)(void *context, void *parcel))
+{
+    return worker_create(
+        &(struct worker_options){MOST_PARCELS, MOST_PARCEL_BYTES, run, parcel_destroy, delivery},
+        &route->worker);
+}
+
+static struct error *open_disk(struct delivery *delivery, const struct arguments *arguments,
+                               pid_t pid)
+{
+    const char *path = arguments_text(arguments, "output", "profiles");
+    const char *name = arguments_text(arguments, "format", "json");
+    const struct format *format = format_named(name);
+    if (!format)
+        return error_create(ERROR_USAGE, "there is no format \"%s\"; see --help", name);
+    if (strcmp(path, "-") == 0 || arguments_nth(arguments, "output", 1))
+        return error_create(ERROR_USAGE, "with --every, -o names one folder");
+    delivery->disk = (struct route){.format = format, .action = "writing", .done = "written"};
+    delivery->folder = (struct folder){path, format->endings[0] ? format->endings[0] : ".txt", pid,
+                                       (size_t)arguments_number(arguments, "keep", DEFAULT_KEEP)};
+    TRY(folder_prepare(&delivery->folder));
+    return open_route(delivery, &delivery->disk, store);
+}
+
+static struct error *open_network(struct delivery *delivery, const struct arguments *arguments,
+                                  pid_t pid)
+{
+    struct process_status status;
+    TRY(process_status(pid, &status));
+    TRY(pyroscope_create(arguments, status.name, &delivery->pyroscope));
+    delivery->network =
+        (struct route){.format = &format_pprof, .action = "pushing", .done = "pushed"};
+    return open_route(delivery, &delivery->network, push);
+}
+
+struct error *delivery_create(const struct arguments *arguments, pid_t pid, struct delivery **out)
+{
+    /* Each thread's own arena would hold on to its own peak. */
+    mallopt(M_ARENA_MAX, 1);
+    AUTO_DELIVERY struct delivery *delivery = allocate(1, sizeof *delivery);
+    delivery->is_quiet = arguments_have(arguments, "quiet");
+    delivery->options = (struct format_options){
+        .weights = arguments_have(arguments, "weights"),
+        .thread_frames = arguments_have(arguments, "thread-frames"),
+        .foreign_address = arguments_have(arguments, "show-foreign-address"),
+    };
+    if (arguments_have(arguments, "push"))
+        TRY(open_network(delivery, arguments, pid));
+    if (!delivery->pyroscope || arguments_have(arguments, "output") ||
+        arguments_have(arguments, "format") || arguments_have(arguments, "keep"))
+        TRY(open_disk(delivery, arguments, pid));
+    TRY(worker_create(
+        &(struct worker_options){MOST_PROFILES, SIZE_MAX, encode, destroy_profile, delivery},
+        &delivery->encoder));
+    *out = TAKE(delivery);
+    return NULL;
+}
+
+static void finish_workers(struct delivery *delivery)
+{
+    worker_finish(TAKE(delivery->encoder));
+    delivery->deadline = clock_now() + FINAL_PUSH_TIME;
+    /* Its jobs use the pointer until they have ended. */
+    worker_finish(delivery->network.worker);
+    delivery->network.worker = NULL;
+    worker_finish(TAKE(delivery->disk.worker));
+}
+
+void delivery_destroy_indirect(struct delivery **address)
+{
+    struct delivery *delivery = *address;
+    if (!delivery)
+        return;
+    finish_workers(delivery);
+    pyroscope_destroy(delivery->pyroscope);
+    string_set_deinit(&delivery->notes);
+    free(delivery);
+}
+
+void delivery_give(struct delivery *delivery, struct profile *profile)
+{
+    delivery->periods++;
+    worker_give(delivery->encoder, profile, 0);
+}
+
+struct error *delivery_finish(struct delivery *delivery)
+{
+    finish_workers(delivery);
+    AUTO_BUFFER struct buffer account = {0};
+    bool has_lost = false;
+    const struct route *routes[] = {&delivery->disk, &delivery->network};
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (!routes[i]->format)
+            continue;
+        buffer_printf(&account, "%s%s of %s periods %s", account.size ? ", " : "",
+                      text_grouped(routes[i]->delivered).text, text_grouped(delivery->periods).text,
+                      routes[i]->done);
+        has_lost |= routes[i]->delivered < delivery->periods;
+    }
+    if (has_lost)
+        return error_create(ERROR_SYSTEM, "%s; the others are lost", buffer_text(&account));
+    if (!delivery->is_quiet)
+        message("%s", buffer_text(&account));
+    return NULL;
+}

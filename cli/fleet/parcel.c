@@ -1,0 +1,28 @@
+#include "cli/fleet/parcel.h"
+
+#include "util/clock.h"
+
+struct error *parcel_create(const struct profile *profile, const struct format *format,
+                            const struct format_options *options, struct parcel **out)
+{
+    struct parcel *parcel = allocate(1, sizeof *parcel);
+    parcel->from = profile->started;
+    parcel->until = profile->started + profile->duration / MILLISECOND;
+    FILE *stream = open_memstream(&parcel->bytes, &parcel->size);
+    if (!stream)
+        memory_exhausted();
+    struct error *error = format->write(profile, options, stream);
+    if (ferror(stream) || fclose(stream) != 0)
+        memory_exhausted();
+    if (error)
+        parcel_destroy(parcel);
+    else
+        *out = parcel;
+    return error;
+}
+
+void parcel_destroy(void *parcel)
+{
+    free(((struct parcel *)parcel)->bytes);
+    free(parcel);
+}

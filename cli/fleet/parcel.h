@@ -1,0 +1,15 @@
+/* One period's profile, encoded, on its way to a disk or a server. */
+#pragma once
+
+#include "profile/format.h"
+
+struct parcel {
+    uint64_t from, until; /* milliseconds since 1970 */
+    char *bytes;
+    size_t size;
+};
+
+MUST_CHECK struct error *parcel_create(const struct profile *profile, const struct format *format,
+                                       const struct format_options *options,
+                                       struct parcel **parcel);
+void parcel_destroy(void *parcel);

@@ -1,0 +1,36 @@
+/* What `top` knows and how the user wants to see it, apart from any terminal. Zeroed, it is new. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum view_order { ORDER_BY_SELF, ORDER_BY_TOTAL, ORDER_BY_NAME };
+
+struct view_row {
+    char *name; /* printable */
+    struct amount self, total;
+    int32_t tid; /* in the list of threads */
+};
+
+struct view {
+    enum view_order order;
+    bool lists_threads;
+    bool shows_latest; /* only the last interval */
+    bool is_paused;
+    int32_t tid; /* the functions are of this thread; 0 for all */
+    size_t cursor;
+
+    struct profile *sum;    /* since the start or the last reset; NULL at first */
+    struct profile *latest; /* NULL at first */
+    /* As of the last view_update. */
+    VECTOR(struct view_row) rows;
+    struct amount total;
+};
+
+/* Takes INTERVAL over. A sum that has grown too large starts again. */
+void view_add(struct view *view, struct profile *interval);
+void view_reset(struct view *view);
+/* The profile that the rows are made from; NULL at first. */
+const struct profile *view_profile(const struct view *view);
+/* Makes the rows anew, after any change. */
+void view_update(struct view *view);
+void view_deinit(struct view *view);
