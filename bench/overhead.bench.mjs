@@ -4,7 +4,14 @@
 // lisp-perf's process used, as a share of the program's time. sb-sprof is asked for 999 Hz too, but
 // gets no more than the kernel's tick, so lisp-perf is also run at the rate that it really gets.
 import path from "node:path";
-import { needs, program, sbcls, scratchFile, shared, source } from "../tests/e2e/support/lisp-perf.mjs";
+import {
+  needs,
+  program,
+  sbcls,
+  scratchFile,
+  shared,
+  source,
+} from "../tests/e2e/support/lisp-perf.mjs";
 import { parseTruth } from "../tests/e2e/support/stacks.mjs";
 import { profilers, underPerf, underSprof } from "./profilers.mjs";
 import { interleave, measure, printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
@@ -32,7 +39,11 @@ async function slowdown(lisp, name, file) {
   });
   const percent = (who) => ratios(runs[who], runs.plain).map((ratio) => 100 * (ratio - 1));
   const own = 100 * ownSeconds(underUs(lisp.script(file)));
-  return [name, ...["ours", "perf", "slow", "sprof"].map((who) => spread(percent(who), 1)), own.toFixed(1)];
+  return [
+    name,
+    ...["ours", "perf", "slow", "sprof"].map((who) => spread(percent(who), 1)),
+    own.toFixed(1),
+  ];
 }
 
 async function startUp(lisp) {
@@ -53,7 +64,14 @@ printTable("An empty script", started);
 
 for (const lisp of lisps) {
   printTable(`Slowdown on ${lisp.version()}, %`, [
-    ["workload", "lisp-perf", "perf record -g", `lisp-perf at ${sprofRate} Hz`, `sb-sprof (${sprofRate} Hz)`, "lisp-perf's own CPU"],
+    [
+      "workload",
+      "lisp-perf",
+      "perf record -g",
+      `lisp-perf at ${sprofRate} Hz`,
+      `sb-sprof (${sprofRate} Hz)`,
+      "lisp-perf's own CPU",
+    ],
     await slowdown(lisp, "split", split),
     await slowdown(lisp, "compiling", path.join(source, "bench/compiling.lisp")),
   ]);

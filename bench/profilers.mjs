@@ -11,7 +11,16 @@ export function underSprof(lisp, file, output = "/dev/null") {
   return [...lisp.script(path.join(source, "bench/sprof.lisp")), file, output];
 }
 
-export const underPerf = (command) => ["perf", "record", "-qN", "-g", "-F", `${RATE}`, "--", ...command];
+export const underPerf = (command) => [
+  "perf",
+  "record",
+  "-qN",
+  "-g",
+  "-F",
+  `${RATE}`,
+  "--",
+  ...command,
+];
 
 function lispPerf(lisp, file, flags = []) {
   const { stacks, truth, saved } = profile(lisp.script(file), flags);

@@ -11,7 +11,13 @@ import { profilers } from "./profilers.mjs";
 import { printTable, skipUnless } from "./support.mjs";
 
 const libraries = "/usr/share/common-lisp/source";
-skipUnless(needs("sbcl", "wrk", ...["ironclad", "cl-ppcre", "hunchentoot"].map((name) => `${libraries}/${name}`)));
+skipUnless(
+  needs(
+    "sbcl",
+    "wrk",
+    ...["ironclad", "cl-ppcre", "hunchentoot"].map((name) => `${libraries}/${name}`),
+  ),
+);
 
 const C_CODE = "(all C code)";
 const isLisp = (name) => /^[("]|^[^ ]*[A-Z]:|^\[unknown\]$/.test(name);
@@ -25,14 +31,15 @@ function selfShares({ stacks }) {
   return new Map(shares.sort((a, b) => b[1] - a[1]));
 }
 
-function compare(title, name, isCompiledAnew) {
+function compare(title, name, { isCompiledAnew = false, flags = [] } = {}) {
   const file = path.join(source, "bench/real", `${name}.lisp`);
   const cache = scratch();
   process.env.ASDF_OUTPUT_TRANSLATIONS = `/:${cache}/`;
-  if (!isCompiledAnew) succeed([...sbcl.script(file)], { env: { ...process.env, WORK_SECONDS: "1" } });
+  if (!isCompiledAnew)
+    succeed([...sbcl.script(file)], { env: { ...process.env, WORK_SECONDS: "1" } });
   const [ours, theirs] = ["lisp-perf", "sb-sprof"].map((who) => {
     if (isCompiledAnew) fs.rmSync(cache, { recursive: true, force: true });
-    return selfShares(profilers[who](sbcl, file));
+    return selfShares(profilers[who](sbcl, file, flags));
   });
   const top = new Set([ours, theirs].flatMap((shares) => [...shares.keys()].slice(0, 10)));
   printTable(`${title}: self time, %`, [
@@ -47,6 +54,6 @@ function compare(title, name, isCompiledAnew) {
 
 process.env.CL_SOURCE_REGISTRY = `${libraries}//`;
 process.env.WORK_SECONDS = "15";
-compare("Compiling cl-ironclad", "ironclad", true);
-compare("Matching with cl-ppcre", "ppcre", false);
-compare("Serving with Hunchentoot", "hunchentoot", false);
+compare("Compiling cl-ironclad", "ironclad", { isCompiledAnew: true });
+compare("Matching with cl-ppcre", "ppcre");
+compare("Serving with Hunchentoot", "hunchentoot", { flags: ["--thread", "hunchentoot"] });

@@ -4,7 +4,6 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,23 +15,19 @@
 
 static uint64_t status_shown_at; /* 0 while there is no status line */
 
-__attribute__((format(printf, 1, 0))) static char *line_of(const char *format, va_list arguments)
+/* Frees TEXT. */
+static char *line_of(char *text)
 {
-    AUTO_FREE char *text = NULL;
-    if (vasprintf(&text, format, arguments) < 0)
-        memory_exhausted();
     struct buffer line = {0};
     buffer_append_text(&line, "lisp-perf: ");
     text_append_printable(&line, text);
+    free(text);
     return buffer_take(&line);
 }
 
 void message(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *line = line_of(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *line = line_of(FORMATTED(format));
     status_clear();
     fprintf(stderr, "%s\n", line);
 }
@@ -57,10 +52,7 @@ void status_show(const char *format, ...)
 {
     if ((status_shown_at && clock_now() - status_shown_at < STATUS_INTERVAL) || !can_show_status())
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *line = line_of(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *line = line_of(FORMATTED(format));
 
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);

@@ -58,6 +58,7 @@ struct recorder {
     char *command;
     uint32_t frequency;
     uint64_t max_samples;
+    int usual_priority;
 
     uint64_t start, end;   /* of the sampling, as planned and then as it was */
     uint64_t period_start; /* of the profile being made */
@@ -121,7 +122,6 @@ static void raise_limits(void)
         if (getrlimit(resources[i], &limit) == 0)
             setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
     }
-    setpriority(PRIO_PROCESS, 0, PRIORITY);
 }
 
 static void check_target(struct recorder *recorder)
@@ -222,6 +222,8 @@ struct error *recorder_create(const struct arguments *arguments,
     TRY(find_counter(arguments, &options.counter));
     TRY(create_pipeline(recorder, arguments, &options.counter));
     raise_limits();
+    recorder->usual_priority = getpriority(PRIO_PROCESS, 0);
+    setpriority(PRIO_PROCESS, 0, MIN(PRIORITY, recorder->usual_priority));
     TRY(sampler_create(&options, &recorder->sampler));
     if (!target->is_launched)
         TRY(meet_running_target(recorder));
@@ -334,6 +336,7 @@ void recorder_stop(struct recorder *recorder)
         take_in(recorder, now, LONGEST_HOLD);
     }
     take_in(recorder, clock_now(), 0);
+    setpriority(PRIO_PROCESS, 0, recorder->usual_priority);
 
     /* The kernel reports a loss with the next record, and after the last there is none. */
     uint64_t lost = sampler_lost(recorder->sampler);

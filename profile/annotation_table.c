@@ -4,8 +4,6 @@
 #include "profile/text_report.h"
 #include "util/text.h"
 
-#include <stdarg.h>
-
 enum { SHORT_TABLE = 120, CONTEXT_ROWS = 6, HOT_PERCENT = 5 };
 
 void annotation_table_deinit(annotation_table *table)
@@ -67,12 +65,7 @@ void annotation_table_write(const annotation_table *table, struct amount whole, 
 
 void annotation_write_remark(FILE *out, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = NULL;
-    if (vasprintf(&text, format, arguments) < 0)
-        memory_exhausted();
-    va_end(arguments);
+    AUTO_FREE char *text = FORMATTED(format);
     fputc('\n', out);
     text_print(out, false, STYLE_PLAIN, "%s", text);
     fputc('\n', out);

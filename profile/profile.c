@@ -3,9 +3,6 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #define FIRST_BUCKET_WIDTH MILLISECOND
 
 /* The key for a lookup in one of the index tables. */
@@ -76,13 +73,7 @@ const char *profile_string(struct profile *profile, const char *text)
 
 void profile_note(struct profile *profile, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = NULL;
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
+    AUTO_FREE char *text = FORMATTED(format);
     const char *note = profile_string(profile, text);
     vector_each (earlier, &profile->notes)
         if (*earlier == note)

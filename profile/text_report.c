@@ -6,7 +6,6 @@
 #include "util/text.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 enum { MAX_COMMAND_LENGTH = 200, MAX_NAME_COLUMN = 60, HOT_PERCENT = 20, WARM_PERCENT = 5 };
 
@@ -31,13 +30,7 @@ void text_print(FILE *out, bool colour, enum text_style style, const char *forma
                                 [STYLE_RED] = 31,
                                 [STYLE_GREEN] = 32,
                                 [STYLE_YELLOW] = 33};
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = NULL;
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
+    AUTO_FREE char *text = FORMATTED(format);
     AUTO_BUFFER struct buffer printable = {0};
     text_append_printable(&printable, text);
     if (colour && style != STYLE_PLAIN)

@@ -31,7 +31,7 @@ struct location {
     uint64_t address; /* in the process where it was first seen */
     enum landmark landmark;
     const char *implementation; /* of the Lisp in its process; or NULL */
-    bool is_sbcl;
+    bool is_sbcl, is_ccl;
     const struct frame_rule *rule; /* NULL without an unwind table */
     /* The machine code around it, if it has no rule: all of `function`, or a little. */
     const uint8_t *bytes;

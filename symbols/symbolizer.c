@@ -252,6 +252,8 @@ static struct meaning find_meaning(struct image *image, uint64_t address, uint64
         location->implementation = process_names_implementation(&image->names);
         location->is_sbcl =
             location->implementation && text_starts_with(location->implementation, "SBCL");
+        location->is_ccl =
+            location->implementation && text_starts_with(location->implementation, "CCL");
     }
     if (!location->bytes)
         find_bytes(image, &match, location);

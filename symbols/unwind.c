@@ -43,7 +43,12 @@ static bool view_code(const struct unwind_input *input, const struct location *l
         .is_routine = location->function ? location->function->is_routine
                                          : location->kind == LOCATION_UNNAMED,
     };
-    return location->bytes && input->machine == MACHINE_X86_64;
+    if (!location->bytes || input->machine != MACHINE_X86_64)
+        return false;
+    /* CCL's simplest functions make no frame. */
+    if (location->is_ccl && location->function && !x86_is_past_prologue(code))
+        code->is_routine = true;
+    return true;
 }
 
 /* Whether the call that returns to LOCATION was one that made a frame for its callee. */
@@ -70,7 +75,8 @@ static bool is_frame_chain(const struct unwind_input *input, uint64_t frame, boo
         const struct location *caller = locate(input, pc, true);
         if (caller->landmark == LANDMARK_ROOT)
             return true;
-        if (caller->kind != LOCATION_CODE && caller->kind != LOCATION_UNCERTAIN && !((links || !is_lisp) && caller->module))
+        if (caller->kind != LOCATION_CODE && caller->kind != LOCATION_UNCERTAIN &&
+            !((links || !is_lisp) && caller->module))
             return false;
         frame = next;
     }
@@ -105,8 +111,13 @@ static enum frame_step follow_frame_pointer(struct walk *walk)
     if (frame % WORD || frame < walk->input->stack.start)
         return STEP_FAILED;
     uint64_t next;
-    if (!stack_window_read(&walk->input->stack, frame, &next) ||
-        !stack_window_read(&walk->input->stack, frame + WORD, &registers->pc))
+    if (!stack_window_read(&walk->input->stack, frame, &next))
+        return STEP_BEYOND_WINDOW;
+    bool has_return = stack_window_read(&walk->input->stack, frame + WORD, &registers->pc);
+    /* CCL's outermost frame is only a zero. */
+    if (!next && (!has_return || locate(walk->input, registers->pc, true)->kind != LOCATION_FILE))
+        return STEP_OUTERMOST;
+    if (!has_return)
         return STEP_BEYOND_WINDOW;
     if (next == frame)
         return STEP_FAILED;
@@ -134,7 +145,8 @@ static enum frame_step read_code(struct walk *walk, const struct code_view *code
 
 static enum frame_step follow_rule(struct walk *walk, const struct location *location)
 {
-    enum frame_step result = frame_rule_apply(location->rule, &walk->input->stack, &walk->registers);
+    enum frame_step result =
+        frame_rule_apply(location->rule, &walk->input->stack, &walk->registers);
     if (result != STEP_FAILED || registers_have(&walk->registers, walk->fp))
         return result;
     search_frame_pointer(walk, location);

@@ -6,6 +6,7 @@
 enum {
     RBX = 3,
     WORD = 8,
+    PUSH_RBP = 0x55,
     FUNCTION_STEPS = 6,  /* an epilogue is no longer */
     ROUTINE_STEPS = 200, /* a routine is followed to its end */
     CALL_SEQUENCE_BYTES = 40,
@@ -89,7 +90,7 @@ bool x86_is_calling(const struct code_view *code)
         size_t at = code->offset - back;
         struct x86_instruction link;
         struct x86_instruction move;
-        if ((code->bytes[at] & 0xf0) != 0x40 && code->bytes[at] != 0x55)
+        if ((code->bytes[at] & 0xf0) != 0x40 && code->bytes[at] != PUSH_RBP)
             continue;
         if (!decode_at(code, at, &link) || !decode_at(code, at + link.length, &move) ||
             !sets_frame_pointer(&move))
@@ -118,6 +119,12 @@ bool x86_is_jump(const struct code_view *code)
 {
     struct x86_instruction instruction;
     return decode_at(code, code->offset, &instruction) && instruction.operation == X86_JUMP;
+}
+
+bool x86_is_past_prologue(const struct code_view *code)
+{
+    static const uint8_t prologue[] = {PUSH_RBP, 0x48, 0x89, 0xe5};
+    return memmem(code->bytes, code->offset, prologue, sizeof prologue) != NULL;
 }
 
 uint64_t x86_frame_size(const struct code_view *code)
@@ -305,6 +312,13 @@ static void choose_branch(struct run *run, const struct x86_instruction *branch)
         run->offset += (size_t)branch->immediate;
 }
 
+/* Whether INSTRUCTION, which has just run, is the second of PUSH RBP and MOV RBP, RSP. */
+static bool ends_prologue(const struct run *run, const struct x86_instruction *instruction)
+{
+    return sets_frame_pointer(instruction) && run->offset > instruction->length &&
+           run->code->bytes[run->offset - instruction->length - 1] == PUSH_RBP;
+}
+
 static enum x86_outcome run_ahead(struct run *run)
 {
     const struct code_view *code = run->code;
@@ -332,8 +346,7 @@ static enum x86_outcome run_ahead(struct run *run)
             execute(run, &instruction);
         }
 
-        if (!code->is_sbcl && sets_frame_pointer(&instruction)) {
-            /* The usual prologue has just ended. */
+        if (!code->is_sbcl && ends_prologue(run, &instruction)) {
             leave(run);
             return arrive(run, pop(run), X86_RETURNED);
         }

@@ -40,5 +40,8 @@ bool x86_is_entering(const struct code_view *code);
 /* Whether the instruction here is an unconditional jump. */
 bool x86_is_jump(const struct code_view *code);
 
+/* Whether PUSH RBP and MOV RBP, RSP stand anywhere before the address. */
+bool x86_is_past_prologue(const struct code_view *code);
+
 /* The bytes that an SBCL function keeps below its frame pointer; 0 if its start does not say. */
 uint64_t x86_frame_size(const struct code_view *code);

@@ -1,7 +1,5 @@
 #include "util/buffer.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,15 +35,8 @@ void buffer_append_text(struct buffer *buffer, const char *text)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text;
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
-    buffer_append(buffer, text, (size_t)length);
-    free(text);
+    AUTO_FREE char *text = FORMATTED(format);
+    buffer_append_text(buffer, text);
 }
 
 void buffer_consume(struct buffer *buffer, size_t size)

@@ -1,21 +1,7 @@
 #include "util/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Formats the enclosing function's variable arguments into a new string. */
-#define FORMATTED(format)                                                                          \
-    ({                                                                                             \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        char *formatted;                                                                           \
-        if (vasprintf(&formatted, format, arguments) < 0)                                          \
-            memory_exhausted();                                                                    \
-        va_end(arguments);                                                                         \
-        formatted;                                                                                 \
-    })
 
 struct error *error_create(enum error_kind kind, const char *format, ...)
 {

@@ -1,6 +1,5 @@
 #include "util/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,14 +48,15 @@ char *copy_string(const char *string)
     return string ? copy_bytes(string, strlen(string)) : NULL;
 }
 
+char *format_list(const char *format, va_list arguments)
+{
+    char *string;
+    return checked(vasprintf(&string, format, arguments) < 0 ? NULL : string);
+}
+
 char *format_string(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *string;
-    int length = vasprintf(&string, format, arguments);
-    va_end(arguments);
-    return checked(length < 0 ? NULL : string);
+    return FORMATTED(format);
 }
 
 void free_indirect(void *address_of_pointer)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -33,5 +34,17 @@ __attribute__((returns_nonnull)) void *copy_bytes(const void *bytes, size_t size
 /* Returns NULL for NULL. */
 char *copy_string(const char *string);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_string(const char *format, ...);
+__attribute__((format(printf, 1, 0), returns_nonnull)) char *format_list(const char *format,
+                                                                         va_list arguments);
+
+/* In a function with variable arguments after FORMAT: a new string made from them. */
+#define FORMATTED(format)                                                                          \
+    ({                                                                                             \
+        va_list formatted_arguments;                                                               \
+        va_start(formatted_arguments, format);                                                     \
+        char *formatted = format_list(format, formatted_arguments);                                \
+        va_end(formatted_arguments);                                                               \
+        formatted;                                                                                 \
+    })
 
 void free_indirect(void *address_of_pointer);

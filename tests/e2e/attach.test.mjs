@@ -3,7 +3,15 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { fixture, lispPerf, execute, program, sbcl, scratchFile, start } from "./support/lisp-perf.mjs";
+import {
+  fixture,
+  lispPerf,
+  execute,
+  program,
+  sbcl,
+  scratchFile,
+  start,
+} from "./support/lisp-perf.mjs";
 import { asNobody, needsNobody } from "./support/nobody.mjs";
 import { count, parseFolded, total } from "./support/stacks.mjs";
 
@@ -19,7 +27,11 @@ async function server(t) {
   );
   const lisp = start(t, sbcl.script(script));
   await lisp.waitFor(/UP/);
-  return { ...lisp, pid: String(lisp.child.pid), send: (text) => lisp.child.stdin.write(`${text}\n`) };
+  return {
+    ...lisp,
+    pid: String(lisp.child.pid),
+    send: (text) => lisp.child.stdin.write(`${text}\n`),
+  };
 }
 
 async function attach(t, lisp, ...flags) {

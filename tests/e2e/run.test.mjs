@@ -35,7 +35,10 @@ test("input, output, errors and the exit status are the command's", () => {
   const { stdout, stderr, status } = run(shell(`cat; ${BUSY}; echo oops >&2; exit 7`), [], {
     input: "some\ninput",
   });
-  assert.deepEqual({ stdout, stderr, status }, { stdout: "some\ninput", stderr: "oops\n", status: 7 });
+  assert.deepEqual(
+    { stdout, stderr, status },
+    { stdout: "some\ninput", stderr: "oops\n", status: 7 },
+  );
 });
 
 test("descriptors, signal settings, limits, priority and environment are as without us", () => {
@@ -180,7 +183,9 @@ for (const lisp of sbcls) {
     const command = `exec '${program}' run -o p.folded -- '${lisp.command}' --no-userinit`;
     const running = start(t, ["script", "-qec", command, "/dev/null"]);
     const type = (text) => running.child.stdin.write(text);
-    type(`(load ${JSON.stringify(lispProgram("(define after () (for-seconds 1/5 (burn 99)))"))})\n`);
+    type(
+      `(load ${JSON.stringify(lispProgram("(define after () (for-seconds 1/5 (burn 99)))"))})\n`,
+    );
     type(`(progn (print (* 111 111)) (finish-output) (loop))\n`);
     await running.waitFor(/12321/);
     type("\x03");

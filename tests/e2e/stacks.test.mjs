@@ -87,15 +87,19 @@ for (const lisp of sbcls) {
     assert.match(stderr, /bignum/i);
   });
 
-  test(`${lisp.label}: a deep stack is whole, and a deeper one says it is cut`, lisp.needs(), () => {
-    const { stacks } = own(lisp, "deep");
-    assertBelow(stacks, "STACKS::WITHIN-REACH", "STACKS::DEEP", 85);
-    for (const { frames } of stacks.filter(({ frames }) => frames.includes("STACKS::DEEP"))) {
-      const depth = frames.filter((name) => name === "STACKS::DESCEND").length;
-      if (frames.includes("STACKS::WITHIN-REACH")) assert.equal(depth, 1001);
-    }
-    assertBelow(stacks, "STACKS::BEYOND-REACH", "[truncated]", 100);
-  });
+  test(
+    `${lisp.label}: a deep stack is whole, and a deeper one says it is cut`,
+    lisp.needs(),
+    () => {
+      const { stacks } = own(lisp, "deep");
+      assertBelow(stacks, "STACKS::WITHIN-REACH", "STACKS::DEEP", 85);
+      for (const { frames } of stacks.filter(({ frames }) => frames.includes("STACKS::DEEP"))) {
+        const depth = frames.filter((name) => name === "STACKS::DESCEND").length;
+        if (frames.includes("STACKS::WITHIN-REACH")) assert.equal(depth, 1001);
+      }
+      assertBelow(stacks, "STACKS::BEYOND-REACH", "[truncated]", 100);
+    },
+  );
 
   test(`${lisp.label}: callbacks, handlers and the collector have callers`, lisp.needs(), () => {
     const { stacks, stderr } = own(lisp, "crossing");

@@ -125,7 +125,7 @@ export function start(t, [command, ...args], options = {}) {
 
 /** Waits until `check` returns something true, and returns that. */
 export async function eventually(check, describe = () => String(check)) {
-  for (const deadline = Date.now() + 120_000; Date.now() < deadline; ) {
+  for (const deadline = Date.now() + 120_000; Date.now() < deadline;) {
     const value = await check();
     if (value) return value;
     await new Promise((resolve) => setTimeout(resolve, 10));
