@@ -253,7 +253,7 @@ static struct meaning find_meaning(struct image *image, uint64_t address, uint64
         location->is_sbcl =
             location->implementation && text_starts_with(location->implementation, "SBCL");
         location->is_ccl =
-            location->implementation && text_starts_with(location->implementation, "CCL");
+            location->implementation && text_starts_with(location->implementation, "Clozure");
     }
     if (!location->bytes)
         find_bytes(image, &match, location);
