@@ -110,7 +110,7 @@ static struct error *find_process(const char *operand, struct process_status *pr
 
 static struct error *make_map(const char *operand, const char *path)
 {
-    struct process_status process;
+    struct process_status process = {0};
     TRY(find_process(operand, &process));
     if (!path && has_agent(process.pid)) {
         message("the agent in process %d keeps its perf map up to date already", process.pid);

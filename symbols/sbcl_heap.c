@@ -28,10 +28,10 @@ static struct sbcl_heap *heap_of(const struct code_source *source)
     return (struct sbcl_heap *)source;
 }
 
-/* Blobs without a serial are trampolines, and their contents are not worth sharing. */
+/* Returns 0 if BLOB's contents cannot be shared. Those of all funcallable instances are alike. */
 static uint64_t contents_key(const struct code_blob *blob)
 {
-    return blob->serial ? blob->size << 32 | blob->serial : 0;
+    return blob->serial || !blob->text_offset ? blob->size << 32 | blob->serial : 0;
 }
 
 enum look { LOOK_FOUND, LOOK_EMPTY, LOOK_FAILED };
