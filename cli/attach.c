@@ -97,7 +97,8 @@ const struct command command_attach = {
         "Ctrl-C is pressed or the process ends. The process is never stopped.\n\n"
         "SBCL's names are read from its heap. Any Lisp that has called (lisp-perf:start-agent) has "
         "names too.",
-    .groups = {&record_options, &output_options, &filter_options, &attach_options, &continuous_options},
+    .groups = {&record_options, &output_options, &filter_options, &attach_options,
+               &continuous_options},
     .fewest_operands = 1,
     .most_operands = 1,
     .main = attach_main,

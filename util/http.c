@@ -120,8 +120,9 @@ struct error *http_post(struct http_client *client, const struct http_request *r
 
 static struct error *not_built(void)
 {
-    return error_create(ERROR_UNSUPPORTED, "this lisp-perf was built without libcurl; install its "
-                                           "headers (Debian: libcurl4-openssl-dev) and build again");
+    return error_create(ERROR_UNSUPPORTED,
+                        "this lisp-perf was built without libcurl; install its "
+                        "headers (Debian: libcurl4-openssl-dev) and build again");
 }
 
 struct error *http_client_create(struct http_client **client)

@@ -34,7 +34,9 @@ static const struct dialect {
     const char *words[8]; /* that run SCRIPT and exit */
 } dialects[] = {
     {"SBCL", "(sb-ext:gc :full t)", {"--script", SCRIPT}},
-    {"CCL", "(ccl:gc)", {"--no-init", "--batch", "--quiet", "--load", SCRIPT, "--eval", "(ccl:quit)"}},
+    {"CCL",
+     "(ccl:gc)",
+     {"--no-init", "--batch", "--quiet", "--load", SCRIPT, "--eval", "(ccl:quit)"}},
     {"ECL", "(ext:gc t)", {"--norc", "--shell", SCRIPT}},
 };
 
@@ -45,7 +47,8 @@ static struct error *find_dialect(const char *lisp, const struct dialect **diale
     TRY(launch_create(&(struct arguments){.operands = words, .operand_count = 1}, &launch));
     const char *name = launch_lisp_name(launch);
     if (launch_obstacle(launch))
-        return error_create(ERROR_UNSUPPORTED, "%s", launch_obstacle(launch));
+        return error_create(ERROR_UNSUPPORTED, "%s; name a plain Lisp with its usual image",
+                            launch_obstacle(launch));
     for (*dialect = dialects; name && *dialect < dialects + COUNT_OF(dialects); ++*dialect)
         if (strcmp((*dialect)->name, name) == 0)
             return NULL;

@@ -79,9 +79,8 @@ static struct error *check_label(const char *label)
                             "--label \"%s\" needs a value without { } , = or control characters",
                             label);
     if (text_starts_with(label, SERVICE_LABEL) && value[name_length(value, "_.-")])
-        return error_create(ERROR_USAGE,
-                            "--label \"%s\": a service's name has letters, digits, _ . and -",
-                            label);
+        return error_create(
+            ERROR_USAGE, "--label \"%s\": a service's name has letters, digits, _ . and -", label);
     return NULL;
 }
 
@@ -194,9 +193,9 @@ struct error *pyroscope_send(struct pyroscope *pyroscope, const struct parcel *p
                              uint64_t timeout)
 {
     uint64_t from = parcel->from / 1000, until = MAX(parcel->until / 1000, from + 1);
-    AUTO_FREE char *url =
-        format_string("%s?name=%s&from=%" PRIu64 "&until=%" PRIu64 "&format=pprof&spyName=lisp-perf",
-                      pyroscope->endpoint, buffer_text(&pyroscope->series), from, until);
+    AUTO_FREE char *url = format_string(
+        "%s?name=%s&from=%" PRIu64 "&until=%" PRIu64 "&format=pprof&spyName=lisp-perf",
+        pyroscope->endpoint, buffer_text(&pyroscope->series), from, until);
     struct http_request request = {
         .url = url,
         .headers = (const char *const *)pyroscope->headers.items,

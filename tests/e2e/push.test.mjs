@@ -1,0 +1,163 @@
+// attach --push, against a stand-in for Pyroscope on the loopback interface.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import http from "node:http";
+import test from "node:test";
+import { pprof, pprofSelf } from "./support/exports.mjs";
+import * as support from "./support/lisp-perf.mjs";
+import { startSteady } from "./support/steady.mjs";
+
+const { eventually, lispPerf, program, sbcl, scratch, scratchFile, start } = support;
+
+const TOKEN = "made-up-token-4711";
+const environment = (more) => ({
+  ...process.env,
+  no_proxy: "*",
+  LISP_PERF_PUSH_TOKEN: TOKEN,
+  ...more,
+});
+
+/** `answer(number, response)` may leave a request waiting. */
+async function standIn(t, answer = (_, response) => response.end()) {
+  const requests = [];
+  const server = http.createServer((request, response) => {
+    const chunks = [];
+    request.on("data", (chunk) => chunks.push(chunk));
+    request.on("end", () => {
+      const { pathname, searchParams } = new URL(request.url, "http://127.0.0.1");
+      const { method, headers } = request;
+      const query = Object.fromEntries(searchParams);
+      requests.push({ method, headers, pathname, query, body: Buffer.concat(chunks) });
+      answer(requests.length, response);
+    });
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  t.after(() => (server.closeAllConnections(), server.close()));
+  return { requests, url: `http://127.0.0.1:${server.address().port}` };
+}
+
+async function push(t, url, flags = [], variables = {}) {
+  const { pid } = await startSteady(t);
+  const command = [program, "attach", "--every", "0.1", "--push", url, ...flags, String(pid)];
+  return start(t, command, { env: environment(variables) });
+}
+
+async function stop(profiler) {
+  profiler.child.kill("SIGTERM");
+  const { status } = await profiler.ended;
+  assert.ok(!(profiler.stdout + profiler.stderr).includes(TOKEN));
+  return status;
+}
+
+// Without --push's library, the first thing that is said is that.
+const probe = ["attach", "--push", "http://127.0.0.1", "-o", "-", String(process.pid)];
+const lacksCurl = /libcurl/.test(lispPerf(probe).stderr);
+const needsPush = (...names) => (lacksCurl ? { skip: "no libcurl" } : sbcl.needs(...names));
+
+test("periods arrive as the ingest API asks, and pprof reads them", needsPush("go"), async (t) => {
+  const { requests, url } = await standIn(t);
+  const labels = ["--label", "env=live & well", "--label", "service_name=shop", "--label", "a.b=é"];
+  const flags = [...labels, "--every", "1"];
+  const profiler = await push(t, `${url}/under/`, flags, { LISP_PERF_PUSH_TENANT: "team" });
+  await eventually(() => requests.length >= 2);
+  assert.equal(await stop(profiler), 0, profiler.stderr);
+  assert.deepEqual(fs.readdirSync(profiler.cwd), []);
+  assert.match(profiler.stderr, new RegExp(`${requests.length} of \\d+ periods pushed`));
+
+  const { method, pathname, query, headers, body } = requests[1];
+  assert.deepEqual([method, pathname, query.format], ["POST", "/under/ingest", "pprof"]);
+  assert.equal(query.name, "shop{env=live & well,a.b=é}");
+  assert.ok(Math.abs(query.from - Date.now() / 1000) < 600 && query.until - query.from > 0);
+  assert.equal(headers.authorization, `Bearer ${TOKEN}`);
+  assert.equal(headers["x-scope-orgid"], "team");
+  const file = scratchFile("period.pb.gz", body);
+  assert.match(pprof(file, "-raw"), /PeriodType: cpu nanoseconds/);
+  assert.ok(pprofSelf(file)["STEADY::HEAVY"] > 0);
+});
+
+test(
+  "with a user, the token is a password; the process names the service",
+  needsPush(),
+  async (t) => {
+    const { requests, url } = await standIn(t);
+    const profiler = await push(t, url, [], { LISP_PERF_PUSH_USER: "42" });
+    const { headers, query } = await eventually(() => requests[0]);
+    assert.equal(headers.authorization, `Basic ${Buffer.from(`42:${TOKEN}`).toString("base64")}`);
+    assert.equal(query.name, "sbcl{}");
+    assert.equal(await stop(profiler), 0);
+  },
+);
+
+test("a period is sent again after a passing failure, and none is lost", needsPush(), async (t) => {
+  const { requests, url } = await standIn(t, (number, response) => {
+    if (number === 1) response.destroy();
+    else response.writeHead(number === 2 ? 503 : 200).end();
+  });
+  const profiler = await push(t, url, ["--every", "0.5"]);
+  await profiler.waitFor(/pushing works again/);
+  assert.equal(await stop(profiler), 0, profiler.stderr);
+  assert.ok(requests[2].body.equals(requests[0].body));
+  assert.equal(profiler.stderr.match(/cannot push/g).length, 1);
+});
+
+for (const [status, remedy] of [
+  [401, /HTTP 401; check LISP_PERF_PUSH_TOKEN/],
+  [307, /HTTP 307; redirects are not followed/],
+]) {
+  test(`HTTP ${status} is told with a remedy, not retried or followed`, needsPush(), async (t) => {
+    const { requests, url } = await standIn(t, (_, response) => {
+      response.writeHead(status, { location: "/elsewhere" }).end(`you sent ${TOKEN}`);
+    });
+    const profiler = await push(t, url);
+    await eventually(() => requests.length >= 2);
+    assert.equal(await stop(profiler), 1);
+    assert.match(profiler.stderr, remedy);
+    assert.ok(!requests[1].body.equals(requests[0].body));
+    assert.ok(requests.every(({ pathname }) => pathname === "/ingest"));
+  });
+}
+
+test(
+  "a silent server times out, fills the queue, and holds up no period",
+  needsPush(),
+  async (t) => {
+    const { url } = await standIn(t, () => {});
+    const folder = scratch();
+    const profiler = await push(t, url, ["-F", "99", "-o", folder, "--keep", "9999"]);
+    await profiler.waitFor(/pushing is too far behind/);
+    await profiler.waitFor(/cannot push to .*Timeout/);
+    assert.equal(await stop(profiler), 1);
+    const files = fs.readdirSync(folder).length;
+    assert.ok(files > 64);
+    assert.match(
+      profiler.stderr,
+      new RegExp(`${files} of ${files} periods written, 0 of ${files}`),
+    );
+  },
+);
+
+test("bad URLs, labels and tokens are refused, and no secret is shown", needsPush(), async (t) => {
+  const { requests, url } = await standIn(t);
+  const refusals = [
+    [["--push", url.replace("http", "ftp")], /starts with http/],
+    [["--push", url.replace("//", `//me:${TOKEN}@`)], /password in the URL/],
+    [["--push", `${url}?token=${TOKEN}`], /no query/],
+    [["--push", url, "--label", "plain"], /not KEY=VALUE/],
+    [["--push", url, "--label", "__name__=x"], /not KEY=VALUE/],
+    [["--push", url, "--label", "a=b,c"], /needs a value without/],
+    [["--push", url, "--label", "service_name=a b"], /a service's name/],
+    [
+      ["--push", url],
+      /TOKEN holds a space, a line break/,
+      { LISP_PERF_PUSH_TOKEN: `${TOKEN}\nA: b` },
+    ],
+  ];
+  for (const [flags, pattern, variables] of refusals) {
+    const command = ["attach", "--duration", "0.1", ...flags, String(process.pid)];
+    const { status, stderr } = lispPerf(command, { env: environment(variables) });
+    assert.match(stderr, pattern);
+    assert.equal(status, 2);
+    assert.ok(!stderr.includes(TOKEN));
+  }
+  assert.equal(requests.length, 0);
+});
