@@ -206,8 +206,8 @@ static void describe_recording(const struct recording *recording,
     profile->duration = recording->last_sample - recording->first_sample;
     if (recording->epoch && recording->first_sample)
         profile->started = (recording->epoch + recording->first_sample) / MILLISECOND;
-    else if (options->recorded_at > profile->duration)
-        profile->started = (options->recorded_at - profile->duration) / MILLISECOND;
+    else if (options->symbols.recorded_at > profile->duration)
+        profile->started = (options->symbols.recorded_at - profile->duration) / MILLISECOND;
 }
 
 static void note_other_events(const struct recording *recording, const char *name,
@@ -251,12 +251,12 @@ static struct error *prepare_options(const struct arguments *arguments, int desc
     TRY(choose_counter(recording, arguments_text(arguments, "event", NULL), &options->counter));
     const struct perf_event_attr *attr = &recording->counters.items[options->counter].attr;
     options->machine = recording_machine(recording);
-    options->is_monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC &&
-                            attr->sample_type & PERF_SAMPLE_TIME;
-    options->is_other_machine = is_other_machine(recording);
+    options->symbols.is_monotonic = attr->use_clockid && attr->clockid == CLOCK_MONOTONIC &&
+                                    attr->sample_type & PERF_SAMPLE_TIME;
+    options->symbols.is_other_machine = is_other_machine(recording);
     struct stat status;
     if (fstat(descriptor, &status) == 0)
-        options->recorded_at = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+        options->symbols.recorded_at = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
     return NULL;
 }
 
@@ -295,12 +295,12 @@ struct error *perf_input_read(const struct arguments *arguments, const char *nam
     CLEANUP(selection_deinit) struct selection selection = {0};
     TRY(selection_parse(arguments, &selection));
     struct pipeline_options options = {
-        .map = arguments_text(arguments, "map", NULL),
-        .symfs = arguments_text(arguments, "symfs", NULL),
+        .symbols.map = arguments_text(arguments, "map", NULL),
+        .symbols.symfs = arguments_text(arguments, "symfs", NULL),
         .wants = selection_is_everything(&selection) ? NULL : selection_wants,
         .wants_context = &selection,
     };
-    TRY(check_folder(options.symfs));
+    TRY(check_folder(options.symbols.symfs));
     /* Waiting for the end of a pipe also means that the maps of its processes are complete. */
     AUTO_CLOSE int file = -1;
     struct error *error = error_context(spool(descriptor, start, size, &file), "%s", name);

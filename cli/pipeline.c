@@ -42,16 +42,12 @@ static void reset_event_counts(struct pipeline *pipeline)
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **out)
 {
     struct symbolizer *symbolizer;
-    TRY(symbolizer_create(&(struct symbolizer_options){options->is_live, options->is_monotonic,
-                                                       options->is_other_machine,
-                                                       options->recorded_at, options->map,
-                                                       options->symfs, options->journal},
-                          &symbolizer));
+    TRY(symbolizer_create(&options->symbols, &symbolizer));
     struct pipeline *pipeline = *out = allocate(1, sizeof *pipeline);
     pipeline->options = *options;
     pipeline->symbolizer = symbolizer;
     pipeline->awaited_pid = options->launched_pid;
-    pipeline->kernel.time = options->recorded_at;
+    pipeline->kernel.time = options->symbols.recorded_at;
     reset_tallies(pipeline);
     return NULL;
 }
@@ -159,7 +155,7 @@ static struct placement place_anew(struct pipeline *pipeline, const struct event
 static struct placement place_sample(struct pipeline *pipeline, const struct event *event,
                                      struct image *image)
 {
-    if (pipeline->options.is_live || event->sample.stack.size)
+    if (pipeline->options.symbols.is_live || event->sample.stack.size)
         return place_anew(pipeline, event, image);
     struct placement *placement = chain_cache_get(
         &pipeline->raw.chains, image_generation(image, event->time), &event->sample);
@@ -227,9 +223,9 @@ static void accept_mapping(struct pipeline *pipeline, const struct event *event)
         .start = mapping->start,
         .size = mapping->size,
         .offset = mapping->offset,
-        .mapped_by = pipeline->options.recorded_at,
+        .mapped_by = pipeline->options.symbols.recorded_at,
     };
-    if (pipeline->options.is_live)
+    if (pipeline->options.symbols.is_live)
         request.mapped_by =
             clock_read(CLOCK_REALTIME) - (event->time ? clock_now() - event->time : 0);
     symbolizer_map(pipeline->symbolizer, event->pid, &request);
@@ -264,7 +260,7 @@ static void accept_fork(struct pipeline *pipeline, const struct event *event)
 /* A recording of whole CPUs has samples of a thread after its exit record. */
 static void accept_exit(struct pipeline *pipeline, const struct event *event)
 {
-    if (pipeline->options.is_live && thread_table_remove(&pipeline->threads, event->tid))
+    if (pipeline->options.symbols.is_live && thread_table_remove(&pipeline->threads, event->tid))
         symbolizer_exit(pipeline->symbolizer, event->pid);
 }
 
@@ -340,7 +336,7 @@ static void add_notes(struct pipeline *pipeline, struct profile *profile)
                      "%s samples are at addresses where entries of the perf map overlap; the later "
                      "entry was used, as perf does, and it may be the wrong one",
                      text_grouped(raw->contested).text);
-    if (raw->uncertain && !pipeline->options.is_monotonic)
+    if (raw->uncertain && !pipeline->options.symbols.is_monotonic)
         profile_note(profile,
                      "%s samples are at addresses that had several owners, and are [unknown]; "
                      "record with \"perf record -k mono\" to tell them apart",
@@ -350,9 +346,10 @@ static void add_notes(struct pipeline *pipeline, struct profile *profile)
 static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
 {
     const struct pipeline_options *options = &pipeline->options;
-    if (!pipeline->kernel_symbols && pipeline->raw.has_kernel_frames && !options->is_other_machine)
+    if (!pipeline->kernel_symbols && pipeline->raw.has_kernel_frames &&
+        !options->symbols.is_other_machine)
         pipeline->kernel_symbols =
-            kernel_symbols_create(options->is_live ? NULL : &pipeline->kernel);
+            kernel_symbols_create(options->symbols.is_live ? NULL : &pipeline->kernel);
     return pipeline->kernel_symbols;
 }
 
@@ -372,7 +369,7 @@ struct profile *pipeline_take_profile(struct pipeline *pipeline)
         profile_thread(profile, thread->pid, thread->tid, thread->name);
     naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
                                             kernel_symbols_of(pipeline),
-                                            !pipeline->options.is_other_machine,
+                                            !pipeline->options.symbols.is_other_machine,
                                             raw->samples < NOTABLE_SAMPLES},
                    raw->tables, profile);
     add_notes(pipeline, profile);

@@ -3,19 +3,14 @@
 
 #include "perf/event.h"
 #include "profile/profile.h"
+#include "symbols/symbolizer.h"
 
 struct pipeline_options {
     enum machine machine;
-    bool is_live;          /* the processes are running here and now */
-    bool is_monotonic;     /* event times are on CLOCK_MONOTONIC, like the journals' */
-    bool is_other_machine; /* recorded under another kernel */
-    uint64_t recorded_at;  /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
-    const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
-    const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
-    const char *journal;   /* where a live process keeps its journal, if not in /tmp; or NULL */
-    int32_t launched_pid;  /* if its agent starts, the samples until then are left out; or 0 */
-    uint64_t max_samples;  /* later ones are left out; 0 for no limit */
-    uint32_t counter;      /* the one whose samples are tallied; the others are only counted */
+    struct symbolizer_options symbols;
+    int32_t launched_pid; /* if its agent starts, the samples until then are left out; or 0 */
+    uint64_t max_samples; /* later ones are left out; 0 for no limit */
+    uint32_t counter;     /* the one whose samples are tallied; the others are only counted */
     /* Keep only these samples; each may be NULL. */
     bool (*wants)(void *context, int32_t pid, int32_t tid, const char *thread_name);
     void *wants_context;

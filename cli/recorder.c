@@ -165,9 +165,9 @@ static struct error *create_pipeline(struct recorder *recorder, const struct arg
 {
     struct pipeline_options options = {
         .machine = MACHINE_HOST,
-        .is_live = true,
-        .is_monotonic = true,
-        .journal = arguments_text(arguments, "journal", NULL),
+        .symbols = {.is_live = true,
+                    .is_monotonic = true,
+                    .journal = arguments_text(arguments, "journal", NULL)},
         .launched_pid = recorder->target.has_agent ? recorder->target.pid : 0,
         .max_samples = recorder->max_samples,
     };

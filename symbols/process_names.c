@@ -34,8 +34,8 @@ static void describe_owner(struct process_names *names)
     const struct naming_context *context = names->context;
     names->owner =
         (struct code_owner){.pid = names->pid, .inner_pid = names->pid, .user = geteuid()};
-    if (!context->is_live) {
-        names->owner.not_after = context->symfs ? 0 : context->recorded_at;
+    if (!context->options.is_live) {
+        names->owner.not_after = context->options.symfs ? 0 : context->options.recorded_at;
         return;
     }
     struct process_status status;
@@ -59,9 +59,11 @@ static void open_files(struct process_names *names, const char *root)
 {
     struct code_owner owner = names->owner;
     owner.root = root;
-    owner.jitdump = names->context->journal ? names->context->journal : names->jitdump;
+    owner.jitdump =
+        names->context->options.journal ? names->context->options.journal : names->jitdump;
     struct error *error = code_files_open_journal(&owner, &names->journal);
-    bool is_comparable = names->context->is_monotonic && names->journal && names->journal->started;
+    bool is_comparable =
+        names->context->options.is_monotonic && names->journal && names->journal->started;
     if (is_comparable && names->journal->started < names->began) {
         /* It describes what the process was before its exec, and so does the map. */
         destroy_source(TAKE(names->journal));
@@ -79,7 +81,7 @@ static void open_files(struct process_names *names, const char *root)
 static void search_files(struct process_names *names)
 {
     const struct naming_context *context = names->context;
-    if (context->is_live) {
+    if (context->options.is_live) {
         char root[sizeof "/proc/-2147483648/root"];
         snprintf(root, sizeof root, "/proc/%d/root", names->pid);
         if (access(root, F_OK) == 0)
@@ -89,9 +91,9 @@ static void search_files(struct process_names *names)
         names->next_search = clock_now() + SEARCH_INTERVAL;
         return;
     }
-    if (context->symfs)
-        open_files(names, context->symfs);
-    if (!names->journal && !names->map && !context->is_other_machine)
+    if (context->options.symfs)
+        open_files(names, context->options.symfs);
+    if (!names->journal && !names->map && !context->options.is_other_machine)
         open_files(names, "");
 }
 
@@ -102,7 +104,7 @@ static bool search(struct process_names *names)
         return false;
     const struct code_source *earlier_map = names->map;
     search_files(names);
-    if (!names->journal && names->context->is_live && !names->has_tried_heap) {
+    if (!names->journal && names->context->options.is_live && !names->has_tried_heap) {
         names->has_tried_heap = true;
         names->heap_error = sbcl_heap_open(names->pid, &names->heap);
         return true;
@@ -133,7 +135,7 @@ static enum code_answer ask(const struct process_names *names, struct code_sourc
     *match = (struct code_match){.until = FOREVER};
     if (!source)
         return CODE_NONE;
-    if (names->context->is_monotonic)
+    if (names->context->options.is_monotonic)
         return source->methods->find(source, address, time, match);
     enum code_answer answer = source->methods->find(source, address, ANY_TIME, match);
     match->until = FOREVER;
@@ -169,7 +171,7 @@ enum code_answer process_names_find(struct process_names *names, uint64_t addres
     /* A forked child has its parent's code, until its own agent has told anew what it has. */
     uint64_t own_from = process_names_agent_started(names);
     bool is_inherited =
-        names->parent && (!own_from || (names->context->is_monotonic && time < own_from));
+        names->parent && (!own_from || (names->context->options.is_monotonic && time < own_from));
     /* Only an agent would have told of changes since the fork; a heap is read afresh. */
     if (answer == CODE_FOUND || !is_inherited || (!names->parent->journal && names->heap))
         return answer;

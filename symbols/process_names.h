@@ -5,16 +5,12 @@
 #pragma once
 
 #include "symbols/code_files.h"
+#include "symbols/symbolizer.h"
 #include "util/string_set.h"
 
 /* Shared by all processes. */
 struct naming_context {
-    bool is_live;
-    bool is_monotonic;
-    bool is_other_machine;
-    uint64_t recorded_at;
-    const char *symfs;
-    const char *journal;       /* where a live process keeps its journal, if not in /tmp */
+    struct symbolizer_options options;
     struct code_source *given; /* the user's own file, which replaces all others; or NULL */
     struct string_set warnings;
 };

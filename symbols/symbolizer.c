@@ -44,17 +44,9 @@ struct error *symbolizer_create(const struct symbolizer_options *options, struct
     if (options->map)
         TRY(code_files_open_named(options->map, &given));
     struct symbolizer *symbolizer = *out = allocate(1, sizeof *symbolizer);
-    symbolizer->context = (struct naming_context){
-        .is_live = options->is_live,
-        .is_monotonic = options->is_monotonic,
-        .is_other_machine = options->is_other_machine,
-        .recorded_at = options->recorded_at,
-        .symfs = string_set_intern(&symbolizer->paths, options->symfs),
-        .journal = string_set_intern(&symbolizer->paths, options->journal),
-        .given = given,
-    };
-    symbolizer->modules = module_set_create(
-        &(struct module_options){symbolizer->context.symfs, options->is_other_machine});
+    symbolizer->context = (struct naming_context){*options, given};
+    symbolizer->modules =
+        module_set_create(&(struct module_options){options->symfs, options->is_other_machine});
     return NULL;
 }
 
@@ -156,7 +148,7 @@ void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct modul
         forget_meanings(image);
     } else if (mapping.path) {
         struct module_request own = *request;
-        own.live_pid = symbolizer->context.is_live ? pid : 0;
+        own.live_pid = symbolizer->context.options.is_live ? pid : 0;
         mapping.module = module_set_open(symbolizer->modules, &own);
     }
     if (address_space_map(&image->space, &mapping))
@@ -167,7 +159,7 @@ void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct modul
 static const uint8_t *copy_code(const struct image *image, uint64_t address, size_t size)
 {
     struct symbolizer *symbolizer = image->symbolizer;
-    if (!symbolizer->context.is_live || size > MAX_FUNCTION_BYTES)
+    if (!symbolizer->context.options.is_live || size > MAX_FUNCTION_BYTES)
         return NULL;
     AUTO_FREE uint8_t *bytes = allocate(size, 1);
     if (process_read(image->names.pid, address, bytes, size) != size)
@@ -346,7 +338,7 @@ static void warn_of_image(struct symbolizer *symbolizer, const struct image *ima
         return;
     string_set_intern(
         &symbolizer->context.warnings,
-        symbolizer->context.is_live
+        symbolizer->context.options.is_live
             ? "code made at run time has no names; in a Lisp, call (lisp-perf:start-agent) at "
               "start-up"
             : "code made at run time has no names, since no /tmp/perf-PID.map was found; record "

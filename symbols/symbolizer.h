@@ -3,6 +3,7 @@
 
 #include "symbols/location.h"
 
+/* The strings must outlive the symbolizer. */
 struct symbolizer_options {
     bool is_live;          /* the processes are running here and now */
     bool is_monotonic;     /* event times are on CLOCK_MONOTONIC, like the journals' */
