@@ -1,4 +1,4 @@
-// The panel about the selected function: where it is, what it costs, who calls it and whom it calls.
+// The panel about the selected function: its source, its cost, its callers and its callees.
 import { derived } from "../data/analysis.js";
 import { hueOf } from "../data/model.js";
 import { neighboursOf, ranked } from "../data/scope.js";

@@ -85,7 +85,8 @@ export function drawSummary(app) {
     byId("facts"),
     facts.map((fact) => element("li", "", printable(String(fact)))),
   );
-  drawSplit(model);
+  // Wrappers see only Lisp functions, so the other kinds would be unmeasured rather than zero.
+  if (model.counts !== "calls") drawSplit(model);
   const remarks = [
     ...model.advice.map(({ text, remedy, functions }) =>
       element(

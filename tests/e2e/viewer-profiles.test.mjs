@@ -182,6 +182,7 @@ test("profiles of calls and of bytes have their own words, and follow the weight
   assert.deepEqual(await headings(calls), ["Total", "Calls", "Self", "Self time", "Function"]);
   assert.deepEqual(await cells(calls), ["100.0% 2 3.00 ms", "25.0% 1,000 1.00 ms"]);
   assert.equal(await calls.textContent("#facts"), "1,002 calls");
+  assert.equal(await calls.textContent("#legend"), "");
 
   const events = [{ name: "alloc", unit: "bytes" }];
   const bytes = await open(pageOf(savedProfile(samples, { events })), { fragment });
