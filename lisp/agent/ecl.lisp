@@ -42,9 +42,10 @@
   (let ((began (monotonic-time)))
     (when (and *search-wanted-p* (>= began (max *earliest-search* *next-search*)))
       (setf *search-wanted-p* (plusp *loads*)
-            *next-search* (+ began (floor (- began *last-change*) 2)))
-      (prog1 (find-new-code)
-        (setf *earliest-search* (+ began (* +search-patience+ (- (monotonic-time) began))))))))
+            *next-search* (+ began (floor (- began *last-change*) 4)))
+      (multiple-value-bind (cost codes) (measure-cost #'find-new-code)
+        (setf *earliest-search* (+ began (* +search-patience+ cost)))
+        codes))))
 
 (declaim (ftype (function (integer) *) note-loads))
 (defun note-loads (change)

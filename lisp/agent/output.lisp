@@ -19,6 +19,7 @@
 (define-c-function c-mmap "mmap" :long :long :long :int :int :int :long)
 
 (defconstant +clock-monotonic+ 1)
+(defconstant +clock-thread-time+ 3)
 (defconstant +rlimit-fsize+ 1)
 (defconstant +seek-set+ 0)
 (defconstant +seek-current+ 1)
@@ -46,11 +47,22 @@
 (defun thread-id ()
   (values (c-syscall (if (arm-p) 178 186))))
 
+(declaim (ftype (function (integer) (values integer &optional)) read-clock))
+(defun read-clock (clock)
+  (let ((timespec (make-octets 16)))
+    (c-clock-gettime clock timespec)
+    (+ (* (get-number timespec 0 8) 1000000000) (get-number timespec 8 4))))
+
 (defun monotonic-time ()
   "Returns the nanoseconds on CLOCK_MONOTONIC, the clock of the journal and the sampler."
-  (let ((timespec (make-octets 16)))
-    (c-clock-gettime +clock-monotonic+ timespec)
-    (+ (* (get-number timespec 0 8) 1000000000) (get-number timespec 8 4))))
+  (read-clock +clock-monotonic+))
+
+(declaim (ftype (function (function) (values integer t &optional)) measure-cost))
+(defun measure-cost (function)
+  "Returns the nanoseconds of CPU time that a call of FUNCTION takes, and its value."
+  (let* ((before (read-clock +clock-thread-time+))
+         (value (funcall function)))
+    (values (- (read-clock +clock-thread-time+) before) value)))
 
 (defun file-size-limit ()
   (let ((limits (make-octets 16)))
