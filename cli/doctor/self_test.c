@@ -40,20 +40,12 @@ static const struct dialect {
     {"ECL", "(ext:gc t)", {"--norc", "--shell", SCRIPT}},
 };
 
-static struct error *find_dialect(const char *lisp, const struct dialect **dialect)
+static const struct dialect *dialect_named(const char *name)
 {
-    AUTO_LAUNCH struct launch *launch = NULL;
-    char *words[] = {(char *)lisp, NULL};
-    TRY(launch_create(&(struct arguments){.operands = words, .operand_count = 1}, &launch));
-    const char *name = launch_lisp_name(launch);
-    if (launch_obstacle(launch))
-        return error_create(ERROR_UNSUPPORTED, "%s; name a plain Lisp with its usual image",
-                            launch_obstacle(launch));
-    for (*dialect = dialects; name && *dialect < dialects + COUNT_OF(dialects); ++*dialect)
-        if (strcmp((*dialect)->name, name) == 0)
-            return NULL;
-    return error_create(ERROR_UNSUPPORTED, "it is not SBCL, CCL or ECL; if it is a script that "
-                                           "starts one of them, name that Lisp itself");
+    for (size_t i = 0; name && i < COUNT_OF(dialects); i++)
+        if (strcmp(dialects[i].name, name) == 0)
+            return &dialects[i];
+    return NULL;
 }
 
 struct trial {
@@ -142,7 +134,7 @@ static void quote_messages(const struct trial *trial, struct buffer *out)
 }
 
 static struct error *profile_trial(const char *lisp, const struct dialect *dialect,
-                                   struct buffer *messages, struct profile **profile)
+                                   struct buffer *messages, struct buffer *saved)
 {
     CLEANUP(trial_deinit) struct trial trial;
     TRY(trial_init(&trial, dialect));
@@ -154,9 +146,7 @@ static struct error *profile_trial(const char *lisp, const struct dialect *diale
     struct error *failure = await_run(child);
     quote_messages(&trial, messages);
     TRY(error_remedy(failure, "see whether this Lisp can compile a function without lisp-perf"));
-    AUTO_BUFFER struct buffer text = {0};
-    TRY(file_read_rest(trial.profile, MAX_PROFILE_BYTES, &text));
-    return saved_read(buffer_text(&text), text.size, profile);
+    return file_read_rest(trial.profile, MAX_PROFILE_BYTES, saved);
 }
 
 static bool stack_holds(const struct profile *profile, uint32_t stack, const char *name)
@@ -196,22 +186,37 @@ static void judge(struct findings *findings, const char *lisp, const struct prof
                  holds ? "" : expectation->remedy, holds ? "" : messages);
 }
 
-bool self_test_run(struct findings *findings, const char *lisp, bool is_optional)
+static struct error *examine(struct findings *findings, const char *lisp, struct buffer *messages)
 {
-    const struct dialect *dialect = NULL;
-    AUTO_ERROR struct error *error = find_dialect(lisp, &dialect);
-    if (error && is_optional && error->number == ENOENT)
-        return false;
-    AUTO_BUFFER struct buffer messages = {0};
+    AUTO_LAUNCH struct launch *launch = NULL;
+    char *words[] = {(char *)lisp, NULL};
+    TRY(launch_create(&(struct arguments){.operands = words, .operand_count = 1}, &launch));
+    if (launch_obstacle(launch))
+        return error_create(ERROR_UNSUPPORTED, "%s; name a plain Lisp with its usual image",
+                            launch_obstacle(launch));
+    const struct dialect *dialect = dialect_named(launch_lisp_name(launch));
+    if (!dialect)
+        return error_create(ERROR_UNSUPPORTED, "it is not SBCL, CCL or ECL; if it is a script that "
+                                               "starts one of them, name that Lisp itself");
+    AUTO_BUFFER struct buffer saved = {0};
     AUTO_PROFILE struct profile *profile = NULL;
-    if (error || (error = profile_trial(lisp, dialect, &messages, &profile))) {
-        findings_add(findings, FINDING_FAILURE, lisp, "%s%s", error->message,
-                     buffer_text(&messages));
-        return true;
-    }
+    TRY(profile_trial(lisp, dialect, messages, &saved));
+    TRY(saved_read(buffer_text(&saved), saved.size, &profile));
     findings_add(findings, FINDING_OK, lisp, "%s runs under lisp-perf",
                  *profile->implementation ? profile->implementation : dialect->name);
     for (size_t i = 0; i < COUNT_OF(expectations); i++)
-        judge(findings, lisp, profile, &expectations[i], buffer_text(&messages));
+        judge(findings, lisp, profile, &expectations[i], buffer_text(messages));
+    return NULL;
+}
+
+bool self_test_run(struct findings *findings, const char *lisp, bool is_optional)
+{
+    AUTO_BUFFER struct buffer messages = {0};
+    AUTO_ERROR struct error *error = examine(findings, lisp, &messages);
+    if (error && is_optional && launch_failure_status(error) == EXIT_NOT_FOUND)
+        return false;
+    if (error)
+        findings_add(findings, FINDING_FAILURE, lisp, "%s%s", error->message,
+                     buffer_text(&messages));
     return true;
 }

@@ -17,7 +17,7 @@ struct delivery;
 /* Checks -o, -f, --keep, --push and --label. ARGUMENTS must outlive DELIVERY. */
 MUST_CHECK struct error *delivery_create(const struct arguments *arguments, pid_t pid,
                                          struct delivery **delivery);
-void delivery_destroy_indirect(struct delivery **delivery);
+void delivery_destroy_indirect(struct delivery **address);
 
 /* Takes PROFILE over, and returns at once. */
 void delivery_give(struct delivery *delivery, struct profile *profile);
