@@ -3,9 +3,11 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(REQUIRED_CFLAGS) \
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers
 AM_LDFLAGS = -Wl,--as-needed
+AM_MAKEFLAGS = --no-print-directory
 ARFLAGS = cr
 # capstone and libcurl are opened only when used: linking them costs every start several milliseconds.
-LDADD = liblispperf.a $(REQUIRED_LIBS) $(NCURSES_LIBS) $(LIBIBERTY_LIBS) -ldl -lm
+libraries = $(REQUIRED_LIBS) $(NCURSES_LIBS) $(LIBIBERTY_LIBS) -ldl -lm
+LDADD = liblispperf.a $(libraries)
 
 bin_PROGRAMS = lisp-perf
 noinst_LIBRARIES = liblispperf.a
@@ -35,7 +37,5 @@ include mk/viewer.am
 include mk/repl.am
 include mk/heap.am
 include mk/servers.am
+include mk/checks.am
 include mk/release.am
-
-check-local: all
-	$(srcdir)/tests/run $(abs_builddir)

@@ -34,11 +34,20 @@ AC_ARG_WITH([libiberty],
 AS_IF([test "$with_libiberty" != no], [
     AC_CHECK_HEADER([libiberty/demangle.h], [AC_CHECK_LIB([iberty], [cplus_demangle], [
         AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle C++ and Rust names.])
-        LIBIBERTY_LIBS=-liberty])])])
+        LIBIBERTY_LIBS=-liberty])])
+    AS_IF([test -z "$LIBIBERTY_LIBS"], [
+        AS_IF([test "$with_libiberty" = yes], [AC_MSG_ERROR([libiberty was not found])])
+        AC_MSG_WARN([libiberty was not found: building without demangling])])])
 AC_SUBST([LIBIBERTY_LIBS])
 
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
 AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
+
+AC_ARG_VAR([TEST_SUITES], [the suites that make check runs, such as "unit report"; all if empty])
+
+AM_CONDITIONAL([CAN_RUN_PROGRAM], [test "$cross_compiling" != yes])
+AM_COND_IF([CAN_RUN_PROGRAM], [],
+    [AC_MSG_NOTICE([cross-compiling: no man page or completions; "lisp-perf manual" prints them])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,4 +1,7 @@
-/* Runs the unit tests: all, or those whose file or name holds the first argument. */
+/*
+ * Runs the unit tests: all, or those whose file or name holds the first argument. If UNIT_RESULTS
+ * names a file, it gets a line for each test, which starts PASS, FAIL or SKIP.
+ */
 #include "tests/unit.h"
 
 #include "util/file.h"
@@ -17,6 +20,8 @@ static VECTOR(struct test {
     void (*run)(void);
 }) tests;
 static unsigned skipped;
+static const char *skip_reason; /* of the current test */
+static FILE *results;
 
 void unit_register(const char *file, const char *name, void (*test)(void))
 {
@@ -43,6 +48,7 @@ void unit_skip(const char *reason)
 {
     printf("\nSKIP %s: %s", CU_get_current_test()->pName, reason);
     skipped++;
+    skip_reason = reason;
 }
 
 void unit_check_equal(const char *file, int line, const char *what, uint64_t actual,
@@ -90,6 +96,17 @@ const char *unit_source_path(const char *relative)
     return path;
 }
 
+static void write_result(CU_pTest test, CU_pSuite suite, CU_pFailureRecord failure)
+{
+    (void)suite;
+    if (skip_reason)
+        fprintf(results, "SKIP %s: %s\n", test->pName, skip_reason);
+    else
+        fprintf(results, "%s %s\n", failure ? "FAIL" : "PASS", test->pName);
+    fflush(results);
+    skip_reason = NULL;
+}
+
 int main(int count, char **words)
 {
     const char *wanted = count > 1 ? words[1] : "";
@@ -101,8 +118,11 @@ int main(int count, char **words)
         CU_pSuite suite = CU_get_suite(test->file);
         CU_add_test(suite ? suite : CU_add_suite(test->file, NULL, NULL), test->name, test->run);
     }
-    CU_basic_set_mode(CU_BRM_SILENT);
-    CU_basic_run_tests();
+    const char *path = getenv("UNIT_RESULTS");
+    results = path ? fopen(path, "we") : NULL;
+    if (results)
+        CU_set_test_complete_handler(write_result);
+    CU_run_all_tests();
     CU_basic_show_failures(CU_get_failure_list());
     unsigned run = CU_get_number_of_tests_run();
     unsigned failed = CU_get_number_of_tests_failed();
