@@ -15,27 +15,14 @@ EXTRA_DIST =
 CLEANFILES =
 BUILT_SOURCES =
 
-# util/, perf/, symbols/, profile/ and html/: code that neither prints nor exits.
-liblispperf_a_SOURCES =
-lisp_perf_SOURCES =
-lisp_perf_LDFLAGS = $(AM_LDFLAGS) -Wl,--whole-archive,liblispperf.a,--no-whole-archive
-
 check_PROGRAMS =
 if HAVE_CUNIT
 check_PROGRAMS += tests/unit
 endif
-tests_unit_SOURCES =
 tests_unit_LDADD = $(LDADD) $(CUNIT_LIBS)
 
-include mk/core.am
-include mk/agent.am
-include mk/perf-data.am
-include mk/native.am
-include mk/reports.am
-include mk/exports.am
-include mk/viewer.am
-include mk/repl.am
-include mk/heap.am
-include mk/servers.am
+include mk/sources.am
+include mk/embedded.am
+include mk/systemd.am
 include mk/checks.am
 include mk/release.am

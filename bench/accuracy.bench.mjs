@@ -3,7 +3,8 @@
 // stacks come from `perf script`. sb-sprof's come from its own traces. Kernel frames are left out.
 import path from "node:path";
 import { prefixShare, unknownShare } from "../tests/e2e/support/accuracy.mjs";
-import { ecl, needs, sbcls, shared } from "../tests/e2e/support/lisp-perf.mjs";
+import { ecl, needs, sbcls, scratchFile, shared } from "../tests/e2e/support/lisp-perf.mjs";
+import { publicCopy } from "../tests/e2e/support/nobody.mjs";
 import { count, shareErrors } from "../tests/e2e/support/stacks.mjs";
 import { profilers } from "./profilers.mjs";
 import { interleave, printTable, skipUnless, spread } from "./support.mjs";
@@ -57,4 +58,12 @@ async function compare(lisp, contenders, names) {
 for (const lisp of sbcls.filter(({ command }) => command)) {
   await compare(lisp, profilers, Object.keys(measures));
 }
-if (ecl.command) await compare(ecl, { "lisp-perf": profilers["lisp-perf"] }, ["split"]);
+if (ecl.command) {
+  // ECL's LOAD of a source file makes bytecode, so compile the workload first.
+  const compiled = (lisp, file) => {
+    const folder = publicCopy(workloads);
+    const forms = `(load "${folder}/common.lisp") (load (compile-file "${folder}/${path.basename(file)}"))`;
+    return profilers["lisp-perf"](lisp, scratchFile("main.lisp", forms));
+  };
+  await compare(ecl, { "lisp-perf": compiled }, ["split"]);
+}

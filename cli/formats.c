@@ -2,20 +2,6 @@
 
 #include "util/text.h"
 
-#pragma weak format_html
-#pragma weak format_flat
-#pragma weak format_callers
-#pragma weak format_callees
-#pragma weak format_graph
-#pragma weak format_tree
-#pragma weak format_folded
-#pragma weak format_svg
-#pragma weak format_json
-#pragma weak format_speedscope
-#pragma weak format_chrome
-#pragma weak format_pprof
-#pragma weak format_dot
-
 static const struct format *const formats[] = {
     &format_html,   &format_flat,   &format_callers, &format_callees, &format_graph,
     &format_tree,   &format_folded, &format_svg,     &format_json,    &format_speedscope,
@@ -24,10 +10,7 @@ static const struct format *const formats[] = {
 
 const struct format *format_at(size_t index)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i] && index-- == 0)
-            return formats[i];
-    return NULL;
+    return index < COUNT_OF(formats) ? formats[index] : NULL;
 }
 
 const struct format *format_named(const char *name)

@@ -83,7 +83,7 @@ struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
 {
     struct pipeline_progress progress = pipeline->progress;
     progress.samples = pipeline->raw.samples;
-    progress.lost = pipeline->raw.lost;
+    progress.agent_started = pipeline->agent_started;
     pipeline->progress = (struct pipeline_progress){0};
     return progress;
 }

@@ -35,7 +35,8 @@ struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);
 struct pipeline_progress {
     bool wants_more_stack;
     size_t stack_used;
-    uint64_t samples, lost; /* in the profile being made */
+    uint64_t samples;       /* in the profile being made */
+    uint64_t agent_started; /* the time before which samples were left out; or 0 */
 };
 
 struct pipeline_progress pipeline_progress(struct pipeline *pipeline);

@@ -75,5 +75,4 @@ void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, uint32_t threa
     uint64_t period = raw->samples ? raw->weight / raw->samples : 1;
     uint32_t stack = profile_stack(raw->tables, NO_INDEX, RAW_LOST);
     add_tally(raw, time, (struct tally){stack, thread, 0, count, count * period});
-    raw->lost += count;
 }

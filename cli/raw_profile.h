@@ -14,7 +14,7 @@ enum { RAW_TRUNCATED, RAW_LOST, FIRST_LOCATION };
 struct raw_profile {
     struct profile *tables; /* only its threads, stacks, tallies and timeline are in use */
     uint64_t first_time, last_time;
-    uint64_t samples, weight, lost;
+    uint64_t samples, weight;
     uint64_t contested, uncertain; /* samples with a frame of that sort */
     bool has_kernel_frames;
     struct chain_cache chains;

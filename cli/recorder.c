@@ -282,6 +282,7 @@ static void take_in(struct recorder *recorder, uint64_t now, uint64_t hold)
         error_destroy(wall_advance(recorder->wall, recorder->flushed, !hold));
     struct pipeline_progress progress = pipeline_progress(recorder->pipeline);
     recorder->samples = progress.samples;
+    recorder->period_start = MAX(recorder->period_start, progress.agent_started);
     choose_width(recorder, &progress, is_pressed);
 }
 

@@ -4,8 +4,8 @@
 #include "util/cursor.h"
 
 #ifdef HAVE_CAPSTONE
+#include "util/library.h"
 #include <capstone.h>
-#include <dlfcn.h>
 
 /* The library is opened only here: linking it would cost every start several milliseconds. */
 struct capstone {
@@ -18,12 +18,8 @@ struct capstone {
 static bool load_capstone(struct capstone *capstone)
 {
     AUTO_FREE char *name = format_string("libcapstone.so.%d", CS_API_MAJOR);
-    void *library = dlopen(name, RTLD_LAZY);
-    if (!library)
-        return false;
-    *capstone = (struct capstone){dlsym(library, "cs_open"), dlsym(library, "cs_close"),
-                                  dlsym(library, "cs_disasm"), dlsym(library, "cs_free")};
-    return capstone->open && capstone->close && capstone->disassemble && capstone->free;
+    return library_load(name, (const char *[]){"cs_open", "cs_close", "cs_disasm", "cs_free", NULL},
+                        capstone);
 }
 
 enum {

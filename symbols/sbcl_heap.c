@@ -5,7 +5,7 @@
 #include "symbols/sbcl/threads.h"
 #include "symbols/sbcl/watch.h"
 
-enum { LOOKS = 2, KEPT_BYTES = 4 << 20, KEPT_THREAD_NAMES = 4096, THREAD_SCAN_SHARE = 50 };
+enum { LOOKS = 2, KEPT_BYTES = 512 << 10, KEPT_THREAD_NAMES = 256, THREAD_SCAN_SHARE = 50 };
 #define LONGEST_WAIT (250 * MILLISECOND)
 #define THREAD_NAME_LIFE (100 * MILLISECOND)
 
