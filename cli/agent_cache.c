@@ -225,7 +225,6 @@ void agent_cache_compile(const struct agent_cache *cache, const char *path)
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     status_clear();
-    if (child > 0 && status == 0) {
-        AUTO_CLOSE int created = open(stamp, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    }
+    if (child > 0 && status == 0)
+        close_indirect(&(int){open(stamp, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)});
 }

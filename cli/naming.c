@@ -247,6 +247,8 @@ void naming_convert(const struct naming_options *options, const struct profile *
                     struct profile *profile)
 {
     struct naming naming = {options, profile, lisp_sources_create()};
+    vector_reserve(&naming.frames, 1);
+    vector_reserve(&naming.origins, 1);
     naming.first_frames =
         allocate(FIRST_LOCATION + options->locations->locations.count, sizeof(uint32_t));
     AUTO_FREE uint32_t *stacks = allocate(raw->stacks.count, sizeof *stacks);

@@ -22,7 +22,7 @@ struct pipeline;
 
 MUST_CHECK struct error *pipeline_create(const struct pipeline_options *options,
                                          struct pipeline **pipeline);
-void pipeline_destroy_indirect(struct pipeline **pipeline);
+void pipeline_destroy_indirect(struct pipeline **address);
 
 /* Declares the next counter, before its first event. Counters are numbered from 0. */
 void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit);

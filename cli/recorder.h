@@ -26,7 +26,7 @@ MUST_CHECK struct error *recorder_check(const struct arguments *arguments);
 MUST_CHECK struct error *recorder_create(const struct arguments *arguments,
                                          const struct recorder_target *target,
                                          struct recorder **recorder);
-void recorder_destroy_indirect(struct recorder **recorder);
+void recorder_destroy_indirect(struct recorder **address);
 
 /*
  * Waits for at most about 10 ms, and takes in what was sampled. It must be called without long

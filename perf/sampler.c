@@ -219,7 +219,7 @@ static struct error *open_threads(struct sampler *sampler)
     CLEANUP(word_map_deinit) struct word_map seen = {0};
     for (int scan = 0; scan < MAX_THREAD_SCANS; scan++) {
         size_t known = seen.count;
-        AUTO_ERROR struct error *gone = process_threads(sampler->options.pid, &threads);
+        error_destroy(process_threads(sampler->options.pid, &threads));
         vector_each (tid, &threads) {
             if (word_map_find(&seen, (uint64_t)*tid))
                 continue;

@@ -181,7 +181,7 @@ static const uint8_t *function_bytes(const struct image *image, const struct cod
 static void find_bytes(const struct image *image, const struct code_match *match,
                        struct location *location)
 {
-    if (location->kind == LOCATION_CODE) {
+    if (location->function) {
         location->bytes = function_bytes(image, match);
         location->byte_count = (uint32_t)location->function->size;
         location->byte_offset = (uint32_t)location->position;

@@ -81,6 +81,9 @@ static bool decode_shape(struct decoding *decoding, char shape)
 /* MAP is 1 for opcodes after 0F, 2 after 0F 38 and 3 after 0F 3A. */
 static bool decode_escaped(struct decoding *decoding, unsigned map)
 {
+    static const uint8_t alone[] = {0x05, 0x0b, 0x31, 0x77, 0xa2};
+    static const uint8_t with_byte[] = {0x70, 0x71, 0x72, 0x73, 0xa4, 0xac,
+                                        0xba, 0xc2, 0xc4, 0xc5, 0xc6};
     unsigned opcode = cursor_u8(&decoding->cursor);
     if (map != 1)
         return decode_shape(decoding, map == 3 ? 'B' : 'm');
@@ -92,10 +95,9 @@ static bool decode_escaped(struct decoding *decoding, unsigned map)
     }
     if (opcode == 0x0b)
         decoding->instruction->operation = X86_TRAP;
-    if (memchr("\x05\x0b\x31\x77\xa2", (int)opcode, 5) || (opcode & 0xf8) == 0xc8)
+    if (memchr(alone, (int)opcode, sizeof alone) || (opcode & 0xf8) == 0xc8)
         return true;
-    bool has_byte = memchr("\x70\x71\x72\x73\xa4\xac\xba\xc2\xc4\xc5\xc6", (int)opcode, 11);
-    return decode_shape(decoding, has_byte ? 'B' : 'm');
+    return decode_shape(decoding, memchr(with_byte, (int)opcode, sizeof with_byte) ? 'B' : 'm');
 }
 
 static enum x86_operation arithmetic_operation(struct decoding *decoding)

@@ -146,7 +146,7 @@ TEST(data_that_follows_a_trace_record_is_stepped_over)
     put_words(&writer, PAYLOAD_SAMPLES * SAMPLE_SIZE, 0, 0, 0, 0);
     end_record(&writer);
     put_samples(&writer, PAYLOAD_SAMPLES + 2);
-    AUTO_READING struct reading reading = read_sound(&writer, 2);
+    __attribute__((unused)) AUTO_READING struct reading reading = read_sound(&writer, 2);
 }
 
 TEST(mappings_get_the_build_ids_that_come_after_them)

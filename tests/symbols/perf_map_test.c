@@ -44,8 +44,7 @@ TEST(every_spelling_of_a_map_is_read)
 {
     static const char *const spellings[] = {
         "1a0 10 f λ; x\n200 8 g\n",
-        "\xef\xbb\xbf"
-        "1A0 10 f λ; x\r\n\r\n200 8 g\r\n",
+        "\ufeff1A0 10 f λ; x\r\n\r\n200 8 g\r\n",
         "0x200\t0X8\tg\n\n  0x00000000000001a0   0x10   f λ; x  \n",
         "1a0 10 f λ; x\r200 8 g\r",
     };
