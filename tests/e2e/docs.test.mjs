@@ -35,7 +35,7 @@ const commandLines = (text) => {
 };
 
 /** These need a terminal, a client, privilege or another machine, or never end. Others test them. */
-const CANNOT_RUN = /lisp-perf (top|mcp) |--every|--push|sudo |docker |ssh |systemctl /;
+const CANNOT_RUN = /lisp-perf (top|mcp) |--every|--push|\/var\/lib\/|sudo |docker |ssh |systemctl /;
 
 let prepared;
 
@@ -57,6 +57,7 @@ function stage() {
   fs.writeFileSync(path.join(cwd, "server"), "#!/bin/sh\nexec sbcl --script app.lisp\n", {
     mode: 0o755,
   });
+  fs.symlinkSync(sbcl.command, path.join(cwd, "my-sbcl"));
   fs.symlinkSync(path.join(source, "examples"), path.join(cwd, "examples"));
   const env = {
     ...process.env,
