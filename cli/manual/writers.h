@@ -1,0 +1,13 @@
+/* The command table, written for other readers than --help. */
+#pragma once
+
+#include "cli/command.h"
+
+#include <stdio.h>
+
+void manual_write_man(FILE *out);
+void manual_write_markdown(FILE *out);
+
+void completion_write_bash(FILE *out);
+void completion_write_zsh(FILE *out);
+void completion_write_fish(FILE *out);
