@@ -4,7 +4,9 @@
 #include "util/process.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -131,6 +133,9 @@ static void describe_mapping(void *context, const struct process_region *region)
 /* A request with no size cannot be served by /proc/PID/map_files, as without privilege. */
 static void check_found_in_memory(struct workshop *shop, const char *build)
 {
+    uint8_t byte;
+    if (!process_read(getpid(), (uintptr_t)&id, &byte, 1) && errno == ENOSYS)
+        SKIP("there is no process_vm_readv, as under qemu-user");
     workshop_run(shop, build);
     void *library = dlopen(shop->path, RTLD_NOW);
     CHECK(library);
@@ -159,6 +164,8 @@ TEST(so_is_a_deleted_library_that_lld_linked)
 
 TEST(our_vdso_stands_only_for_that_of_this_kernel)
 {
+    if (!getauxval(AT_SYSINFO_EHDR))
+        SKIP("this process has no vdso, as under qemu-user");
     struct module_request request = {"[vdso]", .start = UINT64_C(0x7f0000000000)};
     struct module_set *here = module_set_create(&(struct module_options){0});
     struct module_set *there =

@@ -4,11 +4,16 @@ import { pathToFileURL } from "node:url";
 import { which } from "./lisp-perf.mjs";
 
 const executablePath = ["chromium", "chromium-browser", "google-chrome"].map(which).find(Boolean);
-const playwright = await import("playwright-core").catch(() => undefined);
+// On an older Node, importing Playwright ends the process.
+const isNodeRecent = parseInt(process.versions.node) >= 20;
+const playwright = isNodeRecent && (await import("playwright-core").catch(() => undefined));
 
 /** Options for test(), as from needs(). */
 export const needsBrowser = {
-  skip: !executablePath ? "chromium was not found" : !playwright && "playwright-core was not found",
+  skip:
+    (!executablePath && "chromium was not found") ||
+    (!isNodeRecent && "Playwright needs Node 20") ||
+    (!playwright && "playwright-core was not found"),
 };
 
 /** Starts a Chromium that reaches no network. The caller closes it. */
