@@ -13,7 +13,8 @@ enum { MAX_LISTING = 256 << 20, MAX_NOTES = 1 << 20, PAGE = 4096 };
 struct symbol {
     uint64_t address;
     const char *name;
-    char type; /* as nm prints it */
+    uint32_t position; /* in the listing */
+    char type;         /* as nm prints it */
     bool is_in_module;
     bool is_transient; /* a BPF program or trampoline, which may have been replaced since */
 };
@@ -37,6 +38,7 @@ static void parse_line(struct kernel_symbols *symbols, const char *line, const c
                 (struct symbol){
                     .address = address,
                     .name = arena_copy(&symbols->names, name, (tab ? tab : end) - name),
+                    .position = (uint32_t)symbols->table.count,
                     .type = rest[1],
                     .is_in_module = tab,
                     .is_transient =
@@ -50,19 +52,11 @@ static bool is_function(const struct symbol *symbol)
            strcmp(symbol->name, "_einittext") != 0;
 }
 
-/* Among aliases we choose as perf does: strong, global, with few underscores, long. */
+/* Among aliases perf takes the function that is listed last, since only that one gets a size. */
 static int compare_aliases(const struct symbol *one, const struct symbol *other)
 {
     int order = COMPARE(is_function(one), is_function(other));
-    if (!order)
-        order = COMPARE(one->type != 'W', other->type != 'W');
-    if (!order)
-        order = COMPARE(one->type == 'T', other->type == 'T');
-    if (!order)
-        order = COMPARE(strspn(other->name, "_"), strspn(one->name, "_"));
-    if (!order)
-        order = COMPARE(strlen(one->name), strlen(other->name));
-    return order ? order : strcmp(other->name, one->name);
+    return order ? order : COMPARE(one->position, other->position);
 }
 
 static int compare_symbols(const void *first, const void *second)

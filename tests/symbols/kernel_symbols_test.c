@@ -5,8 +5,8 @@
 
 static const char listing[] = "ffff1000 T _text\n"
                               "ffff1100 t __read_alias\n"
-                              "ffff1100 T read\n"
                               "ffff1100 W weak_read\n"
+                              "ffff1100 T read\n"
                               "ffff1200 T _etext\n"
                               "ffff1300 D jiffies\n"
                               "ffff8000 t mount\t[ext4]\n"
