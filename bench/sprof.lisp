@@ -11,7 +11,10 @@
                 (t (sb-sprof::node-name (sb-sprof::make-node info)))))
         (*package* (find-package :keyword))
         (*print-pretty* nil))
-    (substitute #\: #\; (if (stringp name) name (prin1-to-string name)))))
+    (map 'string
+         (lambda (character)
+           (case character (#\; #\FULLWIDTH_SEMICOLON) (#\Newline #\Space) (t character)))
+         (if (stringp name) name (prin1-to-string name)))))
 
 (defun write-stacks (path)
   (let ((samples 0))
