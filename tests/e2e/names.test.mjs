@@ -50,7 +50,7 @@ for (const lisp of sbcls) {
       const forms = `
         (defun work (first)
           (loop for number from first repeat 6
-                do (run-generation number '(burn 12000)) (sb-ext:gc)))
+                do (run-generation number '(burn 30000)) (sb-ext:gc)))
         (mapc #'sb-thread:join-thread
               (loop for first below 48 by 6
                     collect (sb-thread:make-thread #'work :arguments first)))
