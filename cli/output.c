@@ -40,17 +40,22 @@ static const struct option_spec output_specs[] = {
 
 const struct option_group output_options = {"Output", output_specs};
 
-struct error *outputs_create(const struct arguments *arguments, struct outputs **outputs)
+struct format_options output_format_options(const struct arguments *arguments)
 {
-    AUTO_OUTPUTS struct outputs *created = allocate(1, sizeof *created);
-    created->arguments = arguments;
-    created->options = (struct format_options){
+    return (struct format_options){
         .weights = arguments_have(arguments, "weights"),
         .thread_frames = arguments_have(arguments, "thread-frames"),
         .foreign_address = arguments_have(arguments, "show-foreign-address"),
         .min_percent = arguments_number(arguments, "min-percent", 0),
         .min_count = (uint64_t)arguments_number(arguments, "min-count", 0),
     };
+}
+
+struct error *outputs_create(const struct arguments *arguments, struct outputs **outputs)
+{
+    AUTO_OUTPUTS struct outputs *created = allocate(1, sizeof *created);
+    created->arguments = arguments;
+    created->options = output_format_options(arguments);
     TRY(destinations_find(arguments, "profile.html", &created->destinations));
     *outputs = TAKE(created);
     return NULL;

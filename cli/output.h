@@ -3,9 +3,11 @@
 
 #include "cli/arguments.h"
 #include "cli/filters.h"
-#include "profile/profile.h"
+#include "profile/format.h"
 
 extern const struct option_group output_options;
+
+struct format_options output_format_options(const struct arguments *arguments);
 
 struct outputs;
 

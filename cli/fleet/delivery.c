@@ -4,6 +4,7 @@
 #include "cli/fleet/pyroscope.h"
 #include "cli/formats.h"
 #include "cli/message.h"
+#include "cli/output.h"
 #include "util/clock.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -177,11 +178,7 @@ struct error *delivery_create(const struct arguments *arguments, pid_t pid, stru
     mallopt(M_ARENA_MAX, 1);
     AUTO_DELIVERY struct delivery *delivery = allocate(1, sizeof *delivery);
     delivery->is_quiet = arguments_have(arguments, "quiet");
-    delivery->options = (struct format_options){
-        .weights = arguments_have(arguments, "weights"),
-        .thread_frames = arguments_have(arguments, "thread-frames"),
-        .foreign_address = arguments_have(arguments, "show-foreign-address"),
-    };
+    delivery->options = output_format_options(arguments);
     if (arguments_have(arguments, "push"))
         TRY(open_network(delivery, arguments, pid));
     if (!delivery->pyroscope || arguments_have(arguments, "output") ||
