@@ -2,7 +2,7 @@
 // `perf record -g` runs the Lisp under `lisp-perf exec`, so that it has a complete perf map, and its
 // stacks come from `perf script`. sb-sprof's come from its own traces. Kernel frames are left out.
 import path from "node:path";
-import { prefixShare, unknownShare } from "../tests/e2e/support/accuracy.mjs";
+import { prefixShare } from "../tests/e2e/support/accuracy.mjs";
 import { ecl, needs, sbcls, scratchFile, shared } from "../tests/e2e/support/lisp-perf.mjs";
 import { publicCopy } from "../tests/e2e/support/nobody.mjs";
 import { count, shareErrors } from "../tests/e2e/support/stacks.mjs";
@@ -12,7 +12,7 @@ import { interleave, printTable, skipUnless, spread } from "./support.mjs";
 const workloads = shared("workloads");
 skipUnless(needs("perf", workloads));
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 2);
 const CHAIN = ["DRIVER", "OUTER", "MIDDLE", "INNER"].map((name) => `WORKLOAD::${name}`);
 const errors = ({ stacks, truth }) => [...shareErrors(stacks, truth).values()].map((e) => e || 0);
 const named = ({ stacks, truth }) => count(stacks, (frames) => frames.some((f) => truth.has(f)));
@@ -27,10 +27,7 @@ const ifNamed = (figure) => (run) => (named(run) ? figure(run) : NaN);
 const worstError = ifNamed((run) => Math.max(...errors(run)));
 const underClocked = ["samples under the clocked functions, % of their time", coverage];
 const measures = {
-  split: [
-    ["worst error, points", worstError],
-    ["samples with an unknown frame, %", ({ stacks }) => unknownShare(stacks)],
-  ],
+  split: [["worst error, points", worstError]],
   churn: [
     ["sum of errors, points", ifNamed((run) => errors(run).reduce((a, b) => a + b, 0))],
     underClocked,
