@@ -1,6 +1,7 @@
 #include "profile/amount.h"
 #include "profile/annotation_listing.h"
 #include "profile/disassembly.h"
+#include "util/search.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -21,14 +22,7 @@ struct listing {
 
 static uint32_t line_in_code(const struct code *code, uint32_t offset)
 {
-    size_t low = 0, high = code->line_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (code->lines[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, code->line_count, code->lines[i].offset <= offset);
     return low ? code->lines[low - 1].line : 0;
 }
 

@@ -1,17 +1,11 @@
 #include "symbols/address_space.h"
 
+#include "util/search.h"
+
 /* The index of the first mapping that ends after ADDRESS. */
 static size_t first_after(const struct address_space *space, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = space->mappings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, space->mappings.count, space->mappings.items[i].end <= address);
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)

@@ -1,6 +1,7 @@
 #include "symbols/code_history.h"
 
 #include "util/hash.h"
+#include "util/search.h"
 #include "util/vector.h"
 
 #include <string.h>
@@ -263,17 +264,7 @@ void code_history_trust_until(struct code_history *history, uint64_t time)
 
 /* In a vector that is in order of `until`, the position of the first item that outlasts TIME. */
 #define first_outlasting(vector, time)                                                             \
-    ({                                                                                             \
-        size_t low = 0;                                                                            \
-        for (size_t high = (vector)->count; low < high;) {                                         \
-            size_t middle = low + (high - low) / 2;                                                \
-            if ((vector)->items[middle].until > (time))                                            \
-                high = middle;                                                                     \
-            else                                                                                   \
-                low = middle + 1;                                                                  \
-        }                                                                                          \
-        low;                                                                                       \
-    })
+    COUNT_LEADING(at, (vector)->count, (vector)->items[at].until <= (time))
 
 static bool covers(const struct stay *stay, uint64_t address)
 {

@@ -2,6 +2,7 @@
 
 #include "symbols/debug_sections.h"
 #include "symbols/demangle.h"
+#include "util/search.h"
 #include "util/string_set.h"
 
 #include <dwarf.h>
@@ -49,14 +50,7 @@ static int compare_spans(const void *left, const void *right)
 
 static const struct span *find_span(const span_vector *spans, uint64_t address)
 {
-    size_t low = 0, high = spans->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spans->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, spans->count, spans->items[i].start <= address);
     return low && address < spans->items[low - 1].end ? &spans->items[low - 1] : NULL;
 }
 

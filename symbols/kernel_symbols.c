@@ -4,6 +4,7 @@
 #include "util/clock.h"
 #include "util/cursor.h"
 #include "util/file.h"
+#include "util/search.h"
 #include "util/vector.h"
 
 #include <elf.h>
@@ -164,14 +165,7 @@ const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t a
 {
     const struct symbol *table = symbols->table.items;
     address += symbols->shift;
-    size_t low = 0, high = symbols->table.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, symbols->table.count, table[i].address <= address);
     if (!low)
         return NULL;
     const struct symbol *symbol = &table[low - 1];

@@ -4,6 +4,8 @@
  */
 #include "symbols/overlay.h"
 
+#include "util/search.h"
+
 /* What is left of a layer during a merge. `first` may have lost its beginning. */
 struct remainder {
     struct overlay_range first;
@@ -84,14 +86,7 @@ void overlay_add(struct overlay *overlay, uint64_t start, uint64_t end, const vo
 
 static const struct overlay_range *find_in_layer(const overlay_layer *layer, uint64_t address)
 {
-    size_t low = 0, high = layer->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (layer->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, layer->count, layer->items[i].end <= address);
     return low < layer->count && layer->items[low].start <= address ? &layer->items[low] : NULL;
 }
 

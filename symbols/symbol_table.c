@@ -4,6 +4,7 @@
 #include "symbols/plt.h"
 #include "util/cursor.h"
 #include "util/hash.h"
+#include "util/search.h"
 #include "util/text.h"
 
 struct table_symbol {
@@ -195,14 +196,7 @@ static const char *readable_name(struct symbol_table *table, const char *name, c
 
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct native_symbol *found)
 {
-    size_t low = 0, high = table->symbols.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->symbols.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(i, table->symbols.count, table->symbols.items[i].start <= address);
     uint32_t index = low ? covering(table->symbols.items, low - 1, address) : NO_INDEX;
     if (index == NO_INDEX)
         return false;

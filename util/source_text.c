@@ -2,6 +2,7 @@
 
 #include "util/file.h"
 #include "util/regular_file.h"
+#include "util/search.h"
 
 #include <errno.h>
 
@@ -33,15 +34,7 @@ void source_text_deinit(struct source_text *text)
 
 uint32_t source_text_line_at(const struct source_text *text, size_t position)
 {
-    size_t low = 0, high = text->line_starts.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (text->line_starts.items[middle] <= position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_LEADING(i, text->line_starts.count, text->line_starts.items[i] <= position);
 }
 
 const char *source_text_line(const struct source_text *text, uint32_t line, size_t *size)

@@ -2,6 +2,7 @@
 
 #include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/structures.h"
+#include "util/search.h"
 
 enum {
     HEAP_PAGE_BYTES = 32768,
@@ -88,14 +89,9 @@ static bool read_text_blob(struct sbcl_image *image, uint64_t start, struct code
 /* Returns the start of the last code object of the core that is not after ADDRESS; or 0. */
 static uint64_t search_core_text(const struct sbcl_image *image, uint64_t address)
 {
-    size_t low = 0, high = image->core_code_offsets.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (image->core_code_offsets.items[middle] <= address - image->core_text.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        COUNT_LEADING(i, image->core_code_offsets.count,
+                      image->core_code_offsets.items[i] <= address - image->core_text.start);
     return low ? image->core_text.start + image->core_code_offsets.items[low - 1] : 0;
 }
 
