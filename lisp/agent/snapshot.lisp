@@ -8,6 +8,9 @@
 
 (defconstant +busy-interval+ 1/500 "Seconds between looks, while some code may move.")
 (defconstant +calm-interval+ 1/50 "Seconds between looks, while all code is pinned.")
+(defconstant +busy-linger+ 1000000000
+  "Nanoseconds for which looks stay frequent after code could last move. New code comes in bursts,
+and a collection between two looks leaves all that was new at the first of them without names.")
 (defconstant +pin-patience+ 20 "After pinning, wait this many times as long as it took.")
 
 (declaim (ftype (function (agent) *) look pin-pieces watch start-watcher stop-watcher))
@@ -33,16 +36,19 @@
                           (setf (agent-pin-wanted-p agent) t)))))))
 
 (defun watch (agent)
-  (let ((next-pin 0))
+  (let ((next-pin 0)
+        (busy-until (+ (monotonic-time) +busy-linger+)))
     (flet ((look-and-pin (agent)
              (look agent)
              (let ((began (monotonic-time)))
+               (when (agent-pieces agent)
+                 (setf busy-until (+ began +busy-linger+)))
                (when (and (agent-pin-p agent) (agent-pin-wanted-p agent) (>= began next-pin))
                  (let ((cost (measure-cost (lambda () (pin-pieces agent)))))
                    (setf next-pin (+ began (* +pin-patience+ cost))))))))
       (loop while (and (eq *agent* agent) (agent-watcher agent))
             do (call-with-agent #'look-and-pin)
-               (sleep (if (agent-pieces agent) +busy-interval+ +calm-interval+))))))
+               (sleep (if (< (monotonic-time) busy-until) +busy-interval+ +calm-interval+))))))
 
 (defun start-watcher (agent)
   (when (and (eq (agent-strategy agent) :snapshot) (not (agent-watcher agent)))
