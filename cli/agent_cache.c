@@ -162,13 +162,26 @@ static void append_code(struct buffer *out, const char *code)
     }
 }
 
+static void append_boot_loading(struct buffer *form, const struct agent_cache *cache)
+{
+    const char *wrapper = cache->launcher->boot_wrapper;
+    const char *inside = wrapper ? strstr(wrapper, "FORM") : NULL;
+    if (inside)
+        buffer_append(form, wrapper, (size_t)(inside - wrapper));
+    append_code(form, "(CL:LOAD ");
+    buffer_printf(form, "\"%s/boot.lisp\"", cache->folder);
+    append_code(form, " :VERBOSE () :PRINT ())");
+    if (inside)
+        buffer_append_text(form, inside + strlen("FORM"));
+}
+
 /* It is read after the init files, with any package and case, and puts the gensym counter back. */
 char *agent_cache_form(const struct agent_cache *cache, const char *options, const char *then)
 {
     struct buffer form = {0};
-    append_code(&form, "(CL:SETQ CL:*GENSYM-COUNTER* (CL:VALUES CL:*GENSYM-COUNTER* (CL:LOAD ");
-    buffer_printf(&form, "\"%s/boot.lisp\"", cache->folder);
-    append_code(&form, " :VERBOSE () :PRINT ()) (CL:FUNCALL (CL:INTERN ");
+    append_code(&form, "(CL:SETQ CL:*GENSYM-COUNTER* (CL:VALUES CL:*GENSYM-COUNTER* ");
+    append_boot_loading(&form, cache);
+    append_code(&form, " (CL:FUNCALL (CL:INTERN ");
     buffer_append_text(&form, "\"BOOT\" \"LISP-PERF-BOOT\") '(");
     for (size_t i = 0; i < cache->unit_count; i++)
         buffer_printf(&form, "%s\"unit%zu\"", i ? " " : "", i);

@@ -145,11 +145,18 @@ static void rewrite(const struct launch_request *request, const char *first_form
     words_append(out, rest, NULL);
 }
 
+/* To compile boot.lisp would take longer than to load the agent. EVAL compiles none of this. */
+static const char interpreted[] =
+    "(|CL|:|SETQ| |SB-EXT|:|*EVALUATOR-MODE*| (|CL|:|VALUES| |SB-EXT|:|*EVALUATOR-MODE*| "
+    "(|CL|:|IF| (|CL|:|FIND-PACKAGE| \"SB-EVAL\") "
+    "(|CL|:|SETQ| |SB-EXT|:|*EVALUATOR-MODE*| :|INTERPRET|)) FORM))";
+
 const struct launcher launcher_sbcl = {
     .name = "SBCL",
     .compiled_type = "fasl",
     .sources_before = (const char *[]){sbcl_system_source, NULL},
     .sources_after = (const char *[]){sbcl_code_source, sbcl_source, NULL},
+    .boot_wrapper = interpreted,
     .examine = examine,
     .rewrite = rewrite,
     .compile_words = (const char *[]){"--no-sysinit", "--no-userinit", "--non-interactive",

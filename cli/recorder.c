@@ -22,6 +22,8 @@ enum {
 /* How long samples may wait for a source of names to catch up: while recording, and at the end. */
 #define LONGEST_HOLD (2 * SECOND)
 #define LONGEST_FINAL_HOLD (500 * MILLISECOND)
+/* An agent is usually loaded by then. Samples that are taken in earlier are named from the heap. */
+#define AGENT_HEAD_START (60 * MILLISECOND)
 #define CHECK_INTERVAL (100 * MILLISECOND)
 /* How long the stack copies stay wide after they were last needed. It doubles with each relapse. */
 #define FIRST_WIDE_HOLD (100 * MILLISECOND)
@@ -60,6 +62,7 @@ struct recorder {
     uint64_t max_samples;
     int usual_priority;
 
+    uint64_t created;
     uint64_t start, end;   /* of the sampling, as planned and then as it was */
     uint64_t period_start; /* of the profile being made */
     uint64_t flushed;      /* the events up to this time have been taken in */
@@ -228,7 +231,8 @@ struct error *recorder_create(const struct arguments *arguments,
     if (!target->is_launched)
         TRY(meet_running_target(recorder));
 
-    recorder->start = recorder->period_start = clock_now() + delay;
+    recorder->created = clock_now();
+    recorder->start = recorder->period_start = recorder->created + delay;
     recorder->end = duration ? recorder->start + duration : FOREVER;
     if (!delay)
         begin(recorder);
@@ -272,7 +276,8 @@ static void take_in(struct recorder *recorder, uint64_t now, uint64_t hold)
     struct symbolizer *symbolizer = pipeline_symbolizer(recorder->pipeline);
     bool is_pressed = sampler_drain(recorder->sampler);
     symbolizer_refresh(symbolizer);
-    uint64_t horizon = symbolizer_horizon(symbolizer);
+    bool awaits_agent = recorder->target.has_agent && now < recorder->created + AGENT_HEAD_START;
+    uint64_t horizon = awaits_agent ? 0 : symbolizer_horizon(symbolizer);
     uint64_t until = MIN(now, MAX(horizon, now - hold));
     recorder->flushed = MAX(recorder->flushed, until);
     /* Only a file's reader has reasons to fail; the pipeline has none. */

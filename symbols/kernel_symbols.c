@@ -1,6 +1,5 @@
 #include "symbols/kernel_symbols.h"
 
-#include "util/arena.h"
 #include "util/clock.h"
 #include "util/cursor.h"
 #include "util/file.h"
@@ -8,63 +7,70 @@
 #include "util/vector.h"
 
 #include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-enum { MAX_LISTING = 256 << 20, MAX_NOTES = 1 << 20, PAGE = 4096 };
+enum { MAX_NAMES = 256 << 20, MAX_NOTES = 1 << 20, READ_SIZE = 64 << 10, PAGE = 4096 };
 
 struct symbol {
     uint64_t address;
-    const char *name;
-    uint32_t position; /* in the listing */
-    char type;         /* as nm prints it */
+    uint32_t name; /* its position in `names`, which follows the order of the listing */
+    bool is_function;
     bool is_in_module;
     bool is_transient; /* a BPF program or trampoline, which may have been replaced since */
 };
 
 struct kernel_symbols {
-    VECTOR(struct symbol) table; /* by address; of several at one address, the best is last */
-    struct arena names;
-    uint64_t shift; /* from recorded addresses to the table's */
+    VECTOR(struct symbol) table; /* by address, and then in the order of the listing */
+    struct buffer names;
+    bool needs_sorting; /* the kernel lists its own symbols in order, but not those of modules */
+    uint64_t shift;     /* from recorded addresses to the table's */
     bool is_live, is_same_boot;
 };
 
-/* A line is "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". */
+static const char *name_of(const struct kernel_symbols *symbols, const struct symbol *symbol)
+{
+    return (const char *)symbols->names.bytes + symbol->name;
+}
+
+/* A line is "ADDRESS TYPE NAME", and perhaps a tab and "[MODULE]". TYPE is as nm prints it. */
 static void parse_line(struct kernel_symbols *symbols, const char *line, const char *end)
 {
-    char *rest;
-    uint64_t address = strtoull(line, &rest, 16);
-    if (!address || end - rest < 4)
+    struct symbol symbol = {.name = (uint32_t)symbols->names.size};
+    for (; line < end && *line != ' '; line++)
+        symbol.address = symbol.address << 4 | (uint64_t)((*line & 15) + (*line > '9' ? 9 : 0));
+    if (!symbol.address || end - line < 4 || symbols->names.size > MAX_NAMES)
         return;
-    const char *name = rest + 3, *tab = memchr(name, '\t', end - name);
-    vector_push(&symbols->table,
-                (struct symbol){
-                    .address = address,
-                    .name = arena_copy(&symbols->names, name, (tab ? tab : end) - name),
-                    .position = (uint32_t)symbols->table.count,
-                    .type = rest[1],
-                    .is_in_module = tab,
-                    .is_transient =
-                        tab && (!strncmp(tab, "\t[bpf]", 6) || !strncmp(tab, "\t[__builtin", 11)),
-                });
+    const char *tab = memchr(line, '\t', end - line);
+    if (tab && tab < line + 3)
+        return;
+    buffer_append(&symbols->names, line + 3, (size_t)((tab ? tab : end) - (line + 3)));
+    buffer_append(&symbols->names, "", 1);
+    const char *name = name_of(symbols, &symbol);
+    symbol.is_function =
+        strchr("tTwW", line[1]) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
+    symbol.is_in_module = tab;
+    symbol.is_transient = tab && (!strncmp(tab, "\t[bpf]", 6) || !strncmp(tab, "\t[__builtin", 11));
+    if (symbols->table.count && symbol.address < vector_last(&symbols->table)->address)
+        symbols->needs_sorting = true;
+    vector_push(&symbols->table, symbol);
 }
 
-static bool is_function(const struct symbol *symbol)
+/* Returns the size of the whole lines that TEXT starts with. */
+static size_t parse_lines(struct kernel_symbols *symbols, const char *text)
 {
-    return strchr("tTwW", symbol->type) && strcmp(symbol->name, "_etext") != 0 &&
-           strcmp(symbol->name, "_einittext") != 0;
-}
-
-/* Among aliases perf takes the function that is listed last, since only that one gets a size. */
-static int compare_aliases(const struct symbol *one, const struct symbol *other)
-{
-    int order = COMPARE(is_function(one), is_function(other));
-    return order ? order : COMPARE(one->position, other->position);
+    const char *line = text;
+    for (const char *end; (end = strchr(line, '\n')); line = end + 1)
+        parse_line(symbols, line, end);
+    return (size_t)(line - text);
 }
 
 static int compare_symbols(const void *first, const void *second)
 {
     const struct symbol *one = first, *other = second;
     return one->address != other->address ? COMPARE(one->address, other->address)
-                                          : compare_aliases(one, other);
+                                          : COMPARE(one->name, other->name);
 }
 
 static bool align_with_recording(struct kernel_symbols *symbols,
@@ -72,7 +78,7 @@ static bool align_with_recording(struct kernel_symbols *symbols,
                                  const struct kernel_identity *recorded)
 {
     vector_each (symbol, &symbols->table) {
-        if (symbol->is_in_module || strcmp(symbol->name, recorded->anchor) != 0)
+        if (symbol->is_in_module || strcmp(name_of(symbols, symbol), recorded->anchor) != 0)
             continue;
         symbols->shift = symbol->address - recorded->anchor_address;
         symbols->is_same_boot = !symbols->shift && recorded->time >= running->time;
@@ -89,6 +95,21 @@ static bool may_be_same(const struct kernel_identity *running,
            !memcmp(running->build_id.bytes, recorded->build_id.bytes, size);
 }
 
+/* Returns SYMBOLS, ready for use, or destroys them and returns NULL. */
+static struct kernel_symbols *finish(struct kernel_symbols *symbols,
+                                     const struct kernel_identity *running,
+                                     const struct kernel_identity *recorded)
+{
+    symbols->is_live = symbols->is_same_boot = !recorded;
+    if (!symbols->table.count || (recorded && !align_with_recording(symbols, running, recorded))) {
+        kernel_symbols_destroy(symbols);
+        return NULL;
+    }
+    if (symbols->needs_sorting)
+        vector_sort(&symbols->table, compare_symbols);
+    return symbols;
+}
+
 struct kernel_symbols *kernel_symbols_parse(const char *listing,
                                             const struct kernel_identity *running,
                                             const struct kernel_identity *recorded)
@@ -96,15 +117,26 @@ struct kernel_symbols *kernel_symbols_parse(const char *listing,
     if (recorded && !may_be_same(running, recorded))
         return NULL;
     struct kernel_symbols *symbols = allocate(1, sizeof *symbols);
-    symbols->is_live = symbols->is_same_boot = !recorded;
-    for (const char *end; (end = strchr(listing, '\n')); listing = end + 1)
-        parse_line(symbols, listing, end);
-    if (!symbols->table.count || (recorded && !align_with_recording(symbols, running, recorded))) {
-        kernel_symbols_destroy(symbols);
-        return NULL;
+    parse_lines(symbols, listing);
+    return finish(symbols, running, recorded);
+}
+
+/* A part of the listing would give the last function that it has the addresses of others. */
+static void read_listing(struct kernel_symbols *symbols)
+{
+    AUTO_CLOSE int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    AUTO_BUFFER struct buffer unread = {0};
+    for (;;) {
+        ssize_t got = read(descriptor, buffer_reserve(&unread, READ_SIZE), READ_SIZE);
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0)
+            symbols->table.count = 0;
+        if (got <= 0)
+            return;
+        buffer_resize(&unread, unread.size + (size_t)got);
+        buffer_consume(&unread, parse_lines(symbols, buffer_text(&unread)));
     }
-    vector_sort(&symbols->table, compare_symbols);
-    return symbols;
 }
 
 static struct build_id running_build_id(void)
@@ -134,9 +166,9 @@ struct kernel_symbols *kernel_symbols_create(const struct kernel_identity *recor
     };
     if (recorded && !may_be_same(&running, recorded))
         return NULL;
-    AUTO_BUFFER struct buffer listing = {0};
-    AUTO_ERROR struct error *error = file_read("/proc/kallsyms", MAX_LISTING, &listing);
-    return error ? NULL : kernel_symbols_parse(buffer_text(&listing), &running, recorded);
+    struct kernel_symbols *symbols = allocate(1, sizeof *symbols);
+    read_listing(symbols);
+    return finish(symbols, &running, recorded);
 }
 
 void kernel_symbols_destroy(struct kernel_symbols *symbols)
@@ -144,7 +176,7 @@ void kernel_symbols_destroy(struct kernel_symbols *symbols)
     if (!symbols)
         return;
     vector_deinit(&symbols->table);
-    arena_deinit(&symbols->names);
+    buffer_deinit(&symbols->names);
     free(symbols);
 }
 
@@ -168,11 +200,14 @@ const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t a
     size_t low = COUNT_LEADING(i, symbols->table.count, table[i].address <= address);
     if (!low)
         return NULL;
+    /* Among aliases perf takes the function that is listed last, since only that one gets a size. */
     const struct symbol *symbol = &table[low - 1];
-    if (!is_function(symbol) || (symbol->is_in_module && !symbols->is_same_boot) ||
+    while (!symbol->is_function && symbol > table && symbol[-1].address == symbol->address)
+        symbol--;
+    if (!symbol->is_function || (symbol->is_in_module && !symbols->is_same_boot) ||
         (symbol->is_transient && !symbols->is_live) ||
         !reaches(symbol, low < symbols->table.count ? &table[low] : NULL, address))
         return NULL;
     *start = symbol->address - symbols->shift;
-    return symbol->name;
+    return name_of(symbols, symbol);
 }

@@ -175,7 +175,7 @@
                                           collect (sb-c::compiled-debug-fun-elsewhere-pc function)))
                              (append templates templates)
                              (sb-kernel:%code-text-size code))))
-    (when places-p
+    (when (and places-p source)
       (distribute-places (loop for (nil . function) in functions
                                nconc (function-places function code source))
                          ranges))
