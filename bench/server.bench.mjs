@@ -1,71 +1,118 @@
 // What attaching costs a server that was started without us.
 //
-// Hunchentoot, saved as an executable, serves wrk on loopback over two kept connections. Each round
-// measures requests per second for two seconds alone, under `lisp-perf attach`, and under
-// `perf record -g` at the same frequency, which cannot name the Lisp frames. The profilers start
-// before the two seconds and end after them. wrk, the server and the profiler share the machine, so
-// with few processors the profiler's own time counts against the server too. Two runs alone in each
-// round show how large the noise is.
+// Hunchentoot, saved as an executable, serves wrk on loopback over two kept connections. Each
+// contender has a copy of the server and a wrk of its own, and the copies go round from one round
+// to the next. Only one contender runs at a time, for a tenth of a second, while the others' wrk
+// and profiler are stopped; so the machine's changes of speed fall on all alike. wrk, the server and
+// the profiler share the machine, so with few processors the profiler's own time counts against the
+// server too. "Alone again" shows the noise that is left. perf cannot name the Lisp frames.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { needs, program, sbcls, start, succeed } from "../tests/e2e/support/lisp-perf.mjs";
 import { hunchentoot, saveServer } from "../tests/e2e/support/server.mjs";
 import { parseFolded, percent } from "../tests/e2e/support/stacks.mjs";
-import { interleave, printTable, ratios, skipUnless, spread } from "./support.mjs";
+import { printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
 
 skipUnless(needs("wrk", "perf", hunchentoot));
+
+const TURN_MILLISECONDS = 100;
+const TURNS = 30;
 
 const cleanups = [];
 const owner = { after: (cleanup) => cleanups.push(cleanup) };
 process.on("exit", () => cleanups.forEach((cleanup) => cleanup()));
 
-function requestsPerSecond(url) {
-  const { stdout } = succeed(["wrk", "-t1", "-c2", "-d2s", url]);
-  assert.doesNotMatch(stdout, /Socket errors|Non-2xx/);
-  return Number(stdout.match(/Requests\/sec:\s*([\d.]+)/)[1]);
+const attach = (rate) => (pid) => [program, "attach", "--control", "-F", rate, "-o", "p.folded", pid];
+const perf = (pid) => [
+  ...["perf", "record", "-g", "-F", "999", "-e", "cpu-clock", "-p", pid],
+  ...["--", "sh", "-c", "echo ready; read line"],
+];
+/** From a server's PID to a command that says "ready", and ends after a line of input. */
+const contenders = {
+  alone: undefined,
+  "alone again": undefined,
+  "lisp-perf attach": attach("999"),
+  "perf record -g": perf,
+  "lisp-perf attach -F 99": attach("99"),
+};
+
+async function startServer(executable) {
+  const server = start(owner, [executable]);
+  const url = `http://127.0.0.1:${(await server.waitFor(/PORT (\d+)/))[1]}/catalogue`;
+  succeed(["wrk", "-t1", "-c2", "-d1s", url]);
+  return { child: server.child, url };
 }
 
-async function underAttach(pid, url) {
-  const attach = start(owner, [program, "attach", "--control", "-o", "p.folded", pid]);
-  await attach.waitFor(/^ready$/m);
-  const rate = requestsPerSecond(url);
-  attach.child.stdin.write("stop\n");
-  assert.equal((await attach.ended).status, 0, attach.stderr);
-  const stacks = parseFolded(fs.readFileSync(path.join(attach.cwd, "p.folded"), "utf8"));
+function signal({ load, profiler }, name) {
+  profiler?.child.kill(name);
+  load.child.kill(name);
+}
+
+/** wrk sends each request with one system call, and tells its own count only at the end. */
+function requestsOf(load) {
+  return Number(fs.readFileSync(`/proc/${load.child.pid}/io`, "utf8").match(/^syscw: (\d+)/m)[1]);
+}
+
+/** Returns a contender that has warmed up, and is stopped. */
+async function enter(server, command) {
+  const profiler = command && start(owner, command(String(server.child.pid)));
+  await profiler?.waitFor(/^ready$/m);
+  const load = start(owner, ["wrk", "-t1", "-c2", "-d60s", "--timeout", "60s", server.url]);
+  await sleep(5 * TURN_MILLISECONDS);
+  signal({ profiler, load }, "SIGSTOP");
+  return { profiler, load, milliseconds: 0, requestsBefore: requestsOf(load) };
+}
+
+async function takeTurn(entry) {
+  const began = performance.now();
+  signal(entry, "SIGCONT");
+  await sleep(TURN_MILLISECONDS);
+  signal(entry, "SIGSTOP");
+  entry.milliseconds += performance.now() - began;
+}
+
+/** Returns the requests per second, and for lisp-perf the percentage of samples with all names. */
+async function leave(entry) {
+  const { load, profiler } = entry;
+  const rate = (1000 * (requestsOf(load) - entry.requestsBefore)) / entry.milliseconds;
+  signal(entry, "SIGCONT");
+  await sleep(TURN_MILLISECONDS); // until wrk's main thread can take the signal
+  load.child.kill("SIGINT");
+  await load.ended;
+  assert.doesNotMatch(load.stdout, /Socket errors|Non-2xx/);
+  if (!profiler) return { rate };
+  profiler.child.stdin.end("stop\n");
+  await profiler.ended;
+  const output = path.join(profiler.cwd, "p.folded");
+  if (!fs.existsSync(output)) return { rate };
+  const stacks = parseFolded(fs.readFileSync(output, "utf8"));
   return { rate, named: percent(stacks, (frames) => !frames.includes("[unknown]")) };
 }
 
-async function underPerf(pid, url) {
-  const record = ["perf", "record", "-g", "-F", "999", "-e", "cpu-clock", "-p", pid];
-  const perf = start(owner, [...record, "--", "sh", "-c", "echo ready; read line"]);
-  await perf.waitFor(/^ready$/m);
-  const rate = requestsPerSecond(url);
-  perf.child.stdin.end("\n");
-  await perf.ended;
-  return rate;
-}
-
 async function measureServer(lisp) {
-  const server = start(owner, [saveServer(lisp)]);
-  const url = `http://127.0.0.1:${(await server.waitFor(/PORT (\d+)/))[1]}/catalogue`;
-  const pid = String(server.child.pid);
-  requestsPerSecond(url);
-  const { alone, again, attached, perf } = await interleave({
-    alone: () => requestsPerSecond(url),
-    attached: () => underAttach(pid, url),
-    again: () => requestsPerSecond(url),
-    perf: () => underPerf(pid, url),
-  });
-  server.child.kill();
-  const relative = (rates) => spread(ratios(rates, alone), 3);
+  const executable = saveServer(lisp);
+  const names = Object.keys(contenders);
+  const servers = [];
+  while (servers.length < names.length) servers.push(await startServer(executable));
+  const results = Object.fromEntries(names.map((name) => [name, []]));
+  for (let round = 0; round < rounds; round++) {
+    const entries = [];
+    for (const [index, name] of names.entries()) {
+      entries.push(await enter(servers[(index + round) % servers.length], contenders[name]));
+    }
+    for (let turn = 0; turn < TURNS; turn++) for (const entry of entries) await takeTurn(entry);
+    for (const [index, name] of names.entries()) results[name].push(await leave(entries[index]));
+  }
+  for (const server of servers) server.child.kill();
+
+  const rates = (name) => results[name].map(({ rate }) => rate);
   return [
-    succeed([lisp.command, "--version"]).stdout.trim(),
-    spread(alone, 0),
-    relative(again),
-    relative(attached.map(({ rate }) => rate)),
-    relative(perf),
-    spread(attached.map(({ named }) => named)),
+    lisp.version(),
+    spread(rates("alone"), 0),
+    ...names.slice(1).map((name) => spread(ratios(rates(name), rates("alone")), 3)),
+    spread(results["lisp-perf attach"].map(({ named }) => named)),
   ];
 }
 
@@ -76,6 +123,6 @@ for (const lisp of sbcls) {
   else rows.push(await measureServer(lisp));
 }
 printTable("Throughput of Hunchentoot, as a ratio to running alone", [
-  ["Lisp", "requests/s alone", "alone again", "lisp-perf attach", "perf record -g", "% named"],
+  ["Lisp", "requests/s alone", ...Object.keys(contenders).slice(1), "% named"],
   ...rows,
 ]);
