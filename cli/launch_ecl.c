@@ -7,6 +7,7 @@
 #include <string.h>
 
 EMBED(ecl_system_source, "lisp/agent/ecl-system.lisp");
+EMBED(ecl_bytecode_source, "lisp/agent/ecl-bytecode.lisp");
 EMBED(ecl_code_source, "lisp/agent/ecl-code.lisp");
 EMBED(ecl_source, "lisp/agent/ecl.lisp");
 
@@ -35,7 +36,7 @@ const struct launcher launcher_ecl = {
     .name = "ECL",
     .compiled_type = "fas",
     .sources_before = (const char *[]){ecl_system_source, NULL},
-    .sources_after = (const char *[]){ecl_code_source, ecl_source, NULL},
+    .sources_after = (const char *[]){ecl_bytecode_source, ecl_code_source, ecl_source, NULL},
     .examine = examine,
     .rewrite = rewrite,
     .compile_words = (const char *[]){"--norc", "--eval", "FORM", "--eval", "(ext:quit 0)", NULL},

@@ -95,6 +95,10 @@ static void name_made_code(struct naming *naming, const struct location *locatio
         .line = line_at(naming, location),
         .address = made->is_lisp ? 0 : location->address,
     };
+    if (made->is_interpreted) {
+        add_frame(naming, &(struct frame){frame.function, NO_INDEX, .is_interpreted = true});
+        return;
+    }
     struct origin origin = {.location = location, .start = location->address - location->position};
     frame.code = code_of(naming, (uintptr_t)made, frame.function, origin);
     if (location->bytes)

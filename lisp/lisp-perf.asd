@@ -19,6 +19,7 @@
                (:file "sbcl-code" :if-feature :sbcl)
                (:file "sbcl" :if-feature :sbcl)
                (:file "ccl" :if-feature :ccl)
+               (:file "ecl-bytecode" :if-feature :ecl)
                (:file "ecl-code" :if-feature :ecl)
                (:file "ecl" :if-feature :ecl)))
 

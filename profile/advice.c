@@ -56,8 +56,17 @@ static struct role role_of(const struct function *function)
     return role;
 }
 
+static uint8_t interpretation_rule(void)
+{
+    for (uint8_t i = 0; advice_rules[i].cost; i++)
+        if (advice_rules[i].is_interpretation)
+            return i;
+    return NO_RULE;
+}
+
 static struct charge *charges_of_stacks(const struct profile *profile, const struct role *roles)
 {
+    uint8_t interpretation = interpretation_rule();
     struct charge *charges = allocate(profile->stacks.count, sizeof *charges);
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
         uint32_t parent = profile->stacks.items[stack].parent;
@@ -68,6 +77,8 @@ static struct charge *charges_of_stacks(const struct profile *profile, const str
             roles[function].is_users
                 ? (struct charge){function, NO_RULE}
                 : (struct charge){above.culprit, MIN(above.rule, roles[function].under)};
+        if (profile->frames.items[profile->stacks.items[stack].frame].is_interpreted)
+            charges[stack].rule = MIN(charges[stack].rule, interpretation);
     }
     return charges;
 }

@@ -16,6 +16,7 @@ struct advice_rule {
     const char *under[MAX_RULE_PATTERNS];  /* these count with what they call */
     const char *inside[MAX_RULE_PATTERNS]; /* these count only as the innermost frame */
     bool is_collection;                    /* it matches the functions of kind FUNCTION_GC */
+    bool is_interpretation;                /* interpreted frames count, with what they call */
     bool needs_culprit;                    /* it is no fault unless the user's code asked for it */
 };
 

@@ -111,6 +111,7 @@ const struct advice_rule advice_rules[] = {
         .remedy = "Compile the code with COMPILE or COMPILE-FILE, and keep EVAL out of loops.",
         .under = {"SB-EVAL:*", "(* :IN SB-EVAL:*)", "SB-INTERPRETER:*", "(* :IN SB-INTERPRETER:*)"},
         .inside = {"CCL:CHEAP-EVAL*", "ecl_interpret"},
+        .is_interpretation = true,
     },
     {0},
 };

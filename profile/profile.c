@@ -146,7 +146,8 @@ static bool is_frame(const void *key, uint32_t index)
     const struct frame *a = wanted->item;
     const struct frame *b = &wanted->profile->frames.items[index];
     return a->function == b->function && a->code == b->code && a->offset == b->offset &&
-           a->line == b->line && a->address == b->address && a->is_inlined == b->is_inlined;
+           a->line == b->line && a->address == b->address && a->is_inlined == b->is_inlined &&
+           a->is_interpreted == b->is_interpreted;
 }
 
 uint32_t profile_frame(struct profile *profile, const struct frame *frame)

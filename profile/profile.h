@@ -54,11 +54,12 @@ struct code {
 /* A place in a function: where the sample hit, or the return address in a caller. */
 struct frame {
     uint32_t function;
-    uint32_t code;    /* the machine code that `offset` is in; NO_INDEX if unknown */
-    uint32_t offset;  /* from the start of that code, or of the function */
-    uint32_t line;    /* in the function's file; 0 if unknown */
-    uint64_t address; /* of a foreign, kernel or unknown frame; 0 for Lisp */
-    bool is_inlined;  /* into its parent, whose code and offset it shares */
+    uint32_t code;       /* the machine code that `offset` is in; NO_INDEX if unknown */
+    uint32_t offset;     /* from the start of that code, or of the function */
+    uint32_t line;       /* in the function's file; 0 if unknown */
+    uint64_t address;    /* of a foreign, kernel or unknown frame; 0 for Lisp */
+    bool is_inlined;     /* into its parent, whose code and offset it shares */
+    bool is_interpreted; /* it runs as bytecode, and has no code */
 };
 
 /* A node of the tree of all stacks. A parent comes before its children. */

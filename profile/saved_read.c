@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_COLUMNS = 6 };
+enum { MAX_COLUMNS = 7 };
 
 /* For each row of a table in the file, its index in the profile, where equal rows are one. */
 typedef VECTOR(uint32_t) index_vector;
@@ -164,12 +164,16 @@ static void read_frame(struct reader *reader, const struct saved_value *cells)
         .line = read_u32(reader, cells[3]),
         .address = saved_address(&reader->place, cells[4]),
         .is_inlined = saved_integer(&reader->place, cells[5], 0, 1),
+        .is_interpreted = saved_integer(&reader->place, cells[6], 0, 1),
     };
     vector_push(&reader->frames, profile_frame(reader->profile, &frame));
 }
 
 static const struct table frames_table = {
-    "frames", {"function", "code", "offset", "line", "address", "inlined"}, 1, read_frame};
+    "frames",
+    {"function", "code", "offset", "line", "address", "inlined", "interpreted"},
+    1,
+    read_frame};
 
 static void read_stack(struct reader *reader, const struct saved_value *cells)
 {

@@ -153,6 +153,14 @@ static void write_run(const struct profile *profile, FILE *out)
     write_number_field("bucket_width", amount(profile->bucket_width), out);
 }
 
+static bool has_interpreted_frames(const struct profile *profile)
+{
+    vector_each (frame, &profile->frames)
+        if (frame->is_interpreted)
+            return true;
+    return false;
+}
+
 static void write_frames(const struct profile *profile, FILE *out)
 {
     WRITE_FIRST_COLUMN("frames", "function", &profile->frames, row->function, out);
@@ -161,6 +169,8 @@ static void write_frames(const struct profile *profile, FILE *out)
     WRITE_COLUMN("line", &profile->frames, row->line, out);
     WRITE_CELLS(",\n \"address\"", &profile->frames, write_address(row->address, out), out);
     WRITE_COLUMN("inlined", &profile->frames, row->is_inlined, out);
+    if (has_interpreted_frames(profile))
+        WRITE_COLUMN("interpreted", &profile->frames, row->is_interpreted, out);
     fputc('}', out);
 }
 

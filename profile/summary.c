@@ -2,6 +2,7 @@
 
 #include "profile/category.h"
 #include "profile/event_kind.h"
+#include "profile/interpreted.h"
 #include "profile/lisp_name.h"
 #include "profile/text_report.h"
 #include "util/text.h"
@@ -32,11 +33,17 @@ static uint32_t append_verdict(struct buffer *out, const struct profile *profile
     }
     AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
     const struct call_label *label = &tree->labels.items[by_self[0]];
-    double percent = amount_percent(label->self, tree->total);
+    struct amount amount;
+    uint32_t function = interpreted_hottest(profile, &amount);
+    if (function == NO_INDEX || amount_compare(label->self, amount) < 0) {
+        function = label->function;
+        amount = label->self;
+    }
+    double percent = amount_percent(amount, tree->total);
     buffer_printf(out, "You are spending %.*f%% of your %s in ", percent < 1, percent,
                   event_noun(profile));
-    text_append_shortened(out, label->text, MAX_NAME_LENGTH);
-    return label->function;
+    text_append_shortened(out, profile->functions.items[function].name, MAX_NAME_LENGTH);
+    return function;
 }
 
 uint32_t summary_append_verdict(struct buffer *out, const struct profile *profile)

@@ -27,7 +27,8 @@ struct code_function {
     uint64_t size;
     const uint8_t *bytes; /* the SIZE bytes of machine code; NULL if the source has none */
     bool is_lisp;
-    bool is_routine; /* an assembly routine or trampoline, which may run without a frame */
+    bool is_routine;     /* an assembly routine or trampoline, which may run without a frame */
+    bool is_interpreted; /* no machine code, but an object: see symbols/interpreter.h */
     /* Where the code from each offset on came from, in order of offset. May be empty. */
     const struct code_place {
         uint32_t offset;
@@ -83,4 +84,5 @@ struct code_source {
     const char *implementation; /* such as "SBCL 2.2.9"; NULL if not known */
     const char *warning;        /* something that the user should be told once; or NULL */
     uint64_t started;           /* on its own clock, when it began to describe the process; or 0 */
+    struct interpreter *interpreter; /* what runs its interpreted functions; or NULL */
 };

@@ -1,6 +1,7 @@
 #include "symbols/journal.h"
 
 #include "symbols/code_history.h"
+#include "symbols/interpreter.h"
 #include "symbols/journal_format.h"
 #include "util/buffer.h"
 #include "util/cursor.h"
@@ -65,6 +66,7 @@ static void read_load(struct journal *journal, struct cursor *record, uint64_t t
         function.places = next->places.items;
         function.place_count = next->places.count;
         function.is_routine = next->flags & DESCRIPTION_ROUTINE;
+        function.is_interpreted = next->flags & DESCRIPTION_INTERPRETED;
     }
     code_history_load(journal->history, time, id, start, &function,
                       next->flags & DESCRIPTION_ORIGINAL ? CODE_ORIGINAL
@@ -162,6 +164,15 @@ static void read_thread(struct journal *journal, struct cursor *record)
     entry->pointer = thread;
 }
 
+static void read_interpreter(struct journal *journal, struct cursor *record)
+{
+    uint64_t start = cursor_u64(record);
+    uint32_t slot_depth = cursor_u32(record);
+    if (!record->failed && !journal->source.interpreter)
+        journal->source.interpreter =
+            interpreter_create(start, record->at, record->left, slot_depth);
+}
+
 /* Returns NULL for the empty string. */
 static const char *read_text(struct journal *journal, struct cursor *record)
 {
@@ -196,6 +207,9 @@ static void read_own_record(struct journal *journal, uint32_t kind, uint64_t tim
         break;
     case JOURNAL_IMPLEMENTATION:
         journal->source.implementation = read_text(journal, record);
+        break;
+    case JOURNAL_INTERPRETER:
+        read_interpreter(journal, record);
         break;
     case JOURNAL_READY:
         journal->ready = time;
@@ -403,6 +417,7 @@ static void journal_destroy(struct code_source *source)
     close(journal->descriptor);
     buffer_deinit(&journal->unread);
     code_history_destroy(journal->history);
+    interpreter_destroy(journal->source.interpreter);
     string_set_deinit(&journal->strings);
     vector_deinit(&journal->next.places);
     forget_threads(journal);

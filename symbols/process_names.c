@@ -243,6 +243,15 @@ const char *process_names_implementation(const struct process_names *names)
     return names->parent ? process_names_implementation(names->parent) : NULL;
 }
 
+const struct interpreter *process_names_interpreter(const struct process_names *names)
+{
+    const struct code_source *source =
+        names->context->given ? names->context->given : names->journal;
+    if (source && source->interpreter)
+        return source->interpreter;
+    return names->parent ? process_names_interpreter(names->parent) : NULL;
+}
+
 uint64_t process_names_agent_started(const struct process_names *names)
 {
     return names->journal && names->journal->implementation ? names->journal->started : 0;

@@ -50,6 +50,8 @@ const char *process_names_thread(struct process_names *names, int32_t tid);
 
 /* Such as "SBCL 2.2.9"; or NULL. */
 const char *process_names_implementation(const struct process_names *names);
+/* What runs the process's bytecode; or NULL. */
+const struct interpreter *process_names_interpreter(const struct process_names *names);
 /* When our agent had finished starting in this image; 0 if it has not. */
 uint64_t process_names_agent_started(const struct process_names *names);
 /* Whether any source was found. */

@@ -1,5 +1,7 @@
 #include "symbols/unwind.h"
 
+#include "symbols/interpreter.h"
+#include "symbols/process_names.h"
 #include "symbols/x86_frame.h"
 
 enum {
@@ -12,6 +14,7 @@ enum {
 struct walk {
     const struct unwind_input *input;
     struct unwound *result;
+    const struct interpreter *interpreter; /* or NULL */
     struct registers registers;
     unsigned fp, sp;     /* the numbers of those registers */
     bool is_return;      /* pc is a return address, not an interrupted instruction */
@@ -143,10 +146,26 @@ static enum frame_step read_code(struct walk *walk, const struct code_view *code
     return STEP_CALLER;
 }
 
+/* If FRAME, the latest, is the interpreter's, puts the function that it runs in its place. */
+static void name_interpreted(struct walk *walk, struct interpreter_frame frame)
+{
+    uint64_t object;
+    if (!interpreter_object(walk->interpreter, &walk->input->stack, frame, &object))
+        return;
+    const struct location *location = locate(walk->input, object, false);
+    if (location->function && location->function->is_interpreted)
+        *vector_last(&walk->result->frames) = location;
+}
+
 static enum frame_step follow_rule(struct walk *walk, const struct location *location)
 {
+    struct interpreter_frame frame = {.pc = walk->registers.pc - walk->is_return,
+                                      .stack_pointer = walk->registers.values[walk->sp]};
     enum frame_step result =
         frame_rule_apply(location->rule, &walk->input->stack, &walk->registers);
+    frame.cfa = walk->registers.values[walk->sp];
+    if (result == STEP_CALLER && walk->interpreter)
+        name_interpreted(walk, frame);
     if (result != STEP_FAILED || registers_have(&walk->registers, walk->fp))
         return result;
     search_frame_pointer(walk, location);
@@ -304,6 +323,7 @@ void unwind(const struct unwind_input *input, struct unwound *result)
     unwind_stack(&(struct walk){
         .input = input,
         .result = result,
+        .interpreter = process_names_interpreter(image_names(input->image)),
         .registers = *input->registers,
         .fp = machine_frame_pointer(input->machine),
         .sp = machine_stack_pointer(input->machine),

@@ -1,7 +1,8 @@
 /*
  * From what a sample holds to its frames. Foreign code is crossed by its unwind tables, Lisp code
  * by frame pointer, and the innermost frame is repaired from the code at its address. Where the
- * copy of the stack ends, the kernel's frame-pointer chain takes over.
+ * copy of the stack ends, the kernel's frame-pointer chain takes over. A frame of a bytecode
+ * interpreter gives way to the function that it runs.
  */
 #pragma once
 

@@ -18,6 +18,8 @@
   (name (error "A range needs a name.") :type octets)
   ;; An assembly routine or a trampoline, which may run without a frame.
   (routine-p nil :type boolean)
+  ;; No machine code, but an object that an interpreter runs. See RECORD-INTERPRETER.
+  (interpreted-p nil :type boolean)
   ;; 1 + the file position at which the top-level form was read, or 0; and the subform's number.
   (toplevel 0 :type index)
   (form 0 :type index)

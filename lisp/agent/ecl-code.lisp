@@ -1,7 +1,7 @@
 ;;;; The ECL adapter: finding code.
 ;;;;
-;;;; A piece is a function object whose code is one C function in a shared object. Its size comes
-;;;; from that function's entry in .eh_frame. Closures share their code, so they have no one name.
+;;;; A piece is bytecode, or a function object whose code is one C function in a shared object. Its
+;;;; size comes from that function's entry in .eh_frame. C closures have no name that we could find.
 
 (in-package #:lisp-perf-agent)
 
@@ -52,25 +52,44 @@
 (defvar *names-lock* (mp:make-lock :name "lisp-perf names"))
 (defvar *pinned* (make-hash-table :test #'eq)
   "Pieces that we hold on to, so that their libraries stay. It changes only in CALL-EXCLUSIVELY.")
+(defvar *pinned-bytecode* (make-hash-table :test #'eq)
+  "It is pinned as it gets its name, and for good: a form that EVAL runs could take its address.")
+
+(declaim (ftype (function (t) (values t &optional)) known-name))
+(defun known-name (code)
+  (mp:with-lock (*names-lock*)
+    (values (gethash code *names*))))
+
+(declaim (ftype (function () (values t &optional)) pinning-p))
+(defun pinning-p ()
+  (let ((agent *agent*))
+    (and agent (agent-pin-p agent))))
 
 (defun code-address (code)
-  (entry-address code))
+  (if (bytecode-of code) (bytecode-address code) (entry-address code)))
 
 (defun code-state (code)
-  (cond ((gethash code *pinned*) :pinned)
+  (cond ((bytecode-of code) (if (pinning-p) :pinned :movable))
+        ((gethash code *pinned*) :pinned)
         ((built-in-p (entry-address code)) :original)
         (t :movable)))
 
+(declaim (ftype (function (t) (values (or null string) &optional)) absolute-name))
+(defun absolute-name (file)
+  (let ((name (if (pathnamep file) (ignore-errors (namestring file)) file)))
+    (and (stringp name) (eql (position #\/ name) 0) name)))
+
 (defun code-ranges (code places-p)
   (declare (ignore places-p))
-  (let ((size (c-function-size (entry-address code)))
-        (name (mp:with-lock (*names-lock*) (gethash code *names*))))
+  (let ((size (if (bytecode-of code) 1 (c-function-size (entry-address code))))
+        (name (known-name code)))
     (multiple-value-bind (file position) (ext:compiled-function-file code)
       (values (and name
                    (plusp size)
                    (list (make-range :name (encode-name name) :size size
+                                     :interpreted-p (and (bytecode-of code) t)
                                      :toplevel (if (typep position 'index) (1+ position) 0))))
-              (and (stringp file) (char= (char file 0) #\/) file)))))
+              (absolute-name file)))))
 
 (declaim (ftype (function (t t) (values list &optional)) method-name))
 (defun method-name (name method)
@@ -80,38 +99,75 @@
                               (class-name specializer)
                               (list 'eql (clos:eql-specializer-object specializer))))))
 
-(declaim (ftype (function (function t) *) map-definition))
-(defun map-definition (visit name)
-  "Calls VISIT with each C function that belongs to NAME, and a function that returns its name."
-  (let ((function (or (and (symbolp name) (macro-function name)) (fdefinition name))))
+;;; Naming. Each of these functions puts the pieces that have got a name into *FOUND*.
+
+(defvar *found*)
+
+(defmacro collecting-found (&body body)
+  `(let ((*found* '()))
+     ,@body
+     *found*))
+
+(declaim (ftype (function (t t) (values t &optional)) rename-code name-code))
+(defun rename-code (code name)
+  (mp:with-lock (*names-lock*)
+    (setf (gethash code *names*) name)
+    (when (and (bytecode-of code) (pinning-p))
+      (setf (gethash code *pinned-bytecode*) t)))
+  (push code *found*))
+
+(defun name-code (code name)
+  "Returns true if CODE had no name before."
+  (and name (not (known-name code)) (rename-code code name)))
+
+(declaim (ftype (function (t t) *) name-function name-method))
+(defun name-function (name function)
+  "FUNCTION is the definition of NAME. It may have been made under another name, or none."
+  (let ((code (bytecode-of function)))
     (cond ((plusp (entry-address function))
-           (funcall visit function (lambda () (ext:compiled-function-name function))))
-          ((typep function 'generic-function)
-           (dolist (method (clos:generic-function-methods function))
-             ;; The body of a method is wrapped in a closure of ECL's.
-             (let* ((wrapper (clos:method-function method))
-                    (values (closure-values wrapper))
-                    (body (if (consp values) (first values) wrapper)))
-               (when (and (plusp (entry-address body)) (not (ext:compiled-function-name body)))
-                 (funcall visit body (lambda () (method-name name method))))))))))
+           (name-code function (ext:compiled-function-name function)))
+          (code
+           (let ((own (bytecode-name code)))
+             (when (name-code code (if own (and (equal own name) name) (lambda-name code)))
+               (map-inner-bytecode #'name-code code own)))))))
+
+(defun name-method (name method)
+  ;; The body of a method is wrapped in a closure of ECL's.
+  (let* ((wrapper (clos:method-function method))
+         (values (closure-values wrapper))
+         (body (if (consp values) (first values) wrapper))
+         (code (and (consp values) (bytecode-of body))))
+    (cond ((plusp (entry-address body))
+           (unless (or (ext:compiled-function-name body) (known-name body))
+             (name-code body (method-name name method))))
+          ((not (and code (equal (bytecode-name code) name))))
+          ((name-code code (method-name name method))
+           (map-inner-bytecode #'name-code code name))
+          ;; One DEFMETHOD in a loop makes methods with one body.
+          ((not (member (known-name code) (list (method-name name method) `(method ,name))
+                        :test #'equal))
+           (rename-code code `(method ,name))))))
+
+(declaim (ftype (function (t) *) name-definition))
+(defun name-definition (name)
+  (let ((function (or (and (symbolp name) (macro-function name)) (fdefinition name))))
+    (if (typep function 'generic-function)
+        (dolist (method (clos:generic-function-methods function))
+          (name-method (clos:generic-function-name function) method))
+        (name-function name function))))
 
 (declaim (ftype (function () (values list &optional)) find-new-code))
 (defun find-new-code ()
-  (let ((found '()))
-    (flet ((visit (function namer)
-             (mp:with-lock (*names-lock*)
-               (unless (gethash function *names*)
-                 (when (setf (gethash function *names*) (funcall namer))
-                   (push function found))))))
-      (dolist (package (list-all-packages) found)
-        ;; Another thread may be changing the package. The next search makes up for a failure.
-        (ignore-errors
-         (with-package-iterator (next package :internal :external)
-           (loop (multiple-value-bind (more-p symbol) (next)
-                   (unless more-p (return))
-                   (dolist (name (list symbol (list 'setf symbol)))
-                     (when (and (fboundp name) (not (special-operator-p symbol)))
-                       (map-definition #'visit name)))))))))))
+  (collecting-found
+    (dolist (package (list-all-packages))
+      ;; Another thread may be changing the package. The next search makes up for a failure.
+      (ignore-errors
+       (with-package-iterator (next package :internal :external)
+         (loop (multiple-value-bind (more-p symbol) (next)
+                 (unless more-p (return))
+                 (dolist (name (list symbol (list 'setf symbol)))
+                   (when (and (fboundp name) (not (special-operator-p symbol)))
+                     (name-definition name))))))))))
 
 (declaim (ftype (function (t) (values index &optional)) name-rank))
 (defun name-rank (function)
@@ -126,6 +182,6 @@
     (clrhash *names*))
   (let ((by-address (make-hash-table)))
     (dolist (function (sort (find-new-code) #'> :key #'name-rank))
-      (setf (gethash (entry-address function) by-address) function))
+      (setf (gethash (code-address function) by-address) function))
     (loop for function being the hash-values of by-address
           collect function)))

@@ -1,4 +1,4 @@
-;;;; The ECL adapter: noticing libraries that come and go. Code never moves.
+;;;; The ECL adapter: noticing libraries and bytecode that come and go. Code never moves.
 
 (in-package #:lisp-perf-agent)
 
@@ -19,7 +19,9 @@
   '(:snapshot))
 
 (defun collection-count ()
-  (nth-value 1 (library-counts)))
+  "Unless it is pinned, bytecode may go with any collection."
+  (+ (nth-value 1 (library-counts))
+     (if (pinning-p) 0 (ffi:c-inline () () :long "GC_get_gc_no()" :one-liner t))))
 
 (defun pin-code (codes)
   (call-exclusively (lambda ()
@@ -62,13 +64,64 @@
     (note-loads -1)
     (refresh-agent)))
 
+;;; Bytecode defines functions, macros and methods by calling two functions through their symbols.
+;;; Code that is compiled to C calls the first directly.
+
+(defvar *define-function* #'si:fset)
+(defvar *define-method* #'clos::install-method)
+
+(declaim (ftype (function (t function) *) announce-bytecode))
+(defun announce-bytecode (function namer)
+  "Records what NAMER names, and the functions of the top-level form that FUNCTION may close over."
+  (when (bytecode-of function)
+    (call-with-agent
+     (lambda (agent)
+       (let ((form (and (bytecode-closure-p function) (calling-toplevel-form))))
+         (add-code agent
+                   (collecting-found
+                     (funcall namer)
+                     (when form
+                       (map-inner-bytecode #'name-code form nil)))
+                   t))))))
+
+(declaim (ftype (function (t t &rest t) *) define-function-and-announce))
+(defun define-function-and-announce (name function &rest options)
+  (announce-bytecode function (lambda () (name-function name function)))
+  (apply *define-function* name function options))
+
+(declaim (ftype (function (t t t t t &rest t) *) define-method-and-announce))
+(defun define-method-and-announce (name qualifiers specializers parameters body &rest options)
+  (let ((method (apply *define-method* name qualifiers specializers parameters body options)))
+    (announce-bytecode body (lambda () (name-method name method)))
+    method))
+
+(declaim (ftype (function (symbol function function) *) replace-function))
+(defun replace-function (name old new)
+  "Unlike (SETF FDEFINITION), it leaves alone what the compiler knows of NAME."
+  (when (eq (fdefinition name) old)
+    (ffi:c-inline (name new) (:object :object) :void "ECL_SYM_FUN(#0) = #1" :one-liner t)))
+
+(declaim (ftype (function (agent) *) describe-interpreter))
+(defun describe-interpreter (agent)
+  (let ((start (interpreter-address))
+        (slot-depth (eval '(measure-slot-depth))))
+    (when (and (plusp slot-depth) (not (arm-p)))
+      (update agent (lambda ()
+                      (record-interpreter (agent-journal agent) start (c-function-size start)
+                                          slot-depth))))))
+
 (defun install-hooks (strategy)
   (declare (ignorable strategy))
+  (call-with-agent #'describe-interpreter)
+  (replace-function 'si:fset *define-function* #'define-function-and-announce)
+  (replace-function 'clos::install-method *define-method* #'define-method-and-announce)
   (setf ext:*load-hooks* (subst 'load-and-announce 'si:load-binary ext:*load-hooks*))
   (push #'note-exit si::*exit-hooks*))
 
 (defun remove-hooks ()
   (call-exclusively (lambda () (clrhash *pinned*)))
+  (replace-function 'si:fset #'define-function-and-announce *define-function*)
+  (replace-function 'clos::install-method #'define-method-and-announce *define-method*)
   (setf ext:*load-hooks* (subst 'si:load-binary 'load-and-announce ext:*load-hooks*)
         si::*exit-hooks* (remove #'note-exit si::*exit-hooks*)))
 

@@ -18,10 +18,12 @@
 (defconstant +thread-record+ #x4C06)
 (defconstant +implementation-record+ #x4C07)
 (defconstant +ready-record+ #x4C08)
+(defconstant +interpreter-record+ #x4C09)
 
 (defconstant +routine-flag+ 1)
 (defconstant +pinned-flag+ 2)
 (defconstant +original-flag+ 4)
+(defconstant +interpreted-flag+ 8)
 
 (defstruct (journal (:constructor make-journal (process output map)) (:copier nil) (:predicate nil))
   (process 0 :type (unsigned-byte 32))
@@ -143,6 +145,7 @@
 (defun record-description (journal range state)
   (with-record (output journal +description-record+)
     (put-32 output (logior (if (range-routine-p range) +routine-flag+ 0)
+                           (if (range-interpreted-p range) +interpreted-flag+ 0)
                            (ecase state
                              (:movable 0)
                              (:pinned +pinned-flag+)
@@ -206,3 +209,13 @@
   (with-record (output journal +thread-record+)
     (put-32 output id)
     (put-octets output (c-string name))))
+
+(declaim (ftype (function (journal address index index) *) record-interpreter))
+(defun record-interpreter (journal start size slot-depth)
+  "Says that each frame of the C function at START runs the object whose address it keeps SLOT-DEPTH
+bytes below its canonical frame address."
+  (with-record (output journal +interpreter-record+)
+    (put-64 output start)
+    (put-32 output slot-depth)
+    (let ((position (extend output size)))
+      (read-memory start size (buffer-octets output) position))))
