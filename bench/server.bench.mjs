@@ -24,7 +24,16 @@ const cleanups = [];
 const owner = { after: (cleanup) => cleanups.push(cleanup) };
 process.on("exit", () => cleanups.forEach((cleanup) => cleanup()));
 
-const attach = (rate) => (pid) => [program, "attach", "--control", "-F", rate, "-o", "p.folded", pid];
+const attach = (rate) => (pid) => [
+  program,
+  "attach",
+  "--control",
+  "-F",
+  rate,
+  "-o",
+  "p.folded",
+  pid,
+];
 const perf = (pid) => [
   ...["perf", "record", "-g", "-F", "999", "-e", "cpu-clock", "-p", pid],
   ...["--", "sh", "-c", "echo ready; read line"],

@@ -21,7 +21,7 @@ struct launch_verdict {
 struct launcher {
     const char *name;
     const char *compiled_type; /* how the names of its compiled files end */
-    const char *boot_wrapper; /* NULL, or a form around FORM, which stands for loading boot.lisp */
+    const char *boot_wrapper;  /* NULL, or a form around FORM, which stands for loading boot.lisp */
     /* The parts of the adapter that come before and after the agent's core. Each ends with NULL. */
     const char *const *sources_before, *const *sources_after;
     struct launch_verdict (*examine)(const struct launch_request *request);

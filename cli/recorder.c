@@ -14,6 +14,7 @@
 enum {
     DEFAULT_FREQUENCY = 999,
     STEP_MILLISECONDS = 10,
+    NOTABLE_THREADS = 100,
     PRIORITY = -15, /* where allowed: so that many busy threads cannot starve us */
 };
 
@@ -70,9 +71,11 @@ struct recorder {
     uint64_t wide_until, wide_hold;
     bool has_begun, has_stopped, has_ended;
 
-    uint64_t samples;
+    uint64_t samples, ended_threads;
     uint64_t lost, lost_bookkeeping;
     uint64_t system_time, system_time_taken; /* the target's own count: latest, and passed on */
+    uint64_t user_time, user_time_at_start;  /* likewise */
+    uint64_t sampled_time;                   /* in the profiles so far, if the counter is a clock */
     pid_vector descendants;
 };
 
@@ -109,6 +112,7 @@ static struct error *accept_event(void *context, const struct event *event)
     }
     if (event->type == EVENT_LOST)
         recorder->lost += event->lost;
+    recorder->ended_threads += event->type == EVENT_EXIT;
     if (event->type == EVENT_FORK && event->pid != event->fork.parent_pid &&
         recorder->target.has_agent)
         vector_push(&recorder->descendants, event->pid);
@@ -132,8 +136,10 @@ static void check_target(struct recorder *recorder)
     struct process_status status;
     AUTO_ERROR struct error *gone = process_status(recorder->target.pid, &status);
     recorder->checked = clock_now();
-    if (!gone && !recorder->has_stopped)
+    if (!gone && !recorder->has_stopped) {
         recorder->system_time = status.system_time;
+        recorder->user_time = status.user_time;
+    }
     if (!gone && !status.is_zombie)
         return;
     /* A main thread that has ended is a zombie while the others go on. */
@@ -156,6 +162,7 @@ static void begin(struct recorder *recorder)
         wall_set_span(recorder->wall, recorder->start, recorder->end);
     check_target(recorder);
     recorder->system_time_taken = recorder->system_time;
+    recorder->user_time_at_start = recorder->user_time;
 }
 
 static uint64_t nanoseconds_option(const struct arguments *arguments, const char *name)
@@ -362,10 +369,28 @@ static const char *reason_for_no_samples(const struct recorder *recorder, uint64
            "it waits";
 }
 
+/* Each thread's clock starts at zero, so one that ends within a period is never sampled. */
+static void note_unsampled_time(struct recorder *recorder, struct profile *profile)
+{
+    if (recorder->wall || !recorder->has_begun || profile->events.items[0].unit != UNIT_NANOSECONDS)
+        return;
+    recorder->sampled_time += profile_total(profile).weight;
+    uint64_t period = SECOND / recorder->frequency;
+    uint64_t used = recorder->user_time - recorder->user_time_at_start;
+    if (recorder->has_stopped && recorder->ended_threads >= NOTABLE_THREADS &&
+        used >= NOTABLE_THREADS * period && recorder->sampled_time < used / 4 * 3)
+        profile_note(profile,
+                     "the samples cover at most %.0f%% of the CPU time, since a thread gets none "
+                     "until it has run for %.3g ms; raise -F, or let threads live longer",
+                     100.0 * (double)recorder->sampled_time / (double)used,
+                     (double)period / MILLISECOND);
+}
+
 static void add_notes(struct recorder *recorder, struct profile *profile)
 {
     if (!profile->tallies.count)
         profile_note(profile, "no samples: %s", reason_for_no_samples(recorder, profile->duration));
+    note_unsampled_time(recorder, profile);
     if (profile->events.items[0].lost)
         profile_note(profile, "samples were lost because we could not keep up; lower -F, or raise "
                               "\"ulimit -l\" for larger buffers");

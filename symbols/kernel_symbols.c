@@ -200,7 +200,8 @@ const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t a
     size_t low = COUNT_LEADING(i, symbols->table.count, table[i].address <= address);
     if (!low)
         return NULL;
-    /* Among aliases perf takes the function that is listed last, since only that one gets a size. */
+    /* Among aliases perf takes the function that is listed last, since only that one gets a size.
+     */
     const struct symbol *symbol = &table[low - 1];
     while (!symbol->is_function && symbol > table && symbol[-1].address == symbol->address)
         symbol--;

@@ -1,6 +1,7 @@
 /* ELF files: their symbols, source lines, inlined calls and unwind tables. */
 #pragma once
 
+#include "util/hash.h"
 #include "util/machine.h"
 
 #include <sys/types.h>
@@ -35,10 +36,13 @@ void module_set_destroy(struct module_set *set);
 /*
  * Finds the file that was mapped and holds on to it, so that it can be deleted or replaced. This is
  * cheap: symbols and debug information are read when first needed. Returns NULL if the file is not
- * ELF or cannot be had. A file that is not the one mapped is never used. The result lives as long
- * as SET.
+ * ELF or cannot be had. A file that is not the one mapped is never used. The result lives until
+ * module_set_keep drops it, or SET is destroyed.
  */
 struct module *module_set_open(struct module_set *set, const struct module_request *request);
+
+/* Closes each module whose address is not a key of WANTED. */
+void module_set_keep(struct module_set *set, const struct word_map *wanted);
 
 /* Returns why PATH gave no module, with the remedy, if the user can mend that; or NULL. */
 const char *module_set_complaint(const struct module_set *set, const char *path);

@@ -15,10 +15,16 @@ struct answer {
     bool is_final; /* asking again would not change it */
 };
 
+struct held_module {
+    struct module *module;
+    uint64_t file_key;
+    size_t snapshot_bytes;
+};
+
 struct module_set {
     struct module_options options;
     char *cache;
-    VECTOR(struct module *) modules;
+    VECTOR(struct held_module) modules;
     struct word_map by_file; /* from file_key to a module */
     struct string_set requests;
     VECTOR(struct answer) answers; /* for each of `requests` */
@@ -39,16 +45,30 @@ struct module_set *module_set_create(const struct module_options *options)
     return set;
 }
 
+void module_set_keep(struct module_set *set, const struct word_map *wanted)
+{
+    string_set_deinit(&set->requests);
+    vector_deinit(&set->answers);
+    word_map_deinit(&set->by_file);
+    size_t kept = 0;
+    vector_each (held, &set->modules) {
+        if (word_map_find(wanted, (uintptr_t)held->module)) {
+            word_map_put(&set->by_file, held->file_key)->pointer = held->module;
+            set->modules.items[kept++] = *held;
+        } else {
+            set->snapshot_bytes -= held->snapshot_bytes;
+            module_destroy(held->module);
+        }
+    }
+    set->modules.count = kept;
+}
+
 void module_set_destroy(struct module_set *set)
 {
     if (!set)
         return;
-    vector_each (module, &set->modules)
-        module_destroy(*module);
+    module_set_keep(set, &(struct word_map){0});
     vector_deinit(&set->modules);
-    word_map_deinit(&set->by_file);
-    string_set_deinit(&set->requests);
-    vector_deinit(&set->answers);
     word_map_deinit(&set->complaints);
     string_set_deinit(&set->complaint_texts);
     free(set->cache);
@@ -122,15 +142,16 @@ static struct module *find_module(struct module_set *set, const struct module_re
         elf_search_mapped(request, &set->options, &roots, failure);
     if (!file)
         return NULL;
-    union word *known = word_map_put(&set->by_file, file_key(file));
+    struct held_module held = {.file_key = file_key(file)};
+    union word *known = word_map_put(&set->by_file, held.file_key);
     if (known->pointer)
         return known->pointer;
     struct elf_file *copy = deserves_snapshot(set, request, file) ? elf_file_snapshot(file) : NULL;
-    if (copy)
-        set->snapshot_bytes += (size_t)copy->status.st_size;
-    known->pointer = module_create(copy ? copy : TAKE(file), request->path, &roots);
-    vector_push(&set->modules, known->pointer);
-    return known->pointer;
+    held.snapshot_bytes = copy ? (size_t)copy->status.st_size : 0;
+    set->snapshot_bytes += held.snapshot_bytes;
+    known->pointer = held.module = module_create(copy ? copy : TAKE(file), request->path, &roots);
+    vector_push(&set->modules, held);
+    return held.module;
 }
 
 static struct answer *answer_for(struct module_set *set, const struct module_request *request)

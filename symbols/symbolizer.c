@@ -385,6 +385,16 @@ static void mark_needed(struct symbolizer *symbolizer, uint64_t time)
     }
 }
 
+static void close_unmapped_modules(struct symbolizer *symbolizer)
+{
+    CLEANUP(word_map_deinit) struct word_map mapped = {0};
+    vector_each (image, &symbolizer->images)
+        vector_each (mapping, &(*image)->space.mappings)
+            if (mapping->module)
+                word_map_put(&mapped, (uintptr_t)mapping->module);
+    module_set_keep(symbolizer->modules, &mapped);
+}
+
 void symbolizer_forget(struct symbolizer *symbolizer, uint64_t time)
 {
     location_table_deinit(&symbolizer->locations);
@@ -403,4 +413,5 @@ void symbolizer_forget(struct symbolizer *symbolizer, uint64_t time)
         symbolizer->images.items[kept++] = image;
     }
     symbolizer->images.count = kept;
+    close_unmapped_modules(symbolizer);
 }

@@ -13,6 +13,7 @@
 
 enum {
     MAX_PROC_FILE = 256 << 20,
+    STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
     STAT_CHILD_SYSTEM_TIME = 17,
     STAT_START_TIME = 22
@@ -61,6 +62,7 @@ struct error *process_status(pid_t pid, struct process_status *status)
         .owner = (uid_t)last_number(buffer_text(&lines), "\nUid:", 0),
         .is_zombie = after_name[2] == 'Z' || after_name[2] == 'X',
         .started = booted + stat_time(after_name, STAT_START_TIME),
+        .user_time = stat_time(after_name, STAT_USER_TIME),
         .system_time =
             stat_time(after_name, STAT_SYSTEM_TIME) + stat_time(after_name, STAT_CHILD_SYSTEM_TIME),
     };

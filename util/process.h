@@ -14,6 +14,7 @@ struct process_status {
     uid_t owner;          /* who owns the files that it creates */
     bool is_zombie;       /* it has ended, and has not been waited for */
     uint64_t started;     /* nanoseconds since 1970, to a clock tick */
+    uint64_t user_time;   /* nanoseconds outside the kernel, with its threads */
     uint64_t system_time; /* nanoseconds in the kernel, with its threads and ended children */
     char name[16];
 };

@@ -85,17 +85,32 @@ test("-e wall shows a thread that was asleep before we came", sbcl.needs(), asyn
   assert.ok(Math.abs(total(stacks, "STACKS::REST-A-WHILE") - 500) <= 25, JSON.stringify(stacks));
 });
 
-test("no thread is sampled twice, however fast they are born", sbcl.needs(), async (t) => {
+test("a thread that is born as we attach is not sampled twice", sbcl.needs(), async (t) => {
   const lisp = await server(t);
-  lisp.send(`(progn (dotimes (i 100) (sb-thread:make-thread #'sleep :arguments 99))
+  lisp.send(`(flet ((work ()
+              (sleep 0.2)
+              (loop while (< (nth-value 1 (sb-unix::clock-gettime sb-unix::clock-thread-cputime-id))
+                             20000000)
+                    do (burn 100))))
+     (dotimes (i 300) (sb-thread:make-thread #'sleep :arguments 99))
      (print :started) (finish-output)
-     (loop (sb-thread:join-thread (sb-thread:make-thread (lambda () (burn 300))))))`);
+     (loop for i from 0 do (sb-thread:make-thread #'work :name (format nil "worker ~d" i))
+           (sleep 0.02)))`);
   await lisp.waitFor(/STARTED/);
-  const ticks = () => fs.readFileSync(`/proc/${lisp.pid}/stat`, "utf8").split(" ").slice(13, 15);
-  const milliseconds = () => 10 * ticks().reduce((sum, value) => sum + Number(value), 0);
-  const before = milliseconds();
-  const samples = count(await stacksOf(await attach(t, lisp, "--duration", "1")));
-  assert.ok(samples > 0 && samples < 1.4 * (milliseconds() - before), `${samples} samples`);
+  const stacks = await stacksOf(await attach(t, lisp, "--duration", "1", "--thread-frames"));
+  const workers = new Set(stacks.map(({ frames }) => frames[0]).filter((f) => /worker/.test(f)));
+  const counts = [...workers].map((worker) => total(stacks, worker));
+  assert.ok(Math.max(...counts) >= 10 && Math.max(...counts) < 34, `${counts}`);
+});
+
+test("threads that end too soon for a sample are told of", sbcl.needs(), async (t) => {
+  const lisp = await server(t);
+  lisp.send(`(progn (print :started) (finish-output)
+     (loop (sb-thread:join-thread (sb-thread:make-thread (lambda () (burn 400))))))`);
+  await lisp.waitFor(/STARTED/);
+  const profiler = await attach(t, lisp, "-F", "400", "--duration", "2");
+  await stacksOf(profiler);
+  assert.match(profiler.stderr, /cover at most \d+% of the CPU time.* 2\.5 ms; raise -F/);
 });
 
 test("a wrong process ID is refused with a remedy", () => {

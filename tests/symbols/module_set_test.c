@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -33,6 +34,30 @@ TEST(a_file_with_another_build_id_is_refused_with_a_remedy)
     workshop_run(&shop, BUILD_OTHER);
     CHECK(!module_set_open(shop.set, &(struct module_request){shop.path, id}));
     CHECK(strstr(module_set_complaint(shop.set, shop.path), "not the one that was recorded"));
+}
+
+static size_t open_descriptors(void)
+{
+    size_t count = 0;
+    for (int descriptor = 0; descriptor < 1024; descriptor++)
+        count += fcntl(descriptor, F_GETFD) >= 0;
+    return count;
+}
+
+TEST(a_module_is_closed_once_it_is_not_wanted)
+{
+    WORKSHOP("gcc");
+    workshop_run(&shop, BUILD_WITH_ID);
+    size_t before = open_descriptors();
+    struct module *module = workshop_module(&shop);
+    CLEANUP(word_map_deinit) struct word_map wanted = {0};
+    word_map_put(&wanted, (uintptr_t)module);
+    module_set_keep(shop.set, &wanted);
+    CHECK(workshop_module(&shop) == module && has_outer(module));
+    CHECK(open_descriptors() > before);
+    module_set_keep(shop.set, &(struct word_map){0});
+    CHECK(open_descriptors() == before);
+    CHECK(has_outer(workshop_module(&shop)));
 }
 
 TEST(a_build_id_that_perf_padded_with_zeros_matches)
