@@ -1,7 +1,7 @@
 // Does attach --every take more memory the longer it runs?
 //
 // The Lisp keeps compiling functions with new names, running them in new threads, and collecting.
-// One recording of it, in periods of 0.2 s, is looked at after BENCH_SECONDS (2.5) and after ten
+// One recording of it, in periods of 0.2 s, is looked at after BENCH_SECONDS (10) and after ten
 // times as long. The peak is the kernel's VmHWM; the heap is the median of RssAnon over the short
 // run, or over the last tenth of the long one. The periods are written, and pushed to a stand-in on
 // the loopback interface. This is done with names from SBCL's heap, and with the agent.
@@ -20,7 +20,7 @@ import {
 import { median, printTable, skipUnless } from "./support.mjs";
 
 skipUnless(sbcl.needs());
-const seconds = Number(process.env.BENCH_SECONDS ?? 2.5);
+const seconds = Number(process.env.BENCH_SECONDS ?? 10);
 
 const server = http.createServer((request, answer) =>
   request.resume().on("end", () => answer.end()),

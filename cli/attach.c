@@ -68,7 +68,8 @@ static struct error *attach(const struct arguments *arguments)
     struct recorder_target target = {0};
     TRY(recorder_check(arguments));
     TRY(target_parse(arguments->operands[0], &target.pid));
-    if (continuous_is_wanted(arguments))
+    target.is_endless = continuous_is_wanted(arguments);
+    if (target.is_endless)
         return continuous_record(arguments, &target);
     AUTO_OUTPUTS struct outputs *outputs = NULL;
     TRY(outputs_create(arguments, &outputs));

@@ -106,13 +106,20 @@ static void name_made_code(struct naming *naming, const struct location *locatio
     add_frame(naming, &frame);
 }
 
+static bool deserves_detail(const struct naming_options *options, const struct module *module)
+{
+    enum { FRUGAL_DWARF_BYTES = 2 << 20 };
+    return !(options->is_slight && module_detail_is_costly(module)) &&
+           !(options->is_frugal && module_detail_size(module) > FRUGAL_DWARF_BYTES);
+}
+
 static bool look_up(const struct naming *naming, const struct location *location,
                     struct native_location *native)
 {
     uint64_t address = location->position - location->is_return;
     if (!location->module)
         return false;
-    if (!naming->options->is_slight || !module_detail_is_costly(location->module))
+    if (deserves_detail(naming->options, location->module))
         return module_locate(location->module, address, native);
     struct native_symbol symbol;
     if (!module_symbol(location->module, address, &symbol))

@@ -9,6 +9,7 @@ struct naming_options {
     const struct kernel_symbols *kernel; /* may be NULL */
     bool has_sources;                    /* Lisp source files on this machine are the ones meant */
     bool is_slight; /* there are too few samples to be worth a wait for DWARF */
+    bool is_frugal; /* memory must stay low, so files with much DWARF give only their symbols */
 };
 
 /* Adds the stacks and tallies of RAW, the tables of a raw profile, to PROFILE, with the code of the

@@ -370,7 +370,8 @@ struct profile *pipeline_take_profile(struct pipeline *pipeline)
     naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
                                             kernel_symbols_of(pipeline),
                                             !pipeline->options.symbols.is_other_machine,
-                                            raw->samples < NOTABLE_SAMPLES},
+                                            raw->samples < NOTABLE_SAMPLES,
+                                            pipeline->options.is_frugal},
                    raw->tables, profile);
     add_notes(pipeline, profile);
 

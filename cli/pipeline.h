@@ -10,6 +10,7 @@ struct pipeline_options {
     struct symbolizer_options symbols;
     int32_t launched_pid; /* if its agent starts, the samples until then are left out; or 0 */
     uint64_t max_samples; /* later ones are left out; 0 for no limit */
+    bool is_frugal;       /* see naming_options */
     uint32_t counter;     /* the one whose samples are tallied; the others are only counted */
     /* Keep only these samples; each may be NULL. */
     bool (*wants)(void *context, int32_t pid, int32_t tid, const char *thread_name);

@@ -180,6 +180,7 @@ static struct error *create_pipeline(struct recorder *recorder, const struct arg
                     .journal = arguments_text(arguments, "journal", NULL)},
         .launched_pid = recorder->target.has_agent ? recorder->target.pid : 0,
         .max_samples = recorder->max_samples,
+        .is_frugal = recorder->target.is_endless,
     };
     TRY(pipeline_create(&options, &recorder->pipeline));
     pipeline_add_counter(recorder->pipeline, is_wall(arguments) ? "wall" : counter->name,

@@ -13,6 +13,7 @@ struct recorder_target {
     pid_t pid;
     bool is_launched; /* it is our child, and waits to exec; otherwise it is already running */
     bool has_agent;   /* it was launched so as to load our agent */
+    bool is_endless;  /* it may be recorded for weeks, so memory matters more than detail */
 };
 
 struct recorder;

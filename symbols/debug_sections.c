@@ -43,13 +43,9 @@ static uint64_t stated_size(const struct elf_file *file, const GElf_Shdr *header
     return cursor_u64(&cursor);
 }
 
-struct sizes {
-    uint64_t plain, inflated;
-};
-
-static struct sizes needed_sizes(const struct elf_file *file)
+struct debug_sizes debug_sections_sizes(const struct elf_file *file)
 {
-    struct sizes sizes = {0};
+    struct debug_sizes sizes = {0};
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         const char *name = debug_name(file, section, &header);
@@ -62,14 +58,9 @@ static struct sizes needed_sizes(const struct elf_file *file)
     return sizes;
 }
 
-uint64_t debug_sections_inflated_size(const struct elf_file *file)
-{
-    return needed_sizes(file).inflated;
-}
-
 Dwarf *debug_sections_read(const struct elf_file *file)
 {
-    struct sizes sizes = needed_sizes(file);
+    struct debug_sizes sizes = debug_sections_sizes(file);
     if (sizes.plain + sizes.inflated > MAX_DWARF_BYTES)
         return NULL;
     /* libdw reads every section that it knows at once, unless our copy of its header is blank. */

@@ -9,8 +9,12 @@
 
 bool debug_sections_exist(const struct elf_file *file);
 
-/* Returns how many bytes debug_sections_read would get by decompressing. */
-uint64_t debug_sections_inflated_size(const struct elf_file *file);
+/* How many bytes debug_sections_read would take as they are, and get by decompressing. */
+struct debug_sizes {
+    uint64_t plain, inflated;
+};
+
+struct debug_sizes debug_sections_sizes(const struct elf_file *file);
 
 /*
  * Reads the sections into memory. Returns NULL if there are none, if they pass MAX_DWARF_BYTES, or

@@ -15,7 +15,7 @@ struct module {
     struct elf_file *file;
     struct elf_file *debug_file;     /* or NULL */
     struct elf_file *packed_symbols; /* or NULL */
-    uint64_t inflated_size;          /* of its compressed DWARF */
+    struct debug_sizes debug_sizes;
     struct search_roots roots;
     bool has_read_symbols, has_read_debug_info;
     struct symbol_table symbols;
@@ -37,7 +37,7 @@ struct module *module_create(struct elf_file *file, const char *path,
     module->roots = (struct search_roots){copy_string(roots->root), roots->cache};
     if (!debug_sections_exist(file))
         module->debug_file = elf_search_debug(file, path, roots);
-    module->inflated_size = debug_sections_inflated_size(file_with_detail(module));
+    module->debug_sizes = debug_sections_sizes(file_with_detail(module));
     return module;
 }
 
@@ -107,7 +107,12 @@ bool module_symbol(struct module *module, uint64_t address, struct native_symbol
 
 bool module_detail_is_costly(const struct module *module)
 {
-    return !module->has_read_debug_info && module->inflated_size > CHEAP_INFLATED_SIZE;
+    return !module->has_read_debug_info && module->debug_sizes.inflated > CHEAP_INFLATED_SIZE;
+}
+
+uint64_t module_detail_size(const struct module *module)
+{
+    return module->debug_sizes.plain + module->debug_sizes.inflated;
 }
 
 bool module_locate(struct module *module, uint64_t address, struct native_location *location)

@@ -90,6 +90,9 @@ bool module_locate(struct module *module, uint64_t address, struct native_locati
  */
 bool module_detail_is_costly(const struct module *module);
 
+/* How many bytes of DWARF module_locate keeps in memory. */
+uint64_t module_detail_size(const struct module *module);
+
 enum machine module_machine(const struct module *module);
 
 /* Returns the SIZE bytes of code at ADDRESS, which live as long as MODULE; or NULL. */
