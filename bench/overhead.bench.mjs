@@ -1,9 +1,17 @@
 // What each profiler costs the program at 999 Hz, and what lisp-perf adds to an empty run.
-// Slowdown is the CPU time that the program clocks for itself, over that of the same round's plain
-// run, so it has the sampling interrupts and our agent in it but no start-up. "Own CPU" is what
-// lisp-perf's process used, as a share of the program's time. sb-sprof is asked for 999 Hz too, but
-// gets no more than the kernel's tick, so lisp-perf is also run at the rate that it really gets.
+//
+// The contenders of a round start together, and take turns of 25 ms while the others are stopped,
+// so the machine's changes of speed fall on all alike. Slowdown is the CPU time that the program
+// clocks for itself, over that of the round's plain run: it has the sampling interrupts and our
+// agent in it, but no start-up. "Plain again" shows the noise that is left. "Own CPU" is what
+// lisp-perf's process used, as a share of the program's time.
+//
+// sb-sprof is asked for 999 Hz too. In its usual mode, :cpu, it gets no more than the kernel's tick,
+// so lisp-perf is also run at the rate that it really gets. Its mode :time comes closer to 999 Hz,
+// by a thread whose time is in the program's.
+import assert from "node:assert/strict";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   needs,
   program,
@@ -11,10 +19,22 @@ import {
   scratchFile,
   shared,
   source,
+  start,
 } from "../tests/e2e/support/lisp-perf.mjs";
 import { parseTruth } from "../tests/e2e/support/stacks.mjs";
 import { profilers, underPerf, underSprof } from "./profilers.mjs";
-import { interleave, measure, printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
+import {
+  interleave,
+  measure,
+  owner,
+  printTable,
+  ratios,
+  rounds,
+  skipUnless,
+  spread,
+} from "./support.mjs";
+
+const TURN_MILLISECONDS = 25;
 
 const split = shared("workloads/split.lisp");
 skipUnless(needs("perf", "time", split));
@@ -23,27 +43,64 @@ const underUs = (command, ...flags) => [program, "run", "--quiet", ...flags, "--
 const clocked = ({ stdout }) => [...parseTruth(stdout).values()].reduce((a, b) => a + b, 0);
 
 /** Usage counts would include the program, so read the process's own from /proc until it ends. */
-function ownSeconds(command) {
-  const watch = `"$@" & while [ -e /proc/$! ] && read -r s < /proc/$!/schedstat; do last=$s; sleep 0.02; done; wait $! && echo "OWN $last"`;
+function ownShare(command) {
+  const watch = `"$@" & while [ -e /proc/$! ] && read -r s < /proc/$!/schedstat; do last=$s; sleep 0.01; done; wait $! && echo "OWN $last"`;
   const result = measure(["bash", "-c", watch, "bash", ...command]);
   return Number(result.stdout.match(/^OWN (\d+)/m)[1]) / 1e9 / clocked(result);
 }
 
-async function slowdown(lisp, name, file) {
-  const runs = await interleave({
-    plain: () => clocked(measure(lisp.script(file))),
-    ours: () => clocked(measure(underUs(lisp.script(file)))),
-    slow: () => clocked(measure(underUs(lisp.script(file), "-F", `${sprofRate}`))),
-    perf: () => clocked(measure(underPerf(lisp.script(file)))),
-    sprof: () => clocked(measure(underSprof(lisp, file))),
+function signalGroup({ child }, name) {
+  try {
+    process.kill(-child.pid, name);
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
+/** Runs the commands by turns, and returns the seconds that each clocked. */
+async function race(commands) {
+  const runs = commands.map((command) => {
+    const run = start(owner, command, { detached: true });
+    signalGroup(run, "SIGSTOP");
+    owner.after(() => signalGroup(run, "SIGKILL"));
+    return run;
   });
-  const percent = (who) => ratios(runs[who], runs.plain).map((ratio) => 100 * (ratio - 1));
-  const own = 100 * ownSeconds(underUs(lisp.script(file)));
-  return [
-    name,
-    ...["ours", "perf", "slow", "sprof"].map((who) => spread(percent(who), 1)),
-    own.toFixed(1),
-  ];
+  const isRunning = ({ child }) => child.exitCode === null && child.signalCode === null;
+  while (runs.some(isRunning)) {
+    for (const run of runs.filter(isRunning)) {
+      signalGroup(run, "SIGCONT");
+      await sleep(TURN_MILLISECONDS);
+      signalGroup(run, "SIGSTOP");
+    }
+  }
+  for (const run of runs) assert.equal((await run.ended).status, 0, run.stderr);
+  return runs.map(clocked);
+}
+
+/** Returns the commands of the contenders by name. The first is the measure of the others. */
+function contenders(lisp, file, rates) {
+  const plain = lisp.script(file);
+  return {
+    plain,
+    "plain again": plain,
+    "lisp-perf": underUs(plain),
+    "perf record -g": underPerf(plain),
+    [`sb-sprof :time (${rates.time} Hz)`]: underSprof(lisp, file, { mode: "time" }),
+    [`lisp-perf at ${rates.cpu} Hz`]: underUs(plain, "-F", `${rates.cpu}`),
+    [`sb-sprof :cpu (${rates.cpu} Hz)`]: underSprof(lisp, file),
+  };
+}
+
+/** Returns a column of the table, by the names of its rows. */
+async function slowdown(lisp, file, rates) {
+  const commands = contenders(lisp, file, rates);
+  const results = [];
+  while (results.length < rounds) results.push(await race(Object.values(commands)));
+  const seconds = (index) => results.map((result) => result[index]);
+  const percent = (index) => ratios(seconds(index), seconds(0)).map((ratio) => 100 * (ratio - 1));
+  const rows = Object.keys(commands).map((name, index) => [name, spread(percent(index), 1)]);
+  const own = 100 * ownShare(commands["lisp-perf"]);
+  return new Map([...rows.slice(1), ["lisp-perf's own CPU", own.toFixed(1)]]);
 }
 
 async function startUp(lisp) {
@@ -57,22 +114,22 @@ async function startUp(lisp) {
 }
 
 const lisps = sbcls.filter(({ command }) => command);
-const sprofRate = Math.round(profilers["sb-sprof"](lisps[0], split).rate);
 const started = [["Lisp", "seconds added"]];
 for (const lisp of lisps) started.push(await startUp(lisp));
 printTable("An empty script", started);
 
+const workloads = {
+  split,
+  compiling: path.join(source, "bench/compiling.lisp"),
+  "compiling one-liners": path.join(source, "bench/one-liners.lisp"),
+};
 for (const lisp of lisps) {
+  const rate = (mode) => Math.round(profilers["sb-sprof"](lisp, split, mode).rate);
+  const rates = { cpu: rate("cpu"), time: rate("time") };
+  const columns = [];
+  for (const file of Object.values(workloads)) columns.push(await slowdown(lisp, file, rates));
   printTable(`Slowdown on ${lisp.version()}, %`, [
-    [
-      "workload",
-      "lisp-perf",
-      "perf record -g",
-      `lisp-perf at ${sprofRate} Hz`,
-      `sb-sprof (${sprofRate} Hz)`,
-      "lisp-perf's own CPU",
-    ],
-    await slowdown(lisp, "split", split),
-    await slowdown(lisp, "compiling", path.join(source, "bench/compiling.lisp")),
+    ["", ...Object.keys(workloads)],
+    ...[...columns[0].keys()].map((name) => [name, ...columns.map((column) => column.get(name))]),
   ]);
 }

@@ -7,8 +7,8 @@ import { parseFolded, parseTruth, profile } from "../tests/e2e/support/stacks.mj
 export const RATE = 999;
 
 /** The command line that runs `file` under sb-sprof, and writes folded stacks to `output`. */
-export function underSprof(lisp, file, output = "/dev/null") {
-  return [...lisp.script(path.join(source, "bench/sprof.lisp")), file, output];
+export function underSprof(lisp, file, { mode = "cpu", output = "/dev/null" } = {}) {
+  return [...lisp.script(path.join(source, "bench/sprof.lisp")), mode, file, output];
 }
 
 export const underPerf = (command) => [
@@ -46,10 +46,10 @@ function perf(lisp, file) {
   return { stacks, truth: parseTruth(stdout), rate: RATE };
 }
 
-/** Its timer fires no faster than the kernel's tick, so its real rate is measured. */
-function sprof(lisp, file) {
+/** In the mode "cpu" its timer fires no faster than the kernel's tick, so its rate is measured. */
+function sprof(lisp, file, mode) {
   const output = path.join(scratch(), "sprof.folded");
-  const { stdout } = succeed(underSprof(lisp, file, output));
+  const { stdout } = succeed(underSprof(lisp, file, { mode, output }));
   const stacks = parseFolded(fs.readFileSync(output, "utf8"));
   return { stacks, truth: parseTruth(stdout), rate: Number(stdout.match(/^RATE (.*)$/m)[1]) };
 }

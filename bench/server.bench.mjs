@@ -13,16 +13,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { needs, program, sbcls, start, succeed } from "../tests/e2e/support/lisp-perf.mjs";
 import { hunchentoot, saveServer } from "../tests/e2e/support/server.mjs";
 import { parseFolded, percent } from "../tests/e2e/support/stacks.mjs";
-import { printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
+import { owner, printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
 
 skipUnless(needs("wrk", "perf", hunchentoot));
 
 const TURN_MILLISECONDS = 100;
 const TURNS = 30;
-
-const cleanups = [];
-const owner = { after: (cleanup) => cleanups.push(cleanup) };
-process.on("exit", () => cleanups.forEach((cleanup) => cleanup()));
 
 const attach = (rate) => (pid) => [
   program,

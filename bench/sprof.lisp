@@ -1,6 +1,6 @@
-;;; sbcl --script sprof.lisp PROGRAM OUTPUT
-;;; Loads PROGRAM under sb-sprof, asking for 999 Hz. Writes folded stacks to OUTPUT, named as
-;;; lisp-perf names them, and prints the rate that it got.
+;;; sbcl --script sprof.lisp MODE PROGRAM OUTPUT
+;;; Loads PROGRAM under sb-sprof in the mode cpu or time, asking for 999 Hz. Writes folded stacks to
+;;; OUTPUT, named as lisp-perf names them, and prints the rate that it got.
 
 (require :sb-sprof)
 
@@ -34,9 +34,13 @@
        sb-sprof::*samples*))
     samples))
 
-(destructuring-bind (program output) (last sb-ext:*posix-argv* 2)
+(destructuring-bind (mode program output) (last sb-ext:*posix-argv* 3)
   (let ((start (get-internal-run-time)))
-    (sb-sprof:start-profiling :max-samples 4000000 :sample-interval (/ 1.0 999) :threads :all)
+    (sb-sprof:start-profiling :max-samples 4000000 :sample-interval (/ 1.0 999)
+                              :mode (if (string= mode "time") :time :cpu)
+                              :threads (if (string= mode "time")
+                                           (list sb-thread:*current-thread*)
+                                           :all))
     (load program)
     (sb-sprof:stop-profiling)
     (let ((seconds (/ (- (get-internal-run-time) start) internal-time-units-per-second)))

@@ -4,6 +4,11 @@ import { scratchFile, succeed } from "../tests/e2e/support/lisp-perf.mjs";
 
 export const rounds = Number(process.env.BENCH_ROUNDS ?? 5);
 
+const cleanups = [];
+process.on("exit", () => cleanups.forEach((cleanup) => cleanup()));
+/** Stands in for a test: what is started for it is killed when the benchmark ends. */
+export const owner = { after: (cleanup) => cleanups.push(cleanup) };
+
 export function median(values) {
   const sorted = [...values].sort((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
