@@ -356,6 +356,7 @@ enum code_answer code_history_find(const struct code_history *history, uint64_t 
         return CODE_NONE;
     }
     *match = (struct code_match){&stay->resident->function, stay->start, .until = stay->until};
+    match->is_permanent = stay->is_pinned && !stay->from;
     return stay->is_pinned ? CODE_FOUND : weigh_doubts(history, time, match);
 }
 

@@ -46,6 +46,7 @@ enum code_answer {
 struct code_match {
     const struct code_function *function;
     uint64_t start;    /* of the function, at that time */
+    bool is_permanent; /* it came with the image, so no refresh changes this answer */
     bool is_contested; /* a map without times has other entries here, and the last one won */
     /*
      * For every answer: it holds for this address from the time asked about up to but excluding

@@ -15,9 +15,10 @@ enum { MAX_FILES = 1024, MAX_REMEMBERED_BYTES = 16 << 20 };
 
 struct lisp_file {
     char *path;
-    struct source_text text;   /* empty if it cannot be read */
-    position_vector toplevel;  /* the start and the end of each top-level list */
-    position_vector positions; /* of the top-level forms by number, as SBCL reads them */
+    struct source_text text;          /* empty if it cannot be read */
+    position_vector toplevel;         /* the start and the end of each top-level list */
+    position_vector positions;        /* of the top-level forms by number, as SBCL reads them */
+    bool has_toplevel, has_positions; /* each takes a reading of the file, and most need only one */
 };
 
 struct lisp_sources {
@@ -80,14 +81,11 @@ static struct lisp_file load_file(struct lisp_sources *sources, const char *path
     AUTO_ERROR struct error *error = source_text_read(&file.text, path);
     if (error)
         source_text_deinit(&file.text);
-    struct lisp_text text = text_of(&file, "SBCL ");
-    lisp_forms_delimit(&text, &file.toplevel);
-    lisp_forms_enumerate(&text, &file.positions);
     sources->bytes += file.text.contents.size;
     return file;
 }
 
-static const struct lisp_file *use_file(struct lisp_sources *sources, const char *path)
+static struct lisp_file *use_file(struct lisp_sources *sources, const char *path)
 {
     size_t after = sources->files.count;
     while (after && strcmp(sources->files.items[after - 1].path, path) != 0)
@@ -110,20 +108,27 @@ static bool is_inside_form(const struct lisp_file *file, uint32_t position)
     return false;
 }
 
-static bool find_toplevel(const struct lisp_file *file, uint32_t toplevel, uint32_t *position)
+static bool find_toplevel(struct lisp_file *file, uint32_t toplevel, uint32_t *position)
 {
+    struct lisp_text text = text_of(file, "SBCL ");
     if (!(toplevel & TOPLEVEL_BY_NUMBER)) {
+        if (!file->has_toplevel)
+            lisp_forms_delimit(&text, &file->toplevel);
+        file->has_toplevel = true;
         *position = toplevel - 1;
         return !is_inside_form(file, *position);
     }
+    if (!file->has_positions)
+        lisp_forms_enumerate(&text, &file->positions);
+    file->has_positions = true;
     uint32_t number = toplevel - TOPLEVEL_BY_NUMBER;
     if (number < file->positions.count)
         *position = file->positions.items[number];
     return number < file->positions.count;
 }
 
-static void number_forms(const struct lisp_file *file, uint32_t toplevel,
-                         const char *implementation, position_vector *starts)
+static void number_forms(struct lisp_file *file, uint32_t toplevel, const char *implementation,
+                         position_vector *starts)
 {
     struct lisp_text text = text_of(file, implementation);
     starts->count = 0;
@@ -152,7 +157,7 @@ uint32_t lisp_sources_line(struct lisp_sources *sources, const char *path,
     if (place.line || !place.toplevel || !path)
         return place.line;
     implementation = implementation ? implementation : "";
-    const struct lisp_file *file = use_file(sources, path);
+    struct lisp_file *file = use_file(sources, path);
     position_vector *starts = &sources->last.starts;
     if (sources->last.toplevel != place.toplevel ||
         strcmp(sources->last.implementation, implementation) != 0) {

@@ -14,6 +14,7 @@ enum {
 struct meaning {
     const struct location *location;
     uint64_t from, until;
+    uint64_t revision; /* the last of the image's names for which it holds */
 };
 
 struct image {
@@ -22,6 +23,7 @@ struct image {
     struct process_names names;
     struct word_map meanings; /* from an address to an index in `held`; returns have the top bit */
     VECTOR(struct meaning) held;
+    uint64_t revision; /* counts the refreshes that changed the names */
     uint64_t generation, generation_from, generation_until;
     bool has_unnamed_code;
     uint64_t needed_from; /* during `forget`: the earliest time that a child may ask about */
@@ -249,7 +251,9 @@ static struct meaning find_meaning(struct image *image, uint64_t address, uint64
     }
     if (!location->bytes)
         find_bytes(image, &match, location);
-    return (struct meaning){location, time, match.until};
+    return (struct meaning){location, time, match.until,
+                            answer == CODE_FOUND && match.is_permanent ? UINT64_MAX
+                                                                       : image->revision};
 }
 
 static const struct meaning *meaning_of(struct image *image, uint64_t address, uint64_t time,
@@ -259,7 +263,7 @@ static const struct meaning *meaning_of(struct image *image, uint64_t address, u
     const union word *index = word_map_find(&image->meanings, key);
     if (index) {
         struct meaning *meaning = &image->held.items[index->number];
-        if (time < meaning->from || time >= meaning->until)
+        if (time < meaning->from || time >= meaning->until || meaning->revision < image->revision)
             *meaning = find_meaning(image, address, time, is_return);
         return meaning;
     }
@@ -314,8 +318,10 @@ void symbolizer_refresh(struct symbolizer *symbolizer)
 {
     word_map_each (entry, &symbolizer->running) {
         struct image *image = entry->value.pointer;
-        if (process_names_refresh(&image->names))
-            forget_meanings(image);
+        if (process_names_refresh(&image->names)) {
+            image->revision++;
+            image->generation_until = 0;
+        }
     }
 }
 

@@ -54,8 +54,10 @@
 
 (declaim (ftype (function (journal) *) flush-journal close-journal put-header))
 (defun flush-journal (journal)
-  (flush-output (journal-output journal))
-  (flush-output (journal-map journal)))
+  (when (plusp (+ (output-size (journal-output journal)) (output-size (journal-map journal))))
+    (let ((*file-size-limit* (file-size-limit)))
+      (flush-output (journal-output journal))
+      (flush-output (journal-map journal)))))
 
 (defun close-journal (journal)
   (close-output (journal-output journal))

@@ -29,7 +29,8 @@
       (let ((letter-p (char<= #\A character #\Z)))
         (cond (letter-p (when after-letter-p (setf word-p t)))
               ((char<= #\0 character #\9) (setf digits-p t))
-              ((not (find character "-*%+/<>=&!?$_.")) (return-from plain-token-p nil)))
+              ((not (member character '#.(coerce "-*%+/<>=&!?$_." 'list)))
+               (return-from plain-token-p nil)))
         (setf after-letter-p letter-p)))
     (or word-p (and (not digits-p) (find #\. token :test #'char/=)))))
 

@@ -143,13 +143,15 @@
       (setf (output-descriptor output) (output-descriptor again))))
   (output-descriptor output))
 
+(defvar *file-size-limit* nil "Bound to FILE-SIZE-LIMIT, to ask once for several writes in a row.")
+
 (declaim (ftype (function (output buffer index) *) write-at))
 (defun write-at (output buffer start)
   (let ((octets (buffer-octets buffer))
         (size (buffer-size buffer))
         (position start))
     ;; To write past the limit would kill the program with SIGXFSZ.
-    (when (> (+ position size) (file-size-limit))
+    (when (> (+ position size) (or *file-size-limit* (file-size-limit)))
       (file-failure "write" (output-path output) 27))
     (loop with descriptor = (usable-descriptor output)
           while (plusp size)
