@@ -2,6 +2,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import http from "node:http";
+import https from "node:https";
+import path from "node:path";
 import test from "node:test";
 import { pprof, pprofSelf } from "./support/exports.mjs";
 import * as support from "./support/lisp-perf.mjs";
@@ -17,10 +19,10 @@ const environment = (more) => ({
   ...more,
 });
 
-/** `answer(number, response)` may leave a request waiting. */
-async function standIn(t, answer = (_, response) => response.end()) {
+/** `answer(number, response)` may leave a request waiting. `identity` has a `key` and a `cert`. */
+async function standIn(t, answer = (_, response) => response.end(), identity = undefined) {
   const requests = [];
-  const server = http.createServer((request, response) => {
+  const server = (identity ? https : http).createServer({ ...identity }, (request, response) => {
     const chunks = [];
     request.on("data", (chunk) => chunks.push(chunk));
     request.on("end", () => {
@@ -33,7 +35,7 @@ async function standIn(t, answer = (_, response) => response.end()) {
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   t.after(() => (server.closeAllConnections(), server.close()));
-  return { requests, url: `http://127.0.0.1:${server.address().port}` };
+  return { requests, url: `http${identity ? "s" : ""}://127.0.0.1:${server.address().port}` };
 }
 
 async function push(t, url, flags = [], variables = {}) {
@@ -85,6 +87,28 @@ test(
     assert.equal(headers.authorization, `Basic ${Buffer.from(`42:${TOKEN}`).toString("base64")}`);
     assert.equal(query.name, "sbcl{}");
     assert.equal(await stop(profiler), 0);
+  },
+);
+
+test(
+  "over TLS, only a server that is vouched for gets anything",
+  needsPush("openssl"),
+  async (t) => {
+    const words = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -keyout key
+                 -out cert -subj /CN=stand-in -addext subjectAltName=IP:127.0.0.1`;
+    const { cwd } = support.succeed(["openssl", ...words.split(/\s+/)]);
+    const [key, cert] = ["key", "cert"].map((name) => fs.readFileSync(path.join(cwd, name)));
+    const { requests, url } = await standIn(t, undefined, { key, cert });
+
+    const wary = await push(t, url, [], { CURL_CA_BUNDLE: "" });
+    await wary.waitFor(/cannot push.*certificate/);
+    wary.child.kill("SIGKILL");
+    assert.equal(requests.length, 0);
+
+    const trusting = await push(t, url, [], { CURL_CA_BUNDLE: path.join(cwd, "cert") });
+    const { headers } = await eventually(() => requests[0]);
+    assert.equal(headers.authorization, `Bearer ${TOKEN}`);
+    assert.equal(await stop(trusting), 0, trusting.stderr);
   },
 );
 
