@@ -53,11 +53,12 @@ const samples = [
     thread: random(3),
     bucket: random(10),
   })),
-];
+].map((sample) => ({ ...sample, weight: 1e6 * sample.count }));
 const fields = {
   command: "sbcl --script app.lisp",
   implementation: "SBCL 2.2.9",
   duration: 2e9,
+  frequency: 1000,
   bucket_width: 2e8,
   threads: ["main", "left", "right"].map((name, i) => ({ pid: 10, tid: 10 + i, name })),
 };
@@ -90,7 +91,7 @@ test("opens with the terminal's verdict, the facts, the split and the hot path",
   assert.deepEqual(await page.locator("#facts li").allTextContents(), [
     "SBCL 2.2.9",
     "2.00 s",
-    `${whole.toLocaleString("en")} samples of cpu-clock`,
+    `${whole.toLocaleString("en")} samples of cpu-clock at 1,000 Hz`,
     "0 lost",
     "7 unknown",
   ]);

@@ -1,48 +1,10 @@
-// Made-up profiles, and reading each export back, through its real consumer where it has a text output.
+// Reading each export back, through its real consumer where it has a text output.
 import fs from "node:fs";
 import path from "node:path";
-import { lispPerfOk, scratchFile, succeed } from "./lisp-perf.mjs";
+import { lispPerfOk, succeed } from "./lisp-perf.mjs";
+import { PERIOD } from "./made-profiles.mjs";
 
-const PERIOD = 1_001_001;
-
-/** Saves a profile of [{frames, count, thread, bucket}], and returns its path. */
-export function savedProfile(samples, more = {}) {
-  const names = new Map();
-  const nodes = new Map();
-  const stacks = { parent: [], frame: [] };
-  const tallies = { stack: [], thread: [], bucket: [], count: [], weight: [] };
-  for (const { frames, count, thread = 0, bucket = 0 } of samples) {
-    let stack = -1;
-    for (const name of frames) {
-      if (!names.has(name)) names.set(name, names.size);
-      const key = `${stack} ${names.get(name)}`;
-      if (!nodes.has(key)) {
-        nodes.set(key, nodes.size);
-        stacks.parent.push(stack);
-        stacks.frame.push(names.get(name));
-      }
-      stack = nodes.get(key);
-    }
-    const tally = { stack, thread, bucket, count, weight: count * PERIOD };
-    for (const [column, value] of Object.entries(tally)) tallies[column].push(value);
-  }
-  const total = sum(tallies.count);
-  const profile = {
-    format: "lisp-perf",
-    version: 1,
-    command: 'sbcl --eval "(< 1 2)" & \\',
-    events: [{ name: "cpu-clock", unit: "nanoseconds", samples: total, lost: 0 }],
-    frequency: 999,
-    bucket_width: 1e9,
-    threads: ["main", 'w<"1'].map((name, i) => ({ pid: 7, tid: 7 + i, name })),
-    functions: [...names.keys()].map((name) => ({ name, kind: "lisp" })),
-    frames: { function: [...names.values()] },
-    stacks,
-    tallies,
-    ...more,
-  };
-  return scratchFile("profile.json", JSON.stringify(profile));
-}
+export { savedProfile } from "./made-profiles.mjs";
 
 /** Writes INPUT in the format that the file NAME chooses, and returns the path. */
 export function exported(input, name, ...flags) {
