@@ -3,6 +3,7 @@
 #include "util/embed.h"
 #include "util/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 EMBED(page_html, "html/page.html");
@@ -50,14 +51,51 @@ static const char *after(const char *text, const char *mark)
     return found ? found + strlen(mark) : text + strlen(text);
 }
 
+static bool is_word_part(char character)
+{
+    return isalnum((unsigned char)character) || character == '_' || character == '$';
+}
+
+/* Whether the two would become one token without a space between them. */
+static bool would_join(char before, char after)
+{
+    return (is_word_part(before) && (is_word_part(after) || after == '#')) ||
+           (before == after && strchr("+-", before));
+}
+
+/*
+ * Appends part of a line of script without needless spaces. All from its first quote or slash to
+ * its last stays as it is, since strings and regular expressions can be only there.
+ */
+static void append_tight(struct buffer *out, const char *text, size_t size)
+{
+    size_t first = size, last = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (strchr("\"'`/", text[i])) {
+            first = MIN(first, i);
+            last = i;
+        }
+    }
+    for (size_t i = 0; i < size; i++) {
+        bool is_inner = i > 0 && i + 1 < size;
+        bool is_code = i < first || i > last;
+        if (text[i] != ' ' || !is_inner || !is_code || would_join(text[i - 1], text[i + 1]))
+            buffer_append(out, &text[i], 1);
+    }
+}
+
 /* Appends one line without its type annotations, and returns the next. */
-static const char *append_line(struct buffer *out, const char *text)
+static const char *append_line(struct buffer *out, const char *text, bool is_script)
 {
     static const char opening[] = "/** @";
     for (;;) {
         const char *end = after(text, "\n");
         const char *annotation = memmem(text, (size_t)(end - text), opening, strlen(opening));
-        buffer_append(out, text, (size_t)((annotation ? annotation : end) - text));
+        size_t size = (size_t)((annotation ? annotation : end) - text);
+        if (is_script)
+            append_tight(out, text, size);
+        else
+            buffer_append(out, text, size);
         if (!annotation)
             return end;
         text = after(annotation, "*/");
@@ -65,7 +103,7 @@ static const char *append_line(struct buffer *out, const char *text)
 }
 
 /* Drops only what can be told with no knowledge of strings or regular expressions. */
-static void append_stripped(struct buffer *out, const char *text)
+static void append_stripped(struct buffer *out, const char *text, bool is_script)
 {
     while (*(text += strspn(text, " \n"))) {
         if (text_starts_with(text, "/*")) {
@@ -77,23 +115,23 @@ static void append_stripped(struct buffer *out, const char *text)
         } else if (text_starts_with(text, "export ")) {
             text += strlen("export ");
         } else {
-            text = append_line(out, text);
+            text = append_line(out, text, is_script);
         }
     }
 }
 
 void bundle_append_template(struct buffer *out)
 {
-    append_stripped(out, page_html);
+    append_stripped(out, page_html, false);
 }
 
 void bundle_append_style(struct buffer *out)
 {
-    append_stripped(out, page_css);
+    append_stripped(out, page_css, false);
 }
 
 void bundle_append_script(struct buffer *out)
 {
     for (size_t i = 0; i < COUNT_OF(modules); i++)
-        append_stripped(out, modules[i]);
+        append_stripped(out, modules[i], true);
 }
