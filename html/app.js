@@ -15,6 +15,7 @@ export class App {
   /** What draws the page; each is called after every change. @type {(() => void)[]} */
   renderers = [];
   #urlTimer = 0;
+  #isDrawn = false;
 
   /** @param {Model} model */
   constructor(model) {
@@ -30,7 +31,14 @@ export class App {
   }
 
   render() {
+    this.#isDrawn = true;
     for (const render of this.renderers) render();
+  }
+
+  /** An action that makes several changes is drawn once. */
+  #renderSoon() {
+    this.#isDrawn = false;
+    queueMicrotask(() => this.#isDrawn || this.render());
   }
 
   /** A change that Back undoes. @param {Partial<State>} changes */
@@ -39,14 +47,14 @@ export class App {
     this.#replaceUrl();
     Object.assign(this.state, changes);
     if (this.#url() !== before) history.pushState(null, "", this.#url());
-    this.render();
+    this.#renderSoon();
   }
 
   /** A change too small for a step of history. @param {Partial<State>} changes */
   adjust(changes) {
     Object.assign(this.state, changes);
     if (!this.#urlTimer) this.#replaceUrlAndPause();
-    this.render();
+    this.#renderSoon();
   }
 
   #url() {

@@ -1,6 +1,7 @@
 // Reads the profile from the page, and puts the views together.
 import { App } from "./app.js";
 import { createModel } from "./data/model.js";
+import { DARK_SCHEME } from "./views/canvas.js";
 import {
   createOptions,
   createSearch,
@@ -67,7 +68,7 @@ function start() {
     // What had the focus may just have been replaced.
     () => document.activeElement === document.body && focusView(),
   );
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => app.render());
+  DARK_SCHEME.addEventListener("change", () => app.render());
   app.render();
 }
 

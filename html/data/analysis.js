@@ -1,7 +1,16 @@
 // All that is derived from the model and the state. Each step runs again only if its inputs change.
-import { scopeOf, searchFor, sumByGroup, weigh } from "./scope.js";
+import { flagsOf } from "./model.js";
+import {
+  createAmounts,
+  neighboursOf,
+  scopeOf,
+  searchFor,
+  sortTallies,
+  sumByGroup,
+  weigh,
+} from "./scope.js";
 import { busiestFunction, heirOf, hotSpot } from "./selection.js";
-import { fatesOf, labelFrames, mergeStacks, reshape } from "./shape.js";
+import { fatesOf, labelFrames, Merger } from "./shape.js";
 import { callTree, invertedTree } from "./tree.js";
 /** @import { Model } from "./model.js" */
 /** @import { State } from "./state.js" */
@@ -25,35 +34,44 @@ export function derived(keysOf, compute) {
 
 /** @typedef {ReturnType<typeof createAnalysis>} Analysis */
 
-/** @param {Model} model @param {Readonly<State>} state is read afresh at each call */
+/**
+ * A scope and its trees are valid only until the state changes, since the next takes their memory.
+ * @param {Model} model @param {Readonly<State>} state is read afresh at each call
+ */
 export function createAnalysis(model, state) {
-  const merged = derived(
+  const merger = new Merger(model);
+  const tallies = sortTallies(model, merger.sourceOfStack);
+  const room = createAmounts(merger.capacity);
+  const labels = derived(
     () => [state.offsets, state.addresses],
-    () => mergeStacks(model, labelFrames(model, state.offsets, state.addresses)),
+    () => labelFrames(model, state.offsets, state.addresses),
   );
   const fates = derived(
     () => [state.internals, state.merge, state.hide, state.mergePackages, state.hidePackages],
     () => fatesOf(model, state),
   );
   const shape = derived(
-    () => [merged(), fates(), state.fold],
-    () => reshape(merged(), fates(), state.fold),
+    () => [labels(), fates(), state.fold],
+    () => merger.merge(labels(), fates(), state.fold),
   );
   const amounts = derived(
     () => [shape(), state.omitThreads, state.range],
-    () => weigh(model, shape(), state.omitThreads, state.range),
+    () => weigh(shape(), tallies, flagsOf(state.omitThreads, model.threads), state.range, room),
   );
   const scope = derived(
     () => [amounts(), state.root],
     () => scopeOf(shape(), amounts(), state.root),
   );
-  /** @param {unknown[]} groups @param {number[]} groupOf */
+  /** @param {unknown[]} groups @param {Int32Array} groupOf */
   const sumsBy = (groups, groupOf) =>
     derived(
       () => [scope()],
       () => sumByGroup(scope(), groups.length, groupOf),
     );
-  const byFunction = sumsBy(model.functions, [...model.functions.keys()]);
+  const byFunction = sumsBy(
+    model.functions,
+    new Int32Array(model.functions.length).map((_, func) => func),
+  );
   const tree = derived(
     () => [scope()],
     () => callTree(scope()),
@@ -61,16 +79,23 @@ export function createAnalysis(model, state) {
   const select = () => {
     const isRemoved = fates()[state.function] > 0 && state.view !== "trace";
     if (state.function >= 0 && !isRemoved) return { function: state.function, at: state.at };
+    const heir = heirOf(tree(), state.at);
+    if (heir) return heir;
     const busiest = busiestFunction(byFunction(), model.hottest);
     const isTopDown = state.view === "tree" || state.view === "flame";
-    return heirOf(tree(), state.at) ?? (isTopDown ? hotSpot(tree(), busiest.function) : busiest);
+    return isTopDown ? hotSpot(tree(), busiest.function) : busiest;
   };
+  const selection = derived(() => [scope(), state.function, state.at, state.view], select);
   return {
     scope,
     byFunction,
-    byPackage: sumsBy(model.packages, model.packageOf),
+    byPackage: sumsBy(model.packages, new Int32Array(model.packageOf)),
     tree,
-    selection: derived(() => [scope(), state.function, state.at, state.view], select),
+    selection,
+    neighbours: derived(
+      () => [scope(), selection().function],
+      () => neighboursOf(model, scope(), selection().function),
+    ),
     inverted: derived(
       () => [scope(), state.tip],
       () => invertedTree(scope(), state.tip),

@@ -42,7 +42,7 @@ export const KINDS = ["lisp", "foreign", "gc", "kernel", "unknown"];
 export const GC = KINDS.indexOf("gc");
 const KERNEL = KINDS.indexOf("kernel");
 /** How far the timeline goes on after the last sample, at most. */
-const MOST_BUCKETS = 512;
+export const MOST_BUCKETS = 512;
 
 /**
  * The model takes over both arguments. Its last function stands for stacks that have had all
@@ -66,6 +66,13 @@ export function sumOf(numbers) {
   let sum = 0;
   for (let i = 0; i < numbers.length; i++) sum += numbers[i];
   return sum;
+}
+
+/** For each row of the table, 1 if it is listed. @param {number[]} indexes @param {unknown[]} table */
+export function flagsOf(indexes, table) {
+  const flags = new Uint8Array(table.length);
+  for (const index of indexes) flags[index] = 1;
+  return flags;
 }
 
 /**
@@ -93,13 +100,14 @@ function categorize({ stacks, frames, functions }) {
  * @param {Model} model
  * @param {number[]} omittedThreads
  */
-export function timelineOf({ tallies, categoryOfStack, duration, bucket_width }, omittedThreads) {
-  const omitted = new Set(omittedThreads);
+export function timelineOf(model, omittedThreads) {
+  const { tallies, categoryOfStack, duration, bucket_width } = model;
+  const isOmitted = flagsOf(omittedThreads, model.threads);
   const length = bucket_width && Math.min(Math.round(duration / bucket_width), MOST_BUCKETS);
   const buckets = Array.from({ length }, () => new Float64Array(KINDS.length));
   for (let i = 0; i < tallies.stack.length; i++) {
     while (buckets.length <= tallies.bucket[i]) buckets.push(new Float64Array(KINDS.length));
-    if (omitted.size && omitted.has(tallies.thread[i])) continue;
+    if (isOmitted[tallies.thread[i]]) continue;
     buckets[tallies.bucket[i]][categoryOfStack[tallies.stack[i]]] += tallies.weight[i];
   }
   return buckets;

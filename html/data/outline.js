@@ -1,18 +1,89 @@
 // Which nodes of a tree are open, and the rows that result.
+import { nodeOfStack } from "./scope.js";
 import { outermostOf, pathTo } from "./tree.js";
 /** @import { Tree } from "./tree.js" */
 
 /**
- * @typedef {object} Rows One entry in each column for each row, from the top.
+ * @typedef {object} Rows Consecutive rows, with one entry in each column for each.
  * @property {Int32Array} node
  * @property {Int32Array} level from 0
  * @property {Int32Array} position among its siblings, from 1
  * @property {Int32Array} siblings how many, itself included
+ * @property {boolean} isCutAbove
+ * @property {boolean} isCutBelow
+ *
+ * @typedef {(node: number) => boolean} Filter
  */
 
 /** Browsers cannot scroll over many more. */
 export const MAX_ROWS = 500_000;
+/** A list has at least this many rows on each side of the one that it is made around. */
+export const NEAR_ROWS = 250;
 export const ALL_LEVELS = 2 ** 29;
+const ROWS_PER_PAUSE = 64;
+
+/** Steps from row to row, and looks at no more of the tree than it passes. */
+class Cursor {
+  /** The siblings at each level down to the row. @type {{nodes: number[], at: number, levels: number}[]} */
+  lists = [];
+
+  /** Starts at the first row. @param {Outline} outline @param {Filter} isShown */
+  constructor(outline, isShown) {
+    this.outline = outline;
+    this.isShown = isShown;
+    this.#push(outermostOf(outline.tree), outline.depth);
+  }
+
+  get list() {
+    return this.lists[this.lists.length - 1];
+  }
+
+  /** 0 if there are no rows. */
+  get node() {
+    return this.list?.nodes[this.list.at] ?? 0;
+  }
+
+  /** @param {number[]} nodes @param {number} levels */
+  #push(nodes, levels) {
+    if (!nodes.every(this.isShown)) nodes = nodes.filter(this.isShown);
+    return nodes.length > 0 && this.lists.push({ nodes, at: 0, levels }) > 0;
+  }
+
+  /** Goes to the first child. Like each move, it tells whether there was such a row. */
+  #enter() {
+    const levels = this.outline.levels.get(this.node) ?? this.list.levels - 1;
+    return levels > 0 && this.#push(this.outline.tree.children(this.node), levels);
+  }
+
+  /** Goes to the last row below this one. */
+  sink() {
+    while (this.#enter()) this.list.at = this.list.nodes.length - 1;
+  }
+
+  /** Goes from the first row to that of `node`, if it has one. @param {number} node */
+  seek(node) {
+    for (const step of pathTo(this.outline.tree, node)) {
+      this.list.at = this.list.nodes.indexOf(step);
+      if (this.list.at < 0 || step === node || !this.#enter()) break;
+    }
+    if (this.node === node) return;
+    this.lists.length = 1;
+    this.list.at = 0;
+  }
+
+  next() {
+    if (this.#enter()) return true;
+    while (this.list && ++this.list.at === this.list.nodes.length) this.lists.pop();
+    return this.lists.length > 0;
+  }
+
+  previous() {
+    if (!this.list.at) return this.lists.length > 1 && Boolean(this.lists.pop());
+    this.list.at--;
+    this.sink();
+    return true;
+  }
+}
 
 export class Outline {
   /**
@@ -20,6 +91,8 @@ export class Outline {
    * @type {Map<number, number>}
    */
   levels = new Map();
+  /** A stack of each of those nodes, which outlasts the tree. @type {Map<number, number>} */
+  #stacks = new Map();
 
   /** @param {Tree} tree @param {number} depth how many levels of rows are shown */
   constructor(tree, depth) {
@@ -29,10 +102,17 @@ export class Outline {
 
   /** Opens what is open in an outline of another call tree. @param {Outline} other */
   copy(other) {
-    for (const [node, levels] of other.levels) {
-      const [stack] = other.tree.placeOf(node);
-      this.levels.set(this.tree.scope.nodeOfStack[stack], levels);
+    for (const [node, stack] of other.#stacks) {
+      const levels = other.levels.get(node);
+      const heir = nodeOfStack(this.tree.scope, stack);
+      if (levels !== undefined && heir > 0) this.#set(heir, levels);
     }
+  }
+
+  /** @param {number} node @param {number} levels */
+  #set(node, levels) {
+    this.levels.set(node, levels);
+    this.#stacks.set(node, this.tree.placeOf(node)[0]);
   }
 
   /** Opens the ancestors of `node`, and tells whether any was closed. @param {number} node */
@@ -42,7 +122,7 @@ export class Outline {
     for (const ancestor of pathTo(this.tree, node).slice(0, -1)) {
       levels = this.levels.get(ancestor) ?? levels - 1;
       if (levels > 0) continue;
-      this.levels.set(ancestor, (levels = 1));
+      this.#set(ancestor, (levels = 1));
       wasClosed = true;
     }
     return wasClosed;
@@ -61,31 +141,55 @@ export class Outline {
         this.levels.delete(other);
       }
     }
-    this.levels.set(node, levels);
+    this.#set(node, levels);
   }
 
-  /** At most MAX_ROWS. @param {(node: number) => boolean} isShown @returns {Rows} */
-  rows(isShown) {
-    const column = () => new Int32Array(MAX_ROWS);
-    const [node, level, position, siblings] = Array.from({ length: 4 }, column);
-    const shown = (/** @type {number[]} */ nodes) =>
-      nodes.every(isShown) ? nodes : nodes.filter(isShown);
-    const open = [{ nodes: shown(outermostOf(this.tree)), done: 0, levels: this.depth }];
-    let size = 0;
-    while (open.length && size < MAX_ROWS) {
-      const list = open[open.length - 1];
-      if (list.done === list.nodes.length) {
-        open.pop();
-        continue;
-      }
-      const current = (node[size] = list.nodes[list.done]);
-      level[size] = open.length - 1;
-      position[size] = ++list.done;
-      siblings[size++] = list.nodes.length;
-      const levels = this.levels.get(current) ?? list.levels - 1;
-      const children = levels > 0 && this.tree.children(current);
-      if (children && children.length) open.push({ nodes: shown(children), done: 0, levels });
+  /** The node of the first row or of the last. @param {Filter} isShown @param {boolean} isLast */
+  endNode(isShown, isLast) {
+    const cursor = new Cursor(this, isShown);
+    if (isLast && cursor.node) {
+      cursor.list.at = cursor.list.nodes.length - 1;
+      cursor.sink();
     }
-    return { node: node.subarray(0, size), level: level.subarray(0, size), position, siblings };
+    return cursor.node;
+  }
+
+  /**
+   * Lists rows around that of `around`, or from the top if it has none. It yields now and then, so
+   * that the caller can spread the work.
+   * @param {Filter} isShown @param {number} around @param {number} most
+   * @returns {Generator<void, Rows>}
+   */
+  *list(isShown, around, most) {
+    const cursor = new Cursor(this, isShown);
+    let hasMore = cursor.node > 0;
+    if (hasMore) cursor.seek(around);
+    for (let above = 1; hasMore && above <= most - NEAR_ROWS && cursor.previous(); above++) {
+      if (above % ROWS_PER_PAUSE === 0) yield;
+    }
+    const isCutAbove = hasMore && (cursor.lists.length > 1 || cursor.list.at > 0);
+    const [node, level, position, siblings] = Array.from({ length: 4 }, () => new Int32Array(most));
+    let size = 0;
+    for (; hasMore && size < most; hasMore = cursor.next()) {
+      node[size] = cursor.node;
+      level[size] = cursor.lists.length - 1;
+      position[size] = cursor.list.at + 1;
+      siblings[size++] = cursor.list.nodes.length;
+      if (size % ROWS_PER_PAUSE === 0) yield;
+    }
+    const listed = { node: node.subarray(0, size), level: level.subarray(0, size) };
+    return { ...listed, position, siblings, isCutAbove, isCutBelow: hasMore };
+  }
+}
+
+/**
+ * Goes on with a listing, and returns its rows unless the clock reaches the deadline first.
+ * @param {Generator<void, Rows>} listing @param {number} deadline as from performance.now()
+ */
+export function listUntil(listing, deadline) {
+  for (;;) {
+    const step = listing.next();
+    if (step.done) return step.value;
+    if (performance.now() > deadline) return undefined;
   }
 }

@@ -1,4 +1,5 @@
 // The chosen samples, summed over the merged tree and over groups of its nodes.
+import { MOST_BUCKETS } from "./model.js";
 /** @import { Amount, Model } from "./model.js" */
 /** @import { Shape } from "./shape.js" */
 
@@ -7,46 +8,83 @@
  * @typedef {Shape & Amounts & {root: number, first: number, limit: number, total: Amount}} Scope
  *   The nodes from `first` up to `limit` are in scope: the root, unless it is 0, and all below it.
  *
+ * @typedef {ReturnType<typeof sortTallies>} Tallies
+ *
  * @typedef {number[]} Place A stack, and how many nodes to climb from it. Unlike a node's number,
  *   it keeps its meaning when the tree is merged in another way, and in the inverted tree.
  */
 
 /** @param {number} size @returns {Amounts} */
-function createAmounts(size) {
+export function createAmounts(size) {
   const column = () => new Float64Array(size);
   return { count: column(), weight: column(), selfCount: column(), selfWeight: column() };
 }
 
 /**
- * @param {Model} model @param {Shape} shape @param {number[]} omittedThreads
- * @param {number[]} range the first bucket and the last; empty for all
+ * The tallies in the order of their nodes in the source, so that weighing never jumps about.
+ * @param {Model} model @param {Int32Array} sourceOfStack
  */
-export function weigh({ tallies, threads }, shape, omittedThreads, [from = 0, to = Infinity]) {
-  const isOmitted = new Uint8Array(threads.length);
-  for (const thread of omittedThreads) isOmitted[thread] = 1;
-  const amounts = createAmounts(shape.label.length);
-  const { count, weight, selfCount, selfWeight } = amounts;
-  for (let i = 0; i < tallies.stack.length; i++) {
-    const node = shape.nodeOfStack[tallies.stack[i]];
-    const bucket = tallies.bucket[i];
-    if (node < 0 || bucket < from || bucket > to || isOmitted[tallies.thread[i]]) continue;
-    selfCount[node] += tallies.count[i];
-    selfWeight[node] += tallies.weight[i];
+export function sortTallies({ tallies }, sourceOfStack) {
+  const { length } = tallies.stack;
+  const next = new Int32Array(sourceOfStack.length + 2);
+  for (let i = 0; i < length; i++) next[sourceOfStack[tallies.stack[i]] + 1]++;
+  for (let node = 1; node < next.length; node++) next[node] += next[node - 1];
+  const [source, thread, bucket] = [0, 1, 2].map(() => new Int32Array(length));
+  const [count, weight] = [0, 1].map(() => new Float64Array(length));
+  const sorted = { source, thread, bucket, count, weight };
+  for (let i = 0; i < length; i++) {
+    const node = sourceOfStack[tallies.stack[i]];
+    const at = next[node]++;
+    source[at] = node;
+    thread[at] = tallies.thread[i];
+    bucket[at] = tallies.bucket[i];
+    count[at] = tallies.count[i];
+    weight[at] = tallies.weight[i];
   }
-  sumUpwards(shape.parent, selfCount, count);
-  sumUpwards(shape.parent, selfWeight, weight);
-  return amounts;
+  return sorted;
 }
 
-/** @param {Int32Array} parent @param {Float64Array} own @param {Float64Array} totals are filled */
-function sumUpwards(parent, own, totals) {
-  for (let node = own.length - 1; node > 0; node--)
-    totals[parent[node]] += totals[node] += own[node];
+/**
+ * Sums the chosen samples over the tree.
+ * @param {Shape} shape @param {Tallies} tallies @param {Uint8Array} isOmitted by thread
+ * @param {number[]} range the first bucket and the last; empty for all
+ * @param {Amounts} amounts is overwritten
+ */
+export function weigh(shape, tallies, isOmitted, [from = 0, to = MOST_BUCKETS], amounts) {
+  for (const column of Object.values(amounts)) column.fill(0);
+  addTallies(shape, tallies, isOmitted, from, to, amounts);
+  sumUpwards(shape, amounts);
+  return { ...amounts };
 }
+
+/**
+ * @param {Shape} shape @param {Tallies} tallies @param {Uint8Array} isOmitted
+ * @param {number} from @param {number} to @param {Amounts} amounts
+ */
+function addTallies({ nodeOfSource }, tallies, isOmitted, from, to, { selfCount, selfWeight }) {
+  const { source, thread, bucket, count, weight } = tallies;
+  for (let i = 0; i < source.length; i++) {
+    const node = nodeOfSource[source[i]];
+    if (node < 0 || bucket[i] < from || bucket[i] > to || isOmitted[thread[i]]) continue;
+    selfCount[node] += count[i];
+    selfWeight[node] += weight[i];
+  }
+}
+
+/** @param {Shape} shape @param {Amounts} amounts */
+function sumUpwards({ parent, end }, { count, weight, selfCount, selfWeight }) {
+  for (let node = end[0] - 1; node > 0; node--) {
+    count[parent[node]] += count[node] += selfCount[node];
+    weight[parent[node]] += weight[node] += selfWeight[node];
+  }
+}
+
+/** -1 if its samples are hidden, or it is no stack. @param {Shape} shape @param {number} stack */
+export const nodeOfStack = (shape, stack) => shape.nodeOfSource[shape.sourceOfStack[stack]] ?? -1;
 
 /** @param {Shape} shape @param {Amounts} amounts @param {number} rootStack @returns {Scope} */
 export function scopeOf(shape, amounts, rootStack) {
-  const root = Math.max(shape.nodeOfStack[rootStack] ?? 0, 0);
+  const root = Math.max(nodeOfStack(shape, rootStack), 0);
   const total = { count: amounts.count[root], weight: amounts.weight[root] };
   return { ...shape, ...amounts, root, first: root || 1, limit: shape.end[root], total };
 }
@@ -80,39 +118,48 @@ class GroupSums {
 
 /**
  * @param {Scope} scope @param {number} size how many groups there are
- * @param {number[]} groupOfFunction
+ * @param {Int32Array} groupOfFunction
  */
 export function sumByGroup(scope, size, groupOfFunction) {
   const groups = new GroupSums(scope, size);
+  const { sums } = groups;
   for (let node = scope.first; node < scope.limit; node++) {
     groups.add(node, groupOfFunction[scope.function[node]]);
   }
-  return groups.sums;
+  return sums;
 }
 
-/** Those in scope, in order. @param {Scope} scope @param {number} func */
-function nodesOf(scope, func) {
-  const column = scope.function.subarray(0, scope.limit);
-  const nodes = [];
-  for (let node = scope.first - 1; (node = column.indexOf(func, node + 1)) >= 0;) nodes.push(node);
-  return nodes;
+/** The samples that hold any of some functions. @param {Scope} scope @param {boolean[]} isOne */
+function sumHolding({ first, limit, function: functionOf, end, count, weight }, isOne) {
+  const sums = new Float64Array(2);
+  for (let node = first; node < limit; node++) {
+    if (!isOne[functionOf[node]]) continue;
+    sums[0] += count[node];
+    sums[1] += weight[node];
+    node = end[node] - 1;
+  }
+  return sums;
 }
 
 /**
- * The calls into and out of `func`, by the function at their other end.
+ * The sums of `func` as group 0, and its calls in and out by the function at their other end.
  * @param {Model} model @param {Scope} scope @param {number} func
  */
 export function neighboursOf(model, scope, func) {
   const callers = new GroupSums(scope, model.functions.length);
   const callees = new GroupSums(scope, model.functions.length);
-  const children = [];
-  for (const node of nodesOf(scope, func)) {
-    if (scope.parent[node] >= scope.first) callers.add(node, scope.function[scope.parent[node]]);
-    for (let child = node + 1; child < scope.end[node]; child = scope.end[child])
-      children.push(child);
+  const own = new GroupSums(scope, 1);
+  const neighbours = { own: own.sums, callers: callers.sums, callees: callees.sums };
+  const { parent, function: functionOf, first, limit } = scope;
+  for (let node = first; node < limit; node++) {
+    const caller = parent[node] < first ? -1 : functionOf[parent[node]];
+    if (functionOf[node] === func) {
+      own.add(node, 0);
+      if (caller >= 0) callers.add(node, caller);
+    }
+    if (caller === func) callees.add(node, functionOf[node]);
   }
-  for (const child of Int32Array.from(children).sort()) callees.add(child, scope.function[child]);
-  return { callers: callers.sums, callees: callees.sums };
+  return neighbours;
 }
 
 /**
@@ -138,9 +185,9 @@ export function searchFor(model, scope, byFunction, text) {
     "i",
   );
   const isMatch = model.functions.map(({ name }) => pattern.test(name));
-  const sums = sumByGroup(scope, 2, isMatch.map(Number));
+  const [count, weight] = sumHolding(scope, isMatch);
   const functions = ranked(byFunction, byFunction.weight, (func) => isMatch[func]);
-  return { isMatch, functions, count: sums.count[1], weight: sums.weight[1] };
+  return { isMatch, functions, count, weight };
 }
 
 /**
@@ -149,7 +196,8 @@ export function searchFor(model, scope, byFunction, text) {
  */
 export function heaviestNode(scope, func, weights) {
   let best = 0;
-  for (const node of nodesOf(scope, func)) {
+  const column = scope.function.subarray(0, scope.limit);
+  for (let node = scope.first - 1; (node = column.indexOf(func, node + 1)) >= 0;) {
     if (hasSamples(scope, node) && (!best || weights[node] > weights[best])) best = node;
   }
   return best;
@@ -161,7 +209,7 @@ export function heaviestNode(scope, func, weights) {
  */
 export function climbTo(scope, [stack, steps]) {
   const path = [];
-  for (let node = scope.nodeOfStack[stack]; path.length <= steps; node = scope.parent[node]) {
+  for (let node = nodeOfStack(scope, stack); path.length <= steps; node = scope.parent[node]) {
     if (!(node >= scope.first && node < scope.limit)) return [];
     path.push(node);
   }

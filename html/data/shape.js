@@ -4,19 +4,21 @@
 
 /**
  * @typedef {object} Labels What siblings are merged by. The first ones are the plain functions.
- * @property {number[]} ofFrame
- * @property {number[]} function
- * @property {string[]} suffix an offset or an address, where the label has one
- * @property {number[]} line where the label has an offset
+ * @property {Int32Array} ofFrame
+ * @property {Int32Array} function
+ * @property {(label: number) => string} suffix an offset or an address, where the label has one
+ * @property {(label: number) => number} line 0 unless the label has an offset
  *
- * @typedef {object} Shape Nodes are in preorder. Node 0 stands above all stacks.
- * @property {Labels} labels
+ * @typedef {object} Nodes They are in preorder. Node 0 stands above all stacks.
  * @property {Int32Array} label
  * @property {Int32Array} function
  * @property {Int32Array} parent
  * @property {Int32Array} end the node after its last descendant
  * @property {Int32Array} stack one of those that the node stands for
- * @property {Int32Array} nodeOfStack -1 where a stack's samples are hidden
+ *
+ * @typedef {Nodes & {labels: Labels, nodeOfSource: Int32Array, sourceOfStack: Int32Array}} Shape
+ *   The source is the tree of the profile's stacks as they are. The node of one of the source's
+ *   takes its own samples, and is -1 where those are hidden.
  */
 
 const KEEP = 0;
@@ -26,28 +28,30 @@ const HIDE = 3;
 
 /** @param {Model} model @param {boolean} offsets @param {boolean} addresses @returns {Labels} */
 export function labelFrames({ functions, frames }, offsets, addresses) {
-  /** @type {Labels} */
-  const labels = {
-    ofFrame: frames.function,
-    function: [...functions.keys()],
-    suffix: [],
-    line: [],
-  };
-  if (!offsets && !addresses) return labels;
-  /** @type {Map<string, number>} */
-  const known = new Map();
-  labels.ofFrame = frames.function.map((func, frame) => {
-    const offset = offsets && frames.offset[frame] ? `+0x${frames.offset[frame].toString(16)}` : "";
-    const address = addresses && frames.address[frame] ? ` 0x${frames.address[frame]}` : "";
-    const suffix = offset + address;
-    if (!suffix) return func;
-    const label = known.get(func + suffix) ?? labels.function.push(func) - 1;
-    known.set(func + suffix, label);
-    labels.suffix[label] = suffix;
-    if (offsets) labels.line[label] = frames.line[frame];
+  const offsetOf = (/** @type {number} */ frame) => (offsets && frames.offset[frame]) || 0;
+  const addressOf = (/** @type {number} */ frame) => (addresses && frames.address[frame]) || "";
+  const functionOf = [...functions.keys()];
+  /** For each label that is more than a function. @type {number[]} */
+  const frameOf = Array(functions.length);
+  /** For each function. @type {Map<number | string, number>[]} */
+  const known = Array(functions.length);
+  const labelOf = (/** @type {number} */ func, /** @type {number} */ frame) => {
+    const key = addressOf(frame) ? `${offsetOf(frame)} ${addressOf(frame)}` : offsetOf(frame);
+    if (!key) return func;
+    const label = (known[func] ??= new Map()).get(key) ?? functionOf.push(func) - 1;
+    known[func].set(key, label);
+    frameOf[label] = frame;
     return label;
-  });
-  return labels;
+  };
+  return {
+    ofFrame: new Int32Array(offsets || addresses ? frames.function.map(labelOf) : frames.function),
+    function: new Int32Array(functionOf),
+    suffix(label) {
+      const [offset, address] = [offsetOf(frameOf[label]), addressOf(frameOf[label])];
+      return (offset ? `+0x${offset.toString(16)}` : "") + (address && ` 0x${address}`);
+    },
+    line: (label) => (offsets && frames.line[frameOf[label]]) || 0,
+  };
 }
 
 /**
@@ -60,158 +64,192 @@ export function fatesOf(model, choices) {
   const ofPackage = new Uint8Array(model.packages.length);
   for (const index of choices.mergePackages) ofPackage[index] = MERGE;
   for (const index of choices.hidePackages) ofPackage[index] = HIDE;
-  const fates = Uint8Array.from(model.packageOf, (index, func) =>
-    Math.max(ofPackage[index], model.isInternal[func] ? internal : KEEP),
-  );
+  const fates = new Uint8Array(model.functions.length);
+  for (let func = 0; func < fates.length; func++) {
+    fates[func] = Math.max(ofPackage[model.packageOf[func]], model.isInternal[func] * internal);
+  }
   for (const func of choices.merge) fates[func] = Math.max(fates[func], MERGE);
   for (const func of choices.hide) fates[func] = HIDE;
   return fates;
 }
 
-/** A growing tree in which a node's children have different labels. */
-class Trie {
+/** A tree whose siblings may have one label, and the room that it takes to merge them. */
+class Draft {
   /** @param {number} capacity */
   constructor(capacity) {
-    this.size = 1;
-    this.parent = new Int32Array(capacity);
-    this.label = new Int32Array(capacity);
-    this.stack = new Int32Array(capacity);
-    // Most nodes have one child, so only the later ones go into the hash table.
-    this.eldest = new Int32Array(capacity);
-    this.slots = new Int32Array(2 ** Math.ceil(Math.log2(capacity * 1.5)));
+    const column = () => new Int32Array(capacity);
+    this.label = column();
+    this.lastChild = column();
+    this.previousSibling = column();
+    /** Links the nodes that become one. */
+    this.nextTwin = column();
+    this.pending = column();
+    this.pendingParent = column();
+    /** What each node has become. */
+    this.number = column();
   }
 
-  /** @param {number} parent @param {number} label @param {number} stack */
-  child(parent, label, stack) {
-    const { eldest, slots } = this;
-    eldest[parent] ||= this.add(parent, label, stack);
-    if (this.label[eldest[parent]] === label) return eldest[parent];
-    // Siblings hash to near their parent's number, which keeps a walk in order within the cache.
-    const stride = (Math.imul(label, 0x9e3779b1) >>> 8) | 1;
-    for (let probe = parent + (stride >>> 16); ; probe = (probe + stride) | 0) {
-      const node = (slots[probe & (slots.length - 1)] ||= this.add(parent, label, stack));
-      if (this.parent[node] === parent && this.label[node] === label) return node;
-    }
+  /** @param {number} node @param {number} parent */
+  link(node, parent) {
+    this.previousSibling[node] = this.lastChild[parent];
+    this.lastChild[parent] = node;
   }
 
   /**
-   * The nearest node of `func` from `node` up, or 0.
-   * @param {number} node @param {number} func @param {Labels} labels
+   * Writes the merged tree, and is then empty.
+   * @param {Nodes} nodes @param {Int32Array} functionOf each label
+   * @param {Int32Array} stackOf each node of the draft
    */
-  ancestorOf(node, func, labels) {
-    while (node && labels.function[this.label[node]] !== func) node = this.parent[node];
-    return node;
+  mergeInto(nodes, functionOf, stackOf) {
+    const size = this.#copy(nodes, functionOf.length);
+    findEnds(nodes, size);
+    gather(nodes.label, size, nodes.stack, this.label);
+    gather(nodes.function, size, nodes.label, functionOf);
+    gather(nodes.stack, size, nodes.stack, stackOf);
+    this.lastChild.fill(0);
   }
 
-  /** @param {number} parent @param {number} label @param {number} stack */
-  add(parent, label, stack) {
-    this.parent[this.size] = parent;
-    this.label[this.size] = label;
-    this.stack[this.size] = stack;
-    return this.size++;
-  }
-}
-
-/**
- * Makes one node of the siblings that have one label.
- * @param {Model} model @param {Labels} labels
- */
-export function mergeStacks({ stacks: { parent, frame } }, labels) {
-  const trie = new Trie(frame.length + 1);
-  const nodeOfStack = new Int32Array(frame.length);
-  for (let stack = 0; stack < frame.length; stack++) {
-    const above = parent[stack] < 0 ? 0 : nodeOfStack[parent[stack]];
-    nodeOfStack[stack] = trie.child(above, labels.ofFrame[frame[stack]], stack);
-  }
-  return shapeOf(trie, labels, nodeOfStack);
-}
-
-/**
- * Merges and hides functions. The last function takes the stacks that lose all their frames.
- * @param {Shape} shape as from mergeStacks @param {Uint8Array} fates
- * @param {boolean} fold whether a call to a function on the stack goes back to it: A B A C is A C
- */
-export function reshape(shape, fates, fold) {
-  if (!fold && !fates.some(Boolean)) return shape;
-  const trie = new Trie(shape.label.length + 1);
-  const moved = moveNodes(shape, fates, fold, trie);
-  return shapeOf(trie, shape.labels, renumber(shape.nodeOfStack.slice(), moved));
-}
-
-/**
- * Returns where in the trie each node's own samples go.
- * @param {Shape} shape @param {Uint8Array} fates @param {boolean} fold @param {Trie} trie
- */
-function moveNodes(shape, fates, fold, trie) {
-  const above = new Int32Array(shape.label.length);
-  const moved = new Int32Array(above.length);
-  const isPlaced = new Uint8Array(fates.length);
-  for (let old = 1; old < above.length; old++) {
-    const func = shape.function[old];
-    const stack = shape.stack[old];
-    let node = fates[func] === HIDE ? -1 : above[shape.parent[old]];
-    if (node >= 0 && fates[func] === KEEP) {
-      const earlier = fold && isPlaced[func] ? trie.ancestorOf(node, func, shape.labels) : 0;
-      node = earlier || trie.child(node, shape.label[old], stack);
-      isPlaced[func] = 1;
+  /**
+   * Goes depth first, and sorts the children of each set of twins into new sets. Fills `parent`,
+   * leaves each node's first twin in `stack`, and returns the number of nodes.
+   * @param {Nodes} nodes @param {number} labels how many there are
+   */
+  #copy({ parent: parents, stack: originals }, labels) {
+    const { label, lastChild, previousSibling, nextTwin, pending, pendingParent, number } = this;
+    const lastParentOf = new Int32Array(labels).fill(-1);
+    const firstTwinOf = new Int32Array(labels);
+    let size = 0;
+    pending[0] = nextTwin[0] = 0;
+    for (let waiting = 1; waiting; size++) {
+      let twin = (originals[size] = pending[--waiting]);
+      parents[size] = pendingParent[waiting];
+      do {
+        number[twin] = size;
+        for (let child = lastChild[twin]; child; child = previousSibling[child]) {
+          const key = label[child];
+          if (lastParentOf[key] === size) {
+            nextTwin[child] = nextTwin[firstTwinOf[key]];
+            nextTwin[firstTwinOf[key]] = child;
+          } else {
+            nextTwin[child] = 0;
+            lastParentOf[key] = pendingParent[waiting] = size;
+            firstTwinOf[key] = pending[waiting++] = child;
+          }
+        }
+      } while ((twin = nextTwin[twin]));
     }
-    above[old] = node;
-    moved[old] = fates[func] === HIDE_SELF ? -1 : node || trie.child(0, fates.length - 1, stack);
+    return size;
   }
-  return moved;
 }
 
-/** @param {Trie} trie @param {Labels} labels @param {Int32Array} nodeOfStack @returns {Shape} */
-function shapeOf(trie, labels, nodeOfStack) {
-  const sizes = subtreeSizes(trie.parent, trie.size);
-  const numbers = preorderNumbers(trie.parent, sizes);
-  const label = scatter(trie.label, numbers);
-  return {
-    labels,
-    label,
-    function: labels.suffix.length ? label.map((index) => labels.function[index]) : label,
-    parent: renumber(scatter(trie.parent, numbers), numbers),
-    end: addPositions(scatter(sizes, numbers)),
-    stack: scatter(trie.stack, numbers),
-    nodeOfStack: renumber(nodeOfStack, numbers),
-  };
+/**
+ * @param {Int32Array} into @param {number} size @param {Int32Array} indexes
+ * @param {Int32Array} values
+ */
+function gather(into, size, indexes, values) {
+  for (let i = 0; i < size; i++) into[i] = values[indexes[i]];
 }
 
-// Each of these is one loop, which a browser optimizes long before its first run ends.
-
-/** @param {Int32Array} parent @param {number} count */
-function subtreeSizes(parent, count) {
-  const sizes = new Int32Array(count).fill(1);
-  for (let node = count - 1; node > 0; node--) sizes[parent[node]] += sizes[node];
-  return sizes;
-}
-
-/** @param {Int32Array} parent @param {Int32Array} sizes */
-function preorderNumbers(parent, sizes) {
-  const numbers = new Int32Array(sizes.length);
-  const taken = new Int32Array(sizes.length);
-  for (let node = 1; node < sizes.length; node++) {
-    numbers[node] = numbers[parent[node]] + 1 + taken[parent[node]];
-    taken[parent[node]] += sizes[node];
+/** @param {Nodes} nodes @param {number} size */
+function findEnds({ parent, end }, size) {
+  end.fill(0);
+  end[0] = size;
+  for (let node = size - 1; node > 0; node--) {
+    end[node] = Math.max(end[node], node + 1);
+    end[parent[node]] = Math.max(end[parent[node]], end[node]);
   }
-  return numbers;
 }
 
-/** @param {Int32Array} column @param {Int32Array} numbers where each entry goes */
-function scatter(column, numbers) {
-  const moved = new Int32Array(numbers.length);
-  for (let i = 0; i < numbers.length; i++) moved[numbers[i]] = column[i];
-  return moved;
+/** @param {number} capacity @returns {Nodes} */
+function createNodes(capacity) {
+  const column = () => new Int32Array(capacity);
+  return { label: column(), function: column(), parent: column(), end: column(), stack: column() };
 }
 
-/** @param {Int32Array} nodes is changed in place @param {Int32Array} numbers */
-function renumber(nodes, numbers) {
-  for (let i = 0; i < nodes.length; i++) if (nodes[i] > 0) nodes[i] = numbers[nodes[i]];
-  return nodes;
-}
+/** Makes shapes, each in the memory of the one before: fresh memory costs more than the work. */
+export class Merger {
+  /** @param {Model} model */
+  constructor(model) {
+    const { stacks, frames } = model;
+    const size = stacks.frame.length + 1;
+    /** The most nodes that a shape can have. */
+    this.capacity = size + 1;
+    this.draft = new Draft(this.capacity);
+    this.nodes = createNodes(this.capacity);
+    this.nodeOfSource = new Int32Array(size);
+    /** For each node of the source, the one that takes its callees. */
+    this.heir = new Int32Array(size);
+    this.source = createNodes(this.capacity);
+    stacks.parent.forEach((parent, stack) => this.draft.link(stack + 1, parent + 1));
+    this.draft.label.set(stacks.frame, 1);
+    const stackOf = new Int32Array(size).map((_, node) => node - 1);
+    this.draft.mergeInto(this.source, new Int32Array(frames.function), stackOf);
+    this.sourceOfStack = this.draft.number.slice(1, size);
+    this.#rehearse(model);
+  }
 
-/** @param {Int32Array} column is changed in place */
-function addPositions(column) {
-  for (let i = 0; i < column.length; i++) column[i] += i;
-  return column;
+  /**
+   * A browser optimizes only the branches that it has seen taken, and starts over at any other. So
+   * the reader's first merge or fold would take twice as long without this one.
+   * @param {Model} model
+   */
+  #rehearse(model) {
+    const fates = new Uint8Array(model.functions.length);
+    fates[this.source.function[1]] = MERGE;
+    this.merge(labelFrames(model, false, false), fates, true);
+  }
+
+  /**
+   * Makes one node of the siblings that have one label, and merges and hides functions. The last
+   * function takes the stacks that lose all their frames. The result lasts until the next call.
+   * @param {Labels} labels @param {Uint8Array} fates
+   * @param {boolean} fold whether a call to a function on the stack goes back to it: A B A C is A C
+   * @returns {Shape}
+   */
+  merge(labels, fates, fold) {
+    const { draft, nodes, source, nodeOfSource, sourceOfStack } = this;
+    const frameless = nodeOfSource.length;
+    gather(draft.label, frameless, source.label, labels.ofFrame);
+    draft.label[frameless] = fates.length - 1;
+    draft.link(frameless, 0);
+    this.#fillDraft(fates, fold);
+    draft.mergeInto(nodes, labels.function, source.stack);
+    this.#placeSamples(fates, draft.number[frameless]);
+    return { ...nodes, labels, nodeOfSource, sourceOfStack };
+  }
+
+  /**
+   * The nodes that stay keep their numbers in the draft.
+   * @param {Uint8Array} fates @param {boolean} fold
+   */
+  #fillDraft(fates, fold) {
+    const { draft, heir } = this;
+    const { function: functionOf, parent, end } = this.source;
+    const onStackUpTo = new Int32Array(fates.length);
+    for (let old = 1; old < heir.length; old++) {
+      const func = functionOf[old];
+      let node = fates[func] === HIDE ? -1 : heir[parent[old]];
+      if (node >= 0 && fates[func] === KEEP) {
+        let earlier = fold && old < onStackUpTo[func] ? node : 0;
+        while (earlier && functionOf[earlier] !== func) earlier = heir[parent[earlier]];
+        if (fold) onStackUpTo[func] = Math.max(onStackUpTo[func], end[old]);
+        if (!earlier) draft.link(old, node);
+        node = earlier || old;
+      }
+      heir[old] = node;
+    }
+  }
+
+  /** @param {Uint8Array} fates @param {number} frameless the node of the last function */
+  #placeSamples(fates, frameless) {
+    const { heir, nodeOfSource } = this;
+    const { function: functionOf, stack } = this.source;
+    const { number } = this.draft;
+    const stacks = this.nodes.stack;
+    for (let old = 1; old < heir.length; old++) {
+      const isHidden = heir[old] < 0 || fates[functionOf[old]] === HIDE_SELF;
+      nodeOfSource[old] = isHidden ? -1 : number[heir[old]] || frameless;
+      if (nodeOfSource[old] === frameless) stacks[frameless] = stack[old];
+    }
+  }
 }

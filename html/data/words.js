@@ -77,7 +77,7 @@ export const splitPackages = (name) => name.split(/(?<=^|[( ])([A-Z][A-Z\d.+/-]*
 
 /** @param {Model} model @param {Labels} labels @param {number} label */
 export function labelText(model, labels, label) {
-  return shortName(model.functions[labels.function[label]].name) + (labels.suffix[label] ?? "");
+  return shortName(model.functions[labels.function[label]].name) + labels.suffix(label);
 }
 
 /**

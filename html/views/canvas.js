@@ -1,6 +1,8 @@
 // Drawing on a canvas in the page's colours.
 import { element } from "./dom.js";
 
+export const DARK_SCHEME = matchMedia("(prefers-color-scheme: dark)");
+
 /**
  * Sizes and clears a canvas. Its context then measures in CSS pixels.
  * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height

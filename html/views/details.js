@@ -1,7 +1,7 @@
 // The panel about the selected function: its source, its cost, its callers and its callees.
 import { derived } from "../data/analysis.js";
 import { hueOf } from "../data/model.js";
-import { neighboursOf, ranked } from "../data/scope.js";
+import { ranked } from "../data/scope.js";
 import { grouped, percentText, printable, shortName } from "../data/words.js";
 import { button, byId, capitalized, element, fill, nameElement, swatch, withBar } from "./dom.js";
 import { KIND_NAMES } from "./summary.js";
@@ -111,7 +111,7 @@ function functionDetails(app, expandSelected) {
   const func = analysis.selection().function;
   const { name, file, line, module } = model.functions[func];
   const hue = hueOf(model, func);
-  const { callers, callees } = neighboursOf(model, analysis.scope(), func);
+  const { own, callers, callees } = analysis.neighbours();
   const countField = model.counts === "calls" ? "selfCount" : "count";
   const isOutline = state.view === "tree" || state.view === "inverted";
   const home = printable(module ?? model.packages[model.packageOf[func]]);
@@ -119,7 +119,7 @@ function functionDetails(app, expandSelected) {
     element("h2", "", nameElement(printable(name))),
     element("p", "dim", swatch(hue), `${KIND_NAMES[hue]} · ${home}`),
     file && element("p", { id: "source" }, printable(file) + (line ? `:${line}` : "")),
-    amountsTable(app, analysis.byFunction(), func),
+    amountsTable(app, own, 0),
     element(
       "div",
       "tools",

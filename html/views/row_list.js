@@ -10,11 +10,14 @@ const ROW_HEIGHT = 22;
  * @property {(row: number) => void} select
  * @property {(row: number, target: HTMLElement) => void} [click] in place of `select`
  * @property {(row: number) => void} activate for Enter and a double click
+ * @property {(isLast: boolean) => void} [selectEnd] for Home and End, if the list may lack that row
  */
 
 export class RowList {
   size = 0;
   selected = -1;
+  /** The rows that have elements, and the width that they were made for. */
+  #drawn = { first: 0, limit: 0, width: -1 };
 
   /** @param {"tree" | "grid"} role @param {string} label @param {RowSource} source */
   constructor(role, label, source) {
@@ -48,18 +51,24 @@ export class RowList {
     const page = this.#rowsInSight;
     const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page };
     const step = { ...steps, Home: -Infinity, End: Infinity }[key];
-    if (step && this.size) this.source.select(clamp(this.selected + step, 0, this.size - 1));
+    if (step && this.size && !isFinite(step) && this.source.selectEnd)
+      this.source.selectEnd(step > 0);
+    else if (step && this.size) this.source.select(clamp(this.selected + step, 0, this.size - 1));
     else if (key === "Enter" && this.selected >= 0) this.source.activate(this.selected);
     else return false;
     return true;
   }
 
-  /** @param {number} size @param {number} selected @param {boolean} scrollToSelected */
-  show(size, selected, scrollToSelected) {
+  /**
+   * @param {number} size @param {number} selected @param {boolean} scrollToSelected
+   * @param {number} shift by how many rows those in sight have moved down the list
+   */
+  show(size, selected, scrollToSelected, shift) {
     const isFirst = !this.size;
-    this.size = size;
     this.selected = selected;
-    fill(this.body, []).style.height = `${size * ROW_HEIGHT}px`;
+    this.#drawn.width = -1;
+    fill(this.body, []);
+    this.#resize(size, shift);
     if (scrollToSelected && selected >= 0) {
       const height = this.#rowsInSight * ROW_HEIGHT;
       scrollIntoSight(this.element, selected * ROW_HEIGHT, ROW_HEIGHT, height, isFirst);
@@ -67,18 +76,49 @@ export class RowList {
     this.draw();
   }
 
+  /**
+   * Adds rows at both ends. Those in sight keep their elements, which may be under the pointer.
+   * @param {number} size @param {number} above how many are new at the top
+   */
+  extend(size, above) {
+    if (this.selected >= 0) this.selected += above;
+    this.#drawn.first += above;
+    this.#drawn.limit += above;
+    this.#placeRows();
+    this.#resize(size, above);
+    this.draw();
+  }
+
+  /** @param {number} size @param {number} shift */
+  #resize(size, shift) {
+    const top = shift && this.element.scrollTop + shift * ROW_HEIGHT;
+    this.size = size;
+    this.body.style.height = `${size * ROW_HEIGHT}px`;
+    if (shift) this.element.scrollTop = Math.max(top, 0);
+  }
+
+  #placeRows() {
+    const rows = /** @type {HTMLElement[]} */ ([...this.body.children]);
+    rows.forEach((row, i) => (row.style.top = `${(this.#drawn.first + i) * ROW_HEIGHT}px`));
+  }
+
   draw() {
     const first = Math.min(Math.floor(Math.max(this.element.scrollTop, 0) / ROW_HEIGHT), this.size);
-    const rows = this.source.draw(first, Math.min(first + this.#rowsInSight + 2, this.size));
+    const limit = Math.min(first + this.#rowsInSight + 2, this.size);
+    const wanted = { first, limit, width: this.element.clientWidth };
+    if (!this.element.isConnected || `${Object.values(wanted)}` === `${Object.values(this.#drawn)}`)
+      return;
+    this.#drawn = wanted;
+    const rows = this.source.draw(first, limit);
     this.element.removeAttribute("aria-activedescendant");
     rows.forEach((row, i) => {
-      row.style.top = `${(first + i) * ROW_HEIGHT}px`;
       row.setAttribute("aria-selected", String(first + i === this.selected));
       if (first + i !== this.selected) return;
       row.id = `row-${this.selected}`;
       this.element.setAttribute("aria-activedescendant", row.id);
     });
     fill(this.body, rows);
+    this.#placeRows();
   }
 }
 

@@ -143,10 +143,14 @@ export class TableView {
     }
     const isResorted = sort !== (this.#drawnSort ?? sort);
     this.#drawnSort = sort;
-    if (isResorted) this.element.scrollTop = 0;
     const items = this.items();
     this.element.setAttribute("aria-rowcount", String(items.length + 1));
-    this.list.show(items.length, items.indexOf(this.subject.itemOf(selected)), !isResorted);
+    this.list.show(
+      items.length,
+      items.indexOf(this.subject.itemOf(selected)),
+      !isResorted,
+      isResorted ? -Infinity : 0,
+    );
   }
 
   get isEmpty() {

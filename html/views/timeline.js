@@ -2,7 +2,7 @@
 import { derived } from "../data/analysis.js";
 import { GC, KINDS, sumOf, timelineOf } from "../data/model.js";
 import { timeText } from "../data/words.js";
-import { createPalette, prepareCanvas } from "./canvas.js";
+import { createPalette, DARK_SCHEME, prepareCanvas } from "./canvas.js";
 import { byId, clamp, onKey } from "./dom.js";
 /** @import { App } from "../app.js" */
 /** @import { Model } from "../data/model.js" */
@@ -26,6 +26,7 @@ function drawBuckets(canvas, buckets, [first = 0, last = Infinity]) {
     context.globalAlpha = bucket < first || bucket > last ? 0.25 : 1;
     let top = height;
     weights.forEach((weight, category) => {
+      if (!weight) return;
       top -= weight * scale;
       context.fillStyle = colour(KINDS[category]);
       context.fillRect(left, top, right - left, weight * scale);
@@ -98,10 +99,13 @@ export function createTimeline(app) {
   });
   new ResizeObserver(draw).observe(canvas);
 
-  return () => {
-    const hint = "Drag to choose a range";
-    byId("time-range").textContent = state.range.length ? rangeText(model, state.range) : hint;
-    byId("time-collections").hidden = !timeline().buckets.some((weights) => weights[GC]);
-    draw();
-  };
+  return derived(
+    () => [timeline(), state.range, state.theme, DARK_SCHEME.matches],
+    () => {
+      const hint = "Drag to choose a range";
+      byId("time-range").textContent = state.range.length ? rangeText(model, state.range) : hint;
+      byId("time-collections").hidden = !timeline().buckets.some((weights) => weights[GC]);
+      draw();
+    },
+  );
 }

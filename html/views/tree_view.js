@@ -1,17 +1,21 @@
 // The call tree and the inverted tree as rows.
 import { derived } from "../data/analysis.js";
 import { hueOf } from "../data/model.js";
-import { ALL_LEVELS, MAX_ROWS, Outline } from "../data/outline.js";
+import { ALL_LEVELS, listUntil, MAX_ROWS, NEAR_ROWS, Outline } from "../data/outline.js";
 import { hotNode, largeEnough } from "../data/tree.js";
 import { grouped, labelText, percentText, placeText } from "../data/words.js";
 import { capitalized, element, fill, nameElement, onKey, swatch, withBar } from "./dom.js";
 import { RowList } from "./row_list.js";
+import { drawScopeBar } from "./scope_bar.js";
 /** @import { App } from "../app.js" */
 /** @import { Model } from "../data/model.js" */
-/** @import { Rows } from "../data/outline.js" */
+/** @import { Filter, Rows } from "../data/outline.js" */
 /** @import { Tree } from "../data/tree.js" */
 
 const INDENT = 14;
+/** In milliseconds: the wait before the rows far from the selection are listed, and each spell. */
+const LISTING_DELAY = 100;
+const LISTING_SPELL = 6;
 
 /** @param {Model} model @param {Tree} tree @param {number} node */
 export function hueOfNode(model, tree, node) {
@@ -27,6 +31,7 @@ export class TreeView {
   remark = "";
   /** What the rows were last made for. @type {{selection?: object, isShown?: object}} */
   #drawn = {};
+  #listingTimer = 0;
 
   /** @param {App} app @param {() => Tree} treeOf @param {string} label */
   constructor(app, treeOf, label) {
@@ -39,6 +44,7 @@ export class TreeView {
       select: (row) => this.#select(row),
       click: (row, target) => (target.matches(".twisty") ? this.#toggle(row) : this.#select(row)),
       activate: (row) => this.#toggle(row),
+      selectEnd: (isLast) => app.selectNode(treeOf(), this.outline.endNode(this.isShown(), isLast)),
     });
     this.element = this.list.element;
     onKey(this.element, (key) => this.#press(key));
@@ -53,7 +59,7 @@ export class TreeView {
       () => ({ node: app.selectedNode(treeOf()) }),
     );
     this.outline = this.#createOutline();
-    this.rows = this.outline.rows(() => false);
+    this.rows = this.#nearRows(() => false, 0);
   }
 
   /** @param {Outline} [previous] */
@@ -75,18 +81,69 @@ export class TreeView {
   render() {
     const { state } = this.app;
     const selection = this.selection();
-    const isNewOutline = this.outline.tree !== this.tree() || this.outline.depth !== state.depth;
+    const isNewTree = this.outline.tree !== this.tree();
+    const isNewOutline = isNewTree || this.outline.depth !== state.depth;
     if (isNewOutline) this.outline = this.#createOutline(this.outline);
     // A chosen depth wins over the selection, until the selection moves.
     const isFresh = isNewOutline || !this.#drawn.selection;
     const shouldReveal = isFresh ? !state.depth : selection !== this.#drawn.selection;
     const wasClosed = shouldReveal && this.outline.reveal(selection.node);
     const isNewRows = isNewOutline || wasClosed || this.isShown() !== this.#drawn.isShown;
-    if (isNewRows) this.rows = this.outline.rows(this.isShown());
+    const hasMoved = selection !== this.#drawn.selection;
     this.#drawn = { selection, isShown: this.isShown() };
-    const size = this.rows.node.length;
-    this.remark = size === MAX_ROWS ? `Only the first ${grouped(MAX_ROWS)} rows are listed.` : "";
-    this.list.show(size, this.rows.node.indexOf(selection.node), true);
+    const before = isNewTree ? -1 : this.rows.node.indexOf(selection.node);
+    if (isNewRows || this.element.ariaBusy || (hasMoved && this.#isNearCut(before))) {
+      this.rows = this.#nearRows(this.isShown(), selection.node);
+      this.remark = "";
+      this.#listTheRest(selection.node);
+    }
+    const row = this.rows.node.indexOf(selection.node);
+    const isLost = row < 0 && isNewRows;
+    const shift = isLost ? -Infinity : row < 0 || before < 0 ? 0 : row - before;
+    this.list.show(this.rows.node.length, row, true, shift);
+  }
+
+  /** Tells whether a row is missing, or too close to rows that are. @param {number} row */
+  #isNearCut(row) {
+    const { node, isCutAbove, isCutBelow } = this.rows;
+    const isNearEnd = row < 0 || node.length - row < NEAR_ROWS / 2;
+    return (isCutAbove && row < NEAR_ROWS / 2) || (isCutBelow && isNearEnd);
+  }
+
+  /** @param {Filter} isShown @param {number} node */
+  #nearRows(isShown, node) {
+    return /** @type {Rows} */ (
+      listUntil(this.outline.list(isShown, node, 2 * NEAR_ROWS), Infinity)
+    );
+  }
+
+  /**
+   * Only the scroll bar needs the rows that are far away, so they are listed between the reader's
+   * actions. The tree is busy until then.
+   * @param {number} around the node that the present rows were listed around
+   */
+  #listTheRest(around) {
+    clearTimeout(this.#listingTimer);
+    this.element.ariaBusy = this.rows.isCutAbove || this.rows.isCutBelow ? "true" : null;
+    const listing = this.outline.list(this.isShown(), around, MAX_ROWS);
+    const goOn = () => {
+      if (!this.element.isConnected || !this.element.ariaBusy) return;
+      const rows = listUntil(listing, performance.now() + LISTING_SPELL);
+      if (rows) this.#showAll(rows);
+      else this.#listingTimer = setTimeout(goOn);
+    };
+    this.#listingTimer = setTimeout(goOn, LISTING_DELAY);
+  }
+
+  /** Leaves what is in sight where it is. @param {Rows} rows hold the present ones */
+  #showAll(rows) {
+    const shift = rows.node.indexOf(this.rows.node[0]);
+    this.rows = rows;
+    this.element.ariaBusy = null;
+    this.list.extend(rows.node.length, shift);
+    if (!rows.isCutAbove && !rows.isCutBelow) return;
+    this.remark = `Only ${grouped(MAX_ROWS)} rows around the selection are listed.`;
+    drawScopeBar(this.app, this.remark);
   }
 
   get isEmpty() {
@@ -205,7 +262,7 @@ export class TreeView {
       element("i", canOpen ? "twisty" : "leaf"),
       swatch(hueOfNode(model, tree, node)),
       nameElement(labelText(model, labels, label)),
-      element("span", "place", placeText(model, func, labels.line[label])),
+      element("span", "place", placeText(model, func, labels.line(label))),
     );
     name.style.paddingLeft = `${indent}px`;
     const attributes = {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { fixture, lispPerfOk, sbcl, scratchFile } from "./support/lisp-perf.mjs";
-import { savedProfile } from "./support/made-profiles.mjs";
+import { savedProfile, serverProfile } from "./support/made-profiles.mjs";
 import { profile, self } from "./support/stacks.mjs";
 import {
   browserTests,
@@ -11,8 +11,10 @@ import {
   goBack,
   numberIn,
   pageOf,
+  prefixCounts,
   pressButton,
   readRows,
+  readTree,
   selectedFunction,
   selectedName,
 } from "./support/viewer.mjs";
@@ -138,6 +140,42 @@ test("a node with 200,000 children opens, scrolls and is searched", async (open)
   for (const view of VIEWS) await chooseView(page, view);
   await page.fill("#search", "F123456");
   assert.equal(await selectedName(page), "F123456");
+});
+
+test("a long tree gets all its rows, and those in sight stay where they are", async (open) => {
+  const saved = serverProfile(400);
+  const page = await open(pageOf(saved), { fragment: "#depth=999&fold=true" });
+  const expected = prefixCounts(foldedOf(saved, "--fold-recursion"));
+  assert.deepEqual(await readTree(page), expected);
+
+  const [early, late] = await page.evaluate(async () => {
+    const look = () => {
+      const tree = document.querySelector("[role=tree]");
+      const row = tree.querySelector("[aria-selected=true]");
+      return { height: tree.scrollHeight, y: row.getBoundingClientRect().y, text: row.textContent };
+    };
+    for (const key of ["2", "End"]) {
+      document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+      await Promise.resolve();
+    }
+    const first = look();
+    while (document.querySelector("[aria-busy]")) await new Promise(requestAnimationFrame);
+    return [first, look()];
+  });
+  assert.ok(late.height > 2 * early.height);
+  assert.deepEqual([late.y, late.text], [early.y, early.text]);
+});
+
+test("both ends of a tree with too many rows can be reached", async (open) => {
+  const outer = Array.from({ length: 600 }, (_, i) => `F${i}`).join(";");
+  const lines = Array.from({ length: 1000 }, (_, i) => `${outer};LEAF${i} ${1000 - i}\n`);
+  const page = await open(pageOfFolded(lines.join("")), { fragment: "#view=inverted&depth=999" });
+  await page.getByText("Only 500,000 rows around the selection are listed.").waitFor();
+  await page.keyboard.press("End");
+  assert.deepEqual([await selectedName(page), await selectedLevel(page)], ["F0", "601"]);
+  assert.equal(await page.textContent("#view [aria-selected=true] .count"), "1");
+  await page.keyboard.press("Home");
+  assert.equal(await selectedName(page), "LEAF0");
 });
 
 test("deep recursion opens at its start, under the terminal's advice", async (open) => {

@@ -33,6 +33,7 @@ export function prefixCounts(stacks) {
 
 /** Scrolls through the view's rows. Each has its `path`, its `name` and its cells by class. */
 export async function readRows(page) {
+  await page.waitForSelector("#view .scroller:not([aria-busy])");
   const rows = await page.evaluate(() => {
     const scroller = document.querySelector("#view .scroller");
     const before = scroller.scrollTop;
