@@ -5,14 +5,19 @@
 // from the start of navigation to the end of the first frame that holds the profile: our first
 // rows, or speedscope's canvases. speedscope draws with WebGL, which is slow without a graphics
 // card, so "built" stops the clock before that frame: no card could make it sooner than that.
-// An interaction is timed from its event to the end of the frame.
+//
+// An interaction is timed from its event to the end of the frame that shows its result, once for
+// each page, so with code that has not run before. It is timed on the same stacks, and on as many
+// with threads, a timeline, offsets and much recursion. A long tree's far rows, which only the scroll
+// bar needs, are listed after that frame; the longest wait for a frame meanwhile is given too.
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { launchBrowser, needsBrowser } from "../tests/e2e/support/browser.mjs";
 import { lispPerfOk, needs, scratchFile, source } from "../tests/e2e/support/lisp-perf.mjs";
-import { manyStacks } from "../tests/e2e/support/made-profiles.mjs";
+import { manyStacks, serverProfile } from "../tests/e2e/support/made-profiles.mjs";
 import { interleave, median, printTable, ratios, skipUnless, spread } from "./support.mjs";
+import { interact } from "./viewer-steps.mjs";
 
 const speedscope = path.join(source, "node_modules/speedscope/dist/release/index.html");
 skipUnless(needsBrowser);
@@ -22,6 +27,8 @@ const STACKS = 100_000;
 const folded = scratchFile("stacks.folded", manyStacks(STACKS));
 const { cwd } = lispPerfOk(["report", "-o", "p.html", "-o", "p.speedscope.json", folded]);
 const ourUrl = pathToFileURL(path.join(cwd, "p.html")).href;
+const server = lispPerfOk(["report", "-o", "p.html", serverProfile(STACKS)]);
+const serverUrl = pathToFileURL(path.join(server.cwd, "p.html")).href;
 
 function speedscopeUrl(file) {
   const call = JSON.stringify([path.basename(file), fs.readFileSync(file, "base64")]);
@@ -46,44 +53,6 @@ function startClock(selector) {
   });
 }
 
-/** Runs in the page. Each step must change what it shows. */
-async function interact() {
-  const press = (key) => () =>
-    document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-  const type = (id, value) => () =>
-    Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event("input"));
-  const steps = [
-    ["select the first row", press("Home")],
-    ["move down", press("ArrowDown")],
-    ["make root", press("r")],
-    ["leave the root", press("Escape")],
-    ["search", type("search", "function-12")],
-    ["clear the search", type("search", "")],
-    ["merge a function", press("m")],
-    ["fold recursion", press("f")],
-    ["inverted tree", press("2")],
-    ["flame graph", press("3")],
-    ["functions", press("4")],
-    ["sort", () => document.querySelector(".head .label button").click()],
-    ["packages", press("5")],
-    ["call tree", press("1")],
-    ["open every node", type("depth", "99")],
-    ["hide below 0.1%, all open", type("minPercent", "0.1")],
-    ["stop hiding, all open", type("minPercent", "")],
-    ["inverted tree, all open", press("2")],
-  ];
-  const times = {};
-  for (const [name, step] of steps) {
-    const before = document.body.innerText;
-    await globalThis.endOfFrame();
-    const began = performance.now();
-    step();
-    times[name] = (await globalThis.endOfFrame()) - began;
-    if (document.body.innerText === before) throw new Error(`"${name}" did nothing`);
-  }
-  return times;
-}
-
 const browser = await launchBrowser();
 
 async function load(url, selector, thenRun) {
@@ -97,10 +66,11 @@ async function load(url, selector, thenRun) {
 }
 
 const peerUrl = speedscopeUrl(path.join(cwd, "p.speedscope.json"));
-const results = await interleave({
+const { server: serverResults, ...results } = await interleave({
   "lisp-perf, call tree": () => load(ourUrl, "[role=treeitem]", interact),
   "lisp-perf, flame graph": () => load(`${ourUrl}#view=flame`, "#view canvas"),
   speedscope: () => load(peerUrl, "div + div > canvas"),
+  server: () => load(serverUrl, "[role=treeitem]", interact),
 });
 await browser.close();
 
@@ -116,13 +86,15 @@ printTable(`First drawing of ${STACKS.toLocaleString("en")} stacks`, [
   ]),
 ]);
 
-const runs = results["lisp-perf, call tree"].map(({ steps }) => steps);
-const steps = Object.keys(runs[0]).map((name) => [name, runs.map((run) => run[name])]);
+const runs = [results["lisp-perf, call tree"], serverResults];
+const rows = Object.keys(serverResults[0].steps).map((name) => {
+  const times = runs.map((run) => run.map(({ steps }) => steps[name]));
+  const slowest = Math.max(...times.map((all) => median(all) || 0));
+  return { slowest, cells: [name, ...times.map((all) => (all[0] ? spread(all, 0) : ""))] };
+});
 printTable("Interactions, the slowest first", [
-  ["interaction", "milliseconds"],
-  ...steps
-    .sort((a, b) => median(b[1]) - median(a[1]))
-    .map(([name, times]) => [name, spread(times, 0)]),
+  ["interaction", "the same stacks, ms", "a server's, ms"],
+  ...rows.sort((a, b) => b.slowest - a.slowest).map(({ cells }) => cells),
 ]);
 
 const page = fs.readFileSync(path.join(cwd, "p.html"), "utf8");
