@@ -172,6 +172,34 @@ static enum frame_step follow_rule(struct walk *walk, const struct location *loc
     return frame_rule_apply(location->rule, &walk->input->stack, &walk->registers);
 }
 
+/* Follows the interrupted function of a library to its return. */
+static bool run_to_return(const struct walk *walk, const struct location *location,
+                          struct registers *registers)
+{
+    struct native_symbol symbol;
+    if (!module_symbol(location->module, location->position, &symbol))
+        return false;
+    struct code_view code = {.bytes = module_code(location->module, symbol.start, symbol.size),
+                             .size = symbol.size,
+                             .offset = location->position - symbol.start,
+                             .is_routine = true};
+    return code.bytes && x86_find_caller(&code, &walk->input->stack, registers) == X86_RETURNED &&
+           locate(walk->input, registers->pc, true)->rule;
+}
+
+/* Assembly code, such as GMP's, may have neither an unwind table nor a frame pointer. */
+static enum frame_step leave_library_code(struct walk *walk, const struct location *location)
+{
+    struct registers found = walk->registers;
+    enum frame_step result = follow_frame_pointer(walk);
+    bool has_caller = result == STEP_CALLER &&
+                      locate(walk->input, walk->registers.pc, true)->kind != LOCATION_NOWHERE;
+    if (has_caller || !run_to_return(walk, location, &found))
+        return result;
+    walk->registers = found;
+    return STEP_CALLER;
+}
+
 static enum frame_step step(struct walk *walk, const struct location *location)
 {
     /* The glue through which C calls SBCL keeps a frame pointer, and its table cannot be trusted.
@@ -189,6 +217,8 @@ static enum frame_step step(struct walk *walk, const struct location *location)
     }
     if (!registers_have(&walk->registers, walk->fp) && is_lisp_frame(location))
         search_frame_pointer(walk, location);
+    if (location->module && !walk->is_return && walk->input->machine == MACHINE_X86_64)
+        return leave_library_code(walk, location);
     return follow_frame_pointer(walk);
 }
 

@@ -20,10 +20,9 @@ const busy = `(defun busy ()
   (loop with end = (+ (get-internal-run-time) (/ internal-time-units-per-second 10))
         while (< (get-internal-run-time) end) do (dotimes (i 100000))))`;
 
-for (const lisp of [...sbcls, ccl]) {
+for (const lisp of [...sbcls, ccl, ecl]) {
   for (const suite of ["calls", "trace", "sampling"]) lispSuite(lisp, suite);
 }
-for (const suite of ["calls", "trace"]) lispSuite(ecl, suite);
 
 for (const lisp of [ccl, ecl]) {
   test(`${lisp.label} says that allocation needs SBCL`, lisp.needs(), () => {

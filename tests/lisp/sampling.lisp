@@ -80,14 +80,18 @@
 (define fact-n-m-times (m n) (dotimes (i m) (setf *sink* (fact n))))
 
 (defun collect-garbage ()
-  (if (lisp-p :sbcl) (uiop:symbol-call :sb-ext :gc :full t) (uiop:symbol-call :ccl :gc)))
+  (cond ((lisp-p :sbcl) (uiop:symbol-call :sb-ext :gc :full t))
+        ((lisp-p :ecl) (uiop:symbol-call :ext :gc t))
+        (t (uiop:symbol-call :ccl :gc))))
+
+(defparameter *multiplier* (if (lisp-p :ecl) "_ecl_big_times" "MULTIPLY-BIGNUM"))
 
 (deftest "meter names bignum multiplication, also after a redefinition and a full collection"
   (flet ((check-meter ()
            (let ((summary (printed (lisp-perf:meter (fact-n-m-times 1000 1000)))))
              (check (search "You are spending" summary))
-             (check (search "MULTIPLY-BIGNUM" summary))
-             (check (> (folded-count "APP::FACT;" "MULTIPLY-BIGNUM") (* 0.2 (folded-count)))))))
+             (check (search "bignum multiplication" summary))
+             (check (> (folded-count "APP::FACT;" *multiplier*) (* 0.2 (folded-count)))))))
     (check-meter)
     (handler-bind ((warning #'muffle-warning))
       (eval '(defun fact (n) (if (< n 1) 1 (* (fact (- n 1)) n)))))
