@@ -24,9 +24,16 @@ uint32_t interpreted_hottest(const struct profile *profile, struct amount *amoun
 {
     AUTO_FREE uint32_t *owners = owners_of_stacks(profile);
     AUTO_FREE struct amount *amounts = allocate(profile->functions.count, sizeof *amounts);
-    vector_each (tally, &profile->tallies)
-        if (owners[tally->stack] != NO_INDEX)
-            amount_add(&amounts[owners[tally->stack]], amount_of(tally));
+    bool has_owners = false;
+    vector_each (tally, &profile->tallies) {
+        uint32_t owner = owners[tally->stack];
+        has_owners |= owner != NO_INDEX;
+        if (owner == NO_INDEX)
+            owner = profile_stack_function(profile, tally->stack);
+        amount_add(&amounts[owner], amount_of(tally));
+    }
+    if (!has_owners)
+        return NO_INDEX;
 
     uint32_t hottest = NO_INDEX;
     *amount = (struct amount){0};

@@ -4,7 +4,7 @@
 #include "profile/amount.h"
 
 /*
- * Returns the interpreted function with most samples, or NO_INDEX, and sets *AMOUNT. A sample
- * counts for the innermost interpreted frame that has only foreign code and the Lisp system below.
+ * Returns the function with most samples, and sets *AMOUNT; or NO_INDEX if nothing is interpreted.
+ * Foreign code and the Lisp system count for the interpreted function that calls them.
  */
 uint32_t interpreted_hottest(const struct profile *profile, struct amount *amount);

@@ -31,11 +31,11 @@ static uint32_t append_verdict(struct buffer *out, const struct profile *profile
         buffer_printf(out, "The profile has no %s.", measure_count_name(profile));
         return NO_INDEX;
     }
-    AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
-    const struct call_label *label = &tree->labels.items[by_self[0]];
     struct amount amount;
     uint32_t function = interpreted_hottest(profile, &amount);
-    if (function == NO_INDEX || amount_compare(label->self, amount) < 0) {
+    if (function == NO_INDEX) {
+        AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
+        const struct call_label *label = &tree->labels.items[by_self[0]];
         function = label->function;
         amount = label->self;
     }
