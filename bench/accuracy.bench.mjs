@@ -1,6 +1,10 @@
 // How right each profiler is on the workloads that clock themselves, all at 999 Hz.
 // `perf record -g` runs the Lisp under `lisp-perf exec`, so that it has a complete perf map, and its
 // stacks come from `perf script`. sb-sprof's come from its own traces. Kernel frames are left out.
+// On ECL the workload runs through COMPILE-FILE, and as the bytecode that LOAD makes of its source.
+// Bytecode would take minutes, so there each loop has a hundredth of its turns.
+import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
 import { prefixShare } from "../tests/e2e/support/accuracy.mjs";
 import { ecl, needs, sbcls, scratchFile, shared } from "../tests/e2e/support/lisp-perf.mjs";
@@ -56,11 +60,20 @@ for (const lisp of sbcls.filter(({ command }) => command)) {
   await compare(lisp, profilers, Object.keys(measures));
 }
 if (ecl.command) {
-  // ECL's LOAD of a source file makes bytecode, so compile the workload first.
   const compiled = (lisp, file) => {
     const folder = publicCopy(workloads);
     const forms = `(load "${folder}/common.lisp") (load (compile-file "${folder}/${path.basename(file)}"))`;
     return profilers["lisp-perf"](lisp, scratchFile("main.lisp", forms));
   };
-  await compare(ecl, { "lisp-perf": compiled }, ["split"]);
+  const bytecode = (lisp, file) => {
+    const folder = publicCopy(workloads);
+    const common = path.join(folder, "common.lisp");
+    const text = fs.readFileSync(common, "utf8");
+    assert.ok(text.includes("(* 1000000 "), `${common} has no count of turns to shorten`);
+    fs.writeFileSync(common, text.replace("(* 1000000 ", "(* 10000 "));
+    return profilers["lisp-perf"](lisp, path.join(folder, path.basename(file)));
+  };
+  await compare(ecl, { "lisp-perf, compiled to C": compiled, "lisp-perf, bytecode": bytecode }, [
+    "split",
+  ]);
 }

@@ -14,8 +14,8 @@
                if (position >= parent->bytecodes.code_size || !ECL_VECTORP(constants))
                  return ECL_NIL;
                cl_index index = ((cl_opcode *)parent->bytecodes.code)[position];
-               return index < constants->vector.fillp ? bytecodes_of(constants->vector.self.t[index])
-                                                      : ECL_NIL; }"
+               if (index >= constants->vector.fillp) return ECL_NIL;
+               return bytecodes_of(constants->vector.self.t[index]); }"
             "static cl_object operands_of(cl_object parent, cl_opcode wanted)
              { cl_opcode *code = (cl_opcode *)parent->bytecodes.code;
                cl_object found = ECL_NIL;
