@@ -2,6 +2,7 @@
 import { flagsOf } from "./model.js";
 import {
   createAmounts,
+  matchNames,
   neighboursOf,
   scopeOf,
   searchFor,
@@ -76,6 +77,10 @@ export function createAnalysis(model, state) {
     () => [scope()],
     () => callTree(scope()),
   );
+  const isMatch = derived(
+    () => [state.search],
+    () => matchNames(model, state.search),
+  );
   const select = () => {
     const isRemoved = fates()[state.function] > 0 && state.view !== "trace";
     if (state.function >= 0 && !isRemoved) return { function: state.function, at: state.at };
@@ -102,7 +107,7 @@ export function createAnalysis(model, state) {
     ),
     matches: derived(
       () => [scope(), state.search],
-      () => (state.search ? searchFor(model, scope(), byFunction(), state.search) : undefined),
+      () => (state.search ? searchFor(scope(), byFunction(), isMatch()) : undefined),
     ),
   };
 }

@@ -14,6 +14,9 @@ import { MOST_BUCKETS } from "./model.js";
  *   it keeps its meaning when the tree is merged in another way, and in the inverted tree.
  */
 
+const SHORTEST_RADIX_SORT = 500;
+const RADIX = 2048;
+
 /** @param {number} size @returns {Amounts} */
 export function createAmounts(size) {
   const column = () => new Float64Array(size);
@@ -163,6 +166,46 @@ export function neighboursOf(model, scope, func) {
 }
 
 /**
+ * A stable radix sort.
+ * @param {number[]} indexes @param {ArrayLike<number>} keys whole and not negative
+ * @param {boolean} isFalling
+ */
+function sortedByKey(indexes, keys, isFalling) {
+  const mask = RADIX - 1;
+  const flip = isFalling ? mask : 0;
+  const most = indexes.reduce((largest, index) => Math.max(largest, keys[index]), 0);
+  let spare = indexes.slice();
+  for (let unit = 1; unit <= most; unit *= RADIX) {
+    const next = new Int32Array(RADIX + 1);
+    for (let i = 0; i < spare.length; i++) next[(((keys[indexes[i]] / unit) & mask) ^ flip) + 1]++;
+    for (let digit = 1; digit < RADIX; digit++) next[digit] += next[digit - 1];
+    for (let i = 0; i < spare.length; i++) {
+      spare[next[((keys[indexes[i]] / unit) & mask) ^ flip]++] = indexes[i];
+    }
+    [indexes, spare] = [spare, indexes];
+  }
+  return indexes;
+}
+
+/**
+ * Sorts by falling weight, then by falling second weight, then by rising label if there are labels.
+ * @param {number[]} indexes is used up
+ * @param {ArrayLike<number>} weights @param {ArrayLike<number>} seconds
+ * @param {ArrayLike<number>} [labels]
+ */
+export function sortedByWeight(indexes, weights, seconds, labels) {
+  if (indexes.length < SHORTEST_RADIX_SORT) {
+    return indexes.sort(
+      (a, b) =>
+        weights[b] - weights[a] || seconds[b] - seconds[a] || (labels ? labels[a] - labels[b] : 0),
+    );
+  }
+  if (labels) indexes = sortedByKey(indexes, labels, false);
+  if (seconds !== weights) indexes = sortedByKey(indexes, seconds, true);
+  return sortedByKey(indexes, weights, true);
+}
+
+/**
  * The indexes that have samples and are wanted, the heaviest first.
  * @param {Amounts} amounts @param {Float64Array} weights
  * @param {(index: number) => boolean} isWanted
@@ -172,19 +215,26 @@ export function ranked(amounts, weights = amounts.weight, isWanted = () => true)
   for (let i = 0; i < weights.length; i++) {
     if (hasSamples(amounts, i) && isWanted(i)) indexes.push(i);
   }
-  return indexes.sort((a, b) => weights[b] - weights[a] || amounts.weight[b] - amounts.weight[a]);
+  return sortedByWeight(indexes, weights, amounts.weight);
 }
 
 /**
- * The functions whose names hold `text`, in any case, and the samples that hold one of them.
- * @param {Model} model @param {Scope} scope @param {Amounts} byFunction @param {string} text
+ * For each function, whether its name holds `text`, in any case.
+ * @param {Model} model @param {string} text
  */
-export function searchFor(model, scope, byFunction, text) {
+export function matchNames(model, text) {
   const pattern = new RegExp(
     text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/:+/g, "::?"),
     "i",
   );
-  const isMatch = model.functions.map(({ name }) => pattern.test(name));
+  return model.functions.map(({ name }) => pattern.test(name));
+}
+
+/**
+ * The matching functions that have samples, and the samples that hold one of them.
+ * @param {Scope} scope @param {Amounts} byFunction @param {boolean[]} isMatch
+ */
+export function searchFor(scope, byFunction, isMatch) {
   const [count, weight] = sumHolding(scope, isMatch);
   const functions = ranked(byFunction, byFunction.weight, (func) => isMatch[func]);
   return { isMatch, functions, count, weight };

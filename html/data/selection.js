@@ -20,10 +20,10 @@ export function selectionOf(tree, node) {
  * @returns {Selected}
  */
 export function busiestFunction({ selfWeight }, favourite) {
-  const best = selfWeight.reduce(
-    (most, weight, func) => (weight > selfWeight[most] ? func : most),
-    favourite,
-  );
+  let best = favourite;
+  for (let func = 0; func < selfWeight.length; func++) {
+    if (selfWeight[func] > selfWeight[best]) best = func;
+  }
   return { function: best, at: [] };
 }
 

@@ -1,5 +1,5 @@
 // The call tree and the inverted tree, behind one interface.
-import { climbTo, hasSamples, heaviestNode } from "./scope.js";
+import { climbTo, hasSamples, heaviestNode, sortedByWeight } from "./scope.js";
 /** @import { Place, Scope } from "./scope.js" */
 
 /**
@@ -7,7 +7,7 @@ import { climbTo, hasSamples, heaviestNode } from "./scope.js";
  * @property {Scope} scope
  * @property {boolean} isInverted
  * @property {number} top the one outermost row, or 0 if there may be several
- * @property {ArrayLike<number>} label
+ * @property {ArrayLike<number>} label like the next three, it may be replaced as the tree grows
  * @property {ArrayLike<number>} parent
  * @property {ArrayLike<number>} count
  * @property {ArrayLike<number>} weight
@@ -18,6 +18,7 @@ import { climbTo, hasSamples, heaviestNode } from "./scope.js";
  */
 
 const WORTH_REMEMBERING = 32;
+const FIRST_CAPACITY = 1024;
 export const HOT_SHARE = 0.1;
 const HOT_SELF_CALLS = 3;
 
@@ -26,16 +27,15 @@ const HOT_SELF_CALLS = 3;
  * @param {Pick<Tree, "label" | "count" | "weight">} columns
  * @param {(node: number) => number[]} list
  */
-function heaviestFirst({ label, count, weight }, list) {
+function heaviestFirst(columns, list) {
   /** @type {Map<number, number[]>} */
   const remembered = new Map();
-  /** @type {(a: number, b: number) => number} */
-  const order = (a, b) => weight[b] - weight[a] || count[b] - count[a] || label[a] - label[b];
   return (/** @type {number} */ node) => {
     let children = remembered.get(node);
     if (children) return children;
     children = list(node);
-    if (children.length > 1) children.sort(order);
+    if (children.length > 1)
+      children = sortedByWeight(children, columns.weight, columns.count, columns.label);
     if (children.length > WORTH_REMEMBERING) remembered.set(node, children);
     return children;
   };
@@ -66,88 +66,121 @@ export function callTree(scope) {
 const hasSelf = (scope, node) => scope.selfCount[node] + scope.selfWeight[node] > 0;
 
 /**
+ * Links the nodes in scope that have self samples, and returns the first of the list.
+ * @param {Scope} scope @param {Int32Array} nextLeaf @param {Int32Array} cursor starts at each leaf
+ */
+function linkLeaves(scope, nextLeaf, cursor) {
+  let first = 0;
+  for (let leaf = scope.first; leaf < scope.limit; leaf++) {
+    if (!hasSelf(scope, leaf)) continue;
+    nextLeaf[leaf] = first;
+    first = cursor[leaf] = leaf;
+  }
+  return first;
+}
+
+/** @param {number} capacity */
+function createInvertedNodes(capacity) {
+  const column = () => new Int32Array(capacity);
+  return {
+    label: column(),
+    parent: column(),
+    count: new Float64Array(capacity),
+    weight: new Float64Array(capacity),
+    depth: column(),
+    heaviestLeaf: column(),
+    firstLeaf: column(),
+    firstChild: column(),
+    childLimit: column(),
+  };
+}
+
+/**
  * Grows only as far as it is looked at: in full it can have the square of the call tree's nodes.
  * A node that has not grown holds a list of leaves, the call tree's nodes that have self samples.
  */
 class Inversion {
-  label = [0];
-  parent = [0];
-  count = [0];
-  weight = [0];
-  depth = [0];
-  heaviestLeaf = [0];
-  firstLeaf = [0];
-  firstChild = [0];
-  childLimit = [0];
+  size = 1;
+  nodes = createInvertedNodes(FIRST_CAPACITY);
 
   /** @param {Scope} scope */
   constructor(scope) {
     this.scope = scope;
-    this.count[0] = scope.total.count;
-    this.weight[0] = scope.total.weight;
+    this.nodes.count[0] = scope.total.count;
+    this.nodes.weight[0] = scope.total.weight;
     this.nextLeaf = new Int32Array(scope.limit);
     // For each leaf, the ancestor that its next node is made from.
     this.cursor = new Int32Array(scope.limit);
     this.latestOfLabel = new Int32Array(scope.labels.function.length);
-    for (let leaf = scope.first; leaf < scope.limit; leaf++) {
-      if (!hasSelf(scope, leaf)) continue;
-      this.cursor[leaf] = leaf;
-      this.nextLeaf[leaf] = this.firstLeaf[0];
-      this.firstLeaf[0] = leaf;
+    this.nodes.firstLeaf[0] = linkLeaves(scope, this.nextLeaf, this.cursor);
+  }
+
+  /** Grows the node if need be, and returns its first child and their limit. @param {number} node */
+  #childRange(node) {
+    if (this.nodes.firstLeaf[node]) {
+      // No node has more children than there are labels.
+      this.#reserve(this.size + this.latestOfLabel.length);
+      this.nodes.firstChild[node] = this.size;
+      this.#grow(node);
+      this.nodes.firstLeaf[node] = 0;
+      this.nodes.childLimit[node] = this.size;
     }
+    return [this.nodes.firstChild[node], this.nodes.childLimit[node]];
   }
 
   /** @param {number} node */
   children(node) {
-    if (this.firstLeaf[node]) this.grow(node);
+    const [first, limit] = this.#childRange(node);
     const found = [];
-    for (let child = this.firstChild[node]; child < this.childLimit[node]; child++)
-      found.push(child);
+    for (let child = first; child < limit; child++) found.push(child);
     return found;
   }
 
-  /** @param {number} node */
-  grow(node) {
-    const { scope, cursor, nextLeaf, latestOfLabel, heaviestLeaf } = this;
-    const first = (this.firstChild[node] = this.label.length);
-    for (let leaf = this.firstLeaf[node], next; leaf; leaf = next) {
-      next = nextLeaf[leaf];
-      if (cursor[leaf] < scope.first) continue;
-      const label = scope.label[cursor[leaf]];
-      cursor[leaf] = scope.parent[cursor[leaf]];
-      if (latestOfLabel[label] < first) latestOfLabel[label] = this.add(node, label, leaf);
-      const child = latestOfLabel[label];
-      this.count[child] += scope.selfCount[leaf];
-      this.weight[child] += scope.selfWeight[leaf];
-      if (scope.selfWeight[leaf] > scope.selfWeight[heaviestLeaf[child]])
-        heaviestLeaf[child] = leaf;
-      nextLeaf[leaf] = this.firstLeaf[child];
-      this.firstLeaf[child] = leaf;
+  /** @param {number} size */
+  #reserve(size) {
+    if (size <= this.nodes.label.length) return;
+    const larger = createInvertedNodes(3 * size);
+    for (const [name, column] of Object.entries(larger)) {
+      column.set(this.nodes[/** @type {keyof larger} */ (name)].subarray(0, this.size));
     }
-    this.firstLeaf[node] = 0;
-    this.childLimit[node] = this.label.length;
+    Object.assign(this.nodes, larger);
   }
 
-  /** @param {number} parent @param {number} label @param {number} leaf */
-  add(parent, label, leaf) {
-    this.parent.push(parent);
-    this.count.push(0);
-    this.weight.push(0);
-    this.depth.push(this.depth[parent] + 1);
-    this.heaviestLeaf.push(leaf);
-    this.firstLeaf.push(0);
-    this.firstChild.push(0);
-    this.childLimit.push(0);
-    return this.label.push(label) - 1;
+  /** @param {number} node */
+  #grow(node) {
+    const { scope, cursor, nextLeaf, latestOfLabel } = this;
+    const { label, parent, count, weight, depth, heaviestLeaf, firstLeaf } = this.nodes;
+    const first = this.size;
+    for (let leaf = firstLeaf[node], next; leaf; leaf = next) {
+      next = nextLeaf[leaf];
+      if (cursor[leaf] < scope.first) continue;
+      const key = scope.label[cursor[leaf]];
+      cursor[leaf] = scope.parent[cursor[leaf]];
+      let child = latestOfLabel[key];
+      if (child < first) {
+        child = latestOfLabel[key] = this.size++;
+        label[child] = key;
+        parent[child] = node;
+        depth[child] = depth[node] + 1;
+        heaviestLeaf[child] = leaf;
+      }
+      count[child] += scope.selfCount[leaf];
+      weight[child] += scope.selfWeight[leaf];
+      if (scope.selfWeight[leaf] > scope.selfWeight[heaviestLeaf[child]])
+        heaviestLeaf[child] = leaf;
+      nextLeaf[leaf] = firstLeaf[child];
+      firstLeaf[child] = leaf;
+    }
   }
 
   /** @param {number[]} path nodes of the call tree, from a leaf upwards */
   follow(path) {
     let node = 0;
     for (const step of path) {
-      const label = this.scope.label[step];
-      node = this.children(node).find((child) => this.label[child] === label) ?? 0;
-      if (!node) break;
+      const [first, limit] = this.#childRange(node);
+      const at = this.nodes.label.subarray(first, limit).indexOf(this.scope.label[step]);
+      if (at < 0) return 0;
+      node = first + at;
     }
     return node;
   }
@@ -170,20 +203,24 @@ function pathFromLeaf(scope, node) {
 /** @param {Scope} scope @param {Place} tip the place of its root; empty for none @returns {Tree} */
 export function invertedTree(scope, tip) {
   const inversion = new Inversion(scope);
-  const { label, parent, count, weight } = inversion;
-  return {
-    ...{ scope, isInverted: true, label, parent, count, weight },
+  const { nodes } = inversion;
+  // The tree is the object whose columns are replaced as they grow.
+  return Object.assign(nodes, {
+    scope,
+    isInverted: true,
     top: inversion.follow(climbTo(scope, tip)),
-    children: heaviestFirst(inversion, (node) => inversion.children(node)),
-    placeOf: (node) => [scope.stack[inversion.heaviestLeaf[node]], inversion.depth[node] - 1],
+    children: heaviestFirst(nodes, (node) => inversion.children(node)),
+    /** @type {Tree["placeOf"]} */
+    placeOf: (node) => [scope.stack[nodes.heaviestLeaf[node]], nodes.depth[node] - 1],
+    /** @type {Tree["find"]} */
     find(func, place) {
       const node = inversion.follow(climbTo(scope, place));
-      if (node && scope.labels.function[label[node]] === func) return node;
+      if (node && scope.labels.function[nodes.label[node]] === func) return node;
       const busiest = heaviestNode(scope, func, scope.selfWeight);
       if (!busiest || hasSelf(scope, busiest)) return busiest && inversion.follow([busiest]);
       return inversion.follow(pathFromLeaf(scope, heaviestNode(scope, func, scope.weight)));
     },
-  };
+  });
 }
 
 /** @param {Tree} tree */
@@ -222,7 +259,7 @@ export function hotNode(tree) {
  * @param {Pick<Tree, "count" | "weight">} amounts @param {number} whole
  * @param {{minPercent: number, minCount: number}} thresholds
  */
-export function largeEnough({ count, weight }, whole, { minPercent, minCount }) {
+export function largeEnough(amounts, whole, { minPercent, minCount }) {
   return (/** @type {number} */ index) =>
-    count[index] >= minCount && 100 * weight[index] >= minPercent * whole;
+    amounts.count[index] >= minCount && 100 * amounts.weight[index] >= minPercent * whole;
 }

@@ -2,7 +2,7 @@
 import { derived } from "../data/analysis.js";
 import { hueOf } from "../data/model.js";
 import { ranked } from "../data/scope.js";
-import { grouped, percentText, printable, shortName } from "../data/words.js";
+import { grouped, percentText, placeText, printable, shortName } from "../data/words.js";
 import { button, byId, capitalized, element, fill, nameElement, swatch, withBar } from "./dom.js";
 import { KIND_NAMES } from "./summary.js";
 /** @import { App } from "../app.js" */
@@ -52,7 +52,7 @@ function functionList(app, title, functions, counts, weights) {
       withBar(share, weights[func] / whole),
       element("span", "count", grouped(counts[func])),
       swatch(hueOf(model, func)),
-      nameElement(name),
+      nameElement(name, placeText(model, func)),
     );
     return element("li", "", link);
   };

@@ -41,13 +41,13 @@ export const swatch = (hue) => element("i", `swatch ${hue}`);
 
 /**
  * A name with its packages dimmed. Where room is short, each shows only the last time.
- * @param {string} name
+ * @param {string} name @param {string} place for the tooltip, where it tells two lambdas apart
  */
-export function nameElement(name) {
+export function nameElement(name, place = "") {
   const pieces = splitPackages(name).map((text, i, all) =>
     i % 2 ? element("span", all.includes(text, i + 2) ? "dim repeated" : "dim", text) : text,
   );
-  return element("span", { class: "name", title: name }, ...pieces);
+  return element("span", { class: "name", title: place ? `${name}\n${place}` : name }, ...pieces);
 }
 
 /** Gives a cell a bar that shows a share. @param {HTMLElement} cell @param {number} share 0 to 1 */

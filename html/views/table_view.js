@@ -37,7 +37,7 @@ export function functionSubject({ model, analysis }) {
     name,
     label: (func) => [
       swatch(hueOf(model, func)),
-      nameElement(name(func)),
+      nameElement(name(func), placeText(model, func)),
       element("span", "place", placeText(model, func)),
     ],
     itemOf: (func) => func,

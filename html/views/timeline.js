@@ -68,7 +68,9 @@ export function createTimeline(app) {
   const size = timeline().buckets.length;
   if (!model.bucket_width || !size) return () => {};
   byId("time").hidden = false;
-  byId("time-end").textContent = timeText(size * model.bucket_width);
+  const end = size * model.bucket_width;
+  const isWholeRun = Math.abs(end - model.duration) < model.bucket_width;
+  byId("time-end").textContent = timeText(isWholeRun ? model.duration : end);
 
   /** @type {{anchor: number, range: number[]} | undefined} */
   let drag;

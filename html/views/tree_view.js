@@ -255,14 +255,15 @@ export class TreeView {
     const node = this.rows.node[row];
     const label = tree.label[node];
     const func = labels.function[label];
+    const place = placeText(model, func, labels.line(label));
     const canOpen = this.#isOpen(row) || tree.children(node).some(this.isShown());
     const name = element(
       "span",
       "label",
       element("i", canOpen ? "twisty" : "leaf"),
       swatch(hueOfNode(model, tree, node)),
-      nameElement(labelText(model, labels, label)),
-      element("span", "place", placeText(model, func, labels.line(label))),
+      nameElement(labelText(model, labels, label), place),
+      element("span", "place", place),
     );
     name.style.paddingLeft = `${indent}px`;
     const attributes = {

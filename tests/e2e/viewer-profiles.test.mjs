@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { fixture, lispPerfOk, sbcl, scratchFile } from "./support/lisp-perf.mjs";
-import { savedProfile, serverProfile } from "./support/made-profiles.mjs";
+import { savedProfile, seededRandom, serverProfile } from "./support/made-profiles.mjs";
 import { profile, self } from "./support/stacks.mjs";
 import {
   browserTests,
@@ -31,7 +31,8 @@ test(
     const program = scratchFile(
       "spin.lisp",
       `
-    (defun spin (n) (declare (fixnum n)) (let ((x 0)) (dotimes (i n x) (setf x (logxor x i)))))
+    (defun spin (n) (declare (fixnum n))
+      (let ((x 0)) (declare (fixnum x)) (dotimes (i n x) (setf x (logxor x i)))))
     (loop with end = (+ (get-internal-run-time) (/ internal-time-units-per-second 2))
           while (< (get-internal-run-time) end) do (spin 1000000))`,
     );
@@ -140,6 +141,21 @@ test("a node with 200,000 children opens, scrolls and is searched", async (open)
   for (const view of VIEWS) await chooseView(page, view);
   await page.fill("#search", "F123456");
   assert.equal(await selectedName(page), "F123456");
+});
+
+test("many siblings are in order of weight, then of count", async (open) => {
+  const random = seededRandom(3);
+  const samples = Array.from({ length: 700 }, (_, i) => ({
+    frames: [`F${i}`],
+    count: 1 + random(5000),
+    weight: 1 + random(40) * 7 ** random(14),
+  }));
+  const page = await open(pageOf(savedProfile(samples)));
+  samples.sort((a, b) => b.weight - a.weight || b.count - a.count);
+  assert.deepEqual(
+    (await readRows(page)).map(({ name }) => name),
+    samples.map(({ frames }) => frames[0]),
+  );
 });
 
 test("a long tree gets all its rows, and those in sight stay where they are", async (open) => {

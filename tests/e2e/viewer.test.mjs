@@ -106,6 +106,10 @@ test("opens with the terminal's verdict, the facts, the split and the hot path",
   assert.deepEqual(opened, ["APP::MAIN", "APP::PARSE"]);
   assert.equal(await selectedName(page), "APP::HEAVY");
   assert.equal(await page.textContent("#source"), "src/app.lisp:7");
+  assert.equal(
+    await page.getAttribute("#view [aria-selected=true] .name", "title"),
+    "APP::HEAVY\napp.lisp:7",
+  );
 });
 
 test("each node has its count, share and self time, and siblings are merged", async (open) => {
