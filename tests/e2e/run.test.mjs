@@ -18,6 +18,7 @@ import {
   scratchFile,
   start,
 } from "./support/lisp-perf.mjs";
+import { asNobody, needsNobody } from "./support/nobody.mjs";
 import { count, parseFolded, profile, total } from "./support/stacks.mjs";
 
 const shell = (script) => ["sh", "-c", script];
@@ -203,7 +204,7 @@ for (const lisp of sbcls) {
     const script = lispProgram(`
       (require :asdf) (asdf:load-asd ${JSON.stringify(PPCRE)}) (asdf:load-system :cl-ppcre)
       (defvar *text* (format nil "~{~r ~}" (loop for n below 3000 collect n)))
-      (for-seconds 3 (cl-ppcre:all-matches "(\\\\w+)-(t|f)\\\\w*?e\\\\b" *text*))`);
+      (for-seconds 3 (cl-ppcre:all-matches "([a-z]+)-(t|f)[a-z]*?e " *text*))`);
     const env = { ...process.env, XDG_CACHE_HOME: scratch() };
     const { stderr } = profile(lisp.script(script), [], { env });
     assert.match(stderr, /^You are spending \d+% of your time in .*CL-PPCRE/m);
@@ -221,9 +222,9 @@ test("every command has help, and there is a version", () => {
   assert.equal(lispPerf(["dance"]).status, 2);
 });
 
-test("the rings shrink to fit the limit on locked memory", needs("prlimit", "setpriv"), () => {
-  const limited = ["prlimit", "--memlock=0:0"];
-  const drop = process.getuid() === 0 ? ["setpriv", "--bounding-set=-ipc_lock"] : [];
-  const { stacks } = profile(shell(BUSY), [], { profiler: [...limited, ...drop, program] });
+// The kernel's allowance is shared by all of a user's profilers, and `nobody` has none running.
+test("the rings shrink to fit the limit on locked memory", needsNobody(needs("prlimit")), () => {
+  const profiler = ["prlimit", "--memlock=0:0", ...asNobody()];
+  const { stacks } = profile(shell(BUSY), [], { profiler });
   assert.ok(count(stacks) > 0);
 });
