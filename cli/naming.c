@@ -134,8 +134,9 @@ static void name_file_code(struct naming *naming, const struct location *locatio
     if (!look_up(naming, location, &native)) {
         const char *file = text_base_name(location->path);
         AUTO_FREE char *name = format_string(*file == '[' ? "%s" : "[%s]", file);
-        add_bare_frame(naming, &(struct function){name, FUNCTION_FOREIGN, location->path},
-                       location->position, location->address);
+        enum function_kind kind = landmark_is_collector_file(file) ? FUNCTION_GC : FUNCTION_FOREIGN;
+        add_bare_frame(naming, &(struct function){name, kind, location->path}, location->position,
+                       location->address);
         return;
     }
     struct frame frame = {.offset = (uint32_t)(location->position - native.start),

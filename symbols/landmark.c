@@ -1,6 +1,7 @@
 #include "symbols/landmark.h"
 
 #include "util/memory.h"
+#include "util/text.h"
 
 #include <string.h>
 
@@ -41,4 +42,9 @@ enum landmark landmark_of(const char *name)
         if (strcmp(name, landmarks[i].name) == 0)
             return landmarks[i].landmark;
     return LANDMARK_NONE;
+}
+
+bool landmark_is_collector_file(const char *name)
+{
+    return text_starts_with(name, "libgc.so");
 }

@@ -1,6 +1,8 @@
 /* Functions of the Lisps' runtimes that give a stack its meaning. */
 #pragma once
 
+#include <stdbool.h>
+
 enum landmark {
     LANDMARK_NONE,
     LANDMARK_ROOT,      /* the outermost Lisp frame of a thread: above it is only start-up code */
@@ -12,3 +14,9 @@ enum landmark {
 };
 
 enum landmark landmark_of(const char *name);
+
+/*
+ * Whether code without a symbol in a file of this NAME is a collector's. A stripped Boehm library
+ * has symbols for its allocators, and none for marking and sweeping.
+ */
+bool landmark_is_collector_file(const char *name);

@@ -104,6 +104,13 @@ test("ecl: samples in GMP's assembly code keep their callers", ecl.needs(), () =
   assert.ok(rooted > count(stacks, inGmp) / 2, `${rooted} of ${count(stacks, inGmp)}`);
 });
 
+test("ecl: time in the collector counts as GC, with or without its symbols", ecl.needs(), () => {
+  const { stderr } = profileSource(`(in-package #:stacks)
+    (defvar *kept* (make-list 500000))
+    (for-seconds 1/2 (setf (car *kept*) (make-list 100000)))`);
+  assert.match(stderr, /GC [1-9]\d/);
+});
+
 test("ecl: a program sees no difference", ecl.needs(), () => {
   const text = `(print (list (ext:command-args) ext:*unprocessed-ecl-command-args* *package*
                              *features* *gensym-counter* *modules*))
