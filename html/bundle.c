@@ -51,23 +51,38 @@ static const char *after(const char *text, const char *mark)
     return found ? found + strlen(mark) : text + strlen(text);
 }
 
-static bool is_word_part(char character)
+/* Whether a space between two characters can change the meaning of a language's text. */
+typedef bool space_test(char before, char after);
+
+/* It depends on the elements around it, so one always stays. */
+static bool html_needs_space(char before, char after)
 {
-    return isalnum((unsigned char)character) || character == '_' || character == '$';
+    (void)before;
+    (void)after;
+    return true;
 }
 
-/* Whether the two would become one token without a space between them. */
-static bool would_join(char before, char after)
+static bool css_needs_space(char before, char after)
 {
-    return (is_word_part(before) && (is_word_part(after) || after == '#')) ||
+    return !strchr("{}:;,", before) && after != '{';
+}
+
+static bool is_word_part(char character)
+{
+    return isalnum((unsigned char)character) || strchr("_$#", character);
+}
+
+static bool script_needs_space(char before, char after)
+{
+    return (is_word_part(before) && is_word_part(after)) ||
            (before == after && strchr("+-", before));
 }
 
 /*
- * Appends part of a line of script without needless spaces. All from its first quote or slash to
- * its last stays as it is, since strings and regular expressions can be only there.
+ * Appends part of a line without needless spaces. All from its first quote or slash to its last
+ * stays as it is, since strings and regular expressions can be only there.
  */
-static void append_tight(struct buffer *out, const char *text, size_t size)
+static void append_tight(struct buffer *out, const char *text, size_t size, space_test *needs_space)
 {
     size_t first = size, last = 0;
     for (size_t i = 0; i < size; i++) {
@@ -76,34 +91,35 @@ static void append_tight(struct buffer *out, const char *text, size_t size)
             last = i;
         }
     }
+    bool follows_space = true;
     for (size_t i = 0; i < size; i++) {
-        bool is_inner = i > 0 && i + 1 < size;
-        bool is_code = i < first || i > last;
-        if (text[i] != ' ' || !is_inner || !is_code || would_join(text[i - 1], text[i + 1]))
-            buffer_append(out, &text[i], 1);
+        if (isspace((unsigned char)text[i]) && (i < first || i > last)) {
+            follows_space = true;
+            continue;
+        }
+        if (follows_space && out->size && needs_space(out->bytes[out->size - 1], text[i]))
+            buffer_append_text(out, " ");
+        buffer_append(out, &text[i], 1);
+        follows_space = false;
     }
 }
 
 /* Appends one line without its type annotations, and returns the next. */
-static const char *append_line(struct buffer *out, const char *text, bool is_script)
+static const char *append_line(struct buffer *out, const char *text, space_test *needs_space)
 {
     static const char opening[] = "/** @";
     for (;;) {
         const char *end = after(text, "\n");
         const char *annotation = memmem(text, (size_t)(end - text), opening, strlen(opening));
-        size_t size = (size_t)((annotation ? annotation : end) - text);
-        if (is_script)
-            append_tight(out, text, size);
-        else
-            buffer_append(out, text, size);
+        append_tight(out, text, (size_t)((annotation ? annotation : end) - text), needs_space);
         if (!annotation)
             return end;
         text = after(annotation, "*/");
     }
 }
 
-/* Drops only what can be told with no knowledge of strings or regular expressions. */
-static void append_stripped(struct buffer *out, const char *text, bool is_script)
+/* Drops only what can be told without parsing the text. */
+static void append_stripped(struct buffer *out, const char *text, space_test *needs_space)
 {
     while (*(text += strspn(text, " \n"))) {
         if (text_starts_with(text, "/*")) {
@@ -115,23 +131,24 @@ static void append_stripped(struct buffer *out, const char *text, bool is_script
         } else if (text_starts_with(text, "export ")) {
             text += strlen("export ");
         } else {
-            text = append_line(out, text, is_script);
+            text = append_line(out, text, needs_space);
         }
     }
+    buffer_append_text(out, "\n");
 }
 
 void bundle_append_template(struct buffer *out)
 {
-    append_stripped(out, page_html, false);
+    append_stripped(out, page_html, html_needs_space);
 }
 
 void bundle_append_style(struct buffer *out)
 {
-    append_stripped(out, page_css, false);
+    append_stripped(out, page_css, css_needs_space);
 }
 
 void bundle_append_script(struct buffer *out)
 {
     for (size_t i = 0; i < COUNT_OF(modules); i++)
-        append_stripped(out, modules[i], true);
+        append_stripped(out, modules[i], script_needs_space);
 }

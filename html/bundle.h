@@ -9,9 +9,9 @@ void bundle_append_template(struct buffer *out);
 void bundle_append_style(struct buffer *out);
 
 /*
- * Appends all modules as one script, without their imports, exports, comments, indentation and most
- * spaces. So a module must keep to what this can join, which is how the formatter lays them out:
- * imports that do not rename, exported declarations, top-level names that no other module has, and
- * no string that spans lines or holds a type annotation.
+ * Appends all modules as one script with a line for each, without imports, exports, comments and
+ * most spaces. So a module must keep to what this can join, which is how the formatter lays them
+ * out: imports that do not rename, exported declarations, top-level names that no other module has,
+ * semicolons, no string that spans lines, and no comment after code other than a type annotation.
  */
 void bundle_append_script(struct buffer *out);
