@@ -274,6 +274,7 @@ static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
     pipeline->agent_started = process_names_agent_started(image_names(image));
     if (pipeline->agent_started) {
         pipeline->awaited_pid = 0;
+        pipeline->progress = (struct pipeline_progress){0};
         reset_tallies(pipeline);
         reset_event_counts(pipeline);
     }

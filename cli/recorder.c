@@ -62,6 +62,7 @@ struct recorder {
     uint32_t frequency;
     uint64_t max_samples;
     int usual_priority;
+    bool has_priority;
 
     uint64_t created;
     uint64_t start, end;   /* of the sampling, as planned and then as it was */
@@ -148,6 +149,12 @@ static void check_target(struct recorder *recorder)
     recorder->has_ended = threads.count <= 1;
 }
 
+/* Wide samples fill the rings in some 60 ms, and without priority we may wait longer for a CPU. */
+static enum sampling first_sampling(const struct recorder *recorder)
+{
+    return recorder->has_priority ? SAMPLING_WIDE : SAMPLING_NARROW;
+}
+
 static void begin(struct recorder *recorder)
 {
     uint64_t now = clock_now();
@@ -156,8 +163,8 @@ static void begin(struct recorder *recorder)
     recorder->start = recorder->period_start = now;
     recorder->has_begun = true;
     recorder->wide_hold = FIRST_WIDE_HOLD;
-    recorder->wide_until = now + FIRST_WIDE_HOLD;
-    sampler_set(recorder->sampler, SAMPLING_WIDE);
+    recorder->wide_until = recorder->has_priority ? now + FIRST_WIDE_HOLD : 0;
+    sampler_set(recorder->sampler, first_sampling(recorder));
     if (recorder->wall)
         wall_set_span(recorder->wall, recorder->start, recorder->end);
     check_target(recorder);
@@ -227,14 +234,15 @@ struct error *recorder_create(const struct arguments *arguments,
     struct sampler_options options = {
         .pid = target->pid,
         .frequency = recorder->frequency,
-        .starts_on_exec = target->is_launched && !delay,
         .wants_switches = is_wall(arguments),
     };
     TRY(find_counter(arguments, &options.counter));
     TRY(create_pipeline(recorder, arguments, &options.counter));
     raise_limits();
     recorder->usual_priority = getpriority(PRIO_PROCESS, 0);
-    setpriority(PRIO_PROCESS, 0, MIN(PRIORITY, recorder->usual_priority));
+    recorder->has_priority =
+        setpriority(PRIO_PROCESS, 0, MIN(PRIORITY, recorder->usual_priority)) == 0;
+    options.on_exec = target->is_launched && !delay ? first_sampling(recorder) : SAMPLING_OFF;
     TRY(sampler_create(&options, &recorder->sampler));
     if (!target->is_launched)
         TRY(meet_running_target(recorder));
@@ -272,6 +280,8 @@ static void choose_width(struct recorder *recorder, const struct pipeline_progre
         recorder->wide_hold = MIN(2 * recorder->wide_hold, LONGEST_WIDE_HOLD);
     if (is_needed)
         recorder->wide_until = now + recorder->wide_hold;
+    else if (is_pressed && !recorder->has_priority)
+        recorder->wide_until = 0;
     if (sampling != SAMPLING_OFF)
         sampler_set(recorder->sampler, now < recorder->wide_until && (is_needed || !is_pressed)
                                            ? SAMPLING_WIDE

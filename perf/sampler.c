@@ -20,6 +20,7 @@ enum {
     BOOKKEEPING_RING = 256 << 10,
     MAX_QUEUE = 24 << 20,
     MAX_THREAD_SCANS = 8,
+    BURST_OF_THREADS = 16,
     FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, from Linux 6.0 */
 };
 
@@ -73,6 +74,11 @@ static void ask_for_registers(struct perf_event_attr *attr)
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
 }
 
+static enum role role_of(enum sampling sampling)
+{
+    return sampling == SAMPLING_WIDE ? ROLE_WIDE : ROLE_NARROW;
+}
+
 static struct perf_event_attr role_attr(const struct sampler *sampler, enum role role)
 {
     const struct sampler_options *options = &sampler->options;
@@ -84,7 +90,8 @@ static struct perf_event_attr role_attr(const struct sampler *sampler, enum role
         return attr;
     }
     attr.disabled = 1;
-    attr.enable_on_exec = options->starts_on_exec && role != ROLE_NARROW;
+    attr.enable_on_exec = options->on_exec != SAMPLING_OFF &&
+                          (role == ROLE_SWITCHES || role == role_of(options->on_exec));
     if (role == ROLE_SWITCHES) {
         attr.context_switch = 1;
         if (sampler->sees_kernel) {
@@ -237,7 +244,7 @@ struct error *sampler_create(const struct sampler_options *options, struct sampl
 {
     struct sampler *sampler = allocate(1, sizeof *sampler);
     sampler->options = *options;
-    sampler->sampling = options->starts_on_exec ? SAMPLING_WIDE : SAMPLING_OFF;
+    sampler->sampling = options->on_exec;
     sampler->decoder = record_decoder_create(false, MACHINE_HOST);
     sampler->queue = record_queue_create(sampler->decoder);
     struct error *error = probe(sampler);
@@ -288,9 +295,9 @@ void sampler_set(struct sampler *sampler, enum sampling sampling)
         return;
     sampler->sampling = sampling;
     if (earlier != SAMPLING_OFF)
-        switch_role(sampler, earlier == SAMPLING_WIDE ? ROLE_WIDE : ROLE_NARROW, false);
+        switch_role(sampler, role_of(earlier), false);
     if (sampling != SAMPLING_OFF)
-        switch_role(sampler, sampling == SAMPLING_WIDE ? ROLE_WIDE : ROLE_NARROW, true);
+        switch_role(sampler, role_of(sampling), true);
     if (earlier == SAMPLING_OFF || sampling == SAMPLING_OFF)
         switch_role(sampler, ROLE_SWITCHES, sampling != SAMPLING_OFF);
 }
@@ -335,18 +342,20 @@ static bool is_second_sampling(struct sampler *sampler, const struct perf_event_
 bool sampler_drain(struct sampler *sampler)
 {
     bool is_pressed = false;
+    size_t births = 0;
     vector_each (channel, &sampler->channels) {
         size_t filled = ring_begin(&channel->ring);
         is_pressed |= channel->is_for_samples && filled > channel->ring.size / 2;
         const struct perf_event_header *record;
         while ((record = ring_next(&channel->ring, sampler->scratch))) {
+            births += record->type == PERF_RECORD_FORK;
             bool needs_check = sampler->may_sample_twice &&
                                (channel->is_for_samples || record->type == PERF_RECORD_EXIT);
             if (!needs_check || !is_second_sampling(sampler, record, channel->cpu))
                 record_queue_push(sampler->queue, record, record->size);
         }
     }
-    return is_pressed;
+    return is_pressed || births >= BURST_OF_THREADS;
 }
 
 struct error *sampler_flush(struct sampler *sampler, uint64_t until, const struct event_sink *sink)

@@ -22,15 +22,15 @@ enum sampler_counter {
     COUNTER_SWITCHES, /* with privilege, samples of the registers of each thread leaving a CPU */
 };
 
+enum sampling { SAMPLING_OFF, SAMPLING_NARROW, SAMPLING_WIDE };
+
 struct sampler_options {
     pid_t pid;
     struct counter counter;
     uint32_t frequency;
-    bool starts_on_exec; /* PID is about to exec: sampling is on, and wide, from then */
+    enum sampling on_exec; /* unless it is off, PID is about to exec, and is sampled from then */
     bool wants_switches;
 };
-
-enum sampling { SAMPLING_OFF, SAMPLING_NARROW, SAMPLING_WIDE };
 
 struct sampler;
 
@@ -48,7 +48,10 @@ enum sampling sampler_sampling(const struct sampler *sampler);
 /* Waits until a ring fills up, or WAKE (unless -1) can be read, and returns whether it can. */
 bool sampler_wait(struct sampler *sampler, int wake, int milliseconds);
 
-/* Empties the rings into the queue. Returns whether any was close to overflowing. */
+/*
+ * Empties the rings into the queue. Returns whether any was close to overflowing, or may soon be:
+ * a burst of new threads can keep us off the CPUs for some tenths of a second.
+ */
 bool sampler_drain(struct sampler *sampler);
 
 /* Gives SINK the queued events up to UNTIL, and later ones too if the queue is too large. */
