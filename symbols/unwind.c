@@ -273,9 +273,11 @@ static void note_stack_use(struct walk *walk, const struct location *location)
 {
     const struct unwind_input *input = walk->input;
     bool is_in_chain = !input->chain_is_full || walk->result->frames.count + 2 < input->chain_count;
+    uint64_t used = walk->registers.values[walk->sp] - input->stack.start;
+    /* A stack pointer far outside the copy is astray, and a larger copy would not help. */
     if ((!walk->is_return || !is_lisp_frame(location) || !is_in_chain) &&
-        registers_have(&walk->registers, walk->sp))
-        walk->result->stack_used = walk->registers.values[walk->sp] - input->stack.start;
+        registers_have(&walk->registers, walk->sp) && used <= UINT16_MAX)
+        walk->result->stack_used = used;
 }
 
 static void unwind_stack(struct walk *walk)
