@@ -32,7 +32,7 @@ for (const lisp of sbcls.filter((each) => !each.needs().skip)) {
     if (!text) withAgent();
     const { plain, agent } = await interleave({ plain: () => seconds(command), agent: withAgent });
     const added = agent.map((value, round) => value - plain[round]);
-    rows.push([lisp.label, name, spread(plain), spread(added), spread(ratios(agent, plain))]);
+    rows.push([lisp.version(), name, spread(plain), spread(added), spread(ratios(agent, plain))]);
   }
 }
 printTable("The agent alone", rows);

@@ -4,7 +4,8 @@ import path from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { launchBrowser, needsBrowser, openFile } from "./support/browser.mjs";
-import { exported, savedProfile } from "./support/exports.mjs";
+import { exported } from "./support/exports.mjs";
+import { savedProfile } from "./support/made-profiles.mjs";
 import { fixture, needs, source } from "./support/lisp-perf.mjs";
 
 const viewer = path.join(source, "node_modules/speedscope/dist/release/index.html");

@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import * as read from "./support/exports.mjs";
-import { exported, readJson, savedProfile, selfCounts, sum } from "./support/exports.mjs";
+import { exported, readJson, selfCounts, sum } from "./support/exports.mjs";
+import { savedProfile } from "./support/made-profiles.mjs";
 import { fixture, needs, scratchFile, succeed, which } from "./support/lisp-perf.mjs";
 import { parseFolded } from "./support/stacks.mjs";
 

@@ -4,8 +4,6 @@ import path from "node:path";
 import { lispPerfOk, succeed } from "./lisp-perf.mjs";
 import { PERIOD } from "./made-profiles.mjs";
 
-export { savedProfile } from "./made-profiles.mjs";
-
 /** Writes INPUT in the format that the file NAME chooses, and returns the path. */
 export function exported(input, name, ...flags) {
   return path.join(lispPerfOk(["report", "--quiet", ...flags, "-o", name, input]).cwd, name);
