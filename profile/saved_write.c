@@ -1,4 +1,5 @@
 #include "profile/format.h"
+#include "profile/interpreted.h"
 #include "profile/saved.h"
 #include "profile/saved_words.h"
 #include "util/json_text.h"
@@ -153,14 +154,6 @@ static void write_run(const struct profile *profile, FILE *out)
     write_number_field("bucket_width", amount(profile->bucket_width), out);
 }
 
-static bool has_interpreted_frames(const struct profile *profile)
-{
-    vector_each (frame, &profile->frames)
-        if (frame->is_interpreted)
-            return true;
-    return false;
-}
-
 static void write_frames(const struct profile *profile, FILE *out)
 {
     WRITE_FIRST_COLUMN("frames", "function", &profile->frames, row->function, out);
@@ -169,7 +162,7 @@ static void write_frames(const struct profile *profile, FILE *out)
     WRITE_COLUMN("line", &profile->frames, row->line, out);
     WRITE_CELLS(",\n \"address\"", &profile->frames, write_address(row->address, out), out);
     WRITE_COLUMN("inlined", &profile->frames, row->is_inlined, out);
-    if (has_interpreted_frames(profile))
+    if (interpreted_frames_exist(profile))
         WRITE_COLUMN("interpreted", &profile->frames, row->is_interpreted, out);
     fputc('}', out);
 }
