@@ -21,7 +21,23 @@ check_PROGRAMS += tests/unit
 endif
 tests_unit_LDADD = $(LDADD) $(CUNIT_LIBS)
 
-include mk/sources.am
+# Everything but cli/ is one library, which neither prints nor exits.
+liblispperf_a_SOURCES =
+lisp_perf_SOURCES =
+tests_unit_SOURCES = tests/unit.c tests/unit.h
+include util/sources.am
+include arch/sources.am
+include perf/sources.am
+include symbols/elf/sources.am
+include symbols/sources.am
+include profile/sources.am
+include analysis/sources.am
+include report/sources.am
+include html/sources.am
+include record/sources.am
+include cli/launch/sources.am
+include cli/sources.am
+
 include mk/embedded.am
 include mk/systemd.am
 include mk/checks.am

@@ -5,7 +5,7 @@ export default [
   { ignores: ["build*/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error", "no-var": "error" } },
-  { files: ["html/**/*.js", "profile/**/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["html/**/*.js", "report/**/*.js"], languageOptions: { globals: globals.browser } },
   // Tests and benchmarks also hold functions that run in the browser.
   { files: ["**/*.mjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

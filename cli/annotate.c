@@ -1,10 +1,10 @@
 /* lisp-perf annotate: one function's source and machine code, with the samples beside them. */
+#include "analysis/lookup.h"
 #include "cli/destination.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/perf_input.h"
-#include "profile/annotation_listing.h"
-#include "profile/lookup.h"
+#include "report/annotation_listing.h"
 #include "util/output_file.h"
 
 static const struct option_group annotate_options = {

@@ -2,9 +2,9 @@
 #include "cli/fleet/continuous.h"
 #include "cli/message.h"
 #include "cli/output.h"
-#include "cli/recorder.h"
 #include "cli/signals.h"
 #include "cli/target.h"
+#include "record/recorder.h"
 #include "util/file.h"
 #include "util/text.h"
 

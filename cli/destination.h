@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "profile/format.h"
+#include "report/format.h"
 
 struct destination {
     const char *path; /* "-" is standard output */

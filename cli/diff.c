@@ -4,7 +4,7 @@
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/perf_input.h"
-#include "profile/diff_report.h"
+#include "report/diff_report.h"
 #include "util/output_file.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "cli/launch.h"
+#include "cli/launch/launch.h"
 #include "cli/message.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/filters.h"
 
-#include "profile/filter.h"
-#include "profile/reshape.h"
+#include "analysis/filter.h"
+#include "analysis/reshape.h"
 
 #define MAX_EXACT_NUMBER 9e15
 

@@ -1,7 +1,7 @@
 /* The table of output formats. */
 #pragma once
 
-#include "profile/format.h"
+#include "report/format.h"
 
 extern const struct format format_html, format_flat, format_callers, format_callees, format_graph,
     format_tree, format_folded, format_svg, format_json, format_speedscope, format_chrome,

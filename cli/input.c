@@ -1,10 +1,10 @@
 #include "cli/input.h"
 
+#include "analysis/event_kind.h"
 #include "cli/perf_input.h"
 #include "html/page.h"
-#include "profile/event_kind.h"
-#include "profile/folded.h"
 #include "profile/saved.h"
+#include "report/folded.h"
 #include "util/byte_order_mark.h"
 #include "util/file.h"
 #include "util/text.h"

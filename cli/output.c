@@ -1,11 +1,11 @@
 #include "cli/output.h"
 
+#include "analysis/event_kind.h"
+#include "analysis/reshape.h"
 #include "cli/destination.h"
 #include "cli/formats.h"
 #include "cli/message.h"
-#include "profile/event_kind.h"
-#include "profile/reshape.h"
-#include "profile/summary.h"
+#include "report/summary.h"
 #include "util/output_file.h"
 #include "util/text.h"
 

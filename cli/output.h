@@ -3,7 +3,7 @@
 
 #include "cli/arguments.h"
 #include "cli/filters.h"
-#include "profile/format.h"
+#include "report/format.h"
 
 extern const struct option_group output_options;
 

@@ -1,9 +1,9 @@
 /* lisp-perf report: any input, in any format. */
+#include "analysis/merge.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/perf_input.h"
-#include "profile/merge.h"
 
 #include <errno.h>
 

@@ -1,10 +1,10 @@
 /* lisp-perf run: profiles a command from its start. */
-#include "cli/allocation.h"
-#include "cli/child.h"
+#include "cli/launch/allocation.h"
+#include "cli/launch/child.h"
 #include "cli/message.h"
 #include "cli/output.h"
-#include "cli/recorder.h"
-#include "symbols/code_files.h"
+#include "record/recorder.h"
+#include "symbols/jit/code_files.h"
 
 #include <errno.h>
 

@@ -1,13 +1,13 @@
 /* lisp-perf top: a live table of the functions of a running process. */
 #include "cli/message.h"
 #include "cli/output.h"
-#include "cli/recorder.h"
 #include "cli/signals.h"
 #include "cli/target.h"
 #include "cli/top/screen.h"
 #include "cli/top/terminal.h"
 #include "config.h"
-#include "profile/summary.h"
+#include "record/recorder.h"
+#include "report/summary.h"
 #include "util/clock.h"
 
 #include <unistd.h>

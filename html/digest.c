@@ -1,7 +1,7 @@
 #include "html/digest.h"
 
-#include "profile/lisp_name.h"
-#include "profile/summary.h"
+#include "analysis/lisp_name.h"
+#include "report/summary.h"
 #include "util/json_text.h"
 #include "util/text.h"
 

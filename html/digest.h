@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/format.h"
+#include "report/format.h"
 
 /*
  * Writes a JSON object that holds no "<":

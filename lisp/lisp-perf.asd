@@ -1,4 +1,4 @@
-;;;; cli/agent_cache.c and cli/image_api.c embed these files, and list them in the same order.
+;;;; cli/launch/agent_cache.c and cli/launch/image_api.c embed these files, and list them in the same order.
 
 (defsystem "lisp-perf/agent"
   :description "Tells profilers which function holds each address, and when."

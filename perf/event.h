@@ -31,7 +31,7 @@ struct sample {
     struct callchain kernel, user;
     bool callchain_is_full;            /* it met the kernel's limit, so callers are missing */
     bool callchain_is_branches;        /* callers are call instructions, not return addresses */
-    bool is_foreign_context;           /* in a guest or hypervisor: its addresses are not ours */
+    bool is_in_guest;                  /* in a guest or hypervisor: its addresses are not ours */
     const struct registers *registers; /* of user mode; NULL if not recorded or not 64-bit */
     struct stack_window stack;         /* empty if not recorded */
 };

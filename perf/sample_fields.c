@@ -229,7 +229,7 @@ void sample_fields_interpret(const struct sample_fields *fields, const struct pe
 {
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     *sample = (struct sample){.period = fields->period};
-    sample->is_foreign_context = mode > PERF_RECORD_MISC_USER;
+    sample->is_in_guest = mode > PERF_RECORD_MISC_USER;
     struct registers *registers = &storage->registers;
     if (fields->registers.size && machine != MACHINE_OTHER &&
         convert_registers(sample_fields_open(fields, fields->registers), attr->sample_regs_user,

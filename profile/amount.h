@@ -1,7 +1,7 @@
 /* Arithmetic on counts and weights. Sums saturate, as the profile's own do. */
 #pragma once
 
-#include "profile/format.h"
+#include "report/format.h"
 
 static inline uint64_t amount_sum(uint64_t a, uint64_t b)
 {

@@ -1,7 +1,7 @@
-#include "profile/format.h"
-#include "profile/interpreted.h"
+#include "analysis/interpreted.h"
 #include "profile/saved.h"
 #include "profile/saved_words.h"
+#include "report/format.h"
 #include "util/json_text.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The executable mappings of one process. A zeroed address space is empty. */
 #pragma once
 
-#include "symbols/module.h"
+#include "symbols/elf/module.h"
 #include "util/vector.h"
 
 struct mapping {

@@ -10,7 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A place in a source file: a line, or a Lisp form whose line symbols/lisp_source.h can find. */
+/* A place in a source file: a line, or a Lisp form whose line symbols/source/lisp_source.h can
+ * find. */
 struct source_place {
     uint32_t line; /* from 1; 0 if not known */
     /* 1 + the file position at which the top-level form was read, or see TOPLEVEL_BY_NUMBER; or 0.
@@ -28,7 +29,7 @@ struct code_function {
     const uint8_t *bytes; /* the SIZE bytes of machine code; NULL if the source has none */
     bool is_lisp;
     bool is_routine;     /* an assembly routine or trampoline, which may run without a frame */
-    bool is_interpreted; /* no machine code, but an object: see symbols/interpreter.h */
+    bool is_interpreted; /* no machine code, but an object: see symbols/ecl/interpreter.h */
     /* Where the code from each offset on came from, in order of offset. May be empty. */
     const struct code_place {
         uint32_t offset;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "symbols/code_source.h"
+#include "symbols/elf/module.h"
 #include "symbols/landmark.h"
-#include "symbols/module.h"
 #include "util/arena.h"
 #include "util/hash.h"
 #include "util/vector.h"

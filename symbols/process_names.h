@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/code_files.h"
+#include "symbols/jit/code_files.h"
 #include "symbols/symbolizer.h"
 #include "util/string_set.h"
 

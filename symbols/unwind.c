@@ -1,8 +1,8 @@
 #include "symbols/unwind.h"
 
-#include "symbols/interpreter.h"
+#include "arch/x86_frame.h"
+#include "symbols/ecl/interpreter.h"
 #include "symbols/process_names.h"
-#include "symbols/x86_frame.h"
 
 enum {
     WORD = 8,

@@ -1,6 +1,6 @@
 #include "cli/doctor/findings.h"
 
-#include "profile/text_report.h"
+#include "report/text_report.h"
 
 #include <stdarg.h>
 

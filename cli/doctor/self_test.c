@@ -1,6 +1,6 @@
 #include "cli/doctor/self_test.h"
 
-#include "cli/launch.h"
+#include "cli/launch/launch.h"
 #include "cli/signals.h"
 #include "profile/saved.h"
 #include "util/clock.h"

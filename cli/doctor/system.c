@@ -1,6 +1,6 @@
 #include "cli/doctor/system.h"
 
-#include "perf/sampler.h"
+#include "perf/live/sampler.h"
 #include "util/file.h"
 #include "util/output_file.h"
 #include "util/process.h"

@@ -1,7 +1,7 @@
 /* attach --every and --push: a recording that is cut into periods. */
 #pragma once
 
-#include "cli/recorder.h"
+#include "record/recorder.h"
 
 extern const struct option_group continuous_options;
 

@@ -1,7 +1,7 @@
 /* One period's profile, encoded, on its way to a disk or a server. */
 #pragma once
 
-#include "profile/format.h"
+#include "report/format.h"
 
 struct parcel {
     uint64_t from, until; /* milliseconds since 1970 */

@@ -1,6 +1,6 @@
 #include "cli/mcp/keeper.h"
 
-#include "symbols/code_files.h"
+#include "symbols/jit/code_files.h"
 #include "util/clock.h"
 #include "util/process.h"
 

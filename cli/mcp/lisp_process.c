@@ -1,7 +1,7 @@
 #include "cli/mcp/lisp_process.h"
 
-#include "cli/image_api.h"
-#include "cli/launch.h"
+#include "cli/launch/image_api.h"
+#include "cli/launch/launch.h"
 #include "cli/message.h"
 #include "util/embed.h"
 #include "util/file.h"

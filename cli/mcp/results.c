@@ -1,9 +1,9 @@
 #include "cli/mcp/results.h"
 
+#include "analysis/call_tree.h"
+#include "analysis/measure.h"
 #include "cli/formats.h"
-#include "profile/call_tree.h"
-#include "profile/measure.h"
-#include "profile/summary.h"
+#include "report/summary.h"
 #include "util/clock.h"
 #include "util/text.h"
 

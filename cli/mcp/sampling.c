@@ -1,6 +1,6 @@
 #include "cli/mcp/sampling.h"
 
-#include "profile/merge.h"
+#include "analysis/merge.h"
 #include "util/file.h"
 
 #include <inttypes.h>

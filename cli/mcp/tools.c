@@ -1,8 +1,8 @@
 #include "cli/mcp/tools.h"
 
+#include "analysis/filter.h"
 #include "cli/formats.h"
 #include "cli/mcp/results.h"
-#include "profile/filter.h"
 #include "profile/saved.h"
 #include "util/output_file.h"
 

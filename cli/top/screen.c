@@ -1,9 +1,9 @@
 #include "cli/top/screen.h"
 
+#include "analysis/event_kind.h"
 #include "cli/top/terminal.h"
 #include "config.h"
 #include "profile/amount.h"
-#include "profile/event_kind.h"
 #include "util/clock.h"
 #include "util/text.h"
 

@@ -1,10 +1,10 @@
 #include "cli/top/view.h"
 
+#include "analysis/caption.h"
+#include "analysis/filter.h"
+#include "analysis/merge.h"
 #include "profile/copy.h"
-#include "profile/filter.h"
-#include "profile/label.h"
-#include "profile/merge.h"
-#include "profile/text_report.h"
+#include "report/text_report.h"
 #include "util/text.h"
 
 enum { LARGEST_SUM = 8 << 20 };
@@ -70,7 +70,7 @@ static void list_threads(struct view *view, const struct profile *profile)
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
         AUTO_BUFFER struct buffer name = {0};
-        label_append_thread(&name, thread);
+        caption_append_thread(&name, thread);
         add_row(view, &name, (struct view_row){NULL, amounts[i], amounts[i], thread->tid});
     }
     view->total = profile_total(profile);

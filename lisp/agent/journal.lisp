@@ -1,5 +1,5 @@
 ;;;; The formats of the journal and the perf map. docs/names.md describes them, and
-;;;; symbols/journal_format.h has the same numbers.
+;;;; symbols/jit/journal_format.h has the same numbers.
 
 (in-package #:lisp-perf-agent)
 

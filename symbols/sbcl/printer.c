@@ -1,9 +1,9 @@
 #include "symbols/sbcl/printer.h"
 
+#include "symbols/heap/syntax.h"
 #include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/packages.h"
 #include "symbols/sbcl/structures.h"
-#include "symbols/sbcl/syntax.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The C half of a running SBCL: where its variables are, and the way into its memory. */
 #pragma once
 
-#include "symbols/sbcl/memory.h"
+#include "symbols/heap/memory.h"
 #include "symbols/sbcl/versions.h"
 #include "util/error.h"
 

@@ -26,7 +26,7 @@ function advise(lisp, file) {
 }
 
 test("every rule has a program", () => {
-  const table = fs.readFileSync(`${source}/profile/advice_rules.c`, "utf8");
+  const table = fs.readFileSync(`${source}/analysis/advice_rules.c`, "utf8");
   const costs = [...table.matchAll(/\.cost = "(.+)"/g)].map((match) => match[1]);
   assert.deepEqual(costs, [...programs.keys()]);
 });

@@ -1,7 +1,7 @@
 /* Folded stacks: whatever is read keeps its total through filters, and reads back once written. */
-#include "profile/folded.h"
-#include "profile/reshape.h"
-#include "profile/summary.h"
+#include "report/folded.h"
+#include "analysis/reshape.h"
+#include "report/summary.h"
 
 extern const struct format format_folded, format_graph;
 

@@ -1,5 +1,5 @@
 /* Reads any bytes as a jitdump that grows once, and looks up the numbers that stand in it. */
-#include "symbols/journal.h"
+#include "symbols/jit/journal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "symbols/lisp_forms.h"
+#include "symbols/source/lisp_forms.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* Symbols, PLT stubs, DWARF and unwind rules of an ELF file. */
-#include "symbols/module_private.h"
+#include "symbols/elf/module_private.h"
 
 enum { ADDRESSES_PER_SEGMENT = 256 };
 

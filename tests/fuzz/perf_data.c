@@ -1,5 +1,5 @@
 /* Reads any bytes as a perf.data file, and touches all that its events point to. */
-#include "perf/data_file.h"
+#include "perf/file/data_file.h"
 #include "util/file.h"
 
 #include <stdlib.h>

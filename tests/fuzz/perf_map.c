@@ -1,5 +1,5 @@
 /* Reads any bytes as a perf map that grows once, and looks up the numbers that stand in it. */
-#include "symbols/perf_map.h"
+#include "symbols/jit/perf_map.h"
 #include "util/file.h"
 
 #include <stdlib.h>

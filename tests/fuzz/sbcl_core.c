@@ -1,5 +1,5 @@
 /* Examines any bytes as an SBCL core. */
-#include "symbols/sbcl_core.h"
+#include "symbols/sbcl/core_file.h"
 #include "util/file.h"
 
 #include <stdint.h>

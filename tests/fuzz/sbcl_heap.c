@@ -1,7 +1,7 @@
 /* Takes any bytes for the memory of an SBCL, lists its code, and asks for each name. */
-#include "symbols/sbcl_heap.h"
+#include "symbols/sbcl/heap.h"
 #include "symbols/sbcl/spaces.h"
-#include "tests/symbols/flat_runtime.h"
+#include "tests/symbols/sbcl/flat_runtime.h"
 #include "util/text.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "html/bundle.h"
 #include "html/page.h"
-#include "profile/format.h"
+#include "report/format.h"
 #include "tests/unit.h"
 
 extern const struct format format_html;

@@ -1,7 +1,7 @@
 #include "tests/profile/examples.h"
 
-#include "profile/folded.h"
 #include "profile/saved.h"
+#include "report/folded.h"
 #include "util/clock.h"
 
 enum { FUNCTIONS = 6, STACKS = 60, TALLIES = 80, THREADS = 3, SPANS = 20 };

@@ -1,7 +1,7 @@
 /* Profiles for the tests of views, filters and reports. */
 #pragma once
 
-#include "profile/format.h"
+#include "report/format.h"
 #include "tests/unit.h"
 
 enum { EXAMPLE_SEEDS = 100 };

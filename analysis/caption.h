@@ -1,0 +1,15 @@
+/* What a frame or a thread is called in an output. The text is valid UTF-8, and is not escaped. */
+#pragma once
+
+#include "report/format.h"
+#include "util/buffer.h"
+
+/* Appends the function's name; with `foreign_address`, also " 0xADDRESS" if the frame has one. */
+void caption_append_frame(struct buffer *out, const struct profile *profile, uint32_t frame,
+                          const struct format_options *options);
+
+/* Appends "[thread TID NAME]". */
+void caption_append_thread(struct buffer *out, const struct thread *thread);
+
+/* Appends what tells FUNCTION from others of its name: "file.lisp:12", "libc.so.6", or nothing. */
+void caption_append_place(struct buffer *out, const struct function *function);

@@ -1,0 +1,28 @@
+/*
+ * Filters that choose samples. Each returns a new profile, which the caller owns, in which the
+ * chosen stacks are whole. analysis/reshape.h has the filters that change stacks.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "util/error.h"
+
+/* Lists of what the user typed end with NULL. */
+
+/* Keeps the threads with one of these IDs or names, or else whose names hold one of them. */
+MUST_CHECK struct error *filter_threads(const struct profile *profile, const char *const *typed,
+                                        struct profile **filtered);
+
+/* Keeps the stacks that hold one of these functions, which are found as analysis/lookup.h says. */
+MUST_CHECK struct error *filter_focus(const struct profile *profile, const char *const *typed,
+                                      struct profile **filtered);
+
+/* Drops the stacks that hold one of them. One that the profile lacks only gets a note. */
+MUST_CHECK struct error *filter_ignore(const struct profile *profile, const char *const *typed,
+                                       struct profile **filtered);
+
+/* Keeps at most LIMIT samples. Each stack keeps its share of them, to within one. */
+struct profile *filter_thin(const struct profile *profile, uint64_t limit);
+
+/* Makes the tallied event's numbers agree with the tallies, after some were dropped. */
+void filter_recount(struct profile *profile);

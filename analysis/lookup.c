@@ -1,0 +1,94 @@
+#include "analysis/lookup.h"
+
+#include "analysis/lisp_name.h"
+#include "util/text.h"
+
+#include <errno.h>
+
+enum { MAX_LISTED = 20, MAX_LISTED_LENGTH = 200 };
+
+typedef VECTOR(const char *) name_vector;
+typedef bool matcher(const char *name, const char *typed);
+
+static bool is_exact(const char *name, const char *typed)
+{
+    return strcmp(name, typed) == 0;
+}
+
+static bool differs_in_case(const char *name, const char *typed)
+{
+    return strcasecmp(name, typed) == 0;
+}
+
+static bool reads_the_same(const char *name, const char *typed)
+{
+    return lisp_name_matches(name, typed) && lisp_name_is_plausible(name);
+}
+
+static bool holds_symbol(const char *name, const char *typed)
+{
+    const char *colon = strrchr(typed, ':');
+    return strcasestr(name, colon ? colon + 1 : typed) != NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Returns the distinct names that match, in order. */
+static name_vector collect(const struct profile *profile, matcher *matches, const char *typed)
+{
+    name_vector names = {0};
+    vector_each (function, &profile->functions)
+        if (matches(function->name, typed))
+            vector_push(&names, function->name);
+    vector_sort(&names, compare_names);
+    size_t kept = 0;
+    vector_each (name, &names)
+        if (!kept || names.items[kept - 1] != *name)
+            names.items[kept++] = *name;
+    names.count = kept;
+    return names;
+}
+
+static char *list_of(const name_vector *names)
+{
+    struct buffer list = {0};
+    for (size_t i = 0; i < MIN(names->count, MAX_LISTED); i++) {
+        buffer_append_text(&list, i ? ", " : "");
+        text_append_shortened(&list, names->items[i], MAX_LISTED_LENGTH);
+    }
+    if (names->count > MAX_LISTED)
+        buffer_printf(&list, " and %zu more", names->count - MAX_LISTED);
+    return buffer_take(&list);
+}
+
+static struct error *not_found(const struct profile *profile, const char *typed)
+{
+    struct error *error = error_create(ERROR_USAGE, "no function \"%s\" is in the profile", typed);
+    error->number = ENOENT;
+    AUTO_VECTOR name_vector similar = collect(profile, holds_symbol, typed);
+    if (!similar.count)
+        return error_remedy(error, "\"-f flat\" lists those that are (an inlined one never is)");
+    AUTO_FREE char *list = list_of(&similar);
+    return error_remedy(error, "similar names: %s", list);
+}
+
+struct error *lookup_function(const struct profile *profile, const char *typed, const char **name)
+{
+    static matcher *const matchers[] = {is_exact, reads_the_same, differs_in_case,
+                                        lisp_name_defines};
+    for (size_t i = 0; i < COUNT_OF(matchers); i++) {
+        AUTO_VECTOR name_vector names = collect(profile, matchers[i], typed);
+        if (names.count == 1) {
+            *name = names.items[0];
+            return NULL;
+        }
+        if (names.count) {
+            AUTO_FREE char *list = list_of(&names);
+            return error_create(ERROR_USAGE, "\"%s\" is ambiguous; name one of: %s", typed, list);
+        }
+    }
+    return not_found(profile, typed);
+}

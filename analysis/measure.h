@@ -1,0 +1,24 @@
+/* How an export names a profile and its numbers, also where the input left something unsaid. */
+#pragma once
+
+#include "report/format.h"
+#include "util/buffer.h"
+
+/* The event that the tallies are of. */
+const struct profile_event *measure_event(const struct profile *profile);
+
+/* "samples" or "calls". */
+const char *measure_count_name(const struct profile *profile);
+
+/* "nanoseconds", "bytes" or "events". */
+const char *measure_weight_name(const struct profile *profile);
+
+/* Appends the number that OPTIONS choose and PART's share: "1,204 samples, 60.20%". */
+void measure_append(struct buffer *out, const struct profile *profile,
+                    const struct format_options *options, struct amount part, struct amount whole);
+
+/* The command, or failing that a word for the profile. */
+const char *measure_title(const struct profile *profile);
+
+/* Thread number INDEX, or a nameless one if the profile has no such thread. */
+const struct thread *measure_thread(const struct profile *profile, uint32_t index);

@@ -1,0 +1,43 @@
+/* ECL acts on its options in order, after the init file. */
+#include "cli/launch/launcher.h"
+
+#include "util/embed.h"
+#include "util/text.h"
+
+#include <string.h>
+
+EMBED(ecl_system_source, "lisp/agent/ecl-system.lisp");
+EMBED(ecl_bytecode_source, "lisp/agent/ecl-bytecode.lisp");
+EMBED(ecl_code_source, "lisp/agent/ecl-code.lisp");
+EMBED(ecl_source, "lisp/agent/ecl.lisp");
+
+static const char *const script_options[] = {"--shell", "-shell", NULL};
+
+static struct launch_verdict examine(const struct launch_request *request)
+{
+    return (struct launch_verdict){.is_lisp = strcmp(text_base_name(request->path), "ecl") == 0,
+                                   .can_compile = true};
+}
+
+static void rewrite(const struct launch_request *request, const char *first_form,
+                    const char *final_form, word_vector *out)
+{
+    char *const *rest = request->words + 1;
+    while (*rest && strcmp(*rest, "--") != 0 && !words_include(script_options, *rest))
+        rest++;
+    words_append_eval(out, first_form);
+    words_append(out, request->words + 1, rest);
+    if (!*rest || !words_include(script_options, *rest))
+        words_append_eval(out, final_form);
+    words_append(out, rest, NULL);
+}
+
+const struct launcher launcher_ecl = {
+    .name = "ECL",
+    .compiled_type = "fas",
+    .sources_before = (const char *[]){ecl_system_source, NULL},
+    .sources_after = (const char *[]){ecl_bytecode_source, ecl_code_source, ecl_source, NULL},
+    .examine = examine,
+    .rewrite = rewrite,
+    .compile_words = (const char *[]){"--norc", "--eval", "FORM", "--eval", "(ext:quit 0)", NULL},
+};

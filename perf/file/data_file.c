@@ -1,0 +1,273 @@
+#include "perf/file/data_file.h"
+
+#include "perf/file/data_header.h"
+#include "perf/record_queue.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+/* The kernel's records are taken in stretches of about this many bytes. */
+enum { STRETCH_SIZE = 128 * 1024 };
+
+static const double survey_share = 0.1;
+
+struct data_file {
+    struct data_header header;
+    struct recording recording;
+    /* For each stretch, the earliest time in it or after it. Records without a time do not count.
+     */
+    VECTOR(uint64_t) horizons;
+    VECTOR(char *) warnings;
+    data_progress *progress;
+    void *progress_context;
+};
+
+#define AUTO_DECODER CLEANUP(destroy_decoder)
+#define AUTO_QUEUE CLEANUP(destroy_queue)
+
+static void destroy_decoder(struct record_decoder **decoder)
+{
+    record_decoder_destroy(*decoder);
+}
+
+static void destroy_queue(struct record_queue **queue)
+{
+    record_queue_destroy(*queue);
+}
+
+void data_file_destroy_indirect(struct data_file **file)
+{
+    if (!*file)
+        return;
+    recording_deinit(&(*file)->recording);
+    vector_deinit(&(*file)->horizons);
+    vector_each (warning, &(*file)->warnings)
+        free(*warning);
+    vector_deinit(&(*file)->warnings);
+    free(*file);
+}
+
+const struct recording *data_file_recording(const struct data_file *file)
+{
+    return &file->recording;
+}
+
+const char *data_file_warning(const struct data_file *file, size_t index)
+{
+    return index < file->warnings.count ? file->warnings.items[index] : NULL;
+}
+
+static void show_progress(const struct data_file *file, const struct record_stream *stream,
+                          double from, double to)
+{
+    double done = (double)record_stream_position(stream) / (double)file->header.data.end;
+    if (file->progress)
+        file->progress(file->progress_context, from + (to - from) * done);
+}
+
+/* Declares the counters from FIRST on, and returns how many there are. */
+static size_t declare_counters(struct record_decoder *decoder, const struct recording *recording,
+                               size_t first)
+{
+    for (size_t i = first; i < recording->counters.count; i++) {
+        const struct recorded_counter *counter = &recording->counters.items[i];
+        record_decoder_declare(decoder, &counter->attr, counter->ids.items, counter->ids.count, i);
+    }
+    return recording->counters.count;
+}
+
+/* LEFT is the room in the current stretch. Returns whether RECORD begins a new one. */
+static bool begins_stretch(int64_t *left, const struct stream_record *record)
+{
+    bool begins = *left <= 0;
+    *left = (begins ? STRETCH_SIZE : *left) - (int64_t)record->size;
+    return begins;
+}
+
+static void survey_record(struct data_file *file, const struct record_decoder *decoder,
+                          const struct stream_record *record)
+{
+    uint64_t time = record_time(decoder, record->bytes, record->size);
+    uint64_t *horizon = vector_last(&file->horizons);
+    if (time && time < *horizon)
+        *horizon = time;
+    if (record->type != PERF_RECORD_SAMPLE)
+        return;
+    struct recording *recording = &file->recording;
+    uint32_t counter = record_counter(decoder, record->bytes, record->size);
+    if (counter < recording->counters.count)
+        recording->counters.items[counter].samples++;
+    if (time && (!recording->first_sample || time < recording->first_sample))
+        recording->first_sample = time;
+    recording->last_sample = MAX(recording->last_sample, time);
+}
+
+static struct error *survey(struct data_file *file, struct record_stream *stream)
+{
+    AUTO_DECODER struct record_decoder *decoder =
+        record_decoder_create(file->header.data.swapped, MACHINE_OTHER);
+    size_t declared = declare_counters(decoder, &file->recording, 0);
+    int64_t room = 0;
+    for (struct stream_record record; record_stream_next(stream, &record);) {
+        if (record.type >= RECORD_FIRST_OF_PERF) {
+            TRY(recording_add_record(&file->recording, &record));
+            declared = declare_counters(decoder, &file->recording, declared);
+            continue;
+        }
+        if (begins_stretch(&room, &record)) {
+            vector_push(&file->horizons, FOREVER);
+            show_progress(file, stream, 0, survey_share);
+        }
+        survey_record(file, decoder, &record);
+    }
+    uint64_t *horizons = file->horizons.items;
+    for (size_t i = file->horizons.count; i > 1; i--)
+        horizons[i - 2] = MIN(horizons[i - 2], horizons[i - 1]);
+    return NULL;
+}
+
+/* DAMAGE, which may be NULL, is why the records ended early. The caller frees the result. */
+static char *describe_flaw(const struct data_header *header, const struct error *damage)
+{
+    if (damage)
+        return copy_string(damage->message);
+    switch (header->state) {
+    case DATA_UNFINISHED:
+        return copy_string("is unfinished (was perf record killed, or is it still running?)");
+    case DATA_CUT:
+        return format_string("ends inside its data at byte %s (was the file cut short?)",
+                             text_grouped(header->data.end).text);
+    case DATA_BAD_FEATURES:
+        return copy_string("is cut short or damaged after its data, where event names and build "
+                           "IDs are");
+    default:
+        return NULL;
+    }
+}
+
+static struct error *judge_survey(struct data_file *file, struct record_stream *stream)
+{
+    AUTO_ERROR struct error *damage = record_stream_take_error(stream);
+    if (damage && (damage->kind != ERROR_MALFORMED || !file->recording.counters.count))
+        return TAKE(damage);
+    if (!file->recording.counters.count)
+        return error_create(ERROR_MALFORMED, "describes no event (did perf record fail?)");
+    if (file->recording.has_more_files)
+        return error_create(ERROR_UNSUPPORTED,
+                            "is one part of what perf record --threads wrote, and we read only "
+                            "single files; record without --threads");
+    uint64_t samples = 0;
+    vector_each (counter, &file->recording.counters)
+        samples += counter->samples;
+    AUTO_FREE char *flaw = describe_flaw(&file->header, damage);
+    if (flaw)
+        vector_push(&file->warnings,
+                    format_string("%s; kept %s sample%s", flaw, text_grouped(samples).text,
+                                  samples == 1 ? "" : "s"));
+    return NULL;
+}
+
+struct error *data_file_open(int descriptor, data_progress *progress, void *context,
+                             struct data_file **result)
+{
+    AUTO_DATA_FILE struct data_file *file = allocate(1, sizeof *file);
+    file->progress = progress;
+    file->progress_context = context;
+    TRY(data_header_read(descriptor, &file->header, &file->recording));
+    AUTO_RECORD_STREAM struct record_stream *stream = record_stream_create(&file->header.data);
+    TRY(survey(file, stream));
+    TRY(judge_survey(file, stream));
+    *result = TAKE(file);
+    return NULL;
+}
+
+/* Stands between the decoder and the caller's sink. */
+struct relay {
+    struct data_file *file;
+    const struct event_sink *sink;
+    uint64_t latest;
+    uint64_t late_events;
+};
+
+static struct error *relay_event(void *context, const struct event *event)
+{
+    struct relay *relay = context;
+    relay->late_events += event->time && event->time < relay->latest;
+    relay->latest = MAX(relay->latest, event->time);
+    if (event->type != EVENT_MAPPING || event->mapping.build_id.size)
+        return relay->sink->accept(relay->sink->context, event);
+    struct event completed = *event;
+    completed.mapping.build_id =
+        build_id_table_find(&relay->file->recording.build_ids, event->mapping.path);
+    return relay->sink->accept(relay->sink->context, &completed);
+}
+
+static struct error *replay_sorted(struct data_file *file, struct record_stream *stream,
+                                   struct record_decoder *decoder, const struct event_sink *sink)
+{
+    AUTO_QUEUE struct record_queue *queue = record_queue_create(decoder);
+    int64_t room = 0;
+    size_t stretch = 0;
+    for (struct stream_record record; record_stream_next(stream, &record);) {
+        if (record.type >= RECORD_FIRST_OF_PERF)
+            continue;
+        if (begins_stretch(&room, &record)) {
+            if (stretch < file->horizons.count)
+                TRY(record_queue_flush(queue, file->horizons.items[stretch++], sink));
+            TRY(record_queue_shrink(queue, MAX_REORDER_SIZE, sink));
+            show_progress(file, stream, survey_share, 1);
+        }
+        record_queue_push(queue, record.bytes, record.size);
+    }
+    return record_queue_flush(queue, FOREVER, sink);
+}
+
+static struct error *replay_as_stored(const struct data_file *file, struct record_stream *stream,
+                                      struct record_decoder *decoder, const struct event_sink *sink)
+{
+    int64_t room = 0;
+    for (struct stream_record record; record_stream_next(stream, &record);) {
+        if (begins_stretch(&room, &record))
+            show_progress(file, stream, survey_share, 1);
+        if (record.type < RECORD_FIRST_OF_PERF)
+            TRY(record_decode(decoder, record.bytes, record.size, sink));
+    }
+    return NULL;
+}
+
+/* Unless mappings have times as well as samples, the order of the file is the best there is. */
+static bool can_be_sorted(const struct recording *recording)
+{
+    vector_each (counter, &recording->counters)
+        if (counter->attr.sample_id_all && counter->attr.sample_type & PERF_SAMPLE_TIME)
+            return true;
+    return false;
+}
+
+struct error *data_file_replay(struct data_file *file, uint32_t counter,
+                               const struct event_sink *sink)
+{
+    AUTO_DECODER struct record_decoder *decoder =
+        record_decoder_create(file->header.data.swapped, recording_machine(&file->recording));
+    declare_counters(decoder, &file->recording, 0);
+    record_decoder_follow_member(decoder, counter);
+    AUTO_RECORD_STREAM struct record_stream *stream = record_stream_create(&file->header.data);
+    struct relay relay = {file, sink};
+    struct event_sink relay_sink = {relay_event, &relay};
+    bool sorts = can_be_sorted(&file->recording);
+    TRY(sorts ? replay_sorted(file, stream, decoder, &relay_sink)
+              : replay_as_stored(file, stream, decoder, &relay_sink));
+    /* The survey has warned of damage already. */
+    AUTO_ERROR struct error *error = record_stream_take_error(stream);
+    if (error && error->kind != ERROR_MALFORMED)
+        return TAKE(error);
+    if (record_decoder_rejected(decoder))
+        vector_push(&file->warnings,
+                    format_string("has records that are damaged or of no known event; skipped %s",
+                                  text_grouped(record_decoder_rejected(decoder)).text));
+    if (sorts && relay.late_events)
+        vector_push(&file->warnings,
+                    format_string("has records that are more than %d MiB out of order; %s came "
+                                  "late, so frames near them may be misnamed",
+                                  MAX_REORDER_SIZE >> 20, text_grouped(relay.late_events).text));
+    return NULL;
+}

@@ -1,0 +1,35 @@
+/*
+ * A perf.data file as a source of events. It is read twice: a survey finds what the file holds and
+ * how far its records are out of order, so that the replay need keep only those in memory.
+ */
+#pragma once
+
+#include "perf/event.h"
+#include "perf/file/recording.h"
+
+/* Beyond this many bytes of waiting records, the oldest go on although older ones may follow. */
+enum { MAX_REORDER_SIZE = 256 << 20 };
+
+/* Called now and then with how much of the work is done, from 0 to 1. May be NULL. */
+typedef void data_progress(void *context, double done);
+
+struct data_file;
+
+#define AUTO_DATA_FILE CLEANUP(data_file_destroy_indirect)
+
+/*
+ * Surveys DESCRIPTOR, a regular file that must outlive the result. A file that is cut short or
+ * damaged after its header is no error: it has warnings. On success there is at least one counter.
+ */
+MUST_CHECK struct error *data_file_open(int descriptor, data_progress *progress, void *context,
+                                        struct data_file **file);
+void data_file_destroy_indirect(struct data_file **file);
+
+const struct recording *data_file_recording(const struct data_file *file);
+
+/* Gives SINK every event, in order of time. COUNTER is as for record_decoder_follow_member. */
+MUST_CHECK struct error *data_file_replay(struct data_file *file, uint32_t counter,
+                                          const struct event_sink *sink);
+
+/* Returns warning number INDEX, from 0, or NULL. The replay may add some. */
+const char *data_file_warning(const struct data_file *file, size_t index);

@@ -1,0 +1,262 @@
+#include "perf/live/wall.h"
+
+#include "perf/live/sampler.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/hash.h"
+#include "util/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define OBSERVE_INTERVAL (5 * MILLISECOND)
+/* A long sleep is passed on in pieces of this length. Less than this is not worth an [unknown]. */
+#define PIECE (50 * MILLISECOND)
+
+/* A sleeping thread's stack, read between two times. */
+struct observation {
+    uint64_t from, to;
+    uint64_t pc, sp;
+    size_t size;
+    uint8_t bytes[];
+};
+
+struct sleeper {
+    int32_t pid, tid;
+    bool is_asleep;
+    uint64_t changed;              /* when it last fell asleep or woke */
+    uint64_t accounted;            /* time up to here is owed, or has been passed on */
+    uint64_t owed[2];              /* awake and asleep */
+    struct registers registers;    /* when it last left a CPU, if we have the privilege */
+    struct observation *unchecked; /* the events have not got that far yet */
+    struct observation *current;   /* of this very sleep */
+};
+
+struct wall {
+    uint64_t period;
+    struct event_sink next;
+    uint64_t start, end;
+    uint64_t observed;
+    bool was_refused;
+    struct word_map sleepers; /* by thread */
+};
+
+struct wall *wall_create(uint64_t period, struct event_sink next)
+{
+    struct wall *wall = allocate(1, sizeof *wall);
+    *wall = (struct wall){period, next, FOREVER, FOREVER};
+    return wall;
+}
+
+static void destroy_sleeper(struct sleeper *sleeper)
+{
+    free(sleeper->unchecked);
+    free(sleeper->current);
+    free(sleeper);
+}
+
+void wall_destroy(struct wall *wall)
+{
+    if (!wall)
+        return;
+    word_map_each (entry, &wall->sleepers)
+        destroy_sleeper(entry->value.pointer);
+    word_map_deinit(&wall->sleepers);
+    free(wall);
+}
+
+void wall_set_span(struct wall *wall, uint64_t start, uint64_t end)
+{
+    wall->start = start;
+    wall->end = end;
+}
+
+bool wall_was_refused(const struct wall *wall)
+{
+    return wall->was_refused;
+}
+
+/* The file says "running", or ends with the stack pointer and the address of a blocked thread. */
+static bool read_position(const struct sleeper *sleeper, uint64_t *sp, uint64_t *pc)
+{
+    char text[256];
+    snprintf(text, sizeof text, "/proc/%d/task/%d/syscall", sleeper->pid, sleeper->tid);
+    AUTO_CLOSE int descriptor = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = descriptor < 0 ? -1 : read(descriptor, text, sizeof text - 1);
+    if (size < 0)
+        return false;
+    text[size] = '\0';
+    *sp = *pc = 0;
+    for (char *at = text; (at = strchr(at, ' '));) {
+        *sp = *pc;
+        *pc = strtoull(at + 1, &at, 16);
+    }
+    return *sp != 0;
+}
+
+static void observe(struct wall *wall, struct sleeper *sleeper)
+{
+    uint64_t from = clock_now();
+    uint64_t sp;
+    uint64_t pc;
+    errno = 0;
+    if (read_position(sleeper, &sp, &pc)) {
+        struct observation *seen = reallocate(NULL, 1, sizeof *seen + WIDE_STACK);
+        size_t size = process_read(sleeper->pid, sp, seen->bytes, WIDE_STACK);
+        *seen = (struct observation){from, clock_now(), pc, sp, size};
+        sleeper->unchecked = seen;
+    }
+    wall->was_refused |= errno == EACCES || errno == EPERM;
+}
+
+void wall_observe(struct wall *wall)
+{
+    uint64_t now = clock_now();
+    if (now < wall->start || now > wall->end || now - wall->observed < OBSERVE_INTERVAL)
+        return;
+    wall->observed = now;
+    word_map_each (entry, &wall->sleepers) {
+        struct sleeper *sleeper = entry->value.pointer;
+        if (!sleeper->current && !sleeper->unchecked)
+            observe(wall, sleeper);
+    }
+}
+
+/* Brings SLEEPER, which has not changed its state meanwhile, up to TIME. */
+static void account(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
+{
+    const struct observation *seen = sleeper->unchecked;
+    if (seen && seen->from <= time) {
+        if (sleeper->is_asleep && sleeper->changed <= seen->from && seen->to <= time)
+            sleeper->current = TAKE(sleeper->unchecked);
+        free(TAKE(sleeper->unchecked));
+    }
+    uint64_t from = MAX(sleeper->accounted, wall->start);
+    uint64_t to = MIN(time, wall->end);
+    if (to > from) {
+        sleeper->owed[sleeper->is_asleep] += to - from;
+        sleeper->accounted = to;
+    }
+}
+
+/* Passes on SAMPLE for as many whole periods as are owed in its state. */
+static struct error *pay(const struct wall *wall, struct sleeper *sleeper, uint64_t time,
+                         const struct sample *sample)
+{
+    uint64_t *owed = &sleeper->owed[sample->is_asleep];
+    uint64_t count = MIN(*owed / wall->period, UINT32_MAX);
+    if (!count)
+        return NULL;
+    *owed -= count * wall->period;
+    struct event event = {EVENT_SAMPLE, time, sleeper->pid, sleeper->tid, .sample = *sample};
+    event.sample.period = wall->period;
+    event.sample.repeats = (uint32_t)(count - 1);
+    return wall->next.accept(wall->next.context, &event);
+}
+
+static struct error *pay_sleep(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
+{
+    const struct observation *seen = sleeper->current;
+    if (!seen)
+        return NULL;
+    unsigned sp = machine_stack_pointer(MACHINE_HOST);
+    struct registers registers = sleeper->registers;
+    if (registers.pc != seen->pc || registers.values[sp] != seen->sp) {
+        registers = (struct registers){.pc = seen->pc};
+        registers_set(&registers, sp, seen->sp);
+    }
+    return pay(wall, sleeper, time,
+               &(struct sample){.is_asleep = true,
+                                .user = {&seen->pc, 1},
+                                .registers = &registers,
+                                .stack = {seen->sp, seen->bytes, seen->size}});
+}
+
+/* Time for which no stack was seen goes on as samples without frames. */
+static struct error *pay_all(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
+{
+    TRY(pay_sleep(wall, sleeper, time));
+    for (int is_asleep = 0; is_asleep < 2; is_asleep++)
+        if (sleeper->owed[is_asleep] >= PIECE)
+            TRY(pay(wall, sleeper, time, &(struct sample){.is_asleep = is_asleep}));
+    return NULL;
+}
+
+static struct error *change_state(const struct wall *wall, struct sleeper *sleeper, uint64_t time,
+                                  bool is_asleep)
+{
+    struct error *error = pay_sleep(wall, sleeper, time);
+    free(TAKE(sleeper->current));
+    sleeper->is_asleep = is_asleep;
+    sleeper->changed = time;
+    return error;
+}
+
+/* A thread that was there before us is taken to be asleep until it shows otherwise. */
+static struct sleeper *sleeper_of(struct wall *wall, const struct event *event)
+{
+    union word *slot = word_map_put(&wall->sleepers, (uint64_t)event->tid);
+    if (!slot->pointer) {
+        struct sleeper *sleeper = slot->pointer = allocate(1, sizeof *sleeper);
+        *sleeper = (struct sleeper){event->pid, event->tid, .accounted = event->time,
+                                    .is_asleep = event->type != EVENT_FORK};
+    }
+    return slot->pointer;
+}
+
+static struct error *accept_event(void *context, const struct event *event)
+{
+    struct wall *wall = context;
+    if (event->type == EVENT_MAPPING || event->type == EVENT_LOST || event->type == EVENT_THROTTLE)
+        return wall->next.accept(wall->next.context, event);
+
+    struct sleeper *sleeper = sleeper_of(wall, event);
+    bool is_running = event->type == EVENT_SAMPLE || event->type == EVENT_EXIT ||
+                      (event->type == EVENT_SWITCH && event->context_switch.is_out);
+    /* With no switch in between, it has been awake all along. */
+    if (is_running && sleeper->is_asleep && !sleeper->current)
+        sleeper->is_asleep = false;
+    account(wall, sleeper, event->time);
+
+    if (event->type == EVENT_SWITCH)
+        return change_state(wall, sleeper, event->time,
+                            event->context_switch.is_out && !event->context_switch.is_preempted);
+    if (event->type == EVENT_SAMPLE && event->counter == COUNTER_SWITCHES) {
+        if (event->sample.registers)
+            sleeper->registers = *event->sample.registers;
+        return NULL;
+    }
+    if (event->type == EVENT_SAMPLE) {
+        if (sleeper->is_asleep)
+            TRY(change_state(wall, sleeper, event->time, false));
+        return pay(wall, sleeper, event->time, &event->sample);
+    }
+    if (event->type == EVENT_EXIT) {
+        TRY(pay_all(wall, sleeper, event->time));
+        word_map_remove(&wall->sleepers, (uint64_t)event->tid);
+        destroy_sleeper(sleeper);
+    }
+    return wall->next.accept(wall->next.context, event);
+}
+
+struct event_sink wall_sink(struct wall *wall)
+{
+    return (struct event_sink){accept_event, wall};
+}
+
+struct error *wall_advance(struct wall *wall, uint64_t time, bool is_final)
+{
+    word_map_each (entry, &wall->sleepers) {
+        struct sleeper *sleeper = entry->value.pointer;
+        bool is_being_read = sleeper->unchecked && time < sleeper->unchecked->to;
+        if (!is_being_read || is_final)
+            account(wall, sleeper, time);
+        if (is_final)
+            TRY(pay_all(wall, sleeper, time));
+        else if (sleeper->owed[true] >= PIECE)
+            TRY(pay_sleep(wall, sleeper, time));
+    }
+    return NULL;
+}

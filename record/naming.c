@@ -1,0 +1,285 @@
+#include "record/naming.h"
+
+#include "symbols/source/lisp_source.h"
+#include "util/text.h"
+
+enum {
+    CODES_KEPT = 300, /* so many functions, those with most self time, can be annotated */
+    LARGEST_CODE_KEPT = 128 * 1024,
+};
+
+/* Where one of the profile's codes can be found. */
+struct origin {
+    uint32_t code;
+    const struct location *location;
+    uint64_t start, size;               /* in its module */
+    uint64_t self_weight, total_weight; /* a recursion counts many times in the total */
+};
+
+struct naming {
+    const struct naming_options *options;
+    struct profile *profile;
+    struct lisp_sources *sources;
+    VECTOR(uint32_t) frames; /* for each raw frame in use: its frames, outermost first; NO_INDEX */
+    uint32_t *first_frames;  /* by raw frame: 1 + its position in `frames`, or 0 */
+    struct word_map codes;   /* from a code_function or a module's code to an index of `origins` */
+    VECTOR(struct origin) origins; /* parallel to the profile's codes */
+};
+
+static void add_frame(struct naming *naming, const struct frame *frame)
+{
+    vector_push(&naming->frames, profile_frame(naming->profile, frame));
+}
+
+/* A frame in something that has a name and no more. */
+static void add_bare_frame(struct naming *naming, const struct function *function, uint64_t offset,
+                           uint64_t address)
+{
+    add_frame(naming, &(struct frame){.function = profile_function(naming->profile, function),
+                                      .code = NO_INDEX,
+                                      .offset = (uint32_t)offset,
+                                      .address = address});
+}
+
+static uint32_t code_of(struct naming *naming, uint64_t key, uint32_t function,
+                        struct origin origin)
+{
+    const union word *known = word_map_find(&naming->codes, key);
+    if (known)
+        return (uint32_t)known->number;
+    origin.code = profile_add_code(naming->profile,
+                                   &(struct code){.function = function, .address = origin.start});
+    vector_push(&naming->origins, origin);
+    word_map_put(&naming->codes, key)->number = origin.code;
+    return origin.code;
+}
+
+static uint32_t line_of(struct naming *naming, const struct location *location,
+                        struct source_place place)
+{
+    const char *file = location->function->file;
+    if (place.line || !file || !naming->options->has_sources)
+        return place.line;
+    return lisp_sources_line(naming->sources, file, place, location->implementation);
+}
+
+static uint32_t line_at(struct naming *naming, const struct location *location)
+{
+    const struct code_function *function = location->function;
+    size_t count = 0;
+    while (count < function->place_count &&
+           function->places[count].offset <= location->position - location->is_return)
+        count++;
+    return count ? line_of(naming, location, function->places[count - 1].place) : 0;
+}
+
+static enum function_kind kind_of(const char *name, enum function_kind usual)
+{
+    return landmark_of(name) == LANDMARK_COLLECTOR ? FUNCTION_GC : usual;
+}
+
+static void name_made_code(struct naming *naming, const struct location *location)
+{
+    const struct code_function *made = location->function;
+    struct function function = {
+        .name = made->name,
+        .kind = kind_of(made->name, made->is_lisp ? FUNCTION_LISP : FUNCTION_FOREIGN),
+        .file = made->file,
+        .line = line_of(naming, location, made->place),
+    };
+    /* A form has more characters than subforms, so the sum is unique within a file. */
+    function.form = made->place.form + (function.line ? 0 : made->place.toplevel);
+    struct frame frame = {
+        .function = profile_function(naming->profile, &function),
+        .offset = (uint32_t)location->position,
+        .line = line_at(naming, location),
+        .address = made->is_lisp ? 0 : location->address,
+    };
+    if (made->is_interpreted) {
+        add_frame(naming, &(struct frame){frame.function, NO_INDEX, .is_interpreted = true});
+        return;
+    }
+    struct origin origin = {.location = location, .start = location->address - location->position};
+    frame.code = code_of(naming, (uintptr_t)made, frame.function, origin);
+    if (location->bytes)
+        naming->origins.items[frame.code].location = location;
+    add_frame(naming, &frame);
+}
+
+static bool deserves_detail(const struct naming_options *options, const struct module *module)
+{
+    enum { FRUGAL_DWARF_BYTES = 2 << 20 };
+    return !(options->is_slight && module_detail_is_costly(module)) &&
+           !(options->is_frugal && module_detail_size(module) > FRUGAL_DWARF_BYTES);
+}
+
+static bool look_up(const struct naming *naming, const struct location *location,
+                    struct native_location *native)
+{
+    uint64_t address = location->position - location->is_return;
+    if (!location->module)
+        return false;
+    if (deserves_detail(naming->options, location->module))
+        return module_locate(location->module, address, native);
+    struct native_symbol symbol;
+    if (!module_symbol(location->module, address, &symbol))
+        return false;
+    *native = (struct native_location){symbol.start, symbol.size, 1, {{symbol.name}}};
+    return true;
+}
+
+static void name_file_code(struct naming *naming, const struct location *location)
+{
+    struct native_location native;
+    if (!look_up(naming, location, &native)) {
+        const char *file = text_base_name(location->path);
+        AUTO_FREE char *name = format_string(*file == '[' ? "%s" : "[%s]", file);
+        enum function_kind kind = landmark_is_collector_file(file) ? FUNCTION_GC : FUNCTION_FOREIGN;
+        add_bare_frame(naming, &(struct function){name, kind, location->path}, location->position,
+                       location->address);
+        return;
+    }
+    struct frame frame = {.offset = (uint32_t)(location->position - native.start),
+                          .address = location->address};
+    for (size_t i = native.count; i-- > 0; frame.is_inlined = true) {
+        const struct native_frame *call = &native.frames[i];
+        frame.function = profile_function(
+            naming->profile, &(struct function){call->name, kind_of(call->name, FUNCTION_FOREIGN),
+                                                location->path, call->file, call->first_line});
+        frame.line = call->line;
+        if (!frame.is_inlined)
+            frame.code =
+                code_of(naming, hash_pair((uintptr_t)location->module, native.start),
+                        frame.function, (struct origin){0, location, native.start, native.size});
+        add_frame(naming, &frame);
+    }
+}
+
+static void name_kernel_code(struct naming *naming, const struct location *location)
+{
+    const struct kernel_symbols *symbols = naming->options->kernel;
+    uint64_t start = 0;
+    const char *name =
+        symbols ? kernel_symbols_find(symbols, location->address - location->is_return, &start)
+                : NULL;
+    add_bare_frame(naming, &(struct function){name ? name : "[kernel]", FUNCTION_KERNEL},
+                   name ? location->address - start : 0, location->address);
+}
+
+static void name_raw_frame(struct naming *naming, uint32_t raw)
+{
+    if (raw < FIRST_LOCATION) {
+        const char *name = raw == RAW_LOST ? NAME_LOST : NAME_TRUNCATED;
+        add_bare_frame(naming, &(struct function){name, FUNCTION_UNKNOWN}, 0, 0);
+        return;
+    }
+    const struct location *location =
+        naming->options->locations->locations.items[raw - FIRST_LOCATION];
+    if (location->kind == LOCATION_CODE)
+        name_made_code(naming, location);
+    else if (location->kind == LOCATION_FILE)
+        name_file_code(naming, location);
+    else if (location->kind == LOCATION_KERNEL)
+        name_kernel_code(naming, location);
+    else
+        add_bare_frame(naming, &(struct function){NAME_UNKNOWN, FUNCTION_UNKNOWN}, 0,
+                       location->address);
+}
+
+static uint32_t extend_stack(struct naming *naming, uint32_t stack, uint32_t raw)
+{
+    if (!naming->first_frames[raw]) {
+        naming->first_frames[raw] = (uint32_t)naming->frames.count + 1;
+        name_raw_frame(naming, raw);
+        vector_push(&naming->frames, NO_INDEX);
+    }
+    for (size_t at = naming->first_frames[raw] - 1; naming->frames.items[at] != NO_INDEX; at++)
+        stack = profile_stack(naming->profile, stack, naming->frames.items[at]);
+    return stack;
+}
+
+static void keep_code(struct naming *naming, const struct origin *origin)
+{
+    const struct location *location = origin->location;
+    const struct code_function *made = location->function;
+    uint64_t size = made ? made->size : origin->size;
+    if (size > LARGEST_CODE_KEPT)
+        return;
+    AUTO_VECTOR VECTOR(struct code_line) lines = {0};
+    for (size_t i = 0; made && i < made->place_count; i++)
+        vector_push(&lines, (struct code_line){made->places[i].offset,
+                                               line_of(naming, location, made->places[i].place)});
+    struct code code = {
+        .bytes = made ? location->bytes : module_code(location->module, origin->start, size),
+        .size = (uint32_t)size,
+        .lines = lines.items,
+        .line_count = (uint32_t)lines.count,
+    };
+    profile_fill_code(naming->profile, origin->code, &code);
+}
+
+static int compare_hotter(const void *left, const void *right)
+{
+    const struct origin *a = left;
+    const struct origin *b = right;
+    if (a->self_weight != b->self_weight)
+        return COMPARE(b->self_weight, a->self_weight);
+    return a->total_weight != b->total_weight ? COMPARE(b->total_weight, a->total_weight)
+                                              : COMPARE(a->code, b->code);
+}
+
+static void weigh_origins(struct naming *naming)
+{
+    const struct profile *profile = naming->profile;
+    AUTO_FREE uint64_t *self = allocate(profile->stacks.count, sizeof *self);
+    AUTO_FREE uint64_t *below = allocate(profile->stacks.count, sizeof *below);
+    vector_each (tally, &profile->tallies)
+        self[tally->stack] += tally->weight;
+    for (size_t i = profile->stacks.count; i-- > 0;) {
+        struct stack stack = profile->stacks.items[i];
+        uint32_t code = profile->frames.items[stack.frame].code;
+        if (stack.parent != NO_INDEX)
+            below[stack.parent] += self[i] + below[i];
+        if (code < naming->origins.count) {
+            naming->origins.items[code].self_weight += self[i];
+            naming->origins.items[code].total_weight += self[i] + below[i];
+        }
+    }
+}
+
+static void keep_hottest_code(struct naming *naming)
+{
+    weigh_origins(naming);
+    vector_sort(&naming->origins, compare_hotter);
+    for (size_t i = 0; i < MIN(naming->origins.count, CODES_KEPT); i++)
+        keep_code(naming, &naming->origins.items[i]);
+}
+
+void naming_convert(const struct naming_options *options, const struct profile *raw,
+                    struct profile *profile)
+{
+    struct naming naming = {options, profile, lisp_sources_create()};
+    vector_reserve(&naming.frames, 1);
+    vector_reserve(&naming.origins, 1);
+    naming.first_frames =
+        allocate(FIRST_LOCATION + options->locations->locations.count, sizeof(uint32_t));
+    AUTO_FREE uint32_t *stacks = allocate(raw->stacks.count, sizeof *stacks);
+    for (size_t i = 0; i < raw->stacks.count; i++) {
+        struct stack stack = raw->stacks.items[i];
+        uint32_t parent = stack.parent == NO_INDEX ? NO_INDEX : stacks[stack.parent];
+        stacks[i] = extend_stack(&naming, parent, stack.frame);
+    }
+    profile->bucket_width = raw->bucket_width;
+    vector_each (tally, &raw->tallies) {
+        struct tally named = *tally;
+        named.stack = stacks[tally->stack];
+        profile_add(profile, &named);
+    }
+    keep_hottest_code(&naming);
+
+    lisp_sources_destroy(naming.sources);
+    vector_deinit(&naming.frames);
+    free(naming.first_frames);
+    word_map_deinit(&naming.codes);
+    vector_deinit(&naming.origins);
+}

@@ -1,0 +1,383 @@
+#include "record/pipeline.h"
+
+#include "record/naming.h"
+#include "record/raw_profile.h"
+#include "record/thread_table.h"
+#include "symbols/process_names.h"
+#include "util/text.h"
+
+#define KERNEL_PREFIX "[kernel.kallsyms]"
+
+enum { NOTABLE_SAMPLES = 100 };
+
+struct pipeline {
+    struct pipeline_options options;
+    struct symbolizer *symbolizer;
+    struct thread_table threads;
+    VECTOR(struct profile_event) events;
+    struct string_set strings;
+    struct raw_profile raw;
+    struct unwound unwound;
+    struct pipeline_progress progress;
+    int32_t awaited_pid; /* whose agent is yet to start; or 0 */
+    uint64_t agent_started;
+    uint64_t init_file_samples;
+    struct kernel_identity kernel;
+    struct kernel_symbols *kernel_symbols;
+};
+
+static void reset_tallies(struct pipeline *pipeline)
+{
+    raw_profile_reset(&pipeline->raw);
+    word_map_each (entry, &pipeline->threads.threads)
+        ((struct known_thread *)entry->value.pointer)->index = NO_INDEX;
+}
+
+static void reset_event_counts(struct pipeline *pipeline)
+{
+    vector_each (event, &pipeline->events)
+        *event = (struct profile_event){event->name, event->unit};
+}
+
+struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **out)
+{
+    struct symbolizer *symbolizer;
+    TRY(symbolizer_create(&options->symbols, &symbolizer));
+    struct pipeline *pipeline = *out = allocate(1, sizeof *pipeline);
+    pipeline->options = *options;
+    pipeline->symbolizer = symbolizer;
+    pipeline->awaited_pid = options->launched_pid;
+    pipeline->kernel.time = options->symbols.recorded_at;
+    reset_tallies(pipeline);
+    return NULL;
+}
+
+void pipeline_destroy_indirect(struct pipeline **address)
+{
+    struct pipeline *pipeline = *address;
+    if (!pipeline)
+        return;
+    symbolizer_destroy(pipeline->symbolizer);
+    thread_table_deinit(&pipeline->threads);
+    vector_deinit(&pipeline->events);
+    string_set_deinit(&pipeline->strings);
+    raw_profile_deinit(&pipeline->raw);
+    vector_deinit(&pipeline->unwound.frames);
+    if (pipeline->kernel_symbols)
+        kernel_symbols_destroy(pipeline->kernel_symbols);
+    free(pipeline);
+}
+
+void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit)
+{
+    vector_push(&pipeline->events,
+                (struct profile_event){string_set_intern(&pipeline->strings, name), unit});
+}
+
+struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
+{
+    return pipeline->symbolizer;
+}
+
+struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
+{
+    struct pipeline_progress progress = pipeline->progress;
+    progress.samples = pipeline->raw.samples;
+    progress.agent_started = pipeline->agent_started;
+    pipeline->progress = (struct pipeline_progress){0};
+    return progress;
+}
+
+/* A Lisp may name a thread late, so ask again now and then. */
+static uint32_t profile_thread_of(struct pipeline *pipeline, struct known_thread *thread,
+                                  struct image *image)
+{
+    struct profile *tables = pipeline->raw.tables;
+    if (thread->index == NO_INDEX) {
+        thread->index = profile_thread(tables, thread->pid, thread->tid, thread->name);
+        thread->samples = 0;
+    }
+    thread->samples++;
+    if (image && !(thread->samples & (thread->samples - 1))) {
+        struct process_names *names = image_names(image);
+        profile_thread(tables, thread->pid, thread->tid, process_names_thread(names, thread->tid));
+        if (!*tables->implementation)
+            tables->implementation = profile_string(tables, process_names_implementation(names));
+    }
+    return thread->index;
+}
+
+static void unwind_sample(struct pipeline *pipeline, const struct event *event, struct image *image)
+{
+    const struct sample *sample = &event->sample;
+    struct unwind_input input = {
+        .image = image,
+        .time = event->time,
+        .machine = pipeline->options.machine,
+        .registers = sample->is_in_guest ? NULL : sample->registers,
+        .stack = sample->stack,
+        .chain = sample->user.addresses,
+        .chain_count = sample->is_in_guest ? 0 : sample->user.count,
+        .chain_is_full = sample->callchain_is_full,
+        .chain_is_branches = sample->callchain_is_branches,
+    };
+    unwind(&input, &pipeline->unwound);
+    if (!sample->is_asleep) {
+        struct pipeline_progress *progress = &pipeline->progress;
+        progress->wants_more_stack |= pipeline->unwound.wants_more_stack;
+        progress->stack_used = MAX(progress->stack_used, pipeline->unwound.stack_used);
+    }
+}
+
+static bool has_landmark(const struct unwound *unwound, enum landmark landmark)
+{
+    vector_each (frame, &unwound->frames)
+        if (*frame && (*frame)->landmark == landmark)
+            return true;
+    return false;
+}
+
+/* Its stack is NO_INDEX if the sample is not of the user's program. */
+static struct placement place_anew(struct pipeline *pipeline, const struct event *event,
+                                   struct image *image)
+{
+    unwind_sample(pipeline, event, image);
+    if (event->sample.is_asleep && has_landmark(&pipeline->unwound, LANDMARK_HELPER))
+        return (struct placement){NO_INDEX};
+    if (pipeline->awaited_pid && has_landmark(&pipeline->unwound, LANDMARK_INIT_FILE) &&
+        ++pipeline->init_file_samples == NOTABLE_SAMPLES)
+        pipeline->awaited_pid = 0;
+    struct callchain kernel =
+        event->sample.is_in_guest ? (struct callchain){0} : event->sample.kernel;
+    return raw_profile_place(&pipeline->raw, pipeline->symbolizer, &pipeline->unwound, kernel);
+}
+
+static struct placement place_sample(struct pipeline *pipeline, const struct event *event,
+                                     struct image *image)
+{
+    if (pipeline->options.symbols.is_live || event->sample.stack.size)
+        return place_anew(pipeline, event, image);
+    struct placement *placement = chain_cache_get(
+        &pipeline->raw.chains, image_generation(image, event->time), &event->sample);
+    if (placement->stack == NO_INDEX)
+        *placement = place_anew(pipeline, event, image);
+    return *placement;
+}
+
+static bool is_wanted(const struct pipeline *pipeline, const struct event *event,
+                      const struct known_thread *thread)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    return event->counter == options->counter &&
+           (!options->wants ||
+            options->wants(options->wants_context, event->pid, event->tid, thread->name));
+}
+
+/* Returns how many samples the event stands for. */
+static uint64_t accept_sample(struct pipeline *pipeline, const struct event *event)
+{
+    const struct sample *sample = &event->sample;
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    uint64_t count = 1 + (uint64_t)sample->repeats;
+    if (!is_wanted(pipeline, event, thread))
+        return count;
+    if (pipeline->options.max_samples)
+        count = MIN(count, pipeline->options.max_samples - pipeline->raw.samples);
+    if (!count || event->time < pipeline->agent_started)
+        return 0;
+
+    struct image *image = symbolizer_image(pipeline->symbolizer, event->pid);
+    struct placement placement = place_sample(pipeline, event, image);
+    if (placement.stack == NO_INDEX)
+        return 0;
+    raw_profile_add(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, image),
+                    placement, (struct amount){count, count * sample->period});
+    return count;
+}
+
+static void accept_loss(struct pipeline *pipeline, const struct event *event)
+{
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    if (event->lost && is_wanted(pipeline, event, thread))
+        raw_profile_add_lost(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, NULL),
+                             event->lost);
+}
+
+static void accept_mapping(struct pipeline *pipeline, const struct event *event)
+{
+    const struct mapping_event *mapping = &event->mapping;
+    if (mapping->is_kernel && text_starts_with(mapping->path, KERNEL_PREFIX)) {
+        const char *anchor = mapping->path + strlen(KERNEL_PREFIX);
+        pipeline->kernel.build_id = mapping->build_id;
+        pipeline->kernel.anchor = *anchor ? string_set_intern(&pipeline->strings, anchor) : NULL;
+        pipeline->kernel.anchor_address = mapping->offset;
+    }
+    if (mapping->is_kernel || !mapping->is_executable)
+        return;
+    struct module_request request = {
+        .path = mapping->path,
+        .build_id = mapping->build_id,
+        .major = mapping->major,
+        .minor = mapping->minor,
+        .inode = mapping->inode,
+        .start = mapping->start,
+        .size = mapping->size,
+        .offset = mapping->offset,
+        .mapped_by = pipeline->options.symbols.recorded_at,
+    };
+    if (pipeline->options.symbols.is_live)
+        request.mapped_by =
+            clock_read(CLOCK_REALTIME) - (event->time ? clock_now() - event->time : 0);
+    symbolizer_map(pipeline->symbolizer, event->pid, &request);
+}
+
+static void accept_name(struct pipeline *pipeline, const struct event *event)
+{
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    struct profile *tables = pipeline->raw.tables;
+    if (thread->index != NO_INDEX &&
+        (event->name.is_exec ||
+         strcmp(tables->threads.items[thread->index].name, thread->name) == 0))
+        profile_thread(tables, thread->pid, thread->tid, event->name.text);
+    known_thread_rename(thread, event->name.text);
+    if (event->name.is_exec)
+        symbolizer_exec(pipeline->symbolizer, event->pid, event->time);
+}
+
+static void accept_fork(struct pipeline *pipeline, const struct event *event)
+{
+    struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
+    if (event->fork.is_synthesized)
+        return;
+    const struct known_thread *parent =
+        thread_table_find(&pipeline->threads, event->fork.parent_tid);
+    if (parent)
+        known_thread_rename(thread, parent->name);
+    if (event->pid != event->fork.parent_pid)
+        symbolizer_fork(pipeline->symbolizer, event->pid, event->fork.parent_pid, event->time);
+}
+
+/* A recording of whole CPUs has samples of a thread after its exit record. */
+static void accept_exit(struct pipeline *pipeline, const struct event *event)
+{
+    if (pipeline->options.symbols.is_live && thread_table_remove(&pipeline->threads, event->tid))
+        symbolizer_exit(pipeline->symbolizer, event->pid);
+}
+
+/*
+ * The profile is of the user's program, so it begins when our agent has been loaded; unless an init
+ * file has done notable work before that.
+ */
+static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
+{
+    struct image *image = symbolizer_image(pipeline->symbolizer, pid);
+    pipeline->agent_started = process_names_agent_started(image_names(image));
+    if (pipeline->agent_started) {
+        pipeline->awaited_pid = 0;
+        pipeline->progress = (struct pipeline_progress){0};
+        reset_tallies(pipeline);
+        reset_event_counts(pipeline);
+    }
+}
+
+static struct error *accept_event(void *context, const struct event *event)
+{
+    struct pipeline *pipeline = context;
+    if (event->pid && event->pid == pipeline->awaited_pid)
+        watch_for_agent(pipeline, event->pid);
+    struct profile_event undeclared = {0};
+    struct profile_event *counts = event->counter < pipeline->events.count
+                                       ? &pipeline->events.items[event->counter]
+                                       : &undeclared;
+    switch (event->type) {
+    case EVENT_SAMPLE:
+        counts->samples += accept_sample(pipeline, event);
+        break;
+    case EVENT_LOST:
+        counts->lost += event->lost;
+        accept_loss(pipeline, event);
+        break;
+    case EVENT_THROTTLE:
+        counts->throttled++;
+        break;
+    case EVENT_MAPPING:
+        accept_mapping(pipeline, event);
+        break;
+    case EVENT_NAME:
+        accept_name(pipeline, event);
+        break;
+    case EVENT_FORK:
+        accept_fork(pipeline, event);
+        break;
+    case EVENT_EXIT:
+        accept_exit(pipeline, event);
+        break;
+    case EVENT_SWITCH:
+        break;
+    }
+    return NULL;
+}
+
+struct event_sink pipeline_sink(struct pipeline *pipeline)
+{
+    return (struct event_sink){accept_event, pipeline};
+}
+
+static void add_note(void *profile, const char *text)
+{
+    profile_note(profile, "%s", text);
+}
+
+static void add_notes(struct pipeline *pipeline, struct profile *profile)
+{
+    const struct raw_profile *raw = &pipeline->raw;
+    symbolizer_warn(pipeline->symbolizer, add_note, profile);
+    if (raw->contested)
+        profile_note(profile,
+                     "%s samples are at addresses where entries of the perf map overlap; the later "
+                     "entry was used, as perf does, and it may be the wrong one",
+                     text_grouped(raw->contested).text);
+    if (raw->uncertain && !pipeline->options.symbols.is_monotonic)
+        profile_note(profile,
+                     "%s samples are at addresses that had several owners, and are [unknown]; "
+                     "record with \"perf record -k mono\" to tell them apart",
+                     text_grouped(raw->uncertain).text);
+}
+
+static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    if (!pipeline->kernel_symbols && pipeline->raw.has_kernel_frames &&
+        !options->symbols.is_other_machine)
+        pipeline->kernel_symbols =
+            kernel_symbols_create(options->symbols.is_live ? NULL : &pipeline->kernel);
+    return pipeline->kernel_symbols;
+}
+
+struct profile *pipeline_take_profile(struct pipeline *pipeline)
+{
+    const struct raw_profile *raw = &pipeline->raw;
+    struct profile *profile = profile_create();
+    profile->machine = pipeline->options.machine;
+    profile->implementation = profile_string(profile, raw->tables->implementation);
+    profile->duration = raw->last_time - raw->first_time;
+    profile->event = pipeline->options.counter;
+    vector_each (event, &pipeline->events) {
+        vector_push(&profile->events, *event);
+        vector_last(&profile->events)->name = profile_string(profile, event->name);
+    }
+    vector_each (thread, &raw->tables->threads)
+        profile_thread(profile, thread->pid, thread->tid, thread->name);
+    naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
+                                            kernel_symbols_of(pipeline),
+                                            !pipeline->options.symbols.is_other_machine,
+                                            raw->samples < NOTABLE_SAMPLES,
+                                            pipeline->options.is_frugal},
+                   raw->tables, profile);
+    add_notes(pipeline, profile);
+
+    symbolizer_forget(pipeline->symbolizer, raw->last_time);
+    reset_tallies(pipeline);
+    reset_event_counts(pipeline);
+    return profile;
+}

@@ -1,0 +1,78 @@
+#include "record/raw_profile.h"
+
+void raw_profile_reset(struct raw_profile *raw)
+{
+    raw_profile_deinit(raw);
+    *raw = (struct raw_profile){profile_create()};
+}
+
+void raw_profile_deinit(struct raw_profile *raw)
+{
+    profile_destroy(raw->tables);
+    vector_deinit(&raw->path);
+    chain_cache_deinit(&raw->chains);
+}
+
+/* Extends the path of DEPTH frames. Samples in a row mostly share their outer frames. */
+static void push_frame(struct raw_profile *raw, size_t *depth, uint32_t frame)
+{
+    if (*depth == raw->path.count || raw->path.items[*depth].frame != frame) {
+        uint32_t parent = *depth ? raw->path.items[*depth - 1].stack : NO_INDEX;
+        raw->path.count = *depth;
+        vector_push(&raw->path, (struct step){frame, profile_stack(raw->tables, parent, frame)});
+    }
+    ++*depth;
+}
+
+struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *symbolizer,
+                                   const struct unwound *unwound, struct callchain kernel)
+{
+    struct placement placement = {0};
+    size_t depth = 0;
+    if (unwound->is_truncated)
+        push_frame(raw, &depth, RAW_TRUNCATED);
+    for (size_t i = unwound->frames.count; i-- > 0;) {
+        const struct location *location = unwound->frames.items[i];
+        location = location ? location : symbolizer_nowhere(symbolizer);
+        placement.is_contested |= location->is_contested;
+        placement.is_uncertain |= location->kind == LOCATION_UNCERTAIN;
+        push_frame(raw, &depth, FIRST_LOCATION + location->index);
+    }
+    for (size_t i = kernel.count; i-- > 0;) {
+        const struct location *location =
+            symbolizer_locate_kernel(symbolizer, kernel.addresses[i], i);
+        push_frame(raw, &depth, FIRST_LOCATION + location->index);
+        raw->has_kernel_frames = true;
+    }
+    if (!depth)
+        push_frame(raw, &depth, FIRST_LOCATION + symbolizer_nowhere(symbolizer)->index);
+    placement.stack = raw->path.items[depth - 1].stack;
+    return placement;
+}
+
+static void add_tally(struct raw_profile *raw, uint64_t time, struct tally tally)
+{
+    if (!raw->first_time)
+        raw->first_time = time;
+    raw->last_time = MAX(raw->last_time, time);
+    if (time > raw->first_time)
+        tally.bucket = profile_bucket(raw->tables, time - raw->first_time);
+    profile_add(raw->tables, &tally);
+}
+
+void raw_profile_add(struct raw_profile *raw, uint64_t time, uint32_t thread,
+                     struct placement placement, struct amount amount)
+{
+    add_tally(raw, time, (struct tally){placement.stack, thread, 0, amount.count, amount.weight});
+    raw->contested += placement.is_contested ? amount.count : 0;
+    raw->uncertain += placement.is_uncertain ? amount.count : 0;
+    raw->samples += amount.count;
+    raw->weight += amount.weight;
+}
+
+void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, uint32_t thread, uint64_t count)
+{
+    uint64_t period = raw->samples ? raw->weight / raw->samples : 1;
+    uint32_t stack = profile_stack(raw->tables, NO_INDEX, RAW_LOST);
+    add_tally(raw, time, (struct tally){stack, thread, 0, count, count * period});
+}

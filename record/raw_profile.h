@@ -1,0 +1,35 @@
+/*
+ * The samples of the profile being made. Looking up DWARF and source files would stall the sampler,
+ * so its frames are still locations; record/naming.h turns it into a real profile.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "record/chain_cache.h"
+#include "symbols/unwind.h"
+
+/* The frames of its stacks: these two, and FIRST_LOCATION plus the index of any location. */
+enum { RAW_TRUNCATED, RAW_LOST, FIRST_LOCATION };
+
+struct raw_profile {
+    struct profile *tables; /* only its threads, stacks, tallies and timeline are in use */
+    uint64_t first_time, last_time;
+    uint64_t samples, weight;
+    uint64_t contested, uncertain; /* samples with a frame of that sort */
+    bool has_kernel_frames;
+    struct chain_cache chains;
+    VECTOR(struct step { uint32_t frame, stack; }) path; /* of the previous sample, from its root */
+};
+
+/* Makes RAW empty. It may be zeroed before. */
+void raw_profile_reset(struct raw_profile *raw);
+void raw_profile_deinit(struct raw_profile *raw);
+
+/* Finds the stack of the user frames in UNWOUND, with the KERNEL chain below them. */
+struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *symbolizer,
+                                   const struct unwound *unwound, struct callchain kernel);
+
+void raw_profile_add(struct raw_profile *raw, uint64_t time, uint32_t thread,
+                     struct placement placement, struct amount amount);
+/* A lost sample is taken to weigh as much as the average one so far. */
+void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, uint32_t thread, uint64_t count);

@@ -1,0 +1,170 @@
+#include "report/flame_graph.h"
+
+#include "util/embed.h"
+#include "util/markup.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+
+EMBED(flame_graph_script, "report/flame_graph.js");
+
+/* In pixels. The script reads what it needs of these from the element. */
+enum { WIDTH = 1200, MARGIN = 10, ROW = 16, HEADER = 64, FOOTER = 54 };
+enum { LABEL_INDENT = 3, SEARCH_WIDTH = 220 };
+#define CHARACTER_WIDTH 7.3
+
+enum { MAX_HEADING = 110 };
+
+static const char style[] =
+    ".flame-graph text{font:12px monospace;fill:#000;white-space:pre}"
+    ".flame-graph .title{font:bold 16px sans-serif}"
+    ".flame-graph .box,.flame-graph .reset{cursor:pointer}"
+    ".flame-graph .box:hover rect{stroke:#000;stroke-width:.5}"
+    ".flame-graph .outer rect{opacity:.5}"
+    ".flame-graph .match rect{fill:#f08cf0}"
+    ".flame-graph .reset{text-decoration:underline}"
+    ".flame-graph .hidden{display:none}"
+    ".flame-graph input{box-sizing:border-box;width:100%;height:100%;font:12px sans-serif}";
+
+static void write_escaped(const char *text, FILE *out)
+{
+    AUTO_BUFFER struct buffer markup = {0};
+    markup_append_text(&markup, text);
+    fputs(buffer_text(&markup), out);
+}
+
+static void write_shortened(const char *text, size_t limit, FILE *out)
+{
+    AUTO_BUFFER struct buffer shortened = {0};
+    text_append_shortened(&shortened, text, limit);
+    write_escaped(buffer_text(&shortened), out);
+}
+
+static size_t character_count(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+static double share_of(const struct call_tree *tree, uint32_t node)
+{
+    return node ? amount_percent(tree->nodes.items[node].total, tree->total) / 100 : 1;
+}
+
+struct box {
+    uint32_t node;
+    double start, share; /* as fractions of the whole width */
+};
+
+typedef VECTOR(struct box) box_vector;
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return COMPARE(((const struct box *)a)->node, ((const struct box *)b)->node);
+}
+
+/* A parent is no narrower than its children and has a lower number, so it comes before them. */
+static int compare_widths(const void *a, const void *b)
+{
+    int order = COMPARE(((const struct box *)b)->share, ((const struct box *)a)->share);
+    return order ? order : compare_nodes(a, b);
+}
+
+static box_vector lay_out(const struct call_tree *tree)
+{
+    box_vector boxes = {0};
+    AUTO_FREE double *next_start = allocate(tree->depth + 2, sizeof *next_start);
+    for (uint32_t node = 0; node < tree->nodes.count; node++) {
+        uint32_t depth = tree->nodes.items[node].depth;
+        struct box box = {node, next_start[depth], share_of(tree, node)};
+        next_start[depth] += box.share;
+        next_start[depth + 1] = box.start;
+        vector_push(&boxes, box);
+    }
+    if (boxes.count > FLAME_GRAPH_MAX_BOXES) {
+        vector_sort(&boxes, compare_widths);
+        boxes.count = FLAME_GRAPH_MAX_BOXES;
+        vector_sort(&boxes, compare_nodes);
+    }
+    return boxes;
+}
+
+/* For the script, data-place holds the depth, start, share and length of the name. */
+static void write_box(const struct flame_graph *graph, const struct box *box, uint64_t base,
+                      FILE *out)
+{
+    const struct call_node *node = &graph->tree->nodes.items[box->node];
+    const char *name = box->node ? graph->tree->labels.items[node->label].text : "all";
+    AUTO_BUFFER struct buffer details = {0};
+    uint32_t colour = graph->describe(graph->context, box->node, &details);
+    double x = MARGIN + box->start * (WIDTH - 2 * MARGIN);
+    double width = box->share * (WIDTH - 2 * MARGIN);
+    uint64_t y = base - (uint64_t)node->depth * ROW;
+
+    fprintf(out, "<g class=\"box\" data-place=\"%" PRIu32 " %.9g %.9g %zu\"><title>", node->depth,
+            box->start, box->share, character_count(name));
+    write_escaped(name, out);
+    fputs(" (", out);
+    write_escaped(buffer_text(&details), out);
+    fprintf(out,
+            ")</title><rect x=\"%.2f\" y=\"%" PRIu64 "\" width=\"%.2f\" height=\"%d\" "
+            "fill=\"#%06" PRIx32 "\"/><text x=\"%.2f\" y=\"%" PRIu64 "\">",
+            x, y, width, ROW - 1, colour, x + LABEL_INDENT, y + ROW - 5);
+    double room = (width - 2 * LABEL_INDENT) / CHARACTER_WIDTH;
+    if (room >= 3)
+        write_shortened(name, (size_t)room, out);
+    fputs("</text></g>\n", out);
+}
+
+static void write_header(const struct flame_graph *graph, size_t left_out, FILE *out)
+{
+    fprintf(out, "<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+            style);
+    fprintf(out, "<text class=\"title\" x=\"%d\" y=\"24\">", MARGIN);
+    write_shortened(graph->title, MAX_HEADING, out);
+    fprintf(out, "</text>\n<text x=\"%d\" y=\"46\">", MARGIN);
+    if (left_out)
+        fprintf(out, "The %s narrowest boxes are left out. ", text_grouped(left_out).text);
+    write_shortened(graph->subtitle ? graph->subtitle : "", MAX_HEADING, out);
+    fputs("</text>\n", out);
+}
+
+/* They stand beside the root, where the reader of a tall graph is. */
+static void write_controls(uint64_t top, FILE *out)
+{
+    int search_x = WIDTH - MARGIN - SEARCH_WIDTH;
+    fprintf(out,
+            "<g transform=\"translate(0 %" PRIu64 ")\">\n"
+            "<text class=\"details\" x=\"%d\" y=\"16\"></text>\n"
+            "<text class=\"reset hidden\" x=\"%d\" y=\"39\">Reset zoom</text>\n"
+            "<text class=\"matched\" x=\"%d\" y=\"39\" text-anchor=\"end\"></text>\n"
+            "<foreignObject class=\"hidden\" x=\"%d\" y=\"24\" width=\"%d\" height=\"22\">"
+            "<input xmlns=\"http://www.w3.org/1999/xhtml\" type=\"search\" aria-label=\"Search\" "
+            "placeholder=\"Search\"/></foreignObject>\n</g>\n",
+            top, MARGIN, MARGIN, search_x - MARGIN, search_x, SEARCH_WIDTH);
+}
+
+void flame_graph_write(const struct flame_graph *graph, FILE *out)
+{
+    AUTO_VECTOR box_vector boxes = lay_out(graph->tree);
+    uint64_t depth = 0;
+    vector_each (box, &boxes)
+        depth = MAX(depth, graph->tree->nodes.items[box->node].depth);
+    uint64_t base = HEADER + depth * ROW;
+    uint64_t height = base + ROW + FOOTER;
+
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame-graph\" width=\"%d\" "
+            "height=\"%" PRIu64 "\" viewBox=\"0 0 %d %" PRIu64 "\" data-metrics=\"%d %d %.1f\">\n",
+            WIDTH, height, WIDTH, height, MARGIN, LABEL_INDENT, CHARACTER_WIDTH);
+    write_header(graph, graph->tree->nodes.count - boxes.count, out);
+    /* For each title, a browser searches the children of the root, so these must be few. */
+    fputs("<g>\n", out);
+    vector_each (box, &boxes)
+        write_box(graph, box, base, out);
+    fputs("</g>\n", out);
+    write_controls(base + ROW, out);
+    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
+}

@@ -1,0 +1,63 @@
+/* The svg format: a flame graph, coloured by the kind of each function. */
+#include "analysis/lisp_name.h"
+#include "analysis/measure.h"
+#include "report/flame_graph.h"
+
+enum { PLAIN_COLOUR = 0xc8c8c8, SYSTEM_COLOUR = 0xe6cd82, SHADES = 24 };
+
+static const uint32_t colours[FUNCTION_KINDS] = {
+    [FUNCTION_LISP] = 0xe69650,   [FUNCTION_FOREIGN] = 0x87b4dc,     [FUNCTION_GC] = 0x8cc88c,
+    [FUNCTION_KERNEL] = 0xb4a5d7, [FUNCTION_UNKNOWN] = PLAIN_COLOUR,
+};
+
+struct drawing {
+    const struct profile *profile;
+    const struct format_options *options;
+    const struct call_tree *tree;
+};
+
+/* The shade follows the name, so that neighbours differ and a function always looks the same. */
+static uint32_t colour_of(const struct function *function)
+{
+    bool is_system = function->kind == FUNCTION_LISP && lisp_name_is_system(function->name);
+    uint32_t shade = hash_bytes(function->name, strlen(function->name)) % SHADES;
+    return (is_system ? SYSTEM_COLOUR : colours[function->kind]) + shade * 0x010101;
+}
+
+static uint32_t describe(const void *context, uint32_t index, struct buffer *details)
+{
+    const struct drawing *drawing = context;
+    const struct call_tree *tree = drawing->tree;
+    const struct call_node *node = &tree->nodes.items[index];
+    measure_append(details, drawing->profile, drawing->options, node->total, tree->total);
+    uint32_t function = index ? tree->labels.items[node->label].function : NO_INDEX;
+    return function == NO_INDEX ? PLAIN_COLOUR
+                                : colour_of(&drawing->profile->functions.items[function]);
+}
+
+static struct error *write_svg(const struct profile *profile, const struct format_options *options,
+                               FILE *out)
+{
+    AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, options);
+    AUTO_FREE char *subtitle =
+        format_string("%s. Orange: your Lisp; yellow: the system's; blue: foreign; green: GC; "
+                      "violet: kernel",
+                      measure_event(profile)->name);
+    const struct flame_graph graph = {
+        .tree = tree,
+        .title = measure_title(profile),
+        .subtitle = subtitle,
+        .describe = describe,
+        .context = &(struct drawing){profile, options, tree},
+    };
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
+    flame_graph_write(&graph, out);
+    return NULL;
+}
+
+const struct format format_svg = {
+    .name = "svg",
+    .endings = {".svg"},
+    .summary = "a flame graph with zoom and search",
+    .write = write_svg,
+};

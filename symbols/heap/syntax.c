@@ -1,0 +1,212 @@
+#include "symbols/heap/syntax.h"
+
+#include "util/text.h"
+#include "util/vector.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <wctype.h>
+
+/* What a character is to the reader. */
+enum constituent { LETTER, DIGIT, SIGN, DOT, SLASH, EXTENSION, ORDINARY, NEEDS_ESCAPE };
+
+/* The common characters that the reader's NFKC normalization would replace. */
+static const uint32_t compatibility_ranges[][2] = {
+    {0x00a0, 0x00a0},   {0x00a8, 0x00a8}, {0x00aa, 0x00aa}, {0x00af, 0x00af}, {0x00b2, 0x00b5},
+    {0x00b8, 0x00ba},   {0x00bc, 0x00be}, {0x0132, 0x0133}, {0x013f, 0x0140}, {0x02b0, 0x02b8},
+    {0x2000, 0x200a},   {0x2024, 0x2026}, {0x2033, 0x2034}, {0x2070, 0x2071}, {0x2074, 0x208e},
+    {0x2090, 0x209c},   {0x2100, 0x2103}, {0x2109, 0x2113}, {0x2115, 0x2116}, {0x2119, 0x211d},
+    {0x2120, 0x2122},   {0x2124, 0x2124}, {0x2126, 0x2126}, {0x212a, 0x212d}, {0x2150, 0x217f},
+    {0x2460, 0x24ea},   {0x3000, 0x3000}, {0x3300, 0x33ff}, {0xfb00, 0xfb06}, {0xff01, 0xffee},
+    {0x1d400, 0x1d7ff},
+};
+
+static locale_t unicode_locale(void)
+{
+    static locale_t locale;
+    if (!locale)
+        locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    return locale;
+}
+
+static enum constituent classify_beyond_ascii(uint32_t character)
+{
+    if (character < 0xa0)
+        return NEEDS_ESCAPE;
+    for (size_t i = 0; i < COUNT_OF(compatibility_ranges); i++)
+        if (character >= compatibility_ranges[i][0] && character <= compatibility_ranges[i][1])
+            return NEEDS_ESCAPE;
+    locale_t locale = unicode_locale();
+    if (!locale)
+        return ORDINARY;
+    /* To Lisp, a letter has a case only if it and its partner map to each other. */
+    wint_t upper = towupper_l(character, locale);
+    wint_t lower = towlower_l(character, locale);
+    if (upper != character && towlower_l(upper, locale) == character)
+        return NEEDS_ESCAPE;
+    return lower != character && towupper_l(lower, locale) == character ? LETTER : ORDINARY;
+}
+
+static enum constituent classify(uint32_t character)
+{
+    static const char *const members[] = {
+        [LETTER] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+        [DIGIT] = "0123456789",
+        [SIGN] = "+-",
+        [DOT] = ".",
+        [SLASH] = "/",
+        [EXTENSION] = "^_",
+        [ORDINARY] = "!$%&*<=>?@[]{}~",
+    };
+    if (character >= 0x80)
+        return classify_beyond_ascii(character);
+    for (size_t kind = 0; kind < COUNT_OF(members); kind++)
+        if (strchr(members[kind], (int)character))
+            return kind;
+    return NEEDS_ESCAPE;
+}
+
+/*
+ * A token needs bars if it has a character that does, has only dots, or is a potential number
+ * (CLHS 2.3.1.1). SBCL also lets letters stand together between a dot and the first digit, unless
+ * only dots come before them.
+ */
+static bool needs_bars(const char *name)
+{
+    bool may_be_number = true, has_digit = false, has_dot = false;
+    size_t count = 0, leading_dots = 0;
+    enum constituent last = DOT;
+    for (size_t left = strlen(name); left; count++) {
+        uint32_t character;
+        size_t length = text_decode(name, left, &character);
+        enum constituent kind = length ? classify(character) : NEEDS_ESCAPE;
+        if (kind == NEEDS_ESCAPE)
+            return true;
+        bool letters_may_touch = has_dot && !has_digit && count != leading_dots + 1;
+        if (kind == ORDINARY || (count == 0 && (kind == LETTER || kind == SLASH)) ||
+            (kind == LETTER && last == LETTER && !letters_may_touch))
+            may_be_number = false;
+        has_digit |= kind == DIGIT;
+        has_dot |= kind == DOT;
+        leading_dots += kind == DOT && leading_dots == count;
+        last = kind;
+        name += length;
+        left -= length;
+    }
+    return leading_dots == count || (may_be_number && has_digit && last != SIGN);
+}
+
+static void append_delimited(struct buffer *out, const char *text, char delimiter)
+{
+    buffer_append(out, &delimiter, 1);
+    for (; *text; text++) {
+        if (*text == delimiter || *text == '\\')
+            buffer_append_text(out, "\\");
+        buffer_append(out, text, 1);
+    }
+    buffer_append(out, &delimiter, 1);
+}
+
+void syntax_append_token(struct buffer *out, const char *name)
+{
+    if (needs_bars(name))
+        append_delimited(out, name, '|');
+    else
+        buffer_append_text(out, name);
+}
+
+void syntax_append_string(struct buffer *out, const char *text)
+{
+    append_delimited(out, text, '"');
+}
+
+static void negate(uint64_t *words, size_t count)
+{
+    bool carry = true;
+    for (size_t i = 0; i < count; i++) {
+        words[i] = ~words[i] + carry;
+        carry = carry && words[i] == 0;
+    }
+}
+
+/* Returns the remainder. */
+static uint64_t divide(uint64_t *words, size_t count, uint64_t divisor)
+{
+    unsigned __int128 rest = 0;
+    for (size_t i = count; i-- > 0;) {
+        rest = rest << 64 | words[i];
+        words[i] = (uint64_t)(rest / divisor);
+        rest %= divisor;
+    }
+    return (uint64_t)rest;
+}
+
+static void append_magnitude(struct buffer *out, uint64_t *words, size_t count)
+{
+    uint64_t last_digits = divide(words, count, UINT64_C(1000000000000000000));
+    while (count && words[count - 1] == 0)
+        count--;
+    if (count)
+        append_magnitude(out, words, count);
+    buffer_printf(out, "%0*" PRIu64, count ? 18 : 1, last_digits);
+}
+
+void syntax_append_integer(struct buffer *out, uint64_t *words, size_t count)
+{
+    if (count && (int64_t)words[count - 1] < 0) {
+        buffer_append_text(out, "-");
+        negate(words, count);
+    }
+    append_magnitude(out, words, count);
+}
+
+enum { MAX_FLOAT_DIGITS = 17 };
+
+/* Finds the fewest digits that read back as MAGNITUDE, and returns the first one's power of ten. */
+static int shortest_digits(double magnitude, bool is_double, struct buffer *digits)
+{
+    char text[MAX_FLOAT_DIGITS + 16];
+    for (int precision = 0; precision < MAX_FLOAT_DIGITS; precision++) {
+        snprintf(text, sizeof text, "%.*e", precision, magnitude);
+        if (is_double ? strtod(text, NULL) == magnitude : strtof(text, NULL) == magnitude)
+            break;
+    }
+    const char *at = text;
+    for (; *at != 'e'; at++)
+        if (*at >= '0' && *at <= '9')
+            buffer_append(digits, at, 1);
+    return (int)strtol(at + 1, NULL, 10);
+}
+
+void syntax_append_float(struct buffer *out, double number, bool is_double)
+{
+    AUTO_BUFFER struct buffer digits = {0};
+    int power = shortest_digits(fabs(number), is_double, &digits);
+    bool is_plain = power >= -3 && power < 7;
+    int before_point = is_plain ? power + 1 : 1;
+    while ((int)digits.size <= before_point)
+        buffer_append_text(&digits, "0");
+
+    buffer_append_text(out, signbit(number) ? "-" : "");
+    if (before_point > 0)
+        buffer_printf(out, "%.*s.%s", before_point, digits.bytes, digits.bytes + before_point);
+    else
+        buffer_printf(out, "0.%.*s%s", -before_point, "00", buffer_text(&digits));
+    if (is_double || !is_plain)
+        buffer_printf(out, "%c%d", is_double ? 'd' : 'e', is_plain ? 0 : power);
+}
+
+const char *syntax_character_name(uint32_t character)
+{
+    static const char *const controls[] = {
+        "Nul", "Soh",  "Stx",    "Etx", "Eot", "Enq", "Ack", "Bel", "Backspace", "Tab", "Newline",
+        "Vt",  "Page", "Return", "So",  "Si",  "Dle", "Dc1", "Dc2", "Dc3",       "Dc4", "Nak",
+        "Syn", "Etb",  "Can",    "Em",  "Sub", "Esc", "Fs",  "Gs",  "Rs",        "Us",
+    };
+    if (character < COUNT_OF(controls))
+        return controls[character];
+    return character == 0x7f ? "Rubout" : NULL;
+}

@@ -1,0 +1,236 @@
+#include "symbols/sbcl/heap.h"
+#include "tests/symbols/sbcl/model.h"
+#include "tests/unit.h"
+#include "util/file.h"
+
+#include <unistd.h>
+
+enum { OBJECT_BYTES = 8192 };
+
+struct fixture {
+    struct sbcl_model model;
+    struct code_source *source;
+};
+
+#define FIXTURE CLEANUP(fixture_deinit) struct fixture
+
+static void fixture_open(struct fixture *fixture)
+{
+    struct sbcl_runtime runtime = flat_runtime(&fixture->model.memory);
+    fixture->source = sbcl_heap_create(&runtime);
+}
+
+static void fixture_init(struct fixture *fixture, const struct sbcl_version *version)
+{
+    model_init(&fixture->model, version, OBJECT_BYTES);
+    fixture_open(fixture);
+}
+
+static void fixture_deinit(struct fixture *fixture)
+{
+    fixture->source->methods->destroy(fixture->source);
+    model_deinit(&fixture->model);
+}
+
+static void refresh(struct fixture *fixture)
+{
+    fixture->source->methods->refresh(fixture->source);
+}
+
+/* Refreshes, and returns the name for the code object at ADDRESS, "none" or "uncertain". */
+static const char *name_at(struct fixture *fixture, uint64_t address, uint64_t time)
+{
+    refresh(fixture);
+    struct code_match match;
+    enum code_answer answer =
+        fixture->source->methods->find(fixture->source, address + MODEL_BODY, time, &match);
+    return answer == CODE_FOUND ? match.function->name : answer == CODE_NONE ? "none" : "uncertain";
+}
+
+/* Functions are named by numbers. */
+static void define(struct fixture *fixture, uint64_t address, uint64_t number)
+{
+    model_define(&fixture->model, address, 2 * number);
+}
+
+static void count_collection(struct fixture *fixture)
+{
+    ++*model_variable(&fixture->model, VARIABLE_COLLECTION_COUNT);
+    ++*model_word(&fixture->model, FLAT_GENERATIONS + GENERATION_COLLECTIONS_OFFSET);
+}
+
+TEST(a_function_has_its_source_and_bytes_in_each_version)
+{
+    for (const struct sbcl_version *version = sbcl_versions; version->name; version++) {
+        FIXTURE fixture;
+        fixture_init(&fixture, version);
+        struct code_source *source = fixture.source;
+        struct code_match match;
+        CHECK_EQUAL(source->methods->find(source, MODEL_CORE_TEXT + MODEL_BODY, ANY_TIME, &match),
+                    CODE_FOUND);
+        const struct code_function *function = match.function;
+        CHECK_TEXT(function->name, "COMMON-LISP:LISP-IMPLEMENTATION-VERSION");
+        CHECK_TEXT(function->file, "/model[1].lisp");
+        CHECK_EQUAL(function->place.toplevel, 501);
+        CHECK_EQUAL(function->place_count, 1);
+        CHECK_EQUAL(function->places[0].place.form, 3);
+        CHECK_EQUAL(function->bytes[MODEL_CORE_TEXT + MODEL_BODY - match.start],
+                    WIDETAG_SIMPLE_FUN);
+        CHECK_EQUAL(match.until, FOREVER);
+        CHECK_TEXT(source->implementation, "SBCL 0.0.1");
+        CHECK_TEXT(source->methods->thread_name(source, MODEL_THREAD_ID), "model thread");
+    }
+}
+
+TEST(a_successor_at_the_same_address_does_not_get_the_sample)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    define(&fixture, MODEL_TEXT, 1);
+    uint64_t time = clock_now();
+    count_collection(&fixture);
+    define(&fixture, MODEL_TEXT, 2);
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, time), "uncertain");
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, clock_now()), "2");
+}
+
+TEST(immobile_code_older_than_the_sample_is_named_after_any_collections)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    define(&fixture, MODEL_TEXT, 1);
+    refresh(&fixture);
+    uint64_t time = clock_now();
+    count_collection(&fixture);
+    count_collection(&fixture);
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, time), "1");
+}
+
+TEST(code_that_has_died_keeps_the_samples_from_before)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    define(&fixture, MODEL_TEXT, 1);
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, clock_now()), "1");
+    uint64_t time = clock_now();
+    count_collection(&fixture);
+    model_erase(&fixture.model, MODEL_TEXT);
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, time), "1");
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, clock_now()), "none");
+}
+
+TEST(a_young_collection_casts_doubt_only_on_young_code)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    uint64_t young = fixture.model.dynamic_space, old = young + MODEL_PAGE_BYTES;
+    model_set_page(&fixture.model, 0, 0, 1);
+    model_set_page(&fixture.model, 1, 2, 1);
+    define(&fixture, young, 1);
+    define(&fixture, old, 2);
+    uint64_t time = clock_now();
+    count_collection(&fixture);
+    CHECK_TEXT(name_at(&fixture, young, time), "uncertain");
+    CHECK_TEXT(name_at(&fixture, old, time), "2");
+}
+
+TEST(old_code_that_was_seen_before_is_known_during_a_later_collection)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    uint64_t old = fixture.model.dynamic_space;
+    model_set_page(&fixture.model, 0, 2, 1);
+    define(&fixture, old, 1);
+    CHECK_TEXT(name_at(&fixture, old, clock_now()), "1");
+    count_collection(&fixture);
+    refresh(&fixture);
+    count_collection(&fixture);
+    *model_variable(&fixture.model, VARIABLE_IS_COLLECTING) = true;
+    refresh(&fixture);
+    CHECK_TEXT(name_at(&fixture, old, clock_now()), "1");
+}
+
+TEST(during_a_collection_samples_wait_and_only_the_core_is_read)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    define(&fixture, MODEL_TEXT, 1);
+    uint64_t time = clock_now();
+    count_collection(&fixture);
+    *model_variable(&fixture.model, VARIABLE_IS_COLLECTING) = true;
+    refresh(&fixture);
+    CHECK(fixture.source->methods->horizon(fixture.source) < time);
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, time), "uncertain");
+    CHECK_TEXT(name_at(&fixture, MODEL_CORE_TEXT, time), "COMMON-LISP:LISP-IMPLEMENTATION-VERSION");
+    *model_variable(&fixture.model, VARIABLE_IS_COLLECTING) = false;
+    refresh(&fixture);
+    CHECK_EQUAL(fixture.source->methods->horizon(fixture.source), FOREVER);
+}
+
+TEST(nothing_is_read_once_the_core_is_being_saved)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    *model_variable(&fixture.model, VARIABLE_IS_SAVING) = 1;
+    CHECK_TEXT(name_at(&fixture, MODEL_CORE_TEXT, clock_now()), "uncertain");
+}
+
+TEST(a_circular_name_is_not_given)
+{
+    FIXTURE fixture;
+    fixture_init(&fixture, sbcl_versions);
+    lisp_object circle = fixture.model.next_object | LOWTAG_LIST;
+    model_define(&fixture.model, MODEL_TEXT, model_cons(&fixture.model, 2, circle));
+    CHECK_TEXT(name_at(&fixture, MODEL_TEXT, clock_now()), "uncertain");
+}
+
+TEST(an_image_that_is_still_loading_is_read_later)
+{
+    FIXTURE fixture;
+    model_init(&fixture.model, sbcl_versions, OBJECT_BYTES);
+    uint64_t *variable = model_variable(&fixture.model, VARIABLE_PACKAGES), packages = *variable;
+    *variable = 0;
+    fixture_open(&fixture);
+    CHECK_TEXT(name_at(&fixture, MODEL_CORE_TEXT, clock_now()), "none");
+    *variable = packages;
+    CHECK(fixture.source->methods->refresh(fixture.source));
+    CHECK_TEXT(name_at(&fixture, MODEL_CORE_TEXT, clock_now()),
+               "COMMON-LISP:LISP-IMPLEMENTATION-VERSION");
+    CHECK(!fixture.source->warning);
+}
+
+TEST(a_layout_that_does_not_check_out_gives_the_remedy)
+{
+    struct sbcl_version unknown = sbcl_versions[0];
+    unknown.debug_info_word++;
+    FIXTURE fixture;
+    fixture_init(&fixture, &unknown);
+    for (uint64_t end = clock_now() + 60 * SECOND; !fixture.source->warning && clock_now() < end;) {
+        usleep(1000);
+        refresh(&fixture);
+    }
+    CHECK(fixture.source->warning && strstr(fixture.source->warning, "(lisp-perf:start-agent)"));
+    CHECK_TEXT(name_at(&fixture, MODEL_CORE_TEXT, clock_now()), "uncertain");
+}
+
+TEST(another_program_is_no_source)
+{
+    struct code_source *source;
+    CHECK_OK(sbcl_heap_open(getpid(), &source));
+    CHECK(!source);
+}
+
+/* A seed that the reader refuses would leave the fuzzer with nearly nothing to try. */
+TEST(each_version_has_a_seed_that_loads)
+{
+    for (const struct sbcl_version *version = sbcl_versions; version->name; version++) {
+        AUTO_FREE char *path = format_string("tests/fixtures/fuzz/sbcl_heap/%s", version->name);
+        AUTO_BUFFER struct buffer seed = {0};
+        CHECK_OK(file_read(unit_source_path(path), FLAT_SIZE, &seed));
+        struct flat_memory memory = {(const uint8_t *)seed.bytes, seed.size};
+        struct sbcl_runtime runtime = flat_runtime(&memory);
+        CLEANUP(sbcl_image_deinit) struct sbcl_image image;
+        sbcl_image_init(&image, &runtime);
+        CHECK(sbcl_image_load(&image) && image.version == version);
+    }
+}

@@ -1,0 +1,96 @@
+#include "symbols/source/lisp_source.h"
+#include "tests/unit.h"
+#include "util/buffer.h"
+#include "util/file.h"
+
+#include <string.h>
+
+#define OLD "SBCL 2.2.9.debian"
+#define NEW "SBCL 2.6.5"
+
+/* Checks the lines of forms 0, 1 and so on, a digit each, of the form read from POSITION. */
+static void check_lines(const char *implementation, const char *text, uint32_t position,
+                        const char *expected)
+{
+    AUTO_CLOSE int descriptor = unit_file(text, strlen(text));
+    AUTO_FREE char *path = format_string("/proc/self/fd/%d", descriptor);
+    struct lisp_sources *sources = lisp_sources_create();
+    AUTO_BUFFER struct buffer lines = {0};
+    for (uint32_t form = 0; expected[form]; form++) {
+        struct source_place place = {.toplevel = position + 1, .form = form};
+        buffer_printf(&lines, "%u", lisp_sources_line(sources, path, place, implementation));
+    }
+    lisp_sources_destroy(sources);
+    CHECK_TEXT(buffer_text(&lines), expected);
+}
+
+TEST(a_form_starts_after_blanks_comments_and_forms_that_are_left_out)
+{
+    check_lines(NULL, "(a)\n; (b)\n#| (c) #| |#\n |#\r\n(d)", 3, "5");
+    check_lines(NULL, "\xef\xbb\xbf#!/usr/bin/sbcl --script\n(a)", 0, "2");
+    check_lines(OLD, "#+(or) (a) #+#:off (a)\n#+ccl (b)\n#-(and sbcl (not ecl)) (c)\n#+sbcl\n(d)",
+                0, "5");
+}
+
+TEST(lists_are_numbered_depth_first)
+{
+    check_lines(OLD, "(defun f ()\n (a\n (b))\n #'c\n ( )\n (d))", 0, "123461");
+}
+
+TEST(parentheses_in_atoms_and_literals_are_no_lists)
+{
+    check_lines(NEW, "(a \"(\\\"(\" #\\( #\\; |(| b\\(\n #((x)) #s(y (z)) #2a((1)) #p\"(\"\n (b))",
+                0, "131");
+}
+
+TEST(versions_differ_on_quoted_lists_and_commas)
+{
+    const char *quoted = "(a\n '(b)\n (c))", *comma = "(a\n `(b\n ,c)\n (d))";
+    check_lines(OLD, quoted, 0, "1231");
+    check_lines(NEW, quoted, 0, "1223");
+    check_lines("SBCL 2.4.0", quoted, 0, "1211");
+    check_lines(OLD, comma, 0, "12241");
+    check_lines(NEW, comma, 0, "12234");
+}
+
+TEST(a_subform_in_doubt_gets_the_line_of_the_top_level_form)
+{
+    check_lines(NEW, "(a\n (b)\n #.(c)\n (d))", 0, "1211");
+    check_lines(NEW, "(a\n #+custom (b)\n (c))", 0, "111");
+    check_lines(NEW, "(a\n #+custom b\n (c))", 0, "131");
+    check_lines(NEW, "(a\n #?\"b\"\n (c))", 0, "11");
+    check_lines(NEW, "(a .\n (b)\n)", 0, "11");
+}
+
+TEST(there_is_no_line_where_the_top_level_form_is_in_doubt)
+{
+    check_lines(NEW, "#+custom (a)\n(b)", 0, "0");
+    check_lines(NEW, "(edited\n (since))", 7, "0");
+    check_lines(NEW, "(a)", 100, "0");
+    check_lines(NEW, "", 0, "0");
+}
+
+TEST(top_level_forms_are_counted_until_one_may_or_may_not_be_there)
+{
+    const char *text = "(a #+custom b)\n\"c\" #+ccl (d)\n#+sbcl (e\n (f))\n#+custom (g)\n(h)";
+    uint32_t first = TOPLEVEL_BY_NUMBER - 1; /* check_lines adds 1 */
+    check_lines(OLD, text, first, "1");
+    check_lines(OLD, text, first + 2, "34");
+    check_lines(OLD, text, first + 3, "0");
+}
+
+TEST(deep_nesting_does_not_exhaust_the_stack)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    for (int i = 0; i < 500000; i++)
+        buffer_append_text(&text, "('");
+    check_lines(NEW, buffer_text(&text), 0, "11");
+}
+
+TEST(a_stated_line_needs_no_file)
+{
+    struct lisp_sources *sources = lisp_sources_create();
+    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.line = 7}, NULL), 7);
+    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.toplevel = 1}, NULL), 0);
+    lisp_sources_destroy(sources);
+}
