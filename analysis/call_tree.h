@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "profile/amount.h"
+#include "analysis/format_options.h"
 
 /*
  * What nodes are merged by: a function; with `foreign_address`, a function at an address; with

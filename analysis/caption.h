@@ -1,7 +1,7 @@
 /* What a frame or a thread is called in an output. The text is valid UTF-8, and is not escaped. */
 #pragma once
 
-#include "report/format.h"
+#include "analysis/format_options.h"
 #include "util/buffer.h"
 
 /* Appends the function's name; with `foreign_address`, also " 0xADDRESS" if the frame has one. */

@@ -36,7 +36,8 @@ struct quantity event_quantity(enum weight_unit unit, uint64_t weight)
     return quantity;
 }
 
-/* Modifiers such as ":u" depend on the recorder's privilege, and both clocks give CPU time. */
+/* Modifiers such as ":u" depend on the privilege of whoever sampled, and both clocks give CPU time.
+ */
 static char *essence_of(const char *name)
 {
     if (text_starts_with(name, "task-clock"))

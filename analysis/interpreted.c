@@ -2,14 +2,6 @@
 
 #include "analysis/lisp_name.h"
 
-bool interpreted_frames_exist(const struct profile *profile)
-{
-    vector_each (frame, &profile->frames)
-        if (frame->is_interpreted)
-            return true;
-    return false;
-}
-
 /* Returns, for each stack, the interpreted function that its samples count for, or NO_INDEX. */
 static uint32_t *owners_of_stacks(const struct profile *profile)
 {
@@ -30,7 +22,7 @@ static uint32_t *owners_of_stacks(const struct profile *profile)
 
 uint32_t interpreted_hottest(const struct profile *profile, struct amount *amount)
 {
-    if (!interpreted_frames_exist(profile))
+    if (!profile_is_interpreted(profile))
         return NO_INDEX;
     AUTO_FREE uint32_t *owners = owners_of_stacks(profile);
     AUTO_FREE struct amount *amounts = allocate(profile->functions.count, sizeof *amounts);

@@ -3,8 +3,6 @@
 
 #include "profile/amount.h"
 
-bool interpreted_frames_exist(const struct profile *profile);
-
 /*
  * Returns the function with most samples, and sets *AMOUNT; or NO_INDEX if nothing is interpreted.
  * Foreign code and the Lisp system count for the interpreted function that calls them.

@@ -1,7 +1,7 @@
 /* How an export names a profile and its numbers, also where the input left something unsaid. */
 #pragma once
 
-#include "report/format.h"
+#include "analysis/format_options.h"
 #include "util/buffer.h"
 
 /* The event that the tallies are of. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "report/format.h"
+#include "analysis/format_options.h"
 
 /* Where the samples go whose outermost frame is too small to show. */
 #define NAME_OTHER "[other]"

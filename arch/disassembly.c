@@ -33,7 +33,7 @@ enum {
 struct decoder {
     struct capstone capstone;
     csh handle;
-    const struct code *code;
+    const struct machine_code *code;
     bool *starts;
     bool has_traps;
 };
@@ -78,7 +78,7 @@ static struct instruction trap_data_at(const struct decoder *decoder, uint32_t o
  * An SBCL function starts with a few words of data, of which the last points at the function.
  * Returns their size, or 0.
  */
-static uint32_t function_header_size(const struct code *code)
+static uint32_t function_header_size(const struct machine_code *code)
 {
     static const uint8_t x86_entry[] = {0x8f, 0x45, 0x08}; /* pop [rbp + 8] */
     struct cursor cursor = cursor_over(code->bytes, code->size, false);
@@ -121,23 +121,21 @@ static bool decode_at(const struct decoder *decoder, uint32_t offset, struct ins
     return true;
 }
 
-struct error *disassemble(const struct profile *profile, const struct code *code, bool *starts,
+struct error *disassemble(const struct machine_code *code, bool *starts,
                           instruction_vector *instructions)
 {
-    bool is_x86 = profile->machine == MACHINE_X86_64;
+    bool is_x86 = code->machine == MACHINE_X86_64;
     struct decoder decoder = {.code = code, .starts = starts};
     if (!load_capstone(&decoder.capstone))
         return error_create(ERROR_UNSUPPORTED,
                             "cannot load capstone; install it (Debian: libcapstone%d)",
                             CS_API_MAJOR);
-    if (profile->machine == MACHINE_OTHER ||
+    if (code->machine == MACHINE_OTHER ||
         decoder.capstone.open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
                               is_x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder.handle) != CS_ERR_OK)
         return error_create(ERROR_UNSUPPORTED, "only x86-64 and aarch64 can be disassembled");
-    const struct function *function = &profile->functions.items[code->function];
-    bool is_lisp = function->kind != FUNCTION_FOREIGN && !function->module[0];
-    uint32_t header = is_lisp ? function_header_size(code) : 0;
-    decoder.has_traps = is_x86 && is_lisp;
+    uint32_t header = code->is_lisp ? function_header_size(code) : 0;
+    decoder.has_traps = is_x86 && code->is_lisp;
     bool follows_trap = false;
     for (uint32_t offset = 0; offset < code->size; offset += vector_last(instructions)->size) {
         struct instruction next;
@@ -155,10 +153,10 @@ struct error *disassemble(const struct profile *profile, const struct code *code
     return NULL;
 }
 #else
-struct error *disassemble(const struct profile *profile, const struct code *code, bool *starts,
+struct error *disassemble(const struct machine_code *code, bool *starts,
                           instruction_vector *instructions)
 {
-    (void)profile, (void)code, (void)starts, (void)instructions;
+    (void)code, (void)starts, (void)instructions;
     return error_create(ERROR_UNSUPPORTED, "lisp-perf was built without capstone; install it "
                                            "(Debian: libcapstone-dev) and build again");
 }

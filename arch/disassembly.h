@@ -1,8 +1,17 @@
 /* Machine code as text, by capstone. */
 #pragma once
 
-#include "profile/profile.h"
 #include "util/error.h"
+#include "util/machine.h"
+#include "util/vector.h"
+
+struct machine_code {
+    enum machine machine;
+    uint64_t address;
+    const uint8_t *bytes;
+    uint32_t size;
+    bool is_lisp;
+};
 
 struct instruction {
     uint32_t offset, size;
@@ -18,5 +27,5 @@ typedef VECTOR(struct instruction) instruction_vector;
  * cannot be decoded or would run over such a start is given as bytes. Fails only as
  * ERROR_UNSUPPORTED.
  */
-MUST_CHECK struct error *disassemble(const struct profile *profile, const struct code *code,
-                                     bool *starts, instruction_vector *instructions);
+MUST_CHECK struct error *disassemble(const struct machine_code *code, bool *starts,
+                                     instruction_vector *instructions);

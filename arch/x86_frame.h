@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "util/machine.h"
+#include "arch/registers.h"
 
 /* Machine code around an address. */
 struct code_view {

@@ -2,9 +2,9 @@
 #include "cli/fleet/continuous.h"
 #include "cli/message.h"
 #include "cli/output.h"
+#include "cli/sampling.h"
 #include "cli/signals.h"
 #include "cli/target.h"
-#include "record/recorder.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -42,7 +42,7 @@ static enum order read_order(struct buffer *line)
     return strcmp(word, "abort") == 0 ? ORDER_ABORT : ORDER_NONE;
 }
 
-static enum order record(struct recorder *recorder, bool is_controlled, bool is_quiet)
+static enum order sample_until_told(struct recorder *recorder, bool is_controlled, bool is_quiet)
 {
     AUTO_BUFFER struct buffer line = {0};
     enum order order = ORDER_NONE;
@@ -65,19 +65,20 @@ static struct error *attach(const struct arguments *arguments)
     bool is_controlled = arguments_have(arguments, "control");
     if (is_controlled)
         setsid();
-    struct recorder_target target = {0};
-    TRY(recorder_check(arguments));
-    TRY(target_parse(arguments->operands[0], &target.pid));
-    target.is_endless = continuous_is_wanted(arguments);
-    if (target.is_endless)
-        return continuous_record(arguments, &target);
+    struct recorder_options options;
+    TRY(sampling_parse(arguments, &options));
+    TRY(target_parse(arguments->operands[0], &options.pid));
+    options.is_endless = continuous_is_wanted(arguments);
+    if (options.is_endless)
+        return continuous_profile(arguments, &options);
     AUTO_OUTPUTS struct outputs *outputs = NULL;
     TRY(outputs_create(arguments, &outputs));
     signals_catch_stop();
     AUTO_RECORDER struct recorder *recorder = NULL;
-    TRY(recorder_create(arguments, &target, &recorder));
+    TRY(recorder_create(&options, &recorder));
 
-    if (record(recorder, is_controlled, arguments_have(arguments, "quiet")) == ORDER_ABORT)
+    if (sample_until_told(recorder, is_controlled, arguments_have(arguments, "quiet")) ==
+        ORDER_ABORT)
         return NULL;
     recorder_stop(recorder);
     AUTO_PROFILE struct profile *profile = recorder_take_profile(recorder);
@@ -98,7 +99,7 @@ const struct command command_attach = {
         "Ctrl-C is pressed or the process ends. The process is never stopped.\n\n"
         "SBCL's names are read from its heap. Any Lisp that has called (lisp-perf:start-agent) has "
         "names too.",
-    .groups = {&record_options, &output_options, &filter_options, &attach_options,
+    .groups = {&sampling_options, &output_options, &filter_options, &attach_options,
                &continuous_options},
     .fewest_operands = 1,
     .most_operands = 1,

@@ -3,7 +3,7 @@
 #include "cli/launch/child.h"
 #include "cli/message.h"
 #include "cli/output.h"
-#include "record/recorder.h"
+#include "cli/sampling.h"
 #include "symbols/jit/code_files.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ static void remove_agent_files(const struct recorder *recorder, pid_t child)
 }
 
 /* Returns the profile, or NULL if the command could not be run. */
-static struct profile *record(struct recorder *recorder, struct child *child)
+static struct profile *sample_child(struct recorder *recorder, struct child *child)
 {
     if (!child_release(child))
         return NULL;
@@ -49,16 +49,19 @@ static struct profile *record(struct recorder *recorder, struct child *child)
     return profile;
 }
 
-static struct error *profile_child(const struct arguments *arguments, const struct launch *launch,
+static struct error *profile_child(const struct arguments *arguments,
+                                   struct recorder_options *options, const struct launch *launch,
                                    const struct outputs *outputs, struct child *child)
 {
     AUTO_RECORDER struct recorder *recorder = NULL;
-    struct recorder_target target = {child->pid, true, launch_has_agent(launch)};
-    TRY(recorder_create(arguments, &target, &recorder));
-    AUTO_PROFILE struct profile *profile = record(recorder, child);
+    options->pid = child->pid;
+    options->command = arguments->operands;
+    options->has_agent = launch_has_agent(launch);
+    TRY(recorder_create(options, &recorder));
+    AUTO_PROFILE struct profile *profile = sample_child(recorder, child);
     if (!profile)
         return NULL;
-    if (target.has_agent && !arguments_have(arguments, "keep-files"))
+    if (options->has_agent && !arguments_have(arguments, "keep-files"))
         remove_agent_files(recorder, child->pid);
     if (launch_obstacle(launch))
         profile_note(profile, "%s", launch_obstacle(launch));
@@ -85,7 +88,8 @@ static int run(const struct arguments *arguments)
 {
     bool is_allocation = allocation_is_wanted(arguments);
     AUTO_OUTPUTS struct outputs *outputs = NULL;
-    struct error *error = is_allocation ? NULL : recorder_check(arguments);
+    struct recorder_options options = {0};
+    struct error *error = is_allocation ? NULL : sampling_parse(arguments, &options);
     if (error || (error = outputs_create(arguments, &outputs)))
         return failure(error);
     AUTO_ALLOCATION struct allocation allocation = {0};
@@ -102,7 +106,7 @@ static int run(const struct arguments *arguments)
     error = child_create(&child, launch);
     if (!error)
         error = is_allocation ? await_allocation(arguments, &allocation, outputs, &child)
-                              : profile_child(arguments, launch, outputs, &child);
+                              : profile_child(arguments, &options, launch, outputs, &child);
     child_deinit(&child);
     allocation_deinit(&allocation);
     return error ? failure(error) : child_pass_on_status(&child);
@@ -121,7 +125,7 @@ const struct command command_run = {
         "125; "
         "126 means that COMMAND cannot be run, and 127 that it was not found. On SIGTERM or SIGHUP "
         "the profile so far is written, and the command goes on.",
-    .groups = {&record_options, &output_options, &filter_options, &agent_options, &run_options},
+    .groups = {&sampling_options, &output_options, &filter_options, &agent_options, &run_options},
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
     .takes_command = true,

@@ -1,12 +1,12 @@
 /* lisp-perf top: a live table of the functions of a running process. */
 #include "cli/message.h"
 #include "cli/output.h"
+#include "cli/sampling.h"
 #include "cli/signals.h"
 #include "cli/target.h"
 #include "cli/top/screen.h"
 #include "cli/top/terminal.h"
 #include "config.h"
-#include "record/recorder.h"
 #include "report/summary.h"
 #include "util/clock.h"
 
@@ -165,16 +165,16 @@ static struct error *conclude(struct top *top)
 
 static struct error *run_top(const struct arguments *arguments)
 {
-    struct recorder_target target = {0};
-    TRY(recorder_check(arguments));
-    TRY(target_parse(arguments->operands[0], &target.pid));
+    struct recorder_options options;
+    TRY(sampling_parse(arguments, &options));
+    TRY(target_parse(arguments->operands[0], &options.pid));
     TRY(terminal_check());
     CLEANUP(top_deinit) struct top top = {arguments};
     if (arguments_have(arguments, "output") || arguments_have(arguments, "format"))
         TRY(outputs_create(arguments, &top.outputs));
     top.saves_at_end = top.outputs;
     signals_catch_stop();
-    TRY(recorder_create(arguments, &target, &top.recorder));
+    TRY(recorder_create(&options, &top.recorder));
     TRY(terminal_open());
     watch(&top);
     terminal_leave();
@@ -209,7 +209,7 @@ const struct command command_top = {
         "thread's functions, and a those of all. l switches between the latest interval and the "
         "sum, and r resets the sum. p pauses. w saves the sum, to profile.html unless -o is given; "
         "with -o or -f it is also saved at the end. q quits.",
-    .groups = {&record_options, &top_options, &output_options},
+    .groups = {&sampling_options, &top_options, &output_options},
     .fewest_operands = 1,
     .most_operands = 1,
     .main = top_main,

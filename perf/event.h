@@ -1,8 +1,8 @@
 /* What a source of samples tells the pipeline, in order of time. Live runs and files agree here. */
 #pragma once
 
+#include "arch/processor.h"
 #include "util/error.h"
-#include "util/machine.h"
 
 /* The most addresses that one callchain can hold, since a record is below 64 KiB. */
 enum { MAX_CALLCHAIN = 8192 };

@@ -402,15 +402,3 @@ struct error *record_decode(struct record_decoder *decoder, const void *bytes, s
     }
     return sink->accept(sink->context, &event);
 }
-
-uint64_t record_register_mask(enum machine machine)
-{
-    switch (machine) {
-    case MACHINE_X86_64:
-        return 0xff01ff; /* rax to rip, and r8 to r15 */
-    case MACHINE_AARCH64:
-        return (UINT64_C(1) << 33) - 1; /* x0 to x30, sp and pc */
-    default:
-        return 0;
-    }
-}

@@ -49,6 +49,3 @@ size_t record_copy(const struct record_decoder *decoder, const void *bytes, size
  */
 MUST_CHECK struct error *record_decode(struct record_decoder *decoder, const void *bytes,
                                        size_t size, const struct event_sink *sink);
-
-/* The value of `sample_regs_user` that asks for every register of MACHINE that we can use. */
-uint64_t record_register_mask(enum machine machine);

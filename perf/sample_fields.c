@@ -106,19 +106,6 @@ bool sample_fields_read(const struct perf_event_attr *attr, const struct cursor 
     return !rest.failed;
 }
 
-enum { UNUSED = -1, PROGRAM_COUNTER = -2 };
-
-/* From perf's number for a register to DWARF's. */
-static int register_number(enum machine machine, unsigned index)
-{
-    static const int x86_64[] = {0, 3, 2, 1, 4, 5, 6, 7, PROGRAM_COUNTER};
-    if (machine == MACHINE_AARCH64)
-        return index < 32 ? (int)index : index == 32 ? PROGRAM_COUNTER : UNUSED;
-    if (index < COUNT_OF(x86_64))
-        return x86_64[index];
-    return index >= 16 && index < 24 ? (int)index - 8 : UNUSED;
-}
-
 /* Returns whether the program counter is among them. */
 static bool convert_registers(struct cursor values, uint64_t mask, enum machine machine,
                               struct registers *registers)
@@ -127,11 +114,11 @@ static bool convert_registers(struct cursor values, uint64_t mask, enum machine 
     registers->known = 0;
     for (; mask; mask &= mask - 1) {
         uint64_t value = cursor_u64(&values);
-        int number = register_number(machine, __builtin_ctzll(mask));
-        if (number == PROGRAM_COUNTER) {
+        int number = processor_of(machine)->register_number(__builtin_ctzll(mask));
+        if (number == REGISTER_PC) {
             registers->pc = value;
             has_counter = true;
-        } else if (number != UNUSED) {
+        } else if (number != REGISTER_UNUSED) {
             registers_set(registers, number, value);
         }
     }
@@ -235,7 +222,7 @@ void sample_fields_interpret(const struct sample_fields *fields, const struct pe
         convert_registers(sample_fields_open(fields, fields->registers), attr->sample_regs_user,
                           machine, registers)) {
         sample->registers = registers;
-        unsigned pointer = machine_stack_pointer(machine);
+        unsigned pointer = processor_of(machine)->stack_pointer;
         if (registers_have(registers, pointer))
             sample->stack = convert_stack(sample_fields_open(fields, fields->stack),
                                           registers->values[pointer], storage->stack);

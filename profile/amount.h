@@ -1,7 +1,7 @@
 /* Arithmetic on counts and weights. Sums saturate, as the profile's own do. */
 #pragma once
 
-#include "report/format.h"
+#include "profile/profile.h"
 
 static inline uint64_t amount_sum(uint64_t a, uint64_t b)
 {
@@ -36,17 +36,4 @@ static inline double amount_percent(struct amount part, struct amount whole)
 static inline int amount_compare(struct amount a, struct amount b)
 {
     return a.weight != b.weight ? COMPARE(b.weight, a.weight) : COMPARE(b.count, a.count);
-}
-
-/* The one number of a format that has room for only one. */
-static inline uint64_t amount_shown(struct amount amount, const struct format_options *options)
-{
-    return options->weights ? amount.weight : amount.count;
-}
-
-/* Whether --min-percent or --min-count leaves PART out. */
-static inline bool amount_is_small(struct amount part, struct amount whole,
-                                   const struct format_options *options)
-{
-    return part.count < options->min_count || amount_percent(part, whole) < options->min_percent;
 }

@@ -274,3 +274,11 @@ struct amount profile_total(const struct profile *profile)
     }
     return total;
 }
+
+bool profile_is_interpreted(const struct profile *profile)
+{
+    vector_each (frame, &profile->frames)
+        if (frame->is_interpreted)
+            return true;
+    return false;
+}

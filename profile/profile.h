@@ -163,6 +163,8 @@ struct amount {
 };
 
 struct amount profile_total(const struct profile *profile);
+/* Whether any frame runs as bytecode. */
+bool profile_is_interpreted(const struct profile *profile);
 
 static inline uint32_t profile_stack_function(const struct profile *profile, uint32_t stack)
 {

@@ -1,4 +1,4 @@
-/* Our own JSON format, described in docs/saved-profiles.md. It also defines format_json. */
+/* Our own JSON format, described in docs/saved-profiles.md. */
 #pragma once
 
 #include "profile/profile.h"

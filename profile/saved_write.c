@@ -1,7 +1,5 @@
-#include "analysis/interpreted.h"
 #include "profile/saved.h"
 #include "profile/saved_words.h"
-#include "report/format.h"
 #include "util/json_text.h"
 
 #include <inttypes.h>
@@ -162,7 +160,7 @@ static void write_frames(const struct profile *profile, FILE *out)
     WRITE_COLUMN("line", &profile->frames, row->line, out);
     WRITE_CELLS(",\n \"address\"", &profile->frames, write_address(row->address, out), out);
     WRITE_COLUMN("inlined", &profile->frames, row->is_inlined, out);
-    if (interpreted_frames_exist(profile))
+    if (profile_is_interpreted(profile))
         WRITE_COLUMN("interpreted", &profile->frames, row->is_interpreted, out);
     fputc('}', out);
 }
@@ -210,18 +208,3 @@ void saved_write(const struct profile *profile, FILE *out)
         write_spans(profile, out);
     fputs("}\n", out);
 }
-
-static struct error *write_json(const struct profile *profile, const struct format_options *options,
-                                FILE *out)
-{
-    (void)options;
-    saved_write(profile, out);
-    return NULL;
-}
-
-const struct format format_json = {
-    .name = "json",
-    .endings = {".json"},
-    .summary = "the whole profile, to report on later",
-    .write = write_json,
-};

@@ -22,7 +22,8 @@ struct chain_cache {
 
 /*
  * Returns the placement of SAMPLE's callchain, for the caller to fill in if it is new. It lives
- * until the next call. GENERATION is from image_generation. SAMPLE has no copy of the stack.
+ * until the next call. GENERATION is from known_process_generation. SAMPLE has no copy of the
+ * stack.
  */
 struct placement *chain_cache_get(struct chain_cache *cache, uint64_t generation,
                                   const struct sample *sample);

@@ -90,7 +90,7 @@ struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
 
 /* A Lisp may name a thread late, so ask again now and then. */
 static uint32_t profile_thread_of(struct pipeline *pipeline, struct known_thread *thread,
-                                  struct image *image)
+                                  struct known_process *process)
 {
     struct profile *tables = pipeline->raw.tables;
     if (thread->index == NO_INDEX) {
@@ -98,8 +98,8 @@ static uint32_t profile_thread_of(struct pipeline *pipeline, struct known_thread
         thread->samples = 0;
     }
     thread->samples++;
-    if (image && !(thread->samples & (thread->samples - 1))) {
-        struct process_names *names = image_names(image);
+    if (process && !(thread->samples & (thread->samples - 1))) {
+        struct process_names *names = known_process_names(process);
         profile_thread(tables, thread->pid, thread->tid, process_names_thread(names, thread->tid));
         if (!*tables->implementation)
             tables->implementation = profile_string(tables, process_names_implementation(names));
@@ -107,11 +107,12 @@ static uint32_t profile_thread_of(struct pipeline *pipeline, struct known_thread
     return thread->index;
 }
 
-static void unwind_sample(struct pipeline *pipeline, const struct event *event, struct image *image)
+static void unwind_sample(struct pipeline *pipeline, const struct event *event,
+                          struct known_process *process)
 {
     const struct sample *sample = &event->sample;
     struct unwind_input input = {
-        .image = image,
+        .process = process,
         .time = event->time,
         .machine = pipeline->options.machine,
         .registers = sample->is_in_guest ? NULL : sample->registers,
@@ -139,9 +140,9 @@ static bool has_landmark(const struct unwound *unwound, enum landmark landmark)
 
 /* Its stack is NO_INDEX if the sample is not of the user's program. */
 static struct placement place_anew(struct pipeline *pipeline, const struct event *event,
-                                   struct image *image)
+                                   struct known_process *process)
 {
-    unwind_sample(pipeline, event, image);
+    unwind_sample(pipeline, event, process);
     if (event->sample.is_asleep && has_landmark(&pipeline->unwound, LANDMARK_HELPER))
         return (struct placement){NO_INDEX};
     if (pipeline->awaited_pid && has_landmark(&pipeline->unwound, LANDMARK_INIT_FILE) &&
@@ -153,14 +154,14 @@ static struct placement place_anew(struct pipeline *pipeline, const struct event
 }
 
 static struct placement place_sample(struct pipeline *pipeline, const struct event *event,
-                                     struct image *image)
+                                     struct known_process *process)
 {
     if (pipeline->options.symbols.is_live || event->sample.stack.size)
-        return place_anew(pipeline, event, image);
+        return place_anew(pipeline, event, process);
     struct placement *placement = chain_cache_get(
-        &pipeline->raw.chains, image_generation(image, event->time), &event->sample);
+        &pipeline->raw.chains, known_process_generation(process, event->time), &event->sample);
     if (placement->stack == NO_INDEX)
-        *placement = place_anew(pipeline, event, image);
+        *placement = place_anew(pipeline, event, process);
     return *placement;
 }
 
@@ -186,11 +187,11 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
     if (!count || event->time < pipeline->agent_started)
         return 0;
 
-    struct image *image = symbolizer_image(pipeline->symbolizer, event->pid);
-    struct placement placement = place_sample(pipeline, event, image);
+    struct known_process *process = symbolizer_process(pipeline->symbolizer, event->pid);
+    struct placement placement = place_sample(pipeline, event, process);
     if (placement.stack == NO_INDEX)
         return 0;
-    raw_profile_add(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, image),
+    raw_profile_add(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, process),
                     placement, (struct amount){count, count * sample->period});
     return count;
 }
@@ -270,8 +271,8 @@ static void accept_exit(struct pipeline *pipeline, const struct event *event)
  */
 static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
 {
-    struct image *image = symbolizer_image(pipeline->symbolizer, pid);
-    pipeline->agent_started = process_names_agent_started(image_names(image));
+    struct known_process *process = symbolizer_process(pipeline->symbolizer, pid);
+    pipeline->agent_started = process_names_agent_started(known_process_names(process));
     if (pipeline->agent_started) {
         pipeline->awaited_pid = 0;
         pipeline->progress = (struct pipeline_progress){0};

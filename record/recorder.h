@@ -1,31 +1,31 @@
-/* A live recording: joins the sampler to the pipeline, and keeps to the RECORD options. */
+/* Profiles a live process: joins the sampler to the pipeline, and decides when samples are ripe. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "perf/live/counter.h"
 #include "profile/profile.h"
 
 #include <sys/types.h>
 
-/* -F, -e, --delay and --duration. A command may also have --max-samples and --journal. */
-extern const struct option_group record_options;
-
-struct recorder_target {
+struct recorder_options {
     pid_t pid;
-    bool is_launched; /* it is our child, and waits to exec; otherwise it is already running */
-    bool has_agent;   /* it was launched so as to load our agent */
-    bool is_endless;  /* it may be recorded for weeks, so memory matters more than detail */
+    char *const *command; /* if PID is our child, the words that it waits to exec; else NULL */
+    bool has_agent;       /* it was launched so as to load our agent */
+    bool is_endless;      /* it may be profiled for weeks, so memory matters more than detail */
+    const char *journal;  /* where it keeps its journal, if not in /tmp; or NULL */
+
+    struct counter counter;
+    bool is_wall; /* the counter is a clock, and time asleep counts too */
+    uint32_t frequency;
+    uint64_t delay, duration; /* nanoseconds; a duration of 0 has no end */
+    uint64_t max_samples;     /* 0 for no limit */
 };
 
 struct recorder;
 
 #define AUTO_RECORDER CLEANUP(recorder_destroy_indirect)
 
-/* Finds mistakes in the RECORD options without touching any process. */
-MUST_CHECK struct error *recorder_check(const struct arguments *arguments);
-
-/* Sampling starts at once, or after --delay. This raises our limits, so fork first. */
-MUST_CHECK struct error *recorder_create(const struct arguments *arguments,
-                                         const struct recorder_target *target,
+/* Sampling starts at once, or after the delay. This raises our limits, so fork first. */
+MUST_CHECK struct error *recorder_create(const struct recorder_options *options,
                                          struct recorder **recorder);
 void recorder_destroy_indirect(struct recorder **address);
 
@@ -35,7 +35,7 @@ void recorder_destroy_indirect(struct recorder **address);
  */
 bool recorder_step(struct recorder *recorder, int wake);
 
-/* Whether --duration or --max-samples has been reached, or the process has ended. */
+/* Whether the duration or the number of samples has been reached, or the process has ended. */
 bool recorder_is_done(const struct recorder *recorder);
 
 /* The samples in the profile being made. */

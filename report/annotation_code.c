@@ -84,7 +84,10 @@ static struct error *add_instructions(struct listing *listing)
         if (code->lines[i].offset < code->size)
             starts[code->lines[i].offset] = true;
     AUTO_VECTOR instruction_vector instructions = {0};
-    TRY(disassemble(listing->profile, code, starts, &instructions));
+    const struct function *function = &listing->profile->functions.items[code->function];
+    struct machine_code text = {listing->profile->machine, code->address, code->bytes, code->size,
+                                function->kind != FUNCTION_FOREIGN && !function->module[0]};
+    TRY(disassemble(&text, starts, &instructions));
     bool follows_call = false;
     vector_each (instruction, &instructions) {
         struct hit hit = hit_of_instruction(listing->hits, instruction, follows_call);

@@ -8,7 +8,7 @@
 
 #define SEARCH_INTERVAL (50 * MILLISECOND)
 
-/* Binds SOURCE to each of the image's own sources, best first. */
+/* Binds SOURCE to each of the process's own sources, best first. */
 #define EACH_SOURCE(source, names)                                                                 \
     for (struct code_source * all[] = {(names)->journal, (names)->map, (names)->heap}, **at = all, \
                               *(source);                                                           \

@@ -1,5 +1,5 @@
 /*
- * The sources of names for one program image: a process from its fork or exec to its next exec.
+ * The sources of names for one process, from its fork or exec to its next exec.
  * They are looked for when first needed, and again while the best one is missing.
  */
 #pragma once
@@ -52,7 +52,7 @@ const char *process_names_thread(struct process_names *names, int32_t tid);
 const char *process_names_implementation(const struct process_names *names);
 /* What runs the process's bytecode; or NULL. */
 const struct interpreter *process_names_interpreter(const struct process_names *names);
-/* When our agent had finished starting in this image; 0 if it has not. */
+/* When our agent had finished starting in this process; 0 if it has not. */
 uint64_t process_names_agent_started(const struct process_names *names);
 /* Whether any source was found. */
 bool process_names_exist(const struct process_names *names);

@@ -14,10 +14,10 @@ enum {
 struct meaning {
     const struct location *location;
     uint64_t from, until;
-    uint64_t revision; /* the last of the image's names for which it holds */
+    uint64_t revision; /* the last of the process's names for which it holds */
 };
 
-struct image {
+struct known_process {
     struct symbolizer *symbolizer;
     struct address_space space;
     struct process_names names;
@@ -34,9 +34,9 @@ struct symbolizer {
     struct module_set *modules;
     struct string_set paths;
     struct location_table locations;
-    struct word_map copies;        /* from a code_function to its bytes, read from the process */
-    struct word_map running;       /* from a PID to its image */
-    VECTOR(struct image *) images; /* a parent before its children */
+    struct word_map copies;  /* from a code_function to its bytes, read from the process */
+    struct word_map running; /* from a PID to its process */
+    VECTOR(struct known_process *) processes; /* a parent before its children */
     uint64_t generations;
 };
 
@@ -52,28 +52,28 @@ struct error *symbolizer_create(const struct symbolizer_options *options, struct
     return NULL;
 }
 
-static void forget_meanings(struct image *image)
+static void forget_meanings(struct known_process *process)
 {
-    word_map_deinit(&image->meanings);
-    vector_deinit(&image->held);
-    image->generation_until = 0;
+    word_map_deinit(&process->meanings);
+    vector_deinit(&process->held);
+    process->generation_until = 0;
 }
 
-static void destroy_image(struct image *image)
+static void destroy_process(struct known_process *process)
 {
-    forget_meanings(image);
-    address_space_deinit(&image->space);
-    process_names_deinit(&image->names);
-    free(image);
+    forget_meanings(process);
+    address_space_deinit(&process->space);
+    process_names_deinit(&process->names);
+    free(process);
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    vector_each (image, &symbolizer->images)
-        destroy_image(*image);
-    vector_deinit(&symbolizer->images);
+    vector_each (process, &symbolizer->processes)
+        destroy_process(*process);
+    vector_deinit(&symbolizer->processes);
     word_map_deinit(&symbolizer->running);
     word_map_deinit(&symbolizer->copies);
     location_table_deinit(&symbolizer->locations);
@@ -87,46 +87,46 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
 {
-    struct image *image = word_map_pointer(&symbolizer->running, (uint64_t)pid);
-    if (!image)
+    struct known_process *process = word_map_pointer(&symbolizer->running, (uint64_t)pid);
+    if (!process)
         return;
-    image->names.has_ended = true;
-    forget_meanings(image);
-    address_space_deinit(&image->space);
+    process->names.has_ended = true;
+    forget_meanings(process);
+    address_space_deinit(&process->space);
     word_map_remove(&symbolizer->running, (uint64_t)pid);
 }
 
-static struct image *begin_image(struct symbolizer *symbolizer, pid_t pid, uint64_t time)
+static struct known_process *begin_process(struct symbolizer *symbolizer, pid_t pid, uint64_t time)
 {
     symbolizer_exit(symbolizer, pid);
-    struct image *image = allocate(1, sizeof *image);
-    image->symbolizer = symbolizer;
-    image->names =
+    struct known_process *process = allocate(1, sizeof *process);
+    process->symbolizer = symbolizer;
+    process->names =
         (struct process_names){.context = &symbolizer->context, .pid = pid, .began = time};
-    vector_push(&symbolizer->images, image);
-    word_map_put(&symbolizer->running, (uint64_t)pid)->pointer = image;
-    return image;
+    vector_push(&symbolizer->processes, process);
+    word_map_put(&symbolizer->running, (uint64_t)pid)->pointer = process;
+    return process;
 }
 
-struct image *symbolizer_image(struct symbolizer *symbolizer, pid_t pid)
+struct known_process *symbolizer_process(struct symbolizer *symbolizer, pid_t pid)
 {
-    struct image *image = word_map_pointer(&symbolizer->running, (uint64_t)pid);
-    return image ? image : begin_image(symbolizer, pid, 0);
+    struct known_process *process = word_map_pointer(&symbolizer->running, (uint64_t)pid);
+    return process ? process : begin_process(symbolizer, pid, 0);
 }
 
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t pid, pid_t parent, uint64_t time)
 {
-    struct image *original = word_map_pointer(&symbolizer->running, (uint64_t)parent);
-    struct image *image = begin_image(symbolizer, pid, time);
+    struct known_process *original = word_map_pointer(&symbolizer->running, (uint64_t)parent);
+    struct known_process *process = begin_process(symbolizer, pid, time);
     if (original) {
-        address_space_copy(&image->space, &original->space);
-        image->names.parent = &original->names;
+        address_space_copy(&process->space, &original->space);
+        process->names.parent = &original->names;
     }
 }
 
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time)
 {
-    begin_image(symbolizer, pid, time);
+    begin_process(symbolizer, pid, time);
 }
 
 /* A Lisp's core is mapped from a file, but then holds whatever the Lisp puts there. */
@@ -141,57 +141,58 @@ static bool names_a_file(const char *path)
 
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct module_request *request)
 {
-    struct image *image = symbolizer_image(symbolizer, pid);
+    struct known_process *process = symbolizer_process(symbolizer, pid);
     struct mapping mapping = {request->start, request->start + request->size, request->offset};
     if (names_a_file(request->path))
         mapping.path = string_set_intern(&symbolizer->paths, request->path);
     if (mapping.path && code_files_is_jitdump(mapping.path)) {
-        process_names_note_jitdump(&image->names, mapping.path);
-        forget_meanings(image);
+        process_names_note_jitdump(&process->names, mapping.path);
+        forget_meanings(process);
     } else if (mapping.path) {
         struct module_request own = *request;
         own.live_pid = symbolizer->context.options.is_live ? pid : 0;
         mapping.module = module_set_open(symbolizer->modules, &own);
     }
-    if (address_space_map(&image->space, &mapping))
-        forget_meanings(image);
+    if (address_space_map(&process->space, &mapping))
+        forget_meanings(process);
 }
 
 /* Returns a copy of code from the live process, or NULL. */
-static const uint8_t *copy_code(const struct image *image, uint64_t address, size_t size)
+static const uint8_t *copy_code(const struct known_process *process, uint64_t address, size_t size)
 {
-    struct symbolizer *symbolizer = image->symbolizer;
+    struct symbolizer *symbolizer = process->symbolizer;
     if (!symbolizer->context.options.is_live || size > MAX_FUNCTION_BYTES)
         return NULL;
     AUTO_FREE uint8_t *bytes = allocate(size, 1);
-    if (process_read(image->names.pid, address, bytes, size) != size)
+    if (process_read(process->names.pid, address, bytes, size) != size)
         return NULL;
     return arena_copy(&symbolizer->locations.arena, bytes, size);
 }
 
-static const uint8_t *function_bytes(const struct image *image, const struct code_match *match)
+static const uint8_t *function_bytes(const struct known_process *process,
+                                     const struct code_match *match)
 {
     if (match->function->bytes)
         return match->function->bytes;
-    union word *copy = word_map_put(&image->symbolizer->copies, (uintptr_t)match->function);
+    union word *copy = word_map_put(&process->symbolizer->copies, (uintptr_t)match->function);
     /* Code that is known to move or die soon may be gone already. */
     if (!copy->pointer && match->until == FOREVER)
-        copy->pointer = (void *)copy_code(image, match->start, match->function->size);
+        copy->pointer = (void *)copy_code(process, match->start, match->function->size);
     return copy->pointer;
 }
 
-static void find_bytes(const struct image *image, const struct code_match *match,
+static void find_bytes(const struct known_process *process, const struct code_match *match,
                        struct location *location)
 {
     if (location->function) {
-        location->bytes = function_bytes(image, match);
+        location->bytes = function_bytes(process, match);
         location->byte_count = (uint32_t)location->function->size;
         location->byte_offset = (uint32_t)location->position;
     } else if (!location->rule && location->module) {
         location->bytes = module_code(location->module, location->position, NEARBY_BYTES);
         location->byte_count = NEARBY_BYTES;
     } else if (location->kind == LOCATION_UNNAMED && location->is_sbcl) {
-        location->bytes = copy_code(image, location->address, NEARBY_BYTES);
+        location->bytes = copy_code(process, location->address, NEARBY_BYTES);
         location->byte_count = NEARBY_BYTES;
     }
 }
@@ -213,14 +214,14 @@ static void locate_in_mapping(const struct mapping *mapping, struct location *wa
     wanted->position = position + wanted->is_return;
 }
 
-static struct meaning find_meaning(struct image *image, uint64_t address, uint64_t time,
+static struct meaning find_meaning(struct known_process *process, uint64_t address, uint64_t time,
                                    bool is_return)
 {
     struct location in_file = {.address = address, .is_return = is_return};
-    locate_in_mapping(address_space_find(&image->space, address - is_return), &in_file);
+    locate_in_mapping(address_space_find(&process->space, address - is_return), &in_file);
     struct code_match match;
     enum code_answer answer =
-        process_names_find(&image->names, address - is_return, time, in_file.module, &match);
+        process_names_find(&process->names, address - is_return, time, in_file.module, &match);
 
     struct location wanted = {.address = address, .is_return = is_return, .position = address};
     if (answer == CODE_FOUND) {
@@ -232,62 +233,62 @@ static struct meaning find_meaning(struct image *image, uint64_t address, uint64
         wanted.kind = LOCATION_UNCERTAIN;
     } else {
         wanted = in_file;
-        image->has_unnamed_code |= in_file.kind == LOCATION_UNNAMED && !is_return;
+        process->has_unnamed_code |= in_file.kind == LOCATION_UNNAMED && !is_return;
     }
 
     bool is_new;
     struct location *location =
-        location_table_intern(&image->symbolizer->locations, &wanted, &is_new);
+        location_table_intern(&process->symbolizer->locations, &wanted, &is_new);
     if (is_new && location->function)
         location->landmark = landmark_of(location->function->name);
     if (is_new && in_file.module)
         location->rule = module_frame_rule(in_file.module, in_file.position - is_return);
     if (!location->implementation) {
-        location->implementation = process_names_implementation(&image->names);
+        location->implementation = process_names_implementation(&process->names);
         location->is_sbcl =
             location->implementation && text_starts_with(location->implementation, "SBCL");
         location->is_ccl =
             location->implementation && text_starts_with(location->implementation, "Clozure");
     }
     if (!location->bytes)
-        find_bytes(image, &match, location);
+        find_bytes(process, &match, location);
     return (struct meaning){location, time, match.until,
                             answer == CODE_FOUND && match.is_permanent ? UINT64_MAX
-                                                                       : image->revision};
+                                                                       : process->revision};
 }
 
-static const struct meaning *meaning_of(struct image *image, uint64_t address, uint64_t time,
-                                        bool is_return)
+static const struct meaning *meaning_of(struct known_process *process, uint64_t address,
+                                        uint64_t time, bool is_return)
 {
     uint64_t key = address ^ (uint64_t)is_return << 63;
-    const union word *index = word_map_find(&image->meanings, key);
+    const union word *index = word_map_find(&process->meanings, key);
     if (index) {
-        struct meaning *meaning = &image->held.items[index->number];
-        if (time < meaning->from || time >= meaning->until || meaning->revision < image->revision)
-            *meaning = find_meaning(image, address, time, is_return);
+        struct meaning *meaning = &process->held.items[index->number];
+        if (time < meaning->from || time >= meaning->until || meaning->revision < process->revision)
+            *meaning = find_meaning(process, address, time, is_return);
         return meaning;
     }
-    word_map_put(&image->meanings, key)->number = image->held.count;
-    vector_push(&image->held, find_meaning(image, address, time, is_return));
-    return vector_last(&image->held);
+    word_map_put(&process->meanings, key)->number = process->held.count;
+    vector_push(&process->held, find_meaning(process, address, time, is_return));
+    return vector_last(&process->held);
 }
 
-const struct location *image_locate(struct image *image, uint64_t address, uint64_t time,
-                                    bool is_return)
+const struct location *known_process_locate(struct known_process *process, uint64_t address,
+                                            uint64_t time, bool is_return)
 {
-    const struct meaning *meaning = meaning_of(image, address, time, is_return);
-    image->generation_until = MIN(image->generation_until, meaning->until);
+    const struct meaning *meaning = meaning_of(process, address, time, is_return);
+    process->generation_until = MIN(process->generation_until, meaning->until);
     return meaning->location;
 }
 
-uint64_t image_generation(struct image *image, uint64_t time)
+uint64_t known_process_generation(struct known_process *process, uint64_t time)
 {
-    if (time < image->generation_from || time >= image->generation_until) {
-        image->generation = ++image->symbolizer->generations;
-        image->generation_until = FOREVER;
+    if (time < process->generation_from || time >= process->generation_until) {
+        process->generation = ++process->symbolizer->generations;
+        process->generation_until = FOREVER;
     }
-    image->generation_from = time;
-    return image->generation;
+    process->generation_from = time;
+    return process->generation;
 }
 
 const struct location *symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address,
@@ -309,18 +310,18 @@ const struct location_table *symbolizer_locations(const struct symbolizer *symbo
     return &symbolizer->locations;
 }
 
-struct process_names *image_names(struct image *image)
+struct process_names *known_process_names(struct known_process *process)
 {
-    return &image->names;
+    return &process->names;
 }
 
 void symbolizer_refresh(struct symbolizer *symbolizer)
 {
     word_map_each (entry, &symbolizer->running) {
-        struct image *image = entry->value.pointer;
-        if (process_names_refresh(&image->names)) {
-            image->revision++;
-            image->generation_until = 0;
+        struct known_process *process = entry->value.pointer;
+        if (process_names_refresh(&process->names)) {
+            process->revision++;
+            process->generation_until = 0;
         }
     }
 }
@@ -329,18 +330,18 @@ uint64_t symbolizer_horizon(const struct symbolizer *symbolizer)
 {
     uint64_t horizon = FOREVER;
     word_map_each (entry, &symbolizer->running) {
-        const struct image *image = entry->value.pointer;
-        uint64_t own = process_names_horizon(&image->names);
+        const struct known_process *process = entry->value.pointer;
+        uint64_t own = process_names_horizon(&process->names);
         horizon = MIN(horizon, own);
     }
     return horizon;
 }
 
-static void warn_of_image(struct symbolizer *symbolizer, const struct image *image)
+static void warn_of_process(struct symbolizer *symbolizer, const struct known_process *process)
 {
-    if (image->has_unnamed_code || process_names_exist(&image->names))
-        process_names_warn(&image->names);
-    if (!image->has_unnamed_code || process_names_exist(&image->names))
+    if (process->has_unnamed_code || process_names_exist(&process->names))
+        process_names_warn(&process->names);
+    if (!process->has_unnamed_code || process_names_exist(&process->names))
         return;
     string_set_intern(
         &symbolizer->context.warnings,
@@ -356,8 +357,8 @@ void symbolizer_warn(struct symbolizer *symbolizer, void (*tell)(void *context, 
                      void *context)
 {
     struct string_set *warnings = &symbolizer->context.warnings;
-    vector_each (image, &symbolizer->images)
-        warn_of_image(symbolizer, *image);
+    vector_each (process, &symbolizer->processes)
+        warn_of_process(symbolizer, *process);
     if (symbolizer->context.given)
         string_set_intern(warnings, symbolizer->context.given->warning);
     vector_each (location, &symbolizer->locations.locations)
@@ -369,23 +370,23 @@ void symbolizer_warn(struct symbolizer *symbolizer, void (*tell)(void *context, 
     string_set_deinit(warnings);
 }
 
-static struct image *image_of(struct process_names *names)
+static struct known_process *process_of(struct process_names *names)
 {
-    return (struct image *)((char *)names - offsetof(struct image, names));
+    return (struct known_process *)((char *)names - offsetof(struct known_process, names));
 }
 
-/* Children first, so that each image knows what its descendants still need of it. */
+/* Children first, so that each process knows what its descendants still need of it. */
 static void mark_needed(struct symbolizer *symbolizer, uint64_t time)
 {
-    vector_each (image, &symbolizer->images)
-        (*image)->needed_from = (*image)->names.has_ended ? FOREVER : time;
-    for (size_t i = symbolizer->images.count; i-- > 0;) {
-        struct image *image = symbolizer->images.items[i];
-        struct process_names *names = &image->names;
-        if (image->needed_from == FOREVER || process_names_agent_started(names) || names->heap)
+    vector_each (process, &symbolizer->processes)
+        (*process)->needed_from = (*process)->names.has_ended ? FOREVER : time;
+    for (size_t i = symbolizer->processes.count; i-- > 0;) {
+        struct known_process *process = symbolizer->processes.items[i];
+        struct process_names *names = &process->names;
+        if (process->needed_from == FOREVER || process_names_agent_started(names) || names->heap)
             names->parent = NULL;
         if (names->parent) {
-            struct image *parent = image_of(names->parent);
+            struct known_process *parent = process_of(names->parent);
             parent->needed_from = MIN(parent->needed_from, names->began);
         }
     }
@@ -394,8 +395,8 @@ static void mark_needed(struct symbolizer *symbolizer, uint64_t time)
 static void close_unmapped_modules(struct symbolizer *symbolizer)
 {
     CLEANUP(word_map_deinit) struct word_map mapped = {0};
-    vector_each (image, &symbolizer->images)
-        vector_each (mapping, &(*image)->space.mappings)
+    vector_each (process, &symbolizer->processes)
+        vector_each (mapping, &(*process)->space.mappings)
             if (mapping->module)
                 word_map_put(&mapped, (uintptr_t)mapping->module);
     module_set_keep(symbolizer->modules, &mapped);
@@ -407,17 +408,17 @@ void symbolizer_forget(struct symbolizer *symbolizer, uint64_t time)
     word_map_deinit(&symbolizer->copies);
     mark_needed(symbolizer, time);
     size_t kept = 0;
-    vector_each (slot, &symbolizer->images) {
-        struct image *image = *slot;
-        if (image->needed_from == FOREVER) {
-            destroy_image(image);
+    vector_each (slot, &symbolizer->processes) {
+        struct known_process *process = *slot;
+        if (process->needed_from == FOREVER) {
+            destroy_process(process);
             continue;
         }
-        forget_meanings(image);
-        image->has_unnamed_code = false;
-        process_names_forget(&image->names, image->needed_from);
-        symbolizer->images.items[kept++] = image;
+        forget_meanings(process);
+        process->has_unnamed_code = false;
+        process_names_forget(&process->names, process->needed_from);
+        symbolizer->processes.items[kept++] = process;
     }
-    symbolizer->images.count = kept;
+    symbolizer->processes.count = kept;
     close_unmapped_modules(symbolizer);
 }

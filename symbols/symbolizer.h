@@ -17,7 +17,7 @@ struct symbolizer_options {
 struct symbolizer;
 
 /* A process from its fork or exec to its next exec or its end. It lives until `forget`. */
-struct image;
+struct known_process;
 
 MUST_CHECK struct error *symbolizer_create(const struct symbolizer_options *options,
                                            struct symbolizer **symbolizer);
@@ -31,21 +31,21 @@ void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time);
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid);
 
 /* Returns what PID is running now. */
-struct image *symbolizer_image(struct symbolizer *symbolizer, pid_t pid);
+struct known_process *symbolizer_process(struct symbolizer *symbolizer, pid_t pid);
 
 /* Locations live until `forget`. IS_RETURN: ADDRESS is a return address. */
-const struct location *image_locate(struct image *image, uint64_t address, uint64_t time,
-                                    bool is_return);
-/* Returns a number that stays the same only while IMAGE's addresses mean what they meant. */
-uint64_t image_generation(struct image *image, uint64_t time);
+const struct location *known_process_locate(struct known_process *process, uint64_t address,
+                                            uint64_t time, bool is_return);
+/* Returns a number that stays the same only while PROCESS's addresses mean what they meant. */
+uint64_t known_process_generation(struct known_process *process, uint64_t time);
 const struct location *symbolizer_locate_kernel(struct symbolizer *symbolizer, uint64_t address,
                                                 bool is_return);
 /* A location that stands for a frame of which nothing is known. */
 const struct location *symbolizer_nowhere(struct symbolizer *symbolizer);
 const struct location_table *symbolizer_locations(const struct symbolizer *symbolizer);
 
-/* The sources of IMAGE's Lisp names. */
-struct process_names *image_names(struct image *image);
+/* The sources of PROCESS's Lisp names. */
+struct process_names *known_process_names(struct known_process *process);
 
 /* For a live run: takes in what the sources have to add. */
 void symbolizer_refresh(struct symbolizer *symbolizer);
@@ -56,5 +56,5 @@ uint64_t symbolizer_horizon(const struct symbolizer *symbolizer);
 void symbolizer_warn(struct symbolizer *symbolizer, void (*tell)(void *context, const char *text),
                      void *context);
 
-/* Drops all locations, ended images, and what the sources know of times before TIME. */
+/* Drops all locations, ended processes, and what the sources know of times before TIME. */
 void symbolizer_forget(struct symbolizer *symbolizer, uint64_t time);

@@ -25,7 +25,7 @@ struct walk {
 static const struct location *locate(const struct unwind_input *input, uint64_t address,
                                      bool is_return)
 {
-    return image_locate(input->image, address, input->time, is_return);
+    return known_process_locate(input->process, address, input->time, is_return);
 }
 
 static bool is_lisp_frame(const struct location *location)
@@ -355,9 +355,9 @@ void unwind(const struct unwind_input *input, struct unwound *result)
     unwind_stack(&(struct walk){
         .input = input,
         .result = result,
-        .interpreter = process_names_interpreter(image_names(input->image)),
+        .interpreter = process_names_interpreter(known_process_names(input->process)),
         .registers = *input->registers,
-        .fp = machine_frame_pointer(input->machine),
-        .sp = machine_stack_pointer(input->machine),
+        .fp = processor_of(input->machine)->frame_pointer,
+        .sp = processor_of(input->machine)->stack_pointer,
     });
 }

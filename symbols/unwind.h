@@ -9,7 +9,7 @@
 #include "symbols/symbolizer.h"
 
 struct unwind_input {
-    struct image *image;
+    struct known_process *process;
     uint64_t time;
     enum machine machine;
     const struct registers *registers; /* NULL if there is only the chain */

@@ -1,8 +1,7 @@
-/* The machine state that a sample carries from its source to the unwinder. */
+/* What code was built for, and which build it is. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -15,59 +14,6 @@ enum machine { MACHINE_OTHER, MACHINE_X86_64, MACHINE_AARCH64 };
 #else
 #define MACHINE_HOST MACHINE_OTHER
 #endif
-
-/* Registers go by their DWARF numbers. */
-enum {
-    X86_64_RBP = 6,
-    X86_64_RSP = 7,
-    AARCH64_FP = 29,
-    AARCH64_LR = 30,
-    AARCH64_SP = 31,
-    REGISTER_COUNT = 32,
-};
-
-struct registers {
-    uint64_t pc;
-    uint32_t known; /* bit N is set when values[N] is */
-    uint64_t values[REGISTER_COUNT];
-};
-
-static inline bool registers_have(const struct registers *registers, unsigned number)
-{
-    return number < REGISTER_COUNT && registers->known >> number & 1;
-}
-
-static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
-{
-    registers->values[number] = value;
-    registers->known |= UINT32_C(1) << number;
-}
-
-static inline unsigned machine_stack_pointer(enum machine machine)
-{
-    return machine == MACHINE_AARCH64 ? AARCH64_SP : X86_64_RSP;
-}
-
-static inline unsigned machine_frame_pointer(enum machine machine)
-{
-    return machine == MACHINE_AARCH64 ? AARCH64_FP : X86_64_RBP;
-}
-
-/* A copy of the youngest part of a thread's stack, in our byte order. */
-struct stack_window {
-    uint64_t start; /* the stack pointer */
-    const uint8_t *bytes;
-    size_t size;
-};
-
-static inline bool stack_window_read(const struct stack_window *window, uint64_t address,
-                                     uint64_t *word)
-{
-    if (window->size < sizeof *word || address - window->start > window->size - sizeof *word)
-        return false;
-    memcpy(word, window->bytes + (address - window->start), sizeof *word);
-    return true;
-}
 
 /* Tells two builds of one file apart. A size of 0 means unknown. */
 struct build_id {

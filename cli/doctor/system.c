@@ -38,7 +38,7 @@ static bool has_capability(unsigned capability)
            sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
-/* A recording uses all that its hard limit allows, and so do these checks. */
+/* The sampler uses all that its hard limit allows, and so do these checks. */
 static rlim_t use_whole_limit(int resource)
 {
     struct rlimit limit = {0};

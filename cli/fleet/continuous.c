@@ -55,8 +55,8 @@ static uint64_t nanoseconds(const struct arguments *arguments, const char *name,
 }
 
 /* The periods keep to one grid, so that they do not drift; after a stall one of them is longer. */
-static void record(const struct arguments *arguments, struct recorder *recorder,
-                   struct delivery *delivery)
+static void deliver_periods(const struct arguments *arguments, struct recorder *recorder,
+                            struct delivery *delivery)
 {
     uint64_t period = nanoseconds(arguments, "every", DEFAULT_PUSH_SECONDS);
     uint64_t due = clock_now() + nanoseconds(arguments, "delay", 0) + period;
@@ -71,15 +71,15 @@ static void record(const struct arguments *arguments, struct recorder *recorder,
     delivery_give(delivery, recorder_take_profile(recorder));
 }
 
-struct error *continuous_record(const struct arguments *arguments,
-                                const struct recorder_target *target)
+struct error *continuous_profile(const struct arguments *arguments,
+                                 const struct recorder_options *options)
 {
     TRY(check_options(arguments));
     AUTO_DELIVERY struct delivery *delivery = NULL;
-    TRY(delivery_create(arguments, target->pid, &delivery));
+    TRY(delivery_create(arguments, options->pid, &delivery));
     signals_catch_stop();
     AUTO_RECORDER struct recorder *recorder = NULL;
-    TRY(recorder_create(arguments, target, &recorder));
-    record(arguments, recorder, delivery);
+    TRY(recorder_create(options, &recorder));
+    deliver_periods(arguments, recorder, delivery);
     return delivery_finish(delivery);
 }

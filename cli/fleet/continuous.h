@@ -1,6 +1,7 @@
-/* attach --every and --push: a recording that is cut into periods. */
+/* attach --every and --push: sampling that is cut into periods. */
 #pragma once
 
+#include "cli/arguments.h"
 #include "record/recorder.h"
 
 extern const struct option_group continuous_options;
@@ -9,5 +10,5 @@ extern const struct option_group continuous_options;
 bool continuous_is_wanted(const struct arguments *arguments);
 
 /* Returns at --duration, at a signal to stop, or when the process has ended. */
-MUST_CHECK struct error *continuous_record(const struct arguments *arguments,
-                                           const struct recorder_target *target);
+MUST_CHECK struct error *continuous_profile(const struct arguments *arguments,
+                                            const struct recorder_options *options);

@@ -10,19 +10,19 @@ uint64_t sampling_count(const struct sampling *sampling)
     return sampling->profile ? profile_total(sampling->profile).count : 0;
 }
 
-static struct error *start_recorder(struct sampling *sampling, struct client *client,
-                                    struct lisp *lisp)
+static struct error *start_attach(struct sampling *sampling, struct client *client,
+                                  struct lisp *lisp)
 {
     AUTO_FREE char *limit =
         format_string("--max-samples=%" PRIu64, sampling->max_samples - sampling_count(sampling));
     AUTO_FREE char *frequency = format_string("%" PRIu32, sampling->frequency);
     AUTO_FREE char *pid = format_string("%d", lisp_pid(lisp));
-    TRY(subcommand_start(&sampling->recorder,
+    TRY(subcommand_start(&sampling->attach,
                          (const char *[]){"attach", "--control", "--quiet", limit, "-F", frequency,
                                           "-f", "json", "-o", "-", pid, NULL}));
-    struct error *error = subcommand_await_line(&sampling->recorder, client);
+    struct error *error = subcommand_await_line(&sampling->attach, client);
     if (error)
-        subcommand_deinit(&sampling->recorder);
+        subcommand_deinit(&sampling->attach);
     return error;
 }
 
@@ -33,19 +33,19 @@ struct error *sampling_start(struct sampling *sampling, struct client *client, s
     sampling_deinit(sampling);
     *sampling = (struct sampling){
         .command = lisp_command(lisp), .max_samples = max_samples, .frequency = frequency};
-    return start_recorder(sampling, client, lisp);
+    return start_attach(sampling, client, lisp);
 }
 
 struct error *sampling_stop(struct sampling *sampling, struct client *client)
 {
-    if (!sampling->recorder.pid)
+    if (!sampling->attach.pid)
         return NULL;
-    /* This fails harmlessly if the recorder has stopped by itself. */
-    file_write_all(sampling->recorder.input, "stop\n", strlen("stop\n"));
+    /* This fails harmlessly if attach has stopped by itself. */
+    file_write_all(sampling->attach.input, "stop\n", strlen("stop\n"));
     AUTO_PROFILE struct profile *recorded = NULL;
-    TRY(subcommand_finish(&sampling->recorder, client, &recorded));
+    TRY(subcommand_finish(&sampling->attach, client, &recorded));
     recorded->command = profile_string(recorded, sampling->command);
-    /* The notes of an empty recording would not hold for the whole. */
+    /* The notes of an empty profile would not hold for the whole. */
     if (!sampling_count(sampling)) {
         profile_destroy(sampling->profile);
         sampling->profile = TAKE(recorded);
@@ -60,15 +60,15 @@ struct error *sampling_stop(struct sampling *sampling, struct client *client)
 
 struct error *sampling_collect(struct sampling *sampling, struct client *client, struct lisp *lisp)
 {
-    bool was_on = sampling->recorder.pid;
+    bool was_on = sampling->attach.pid;
     TRY(sampling_stop(sampling, client));
     if (!was_on || sampling_count(sampling) >= sampling->max_samples || !lisp_is_alive(lisp))
         return NULL;
-    return start_recorder(sampling, client, lisp);
+    return start_attach(sampling, client, lisp);
 }
 
 void sampling_deinit(struct sampling *sampling)
 {
-    subcommand_deinit(&sampling->recorder);
+    subcommand_deinit(&sampling->attach);
     profile_destroy(TAKE(sampling->profile));
 }

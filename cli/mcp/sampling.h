@@ -5,7 +5,7 @@
 #include "cli/mcp/subcommand.h"
 
 struct sampling {
-    struct subcommand recorder;
+    struct subcommand attach;
     struct profile *profile; /* what has been collected; or NULL */
     const char *command;
     uint64_t max_samples;

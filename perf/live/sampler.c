@@ -69,7 +69,7 @@ static struct perf_event_attr idle_attr(const struct sampler *sampler)
 
 static void ask_for_registers(struct perf_event_attr *attr)
 {
-    attr->sample_regs_user = record_register_mask(MACHINE_HOST);
+    attr->sample_regs_user = processor_of(MACHINE_HOST)->sampled_registers;
     if (attr->sample_regs_user)
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
 }

@@ -161,7 +161,7 @@ static struct error *pay_sleep(const struct wall *wall, struct sleeper *sleeper,
     const struct observation *seen = sleeper->current;
     if (!seen)
         return NULL;
-    unsigned sp = machine_stack_pointer(MACHINE_HOST);
+    unsigned sp = processor_of(MACHINE_HOST)->stack_pointer;
     struct registers registers = sleeper->registers;
     if (registers.pc != seen->pc || registers.values[sp] != seen->sp) {
         registers = (struct registers){.pc = seen->pc};

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/machine.h"
+#include "arch/processor.h"
 
 struct interpreter;
 

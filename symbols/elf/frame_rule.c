@@ -161,7 +161,7 @@ static void restore_registers(const struct frame_rule *rule, const struct frame_
         if (recover_register(state, at, &values[at->target]) == KNOWN)
             recovered |= UINT32_C(1) << at->target;
     registers->known &= rule->unchanged;
-    registers_set(registers, machine_stack_pointer(rule->machine), state->cfa);
+    registers_set(registers, processor_of(rule->machine)->stack_pointer, state->cfa);
     for (; recovered; recovered &= recovered - 1) {
         unsigned number = (unsigned)__builtin_ctz(recovered);
         registers_set(registers, number, values[number]);
@@ -176,7 +176,7 @@ enum frame_step frame_rule_apply(const struct frame_rule *rule, const struct sta
     struct frame_state state = {.machine = rule->machine, .stack = stack, .registers = registers};
     uint64_t pc = 0;
     enum outcome outcome =
-        read_register(&state, machine_stack_pointer(rule->machine), 0, &state.stack_pointer);
+        read_register(&state, processor_of(rule->machine)->stack_pointer, 0, &state.stack_pointer);
     if (outcome == KNOWN)
         outcome = recover(&state, &rule->cfa, &state.cfa);
     if (outcome == KNOWN)

@@ -1,8 +1,8 @@
 /* ELF files: their symbols, source lines, inlined calls and unwind tables. */
 #pragma once
 
+#include "arch/processor.h"
 #include "util/hash.h"
-#include "util/machine.h"
 
 #include <sys/types.h>
 

@@ -136,7 +136,8 @@ static void compile_registers(struct unwind_table *table, Dwarf_Frame *frame,
         compile_register(table, frame, (int)number, recovery);
         bool is_silent = recovery->kind == RECOVER_NOTHING ||
                          (recovery->kind == RECOVER_REGISTER && recovery->source == number);
-        bool is_implied = number == machine_stack_pointer(table->machine) && is_just_cfa(recovery);
+        bool is_implied =
+            number == processor_of(table->machine)->stack_pointer && is_just_cfa(recovery);
         /* The call itself overwrote the link register. */
         bool is_lost = !is_x86 && number == AARCH64_LR && !rule->is_signal_frame;
         if (is_silent)

@@ -1,4 +1,5 @@
-/* docs/heap-reader.md gives the argument for each case in which this answers CODE_FOUND. */
+/* docs/internals/heap-reader.md gives the argument for each case in which this answers CODE_FOUND.
+ */
 #include "symbols/sbcl/heap.h"
 
 #include "symbols/sbcl/tenancies.h"

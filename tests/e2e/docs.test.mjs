@@ -17,7 +17,9 @@ import {
 
 const pages = [
   "README.md",
-  ...fs.readdirSync(path.join(source, "docs")).map((name) => `docs/${name}`),
+  ...["docs", "docs/internals"].flatMap((folder) =>
+    fs.readdirSync(path.join(source, folder)).map((name) => `${folder}/${name}`),
+  ),
 ]
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: fs.readFileSync(path.join(source, page), "utf8") }));

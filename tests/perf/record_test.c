@@ -119,7 +119,7 @@ TEST(a_sample_with_every_field_is_read_in_both_byte_orders)
 TEST(aarch64_registers_keep_their_numbers)
 {
     struct perf_event_attr attr = every_field;
-    attr.sample_regs_user = record_register_mask(MACHINE_AARCH64);
+    attr.sample_regs_user = processor_of(MACHINE_AARCH64)->sampled_registers;
     AUTO_RIG struct rig rig = rig_for(&attr, false, MACHINE_AARCH64);
     put_sample_with_every_field(&rig.writer, attr.sample_regs_user);
     const struct sample *sample = &decode(&rig, 1)->sample;

@@ -1,0 +1,27 @@
+/* What the user has asked of an output, apart from filters. */
+#pragma once
+
+#include "profile/amount.h"
+
+/* How to show a profile. Filters have been applied before a format sees it. */
+struct format_options {
+    bool weights;         /* where there is room for one number, give the weight, not the count */
+    bool thread_frames;   /* start each stack with its thread */
+    bool foreign_address; /* show the addresses of foreign frames */
+    bool colour;          /* the stream is a terminal that wants colour */
+    double min_percent;   /* formats that list or draw leave out what is smaller */
+    uint64_t min_count;
+};
+
+/* The one number of a format that has room for only one. */
+static inline uint64_t amount_shown(struct amount amount, const struct format_options *options)
+{
+    return options->weights ? amount.weight : amount.count;
+}
+
+/* Whether --min-percent or --min-count leaves PART out. */
+static inline bool amount_is_small(struct amount part, struct amount whole,
+                                   const struct format_options *options)
+{
+    return part.count < options->min_count || amount_percent(part, whole) < options->min_percent;
+}

@@ -1,0 +1,9 @@
+/* The Lisps that we know. */
+#pragma once
+
+#include "symbols/lisp.h"
+
+extern const struct lisp lisp_sbcl, lisp_ccl, lisp_ecl;
+
+/* Ends with NULL. */
+extern const struct lisp *const lisps[];

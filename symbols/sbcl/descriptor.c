@@ -1,0 +1,5 @@
+#include "symbols/lisp.h"
+
+const struct lisp lisp_sbcl = {
+    .name = "SBCL",
+};
