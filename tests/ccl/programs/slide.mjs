@@ -1,0 +1,88 @@
+// Functions that the collector slides twenty times a second.
+//
+// Each round copies the functions of two chains, with decoys that never run, and makes the copies
+// their definitions. They run where they were made, and again once a collection has slid them.
+// All are of one size and their order turns, so an address soon belongs to another function: a name
+// from the wrong moment is a decoy's, or makes a stack that is neither chain.
+import * as code from "../code.mjs";
+import { asm, call, integer, load, repeat, spin, until, valueOf } from "../code.mjs";
+import { defun, frameless, required } from "../functions.mjs";
+import { NIL, cons, symbol } from "../objects.mjs";
+import { mainLoop, step } from "./common.mjs";
+
+const HALF_ROUND = 25_000; // microseconds
+
+/** Copies the function in %rsi to a new object, a word at a time. */
+const copyFunction = () => {
+  return defun("CCL::%COPY-FUNCTION", required(1), [
+    asm`mov -15(%rsi),%rax; mov %rax,%rdx; shr $8,%rdx; or $1,%rdx; lea -5(,%rdx,8),%rdx`,
+    code.allocate,
+    asm`mov -8(%rbp),%rdi; shr $8,%rax; xor %edx,%edx
+      1: mov -7(%rdi,%rdx,8),%rcx; mov %rcx,-5(%rsi,%rdx,8); inc %edx; cmp %eax,%edx; jb 1b
+      add $2,%rsi`,
+  ]);
+};
+
+function movers() {
+  const link = (name, callee) => {
+    const body = callee ? call(callee) : load(symbol(":END"), "%rsi");
+    return Object.assign(step(name, spin(50_000), body), { codeWords: 12 });
+  };
+  const linked = (prefix) => {
+    const bottom = link(`${prefix}-3`);
+    const middle = link(`${prefix}-2`, bottom);
+    return [link(`${prefix}-1`, middle), middle, bottom];
+  };
+  const [left, right, decoys] = ["LEFT", "RIGHT", "DECOY"].map(linked);
+  return { tops: [left[0], right[0]], all: left.flatMap((f, i) => [f, decoys[i], right[i]]) };
+}
+
+/** Redefines the functions in a ring of symbols, starting one further on each time. */
+function redefine(functions) {
+  const ring = functions.map(({ global }) => cons(global, NIL));
+  ring.forEach((cell, i) => (cell.slots[0] = ring[(i + 1) % ring.length]));
+  const next = symbol("APP::*NEXT*", { value: ring[0] });
+  const advance = [
+    valueOf(next, "%rsi"),
+    asm`mov -3(%rsi),%rsi`,
+    load(next, "%r8"),
+    code.storeInSymbol(1),
+  ];
+  const current = asm`${valueOf(next, "%r8")} mov 5(%r8),%r8`;
+  const copy = [current, asm`mov 10(%r8),%rsi`, code.argumentCount(1), code.invoke(copyFunction())];
+  return step(
+    "REDEFINES",
+    repeat(ring.length, copy, current, code.storeInSymbol(2), advance),
+    advance,
+  );
+}
+
+function sliding(seconds, collect) {
+  const { tops, all } = movers();
+  const work = step(
+    "WORKS",
+    until(
+      "rig_tick",
+      integer(HALF_ROUND),
+      repeat(
+        5,
+        tops.map((f) => call(f)),
+      ),
+    ),
+  );
+  return { main: mainLoop(seconds, call(redefine(all)), call(work), call(collect), call(work)) };
+}
+
+export function slide(seconds) {
+  return sliding(
+    seconds,
+    defun("CCL:GC", frameless(0), code.trap, asm`xor %eax,%eax; int $0xc4; ret`),
+  );
+}
+
+/** Here allocation brings on the collections, and a vector that outlives each fills the generations. */
+export function slideEphemeral(seconds) {
+  const keep = [load(symbol("APP::*KEPT*", { value: NIL }), "%r8"), code.storeInSymbol(1)];
+  const fill = [code.allocateOctets(1 << 19), keep, repeat(3, code.allocateOctets(1 << 19))];
+  return sliding(seconds, step("ALLOCATES", fill));
+}

@@ -1,0 +1,104 @@
+// The stacks that a program can have, and the verdict on a stack that a profile shows.
+//
+// A stack's skeleton is what a test can know of it: Lisp functions, subprimitives and the functions
+// of foreign.c. The truth is a Map from each possible skeleton to whether other C code, such as a
+// trap handler, may run above it.
+
+const DEEPEST_RECURSION = 5;
+/** Subprimitives that only switch stacks. A profile may show them or not. */
+const switches = /^(ffcall|callback)$/;
+const key = (frames) => frames.join(";");
+
+/** Returns the truth for the threads that start with `first`. */
+export function possibleStacks(first) {
+  const stacks = new Map();
+  const add = (frames, open) => stacks.set(key(frames), open || stacks.get(key(frames)));
+  const visit = (made, below) => {
+    const here = [...below, made.spelling];
+    const traps = made.edges.some(({ foreign }) => foreign);
+    add(here, traps);
+    for (const {
+      call,
+      tail,
+      thread,
+      recursion,
+      subprimitive,
+      leaves,
+      foreign,
+      callback,
+    } of made.edges) {
+      if (call) visit(call, here);
+      if (tail) visit(tail, below);
+      if (thread) visit(thread, []);
+      if (recursion && below.at(-DEEPEST_RECURSION) !== made.spelling) visit(made, here);
+      if (subprimitive)
+        add([...here, `_SP${subprimitive}`], traps || subprimitive === "heap_rest_arg");
+      if (leaves) add([...below, `_SP${subprimitive}`]);
+      const own = (foreign ?? []).filter((name) => name.startsWith("rig_"));
+      own.forEach((_, i) => add([...here, ...own.slice(0, i + 1)], true));
+      if (callback) [here, [...here, ...own]].forEach((frames) => visit(callback, frames));
+    }
+  };
+  visit(first, []);
+  return stacks;
+}
+
+const isLisp = (frame) => /:/.test(frame) && !frame.startsWith("[");
+const isTrap = (frame) =>
+  /signal_handler|^handle_|^gc(_|$)|^(mark|forward|compact)_|^rmark|sigreturn|restore_rt/.test(
+    frame,
+  );
+
+/** The subprimitive that an ELF symbol is part of, or undefined. */
+function subprimitiveOf(frame) {
+  const match =
+    frame.match(/^(?:_SPF?|egc_)(\w+)$/) ??
+    frame.match(/^(ret1valn|nvalret|popj|ffcall)(_return)?$/);
+  return match?.[1] === "control" ? undefined : match?.[1];
+}
+
+function skeleton(frames) {
+  const lastLisp = frames.findLastIndex(isLisp);
+  return frames.flatMap((frame, i) => {
+    if (isLisp(frame) || frame.startsWith("rig_")) return [frame];
+    const name = subprimitiveOf(frame);
+    return name && i > lastLisp && !switches.test(name) ? [`_SP${name}`] : [];
+  });
+}
+
+function isSubsequence(part, whole) {
+  let at = 0;
+  return part.every((frame) => (at = whole.indexOf(frame, at) + 1) > 0);
+}
+
+/**
+ * Judges the frames of one stack, root first and without the frames of Linux itself:
+ *   exact    it is one of the program's stacks, whole
+ *   gap      [truncated] stands for a part, and the innermost Lisp function is right
+ *   cut      [truncated] stands for all the Lisp functions
+ *   unknown  it has an [unknown] frame, and the rest can be true
+ *   outside  it is C alone, from before or after the program
+ *   wrong    anything else
+ */
+export function judge(truth, frames) {
+  const bones = skeleton(frames);
+  const possible = [...truth.keys()].map((text) => text.split(";"));
+  const fits = possible.filter((stack) => isSubsequence(bones, stack));
+  if (fits.length === 0) return "wrong";
+  if (frames.includes("[unknown]")) return "unknown";
+  const gap = frames.lastIndexOf("[truncated]");
+  if (gap >= 0) {
+    const above = skeleton(frames.slice(gap + 1));
+    if (!fits.some((stack) => above.length === 0 || `;${key(stack)}`.endsWith(`;${key(above)}`)))
+      return "wrong";
+    if (!above.some(isLisp)) return "cut";
+    return frames.some(isTrap) &&
+      !fits.some((stack) => stack.at(-1) === above.at(-1) && truth.get(key(stack)))
+      ? "wrong"
+      : "gap";
+  }
+  if (bones.length === 0)
+    return frames.some((frame) => isTrap(frame) || subprimitiveOf(frame)) ? "wrong" : "outside";
+  const endsInC = !isLisp(frames.at(-1)) && !subprimitiveOf(frames.at(-1));
+  return truth.has(key(bones)) && (!endsInC || truth.get(key(bones))) ? "exact" : "wrong";
+}
