@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/format_options.h"
+#include "util/error.h"
 
 /* Where the samples go whose outermost frame is too small to show. */
 #define NAME_OTHER "[other]"

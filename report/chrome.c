@@ -4,6 +4,7 @@
  */
 #include "analysis/measure.h"
 #include "analysis/timeline.h"
+#include "report/format.h"
 #include "util/clock.h"
 #include "util/json_text.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/diff.h"
+#include "report/format.h"
 #include "util/buffer.h"
 
 /* Unflagged rows under the minimums of OPTIONS, or with no amount of their own, are left out. */

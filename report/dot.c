@@ -2,6 +2,7 @@
 #include "analysis/call_tree.h"
 #include "analysis/caption.h"
 #include "analysis/measure.h"
+#include "report/format.h"
 #include "util/markup.h"
 #include "util/text.h"
 

@@ -4,6 +4,7 @@
 #include "analysis/event_kind.h"
 #include "analysis/filter.h"
 #include "analysis/lisp_name.h"
+#include "report/format.h"
 #include "util/byte_order_mark.h"
 #include "util/text.h"
 

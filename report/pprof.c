@@ -3,6 +3,7 @@
 #include "analysis/caption.h"
 #include "analysis/measure.h"
 #include "profile/amount.h"
+#include "report/format.h"
 #include "util/clock.h"
 #include "util/protobuf.h"
 #include "util/text.h"

@@ -2,6 +2,7 @@
 #include "analysis/caption.h"
 #include "analysis/measure.h"
 #include "analysis/timeline.h"
+#include "report/format.h"
 #include "util/json_text.h"
 
 #include <inttypes.h>

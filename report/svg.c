@@ -2,6 +2,7 @@
 #include "analysis/lisp_name.h"
 #include "analysis/measure.h"
 #include "report/flame_graph.h"
+#include "report/format.h"
 
 enum { PLAIN_COLOUR = 0xc8c8c8, SYSTEM_COLOUR = 0xe6cd82, SHADES = 24 };
 

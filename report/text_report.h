@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "report/format.h"
 #include "util/buffer.h"
 
 struct text_report {

@@ -132,7 +132,7 @@ static void number_forms(struct lisp_file *file, uint32_t toplevel, const char *
 {
     struct lisp_text text = text_of(file, implementation);
     starts->count = 0;
-    uint32_t position;
+    uint32_t position = 0;
     if (!find_toplevel(file, toplevel, &position))
         return;
     bool is_new = text.is_sbcl && strverscmp(implementation, FIRST_KNOWN_TO_COUNT_ALL) >= 0;
