@@ -1,12 +1,12 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(REQUIRED_CFLAGS) \
-	$(CAPSTONE_CFLAGS) $(NCURSES_CFLAGS) $(CURL_CFLAGS)
+	$(CAPSTONE_CFLAGS) $(NCURSES_CFLAGS) $(CURL_CFLAGS) $(LIBBPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers
 AM_LDFLAGS = -Wl,--as-needed
 AM_MAKEFLAGS = --no-print-directory
 ARFLAGS = cr
 # capstone and libcurl are opened only when used: linking them costs every start several milliseconds.
-libraries = $(REQUIRED_LIBS) $(NCURSES_LIBS) $(LIBIBERTY_LIBS) -ldl -lm
+libraries = $(REQUIRED_LIBS) $(NCURSES_LIBS) $(LIBBPF_LIBS) $(LIBIBERTY_LIBS) -ldl -lm
 LDADD = liblispperf.a $(libraries)
 
 bin_PROGRAMS = lisp-perf
