@@ -27,7 +27,7 @@ const struct option_group agent_options = {
         {"agent-strategy", 0, OPTION_TEXT, "NAME",
          "how to follow code that moves: hooks (SBCL's default) or snapshot",
          .choice = strategy_choice},
-        {"no-pin", 0, OPTION_FLAG, NULL, "under snapshot, do not make code permanent"},
+        {"no-pin", 0, OPTION_FLAG, NULL, "on ECL, let code that has a name be freed"},
         {"no-agent", 0, OPTION_FLAG, NULL, "leave the command line as it is"},
         {0},
     },

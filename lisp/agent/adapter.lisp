@@ -53,7 +53,7 @@
  ;; Returns where a piece is now, or NIL if it has been unloaded. May not wait for any lock.
  (ftype (function (t) *) code-address)
  ;; Returns :ORIGINAL for a piece that has been in place since the process began and will stay,
- ;; :PINNED for one that will stay from now on, and otherwise :MOVABLE.
+ ;; :PINNED for a later one that will stay, and otherwise :MOVABLE.
  (ftype (function (t) *) code-state)
  ;; (CODE-RANGES CODE PLACES-P) returns a piece's ranges, and its source file or NIL.
  (ftype (function (t t) *) code-ranges))
@@ -72,7 +72,4 @@
  ;; Returns a number that changes whenever code may have moved or gone.
  (ftype (function () *) collection-count)
  ;; Returns, once each, the pieces that came without a call to NOTE-NEW-CODE.
- (ftype (function () *) unannounced-code)
- ;; Tries to make a list of pieces :PINNED. Returns false if this is not the time for it. It may
- ;; move any piece that is :MOVABLE, which counts as a collection.
- (ftype (function (list) *) pin-code))
+ (ftype (function () *) unannounced-code))

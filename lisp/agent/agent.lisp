@@ -147,8 +147,8 @@ Returns the path of the journal, which by then holds all existing code. After a 
 on standard error and returns NIL. If the agent is running already, it stays as it is.
 
 DIRECTORY is /tmp by default. STRATEGY is :HOOKS, :SNAPSHOT, or NIL for the best that this Lisp has.
-Under :SNAPSHOT code is made permanent, unless PIN is false. If TEMPORARY is true, the files are
-deleted when the Lisp exits."
+On ECL, code that has a name is never freed, unless PIN is false. If TEMPORARY is true, the files
+are deleted when the Lisp exits."
   (if (and (not *agent*) (create-agent directory strategy pin temporary))
       (call-with-agent (lambda (agent)
                          (remove-hooks)

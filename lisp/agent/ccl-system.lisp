@@ -2,14 +2,6 @@
 
 (in-package #:lisp-perf-agent)
 
-(declaim (ftype (function (octets) *) make-writable))
-(defun make-writable (octets)
-  "CCL:PURIFY protects the pages of vectors too. A store lifts that, but a system call would fail."
-  (let ((last (1- (length octets))))
-    (loop for position from 0 below (+ last 4096) by 4096
-          do (let ((at (min position last)))
-               (setf (aref octets at) (aref octets at))))))
-
 (defmacro define-c-function (name c-name result &rest types)
   (let ((arguments (loop repeat (length types) collect (gensym)))
         (pointers (loop repeat (length types) collect (gensym))))
@@ -31,9 +23,7 @@
               for pointer in pointers
               for type in types
               when (eq type :octets)
-                do (setf call `(ccl:with-pointer-to-ivector (,pointer ,argument)
-                                 (make-writable ,argument)
-                                 ,call)))
+                do (setf call `(ccl:with-pointer-to-ivector (,pointer ,argument) ,call)))
         `(defun ,name ,arguments ,call)))))
 
 (defvar *lock* (ccl:make-lock "lisp-perf agent"))

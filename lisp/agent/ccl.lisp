@@ -1,8 +1,7 @@
 ;;;; The adapter for Clozure CL on x86-64: code, and how it changes.
 ;;;;
 ;;;; A piece is a function object, whose address is that of its first instruction. Any collection
-;;;; may slide it, until CCL:PURIFY has copied it to the read-only area. Closures and generic
-;;;; functions never get there.
+;;;; may slide it, unless it came with the image and lies in the read-only area.
 
 (in-package #:lisp-perf-agent)
 
@@ -15,9 +14,6 @@
                 (ash (ccl::%fixnum-ref area target::area.active) target::fixnumshift)))))
   (values 0 0))
 
-(defvar *original-end* (nth-value 1 (read-only-bounds))
-  "Where the read-only area ended when the agent was loaded.")
-
 (defun list-code ()
   (let ((functions '()))
     (ccl::without-gcing
@@ -29,10 +25,7 @@
 
 (defun code-state (code)
   (multiple-value-bind (start end) (read-only-bounds)
-    (let ((address (code-address code)))
-      (cond ((not (< start address end)) :movable)
-            ((< address *original-end*) :original)
-            (t :pinned)))))
+    (if (< start (code-address code) end) :original :movable)))
 
 (declaim (ftype (function (t) *) specializer-name readable-name))
 (defun specializer-name (specializer)
@@ -73,33 +66,9 @@
 (defun unannounced-code ()
   '())
 
-;;; The collector does not look at the read-only area, so a function must have all its constants,
-;;; and a method's function its name, before it goes there.
-
-(defconstant +settling-time+ 50000000 "Nanoseconds without new code, before any is pinned.")
-
-(defvar *making-lock* (ccl:make-lock "lisp-perf pinning"))
-(defvar *makers* 0 "How many calls of the compiler and the loader are making functions.")
-(defvar *last-made* 0)
-
-(declaim (ftype (function (function list) *) call-as-maker announce-result))
-(defun call-as-maker (function arguments)
-  (ccl:with-lock-grabbed (*making-lock*)
-    (incf *makers*))
-  (unwind-protect (apply function arguments)
-    (ccl:with-lock-grabbed (*making-lock*)
-      (setf *last-made* (monotonic-time))
-      (decf *makers*))))
-
-(defun pin-code (codes)
-  (declare (ignore codes))
-  (ccl:with-lock-grabbed (*making-lock*)
-    (when (and (zerop *makers*) (> (monotonic-time) (+ *last-made* +settling-time+)))
-      (ccl::purify)
-      t)))
-
+(declaim (ftype (function (function list) *) announce-result))
 (defun announce-result (function arguments)
-  (let ((code (call-as-maker function arguments)))
+  (let ((code (apply function arguments)))
     (when (functionp code)
       (note-new-code (list code)))
     code))
@@ -120,7 +89,6 @@
 
 (defun install-hooks (strategy)
   (declare (ignore strategy))
-  (wrap 'ccl::compile-named-function 'call-as-maker)
   (wrap 'ccl::create-x86-function 'announce-result)
   (let* ((table ccl::*fasl-dispatch-table*)
          (original (svref table +function-operation+)))

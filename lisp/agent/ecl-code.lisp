@@ -51,9 +51,8 @@
   "The name of each piece that has been found.")
 (defvar *names-lock* (mp:make-lock :name "lisp-perf names"))
 (defvar *pinned* (make-hash-table :test #'eq)
-  "Pieces that we hold on to, so that their libraries stay. It changes only in CALL-EXCLUSIVELY.")
-(defvar *pinned-bytecode* (make-hash-table :test #'eq)
-  "It is pinned as it gets its name, and for good: a form that EVAL runs could take its address.")
+  "Pieces that we hold for good, from when they get their names: their libraries stay loaded, and no
+form that EVAL runs takes the address of their bytecode.")
 
 (declaim (ftype (function (t) (values t &optional)) known-name))
 (defun known-name (code)
@@ -69,9 +68,8 @@
   (if (bytecode-of code) (bytecode-address code) (entry-address code)))
 
 (defun code-state (code)
-  (cond ((bytecode-of code) (if (pinning-p) :pinned :movable))
-        ((gethash code *pinned*) :pinned)
-        ((built-in-p (entry-address code)) :original)
+  (cond ((built-in-p (entry-address code)) :original)
+        ((pinning-p) :pinned)
         (t :movable)))
 
 (declaim (ftype (function (t) (values (or null string) &optional)) absolute-name))
@@ -112,8 +110,8 @@
 (defun rename-code (code name)
   (mp:with-lock (*names-lock*)
     (setf (gethash code *names*) name)
-    (when (and (bytecode-of code) (pinning-p))
-      (setf (gethash code *pinned-bytecode*) t)))
+    (when (pinning-p)
+      (setf (gethash code *pinned*) t)))
   (push code *found*))
 
 (defun name-code (code name)

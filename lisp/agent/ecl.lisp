@@ -23,11 +23,6 @@
   (+ (nth-value 1 (library-counts))
      (if (pinning-p) 0 (ffi:c-inline () () :long "GC_get_gc_no()" :one-liner t))))
 
-(defun pin-code (codes)
-  (call-exclusively (lambda ()
-                      (dolist (code codes t)
-                        (setf (gethash code *pinned*) t)))))
-
 ;;; A library defines its functions one by one as it runs, and it may be the whole program. So
 ;;; searches go on while one is being loaded, further and further apart. They take a tenth of the
 ;;; time at most.
@@ -119,7 +114,6 @@
   (push #'note-exit si::*exit-hooks*))
 
 (defun remove-hooks ()
-  (call-exclusively (lambda () (clrhash *pinned*)))
   (replace-function 'si:fset #'define-function-and-announce *define-function*)
   (replace-function 'clos::install-method #'define-method-and-announce *define-method*)
   (setf ext:*load-hooks* (subst 'si:load-binary 'load-and-announce ext:*load-hooks*)

@@ -13,7 +13,6 @@
 (defconstant +description-record+ #x4C01)
 (defconstant +file-record+ #x4C02)
 (defconstant +free-record+ #x4C03)
-(defconstant +pin-record+ #x4C04)
 (defconstant +doubt-record+ #x4C05)
 (defconstant +thread-record+ #x4C06)
 (defconstant +implementation-record+ #x4C07)
@@ -193,10 +192,10 @@
       (put-64 output index))
     (put-map-line journal range start)))
 
-(declaim (ftype (function (journal index index index) *) record-fate))
-(defun record-fate (journal kind first-index count)
-  "Says that COUNT ranges have been freed or pinned, as KIND tells."
-  (with-record (output journal kind)
+(declaim (ftype (function (journal index index) *) record-free))
+(defun record-free (journal first-index count)
+  "Says that COUNT ranges have been freed."
+  (with-record (output journal +free-record+)
     (put-64 output first-index)
     (put-32 output count)))
 

@@ -2,28 +2,15 @@
 
 (in-package #:lisp-perf-agent)
 
-;;; Pinning. The collector moves nothing that a stack may point to.
-
-(defconstant +most-pins+ 3500 "Each takes a word of the stack of the thread that collects.")
-
-(declaim (type list *own-code*) (type hash-table *pinned*) (type index *collections*))
+(declaim (type list *own-code*) (type index *collections*))
 (defvar *own-code* '()
   "The agent's code stays put, because it runs between a collection and the records of the moves.")
-(defvar *pinned* (make-hash-table :test #'eq) "The code that PIN-CODE has been given.")
 (defvar *collections* 0)
 
 (defun code-state (code)
   (cond ((original-code-p code) :original)
         ((vectorp code) :pinned)
-        ((and (plusp (hash-table-count *pinned*)) (gethash code *pinned*)) :pinned)
         (t :movable)))
-
-(defun pin-code (codes)
-  (call-exclusively (lambda ()
-                      (loop for code in codes
-                            while (< (hash-table-count *pinned*) +most-pins+)
-                            do (setf (gethash code *pinned*) t))))
-  t)
 
 (defun collection-count ()
   *collections*)
@@ -36,16 +23,10 @@
 (declaim (ftype (function (function t) *) collect-garbage))
 (defun collect-garbage (collect generation)
   "Runs while the world is stopped. Profiles show it as the caller of the collector."
-  (let ((pins (make-array (the (integer 0 4000) (+ (length *own-code*) (hash-table-count *pinned*)))
-                          :initial-element 0))
-        (count 0))
+  ;; The collector moves nothing that a stack points to.
+  (let ((pins (make-array (the (integer 0 4000) (length *own-code*)) :initial-element 0)))
     (declare (dynamic-extent pins))
-    (flet ((pin (code &optional value)
-             (declare (ignore value))
-             (setf (svref pins count) code)
-             (incf count)))
-      (mapc #'pin *own-code*)
-      (maphash #'pin *pinned*))
+    (replace pins *own-code*)
     (incf *collections*)
     (multiple-value-prog1 (funcall collect generation)
       (fill pins 0)
@@ -124,7 +105,6 @@
 (defun remove-hooks ()
   (loop while *wrapped*
         do (sb-int:unencapsulate (pop *wrapped*) 'agent))
-  (call-exclusively (lambda () (clrhash *pinned*)))
   (setf sb-ext:*save-hooks* (remove 'stop-agent sb-ext:*save-hooks*)
         sb-ext:*exit-hooks* (remove 'note-exit sb-ext:*exit-hooks*)))
 

@@ -20,8 +20,6 @@
   (trusted 0 :type nanoseconds)
   ;; The rest serves the strategy :SNAPSHOT.
   (collections nil)
-  (pinning-p nil)
-  (pin-wanted-p nil)
   (watcher nil))
 
 (declaim (type (or null agent) *agent*))
@@ -55,19 +53,17 @@
 
 (declaim (ftype (function (journal piece) (values t &optional)) follow-piece))
 (defun follow-piece (journal piece)
-  "Records what has become of PIECE. Returns true if nothing more can."
+  "Records what has become of PIECE. Returns true if it is gone."
   (let* ((code (weak-reference-value (piece-reference piece)))
-         (address (and code (code-address code)))
-         (fate (cond ((not address) +free-record+)
-                     ((not (eq (code-state code) :movable)) +pin-record+))))
-    (when (and address (/= address (piece-address piece)))
-      (loop for range in (piece-ranges piece)
-            for index from (piece-first-index piece)
-            do (record-move journal range index (piece-address piece) address))
-      (setf (piece-address piece) address))
-    (when fate
-      (record-fate journal fate (piece-first-index piece) (length (piece-ranges piece))))
-    fate))
+         (address (and code (code-address code))))
+    (cond ((not address)
+           (record-free journal (piece-first-index piece) (length (piece-ranges piece))))
+          ((/= address (piece-address piece))
+           (loop for range in (piece-ranges piece)
+                 for index from (piece-first-index piece)
+                 do (record-move journal range index (piece-address piece) address))
+           (setf (piece-address piece) address)))
+    (not address)))
 
 (defun follow-code (agent)
   (let ((journal (agent-journal agent)))
@@ -89,8 +85,7 @@
   (let ((failure "an update was cut short"))
     (unwind-protect
          (handler-case
-             (let ((snapshot-p (and (eq (agent-strategy agent) :snapshot)
-                                    (not (agent-pinning-p agent)))))
+             (let ((snapshot-p (eq (agent-strategy agent) :snapshot)))
                (follow-fork agent)
                (let ((journal (agent-journal agent)))
                  (setf (journal-time journal) (monotonic-time))
@@ -122,7 +117,6 @@
         (record-load journal range address state)
         (setf (range-places range) '()))
       (when (eq state :movable)
-        (setf (agent-pin-wanted-p agent) t)
         (push (make-piece :reference (make-weak-reference code) :address address
                           :first-index first-index :ranges ranges)
               (agent-pieces agent))))))

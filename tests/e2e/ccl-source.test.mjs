@@ -82,11 +82,23 @@ test("CCL still works in the ways that the adapter relies on", options, () => {
     ["level-0/X86/x86-hash.lisp", /%get-gc-count \(\)\s+\(ref-global target::gc-count /],
     ["compiler/X86/x86-arch.lisp", /fwdnum .*\s+gc-count /],
     ["lisp-kernel/gc-common.c", /lisp_global\(gc_num\) \+=/],
-    ["lisp-kernel/x86-exceptions.c", /purify_from_xp\(xp, 1\);/],
     ["library/elf.lisp", /\(1\+ \(ash \(1- \(%function-code-words f\)\) target::word-shift\)\)/],
     ["level-1/l1-readloop.lisp", /\(dolist \(f \*lisp-cleanup-functions\*\)/],
     ["lisp-kernel/image.h", /sig0, sig1, sig2;\s+int delta;/],
   ]) {
     assert.ok(fact.test(theirs(file)), `${file} no longer has ${fact}`);
   }
+});
+
+test("none of the code that we ship purifies, impurifies or freezes a heap", () => {
+  const files = ["lisp", "cli"].flatMap((folder) =>
+    fs.readdirSync(path.join(source, folder), { recursive: true }).map((f) => `${folder}/${f}`),
+  );
+  const shipped = files.filter((file) => /\.(lisp|c)$/.test(file));
+  assert.ok(shipped.includes("lisp/agent/ccl.lisp"));
+  const text = (file) => (file.endsWith(".c") ? read : code)(path.join(source, file));
+  assert.deepEqual(
+    shipped.filter((file) => /purify|freeze/.test(text(file))),
+    [],
+  );
 });
