@@ -9,6 +9,9 @@ import { fileURLToPath } from "node:url";
 export const source = path.resolve(path.dirname(fileURLToPath(import.meta.url)), "../../..");
 export const program = path.resolve(process.env.LISP_PERF ?? path.join(source, "build/lisp-perf"));
 
+/** Whether the program has AddressSanitizer, which makes it several times slower and larger. */
+export const isSanitized = () => fs.readFileSync(program).includes("__asan_init");
+
 /** The path of a program on PATH, or undefined. */
 export function which(name) {
   return (process.env.PATH ?? "")
@@ -131,4 +134,21 @@ export async function eventually(check, describe = () => String(check)) {
     await new Promise((resolve) => setTimeout(resolve, 10));
   }
   assert.fail(`timed out: ${describe()}`);
+}
+
+/**
+ * For a share or a count that chance, or a busy machine, can put out of its bounds. Gives the
+ * result of `measure` to `check`, and measures once more if an assertion of `check` fails; the run
+ * lists each such repeat. What must hold every time, such as that no name is wrong, is asserted in
+ * `measure`, whose failure is final.
+ */
+export async function statistically(t, measure, check) {
+  const first = await measure();
+  try {
+    check(first);
+  } catch (error) {
+    if (!(error instanceof assert.AssertionError)) throw error;
+    t.diagnostic(`REPEATED ${t.name}: ${error.message.slice(0, 200)}`);
+    check(await measure());
+  }
 }
