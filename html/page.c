@@ -1,9 +1,17 @@
 #include "html/page.h"
 
-#include "html/bundle.h"
 #include "html/digest.h"
 #include "profile/saved.h"
-#include "util/sha256.h"
+#include "util/embed.h"
+
+#include <nettle/base64.h>
+#include <nettle/sha2.h>
+
+/* Each comment of the template marks a place to fill. The makefile joins the modules in a script.
+ */
+EMBED(page_template, "html/page.html");
+EMBED(page_style, "html/page.css");
+EMBED(page_script, "html/viewer.joined");
 
 #define PROFILE_START "<script type=\"application/json\" id=\"lisp-perf-profile\">"
 #define DIGEST_START "<script type=\"application/json\" id=\"lisp-perf-digest\">"
@@ -17,32 +25,40 @@ static void write_to_next_mark(const char **template, FILE *out)
     *template = strstr(mark, "-->") + strlen("-->");
 }
 
+struct policy_hash {
+    char text[BASE64_ENCODE_RAW_LENGTH(SHA256_DIGEST_SIZE) + 1];
+};
+
+static struct policy_hash policy_hash(const char *text)
+{
+    struct sha256_ctx state;
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    sha256_init(&state);
+    sha256_update(&state, strlen(text), (const uint8_t *)text);
+    sha256_digest(&state, sizeof digest, digest);
+    struct policy_hash hash = {""};
+    base64_encode_raw(hash.text, sizeof digest, digest);
+    return hash;
+}
+
 /* Only this script and this style sheet may run, and nothing may be fetched or sent. */
-static void write_policy(const struct buffer *script, const struct buffer *style, FILE *out)
+static void write_policy(FILE *out)
 {
     fprintf(out,
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
             "script-src 'sha256-%s'; style-src 'sha256-%s'; img-src data:; base-uri 'none'; "
             "form-action 'none'\" />",
-            sha256_base64(script->bytes, script->size).text,
-            sha256_base64(style->bytes, style->size).text);
+            policy_hash(page_script).text, policy_hash(page_style).text);
 }
 
 static struct error *write_page(const struct profile *profile, const struct format_options *options,
                                 FILE *out)
 {
-    AUTO_BUFFER struct buffer template = {0};
-    AUTO_BUFFER struct buffer style = {0};
-    AUTO_BUFFER struct buffer script = {0};
-    bundle_append_template(&template);
-    bundle_append_style(&style);
-    bundle_append_script(&script);
-
-    const char *rest = template.bytes;
+    const char *rest = page_template;
     write_to_next_mark(&rest, out);
-    write_policy(&script, &style, out);
+    write_policy(out);
     write_to_next_mark(&rest, out);
-    fprintf(out, "<style>%s</style>", style.bytes);
+    fprintf(out, "<style>%s</style>", page_style);
     write_to_next_mark(&rest, out);
     fputs(PROFILE_START, out);
     saved_write(profile, out);
@@ -50,7 +66,7 @@ static struct error *write_page(const struct profile *profile, const struct form
     digest_write(profile, options, out);
     fputs(SCRIPT_END, out);
     write_to_next_mark(&rest, out);
-    fprintf(out, "<script type=\"module\">%s" SCRIPT_END "%s", script.bytes, rest);
+    fprintf(out, "<script type=\"module\">%s" SCRIPT_END "%s", page_script, rest);
     return NULL;
 }
 

@@ -2,8 +2,8 @@
 # The Debian packages that each job needs, and how to get them. Read by try and .ci/run.
 # NAME:COMMAND is left out if COMMAND is on PATH, wherever it came from.
 
-libraries="libelf-dev libdw-dev libjansson-dev libzstd-dev zlib1g-dev libiberty-dev libcapstone-dev
-    libncurses-dev libcurl4-openssl-dev libbpf-dev libcunit1-dev"
+libraries="libelf-dev libdw-dev libjansson-dev libzstd-dev zlib1g-dev nettle-dev libiberty-dev
+    libcapstone-dev libncurses-dev libcurl4-openssl-dev libbpf-dev libcunit1-dev"
 build_packages="build-essential autoconf automake pkg-config:pkg-config $libraries sbcl:sbcl"
 test_packages="nodejs:node npm:npm sbcl-source ecl libgmp-dev libgc-dev libffi-dev libatomic-ops-dev
     cl-ppcre cl-ironclad cl-hunchentoot linux-perf:perf chromium:chromium graphviz libxml2-utils

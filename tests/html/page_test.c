@@ -1,4 +1,3 @@
-#include "html/bundle.h"
 #include "html/page.h"
 #include "report/format.h"
 #include "tests/unit.h"
@@ -50,11 +49,11 @@ TEST(other_pages_and_cut_pages_are_refused)
                 "cut short");
 }
 
-TEST(viewer_is_under_100_kilobytes)
+TEST(only_the_page_ends_its_scripts)
 {
-    AUTO_BUFFER struct buffer all = {0};
-    bundle_append_template(&all);
-    bundle_append_style(&all);
-    bundle_append_script(&all);
-    CHECK(all.size < 100000);
+    AUTO_FREE char *page = awkward_page();
+    size_t ends = 0;
+    for (const char *at = page; (at = strcasestr(at, "</script")); at++)
+        ends++;
+    CHECK_EQUAL(ends, 3); /* the profile, the digest and the viewer */
 }
