@@ -43,6 +43,8 @@ export function possibleStacks(first) {
   return stacks;
 }
 
+/** True of [unknown], and of a frame that has only the name of the image's file or of no file. */
+export const isUnnamed = (frame) => /^\[(?!truncated|lib|ld-|vdso)/.test(frame);
 const isLisp = (frame) => /:/.test(frame) && !frame.startsWith("[");
 const isTrap = (frame) =>
   /signal_handler|^handle_|^gc(_|$)|^(mark|forward|compact)_|^rmark|sigreturn|restore_rt/.test(
@@ -71,6 +73,25 @@ function isSubsequence(part, whole) {
   return part.every((frame) => (at = whole.indexOf(frame, at) + 1) > 0);
 }
 
+/** Whether C code stands between two Lisp functions, where only a callback may put it. */
+function hasIntruder(frames) {
+  const between = frames.slice(
+    frames.findIndex(isLisp) + 1,
+    Math.max(0, frames.findLastIndex(isLisp)),
+  );
+  return between.some((frame) => !isLisp(frame) && !subprimitiveOf(frame) && !/^rig_/.test(frame));
+}
+
+/** Whether the frames, with no gap in them, can be the innermost part of a stack, or all of one. */
+function canEnd(truth, frames, whole) {
+  const bones = key(skeleton(frames));
+  const endsInC = !isLisp(frames.at(-1)) && !subprimitiveOf(frames.at(-1));
+  const matches = (stack) => stack === bones || (!whole && stack.endsWith(`;${bones}`));
+  return (
+    !hasIntruder(frames) && [...truth].some(([stack, open]) => matches(stack) && (open || !endsInC))
+  );
+}
+
 /**
  * Judges the frames of one stack, root first and without the frames of Linux itself:
  *   exact    it is one of the program's stacks, whole
@@ -82,23 +103,11 @@ function isSubsequence(part, whole) {
  */
 export function judge(truth, frames) {
   const bones = skeleton(frames);
-  const possible = [...truth.keys()].map((text) => text.split(";"));
-  const fits = possible.filter((stack) => isSubsequence(bones, stack));
-  if (fits.length === 0) return "wrong";
-  if (frames.includes("[unknown]")) return "unknown";
-  const gap = frames.lastIndexOf("[truncated]");
-  if (gap >= 0) {
-    const above = skeleton(frames.slice(gap + 1));
-    if (!fits.some((stack) => above.length === 0 || `;${key(stack)}`.endsWith(`;${key(above)}`)))
-      return "wrong";
-    if (!above.some(isLisp)) return "cut";
-    return frames.some(isTrap) &&
-      !fits.some((stack) => stack.at(-1) === above.at(-1) && truth.get(key(stack)))
-      ? "wrong"
-      : "gap";
-  }
-  if (bones.length === 0)
-    return frames.some((frame) => isTrap(frame) || subprimitiveOf(frame)) ? "wrong" : "outside";
-  const endsInC = !isLisp(frames.at(-1)) && !subprimitiveOf(frames.at(-1));
-  return truth.has(key(bones)) && (!endsInC || truth.get(key(bones))) ? "exact" : "wrong";
+  if (![...truth.keys()].some((stack) => isSubsequence(bones, stack.split(";")))) return "wrong";
+  if (frames.some(isUnnamed)) return "unknown";
+  const above = frames.slice(frames.lastIndexOf("[truncated]") + 1);
+  const whole = above.length === frames.length;
+  if (above.some(isLisp)) return canEnd(truth, above, whole) ? (whole ? "exact" : "gap") : "wrong";
+  const isOurs = bones.length > 0 || frames.some((frame) => isTrap(frame) || subprimitiveOf(frame));
+  return !isOurs ? "outside" : whole ? "wrong" : "cut";
 }

@@ -6,9 +6,9 @@
 // from the wrong moment is a decoy's, or makes a stack that is neither chain.
 import * as code from "../code.mjs";
 import { asm, call, integer, load, repeat, spin, until, valueOf } from "../code.mjs";
-import { defun, frameless, required } from "../functions.mjs";
+import { defun, required } from "../functions.mjs";
 import { NIL, cons, symbol } from "../objects.mjs";
-import { mainLoop, step } from "./common.mjs";
+import { collector, mainLoop, step } from "./common.mjs";
 
 const HALF_ROUND = 25_000; // microseconds
 
@@ -73,11 +73,25 @@ function sliding(seconds, collect) {
   return { main: mainLoop(seconds, call(redefine(all)), call(work), call(collect), call(work)) };
 }
 
-export function slide(seconds) {
-  return sliding(
-    seconds,
-    defun("CCL:GC", frameless(0), code.trap, asm`xor %eax,%eax; int $0xc4; ret`),
-  );
+export const slide = (seconds) => sliding(seconds, collector("CCL:GC", 0));
+
+/** CCL's kernel moves the copies to the read-only area. The stand-in only collects. */
+export const slidePurifying = (seconds) => sliding(seconds, collector("CCL::PURIFY", 1));
+
+/** The same in a heap of some size, with 20,000 more decoys and 8 MB of conses among them. */
+export function slideCrowded(seconds) {
+  const crowd = symbol("APP::*CROWD*", { value: NIL });
+  const decoy = step("DECOY-IN-CROWD");
+  const add = [
+    [
+      call(copyFunction(), decoy),
+      asm`mov %rsi,%rdi`,
+      valueOf(crowd, "%rsi"),
+      repeat(25, code.consOnto),
+    ],
+    [load(crowd, "%r8"), code.storeInSymbol(1)],
+  ];
+  return { ...slide(seconds), before: call(step("FILLS", repeat(20_000, add))) };
 }
 
 /** Here allocation brings on the collections, and a vector that outlives each fills the generations. */

@@ -14,7 +14,7 @@ import {
 import { closure, defgeneric, defun, frameless, keys, lambda, lexpr } from "../functions.mjs";
 import { optional, required, rest } from "../functions.mjs";
 import { NIL, list, symbol } from "../objects.mjs";
-import { chain, leaf, mainLoop, step } from "./common.mjs";
+import { chain, collector, leaf, mainLoop, step } from "./common.mjs";
 
 const numbers = (count) => Array.from({ length: count }, (_, i) => i);
 const program = (seconds, ...body) => ({ main: mainLoop(seconds, chain(["OUTER"], body)) });
@@ -142,16 +142,15 @@ export function prologues(seconds) {
 
 /** Allocation traps, from compiled code and from a subprimitive, and collections of both kinds. */
 export function traps(seconds) {
-  const collect = defun("CCL:GC", frameless(0), code.trap, asm`xor %eax,%eax; int $0xc4; ret`);
   const kept = symbol("APP::*KEPT*", { value: NIL });
   const conses = [load(NIL, "%rsi"), load(1, "%rdi"), repeat(100_000, code.consOnto)];
   const gather = defun("GATHERS", rest, code.trap);
   return program(
     seconds,
     chain(["CONSES"], conses, load(kept, "%r8"), code.storeInSymbol(1)),
-    often("MAKES-VECTORS", 100, code.allocateOctets(140_000 - (140_000 % 16))),
+    often("MAKES-VECTORS", 100, code.allocateOctets(140_000)),
     often("CALLS-GATHERS", 5000, call(gather, ...numbers(20))),
-    chain(["COLLECTS"], call(collect)),
+    chain(["COLLECTS"], call(collector("CCL:GC", 0))),
   );
 }
 
