@@ -1,18 +1,51 @@
 #include "cli/arguments.h"
 
+#include "util/hash.h"
+#include "util/text.h"
+
+#include <getopt.h>
 #include <math.h>
 #include <string.h>
 
-/* Finds an option by LETTER if that is not 0, else by the LENGTH bytes of NAME. */
-static const struct option_spec *find_spec(const struct command *command, char letter,
-                                           const char *name, size_t length)
+enum { OPERAND = 1, FIRST_CODE_WITHOUT_LETTER = 256 };
+
+static const struct option_spec help_option = {"help", 'h', OPTION_FLAG};
+
+/* A command's options, as getopt_long takes them. */
+struct syntax {
+    struct buffer letters;
+    VECTOR(struct option) names;
+    struct word_map specs; /* by the code that getopt_long returns */
+};
+
+static void syntax_add(struct syntax *syntax, const struct option_spec *spec)
 {
+    bool has_value = spec->type != OPTION_FLAG;
+    int code = spec->letter ?: FIRST_CODE_WITHOUT_LETTER + (int)syntax->names.count;
+    if (spec->letter)
+        buffer_printf(&syntax->letters, "%c%s", spec->letter, has_value ? ":" : "");
+    vector_push(&syntax->names, (struct option){spec->name, has_value, NULL, code});
+    word_map_put(&syntax->specs, code)->pointer = (void *)spec;
+}
+
+static struct syntax syntax_of(const struct command *command)
+{
+    struct syntax syntax = {0};
+    /* "+" stops at the first operand, and "-" gives each in its turn. Neither moves a word. */
+    buffer_append_text(&syntax.letters, command->takes_command ? "+:" : "-:");
+    syntax_add(&syntax, &help_option);
     for (const struct option_group *const *group = command->groups; *group; group++)
         for (const struct option_spec *spec = (*group)->options; spec->name; spec++)
-            if (letter ? spec->letter == letter
-                       : strncmp(spec->name, name, length) == 0 && !spec->name[length])
-                return spec;
-    return NULL;
+            syntax_add(&syntax, spec);
+    vector_push(&syntax.names, (struct option){0});
+    return syntax;
+}
+
+static void syntax_deinit(struct syntax *syntax)
+{
+    buffer_deinit(&syntax->letters);
+    vector_deinit(&syntax->names);
+    word_map_deinit(&syntax->specs);
 }
 
 static struct error *parse_number(struct given_option *option)
@@ -29,32 +62,21 @@ static struct error *parse_number(struct given_option *option)
                         option->text);
 }
 
-/* Parses the option at **WORDS, and leaves *WORDS at the last word that it used. */
-static struct error *parse_option(struct arguments *arguments, char ***words)
+/* CODE is what getopt_long has just made of WORD. */
+static struct error *take_option(struct arguments *arguments, const struct syntax *syntax, int code,
+                                 const char *word)
 {
-    const char *word = **words;
-    struct given_option option = {0};
-    if (word[1] == '-') {
-        const char *end = strchrnul(word, '=');
-        option.spec = find_spec(arguments->command, 0, word + 2, (size_t)(end - word) - 2);
-        option.text = *end ? end + 1 : NULL;
-    } else {
-        option.spec = find_spec(arguments->command, word[1], NULL, 0);
-        option.text = word[2] ? word + 2 : NULL;
-    }
-    if (!option.spec)
+    const struct option_spec *spec =
+        word_map_pointer(&syntax->specs, code == '?' || code == ':' ? optopt : code);
+    /* An abbreviation is refused, since the next option that we add could change its meaning. */
+    if (!spec || (word[1] == '-' && !text_starts_with(word + 2, spec->name)))
         return error_create(ERROR_USAGE, "%s has no option %s", arguments->command->name, word);
-
-    if (option.spec->type == OPTION_FLAG) {
-        if (option.text)
-            return error_create(ERROR_USAGE, "--%s takes no value", option.spec->name);
-        option.text = "";
-    } else if (!option.text) {
-        if (!(*words)[1])
-            return error_create(ERROR_USAGE, "%s needs a value (%s)", word, option.spec->value);
-        option.text = *++*words;
-    }
-    if (option.spec->type == OPTION_INTEGER || option.spec->type == OPTION_NUMBER)
+    if (code == '?')
+        return error_create(ERROR_USAGE, "--%s takes no value", spec->name);
+    if (code == ':')
+        return error_create(ERROR_USAGE, "%s needs a value (%s)", word, spec->value);
+    struct given_option option = {spec, optarg ?: ""};
+    if (spec->type == OPTION_INTEGER || spec->type == OPTION_NUMBER)
         TRY(parse_number(&option));
     vector_push(&arguments->options, option);
     return NULL;
@@ -74,29 +96,24 @@ static struct error *check_operand_count(const struct arguments *arguments)
     return NULL;
 }
 
-struct error *arguments_parse(struct arguments *arguments, const struct command *command,
-                              char **words)
+struct error *arguments_parse(struct arguments *arguments, int count, char **words)
 {
-    size_t count = 0;
-    while (words[count])
-        count++;
-    *arguments = (struct arguments){.command = command};
-    arguments->operands = allocate(count + 1, sizeof(char *));
-
-    for (bool options_ended = false; *words; words++) {
-        const char *word = *words;
-        if (options_ended || word[0] != '-' || !word[1]) {
-            arguments->operands[arguments->operand_count++] = *words;
-            options_ended |= command->takes_command;
-        } else if (strcmp(word, "--") == 0) {
-            options_ended = true;
-        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            arguments->wants_help = true;
+    CLEANUP(syntax_deinit) struct syntax syntax = syntax_of(arguments->command);
+    arguments->operands = allocate(count, sizeof(char *));
+    for (;;) {
+        const char *word = words[optind];
+        int code = getopt_long(count, words, syntax.letters.bytes, syntax.names.items, NULL);
+        if (code == -1)
+            break;
+        if (code == OPERAND)
+            arguments->operands[arguments->operand_count++] = optarg;
+        else
+            TRY(take_option(arguments, &syntax, code, word));
+        if (code == help_option.letter)
             return NULL;
-        } else {
-            TRY(parse_option(arguments, &words));
-        }
     }
+    while (optind < count)
+        arguments->operands[arguments->operand_count++] = words[optind++];
     return check_operand_count(arguments);
 }
 

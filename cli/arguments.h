@@ -6,6 +6,7 @@
 
 struct arguments {
     const struct command *command;
+    const struct command *const *commands; /* the table that it is in */
     VECTOR(struct given_option {
         const struct option_spec *spec;
         const char *text;
@@ -14,12 +15,14 @@ struct arguments {
     options;
     char **operands; /* ends with NULL */
     int operand_count;
-    bool wants_help;
 };
 
-/* WORDS follow the command's name, end with NULL, and must outlive ARGUMENTS. */
-MUST_CHECK struct error *arguments_parse(struct arguments *arguments, const struct command *command,
-                                         char **words);
+/*
+ * Fills ARGUMENTS, in which only `command` and `commands` are set. The COUNT WORDS start with the
+ * command's name, and must outlive ARGUMENTS. It stops at the option "help", which every command
+ * has. Call it once.
+ */
+MUST_CHECK struct error *arguments_parse(struct arguments *arguments, int count, char **words);
 void arguments_deinit(struct arguments *arguments);
 
 /* An option that the command does not have was not given. */

@@ -48,5 +48,5 @@ struct command {
     int (*main)(const struct arguments *arguments);
 };
 
-/* Ends with NULL. */
-extern const struct command *const commands[];
+/* All the commands. It ends with NULL. */
+typedef const struct command *const command_table[];

@@ -41,7 +41,7 @@ static void print_option(FILE *out, const struct option_spec *spec)
     print_wrapped(out, spec->help, HELP_COLUMN, HELP_COLUMN);
 }
 
-void help_overview(FILE *out)
+void help_overview(FILE *out, command_table commands)
 {
     fputs("Usage: lisp-perf COMMAND [OPTION...] [ARGUMENT...]\n\n"
           "A sampling profiler for Common Lisp on Linux. Start with:\n"

@@ -5,5 +5,5 @@
 
 #include <stdio.h>
 
-void help_overview(FILE *out);
+void help_overview(FILE *out, command_table commands);
 void help_command(FILE *out, const struct command *command);

@@ -9,6 +9,15 @@
 #include <string.h>
 #include <unistd.h>
 
+extern const struct command command_run, command_attach, command_report, command_diff,
+    command_annotate, command_top, command_exec, command_map, command_doctor, command_mcp,
+    command_manual;
+
+static command_table commands = {
+    &command_run,  &command_attach, &command_report, &command_diff, &command_annotate, &command_top,
+    &command_exec, &command_map,    &command_doctor, &command_mcp,  &command_manual,   NULL,
+};
+
 static int failure_status = EXIT_FAILED;
 
 static void die_of_exhaustion(void)
@@ -27,17 +36,18 @@ static const struct command *find_command(const char *name)
     return *command;
 }
 
-static int run_command(const struct command *command, char **words)
+static int run_command(const struct command *command, int count, char **words)
 {
     if (command->ends_as_command)
         failure_status = EXIT_WRAPPER_FAILED;
-    CLEANUP(arguments_deinit) struct arguments arguments;
-    struct error *error = arguments_parse(&arguments, command, words);
+    CLEANUP(arguments_deinit)
+    struct arguments arguments = {.command = command, .commands = commands};
+    struct error *error = arguments_parse(&arguments, count, words);
     if (error) {
         message_failure(error_remedy(error, "see \"lisp-perf %s --help\"", command->name));
         return command->ends_as_command ? EXIT_WRAPPER_FAILED : EXIT_USAGE;
     }
-    if (!arguments.wants_help)
+    if (!arguments_have(&arguments, "help"))
         return command->main(&arguments);
     help_command(stdout, command);
     return 0;
@@ -48,7 +58,7 @@ int main(int count, char **words)
     memory_on_exhaustion(die_of_exhaustion);
     signals_init();
     if (count < 2) {
-        help_overview(stderr);
+        help_overview(stderr, commands);
         return EXIT_USAGE;
     }
     if (strcmp(words[1], "--version") == 0) {
@@ -58,7 +68,7 @@ int main(int count, char **words)
     bool wants_help = strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0 ||
                       strcmp(words[1], "help") == 0;
     if (wants_help && count == 2) {
-        help_overview(stdout);
+        help_overview(stdout, commands);
         return 0;
     }
     const char *name = words[wants_help ? 2 : 1];
@@ -68,7 +78,7 @@ int main(int count, char **words)
         return EXIT_USAGE;
     }
     if (!wants_help)
-        return run_command(command, words + 2);
+        return run_command(command, count - 1, words + 1);
     help_command(stdout, command);
     return 0;
 }

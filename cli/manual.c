@@ -8,19 +8,19 @@
 
 static const struct {
     const char *name;
-    void (*write)(FILE *out);
+    void (*write)(FILE *out, command_table commands);
 } kinds[] = {
     {"man", manual_write_man},       {"markdown", manual_write_markdown},
     {"bash", completion_write_bash}, {"zsh", completion_write_zsh},
     {"fish", completion_write_fish},
 };
 
-static struct error *print_manual(const char *kind)
+static struct error *print_manual(const char *kind, command_table commands)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kinds[i].name, kind) != 0)
             continue;
-        kinds[i].write(stdout);
+        kinds[i].write(stdout, commands);
         bool failed = fflush(stdout) != 0 || ferror(stdout);
         return failed && errno != EPIPE ? error_system(errno, "cannot write the manual") : NULL;
     }
@@ -30,7 +30,7 @@ static struct error *print_manual(const char *kind)
 
 static int manual_main(const struct arguments *arguments)
 {
-    return message_failure(print_manual(arguments->operands[0]));
+    return message_failure(print_manual(arguments->operands[0], arguments->commands));
 }
 
 const struct command command_manual = {

@@ -56,7 +56,7 @@ static void write_bash_value(FILE *out, const struct command *command,
     fputs("'; compopt +o default 2>/dev/null ;;\n", out);
 }
 
-void completion_write_bash(FILE *out)
+void completion_write_bash(FILE *out, command_table commands)
 {
     fputs("# bash completion for lisp-perf. With no reply, bash completes a file's name.\n"
           "_lisp_perf() {\n"
@@ -116,7 +116,7 @@ static void write_zsh_option(FILE *out, const struct command *command,
     write_zsh_meaning(out, spec);
 }
 
-void completion_write_zsh(FILE *out)
+void completion_write_zsh(FILE *out, command_table commands)
 {
     fputs("#compdef lisp-perf\nif ((CURRENT == 2)); then\n    local -a choices=(\n", out);
     for (const struct command *const *command = commands; *command; command++) {
@@ -159,7 +159,7 @@ static void write_fish_option(FILE *out, const struct command *command,
     write_fish_description(out, spec->help);
 }
 
-void completion_write_fish(FILE *out)
+void completion_write_fish(FILE *out, command_table commands)
 {
     fputs("function __lisp_perf_in\n"
           "    set -l words (commandline -opc)\n"

@@ -57,7 +57,7 @@ static void write_man_command(FILE *out, const struct command *command)
     }
 }
 
-void manual_write_man(FILE *out)
+void manual_write_man(FILE *out, command_table commands)
 {
     fputs(".TH LISP-PERF 1 \"\" \"" PACKAGE_STRING "\" \"User Commands\"\n.nh\n.ad l\n"
           ".SH NAME\nlisp\\-perf \\- a sampling profiler for Common Lisp\n"
@@ -101,7 +101,7 @@ static void write_markdown_group(FILE *out, const struct option_group *group)
     }
 }
 
-void manual_write_markdown(FILE *out)
+void manual_write_markdown(FILE *out, command_table commands)
 {
     fputs("# Commands\n\n<!-- Made by: lisp-perf manual markdown > docs/commands.md -->\n\n", out);
     write_markdown(out, introduction);
