@@ -7,21 +7,6 @@
 #include "util/library.h"
 #include <capstone.h>
 
-/* The library is opened only here: linking it would cost every start several milliseconds. */
-struct capstone {
-    __typeof__(cs_open) *open;
-    __typeof__(cs_close) *close;
-    __typeof__(cs_disasm) *disassemble;
-    __typeof__(cs_free) *free;
-};
-
-static bool load_capstone(struct capstone *capstone)
-{
-    AUTO_FREE char *name = format_string("libcapstone.so.%d", CS_API_MAJOR);
-    return library_load(name, (const char *[]){"cs_open", "cs_close", "cs_disasm", "cs_free", NULL},
-                        capstone);
-}
-
 enum {
     MAX_INSTRUCTION = 15,
     MAX_FUNCTION_HEADER = 48,
@@ -31,7 +16,7 @@ enum {
 };
 
 struct decoder {
-    struct capstone capstone;
+    void *capstone;
     csh handle;
     const struct machine_code *code;
     bool *starts;
@@ -106,8 +91,8 @@ static bool decode_at(const struct decoder *decoder, uint32_t offset, struct ins
     const uint8_t *bytes = decoder->code->bytes + offset;
     size_t size = room_at(decoder, offset, MAX_INSTRUCTION);
     cs_insn *decoded;
-    if (!decoder->capstone.disassemble(decoder->handle, bytes, size,
-                                       decoder->code->address + offset, 1, &decoded))
+    if (!LOADED(decoder->capstone, cs_disasm)(decoder->handle, bytes, size,
+                                              decoder->code->address + offset, 1, &decoded))
         return false;
     static const char *const calls[] = {"call", "syscall", "bl", "blr", "svc"};
     *result = (struct instruction){.offset = offset, .size = decoded->size};
@@ -117,7 +102,7 @@ static bool decode_at(const struct decoder *decoder, uint32_t offset, struct ins
              decoded->mnemonic, decoded->op_str[0] ? " " : "", decoded->op_str);
     if (decoder->has_traps)
         note_jump_target(decoder, decoded);
-    decoder->capstone.free(decoded, 1);
+    LOADED(decoder->capstone, cs_free)(decoded, 1);
     return true;
 }
 
@@ -125,14 +110,16 @@ struct error *disassemble(const struct machine_code *code, bool *starts,
                           instruction_vector *instructions)
 {
     bool is_x86 = code->machine == MACHINE_X86_64;
-    struct decoder decoder = {.code = code, .starts = starts};
-    if (!load_capstone(&decoder.capstone))
+    AUTO_FREE char *library = format_string("libcapstone.so.%d", CS_API_MAJOR);
+    struct decoder decoder = {dlopen(library, RTLD_LAZY), .code = code, .starts = starts};
+    if (!decoder.capstone)
         return error_create(ERROR_UNSUPPORTED,
                             "cannot load capstone; install it (Debian: libcapstone%d)",
                             CS_API_MAJOR);
     if (code->machine == MACHINE_OTHER ||
-        decoder.capstone.open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
-                              is_x86 ? CS_MODE_64 : CS_MODE_ARM, &decoder.handle) != CS_ERR_OK)
+        LOADED(decoder.capstone, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+                                          is_x86 ? CS_MODE_64 : CS_MODE_ARM,
+                                          &decoder.handle) != CS_ERR_OK)
         return error_create(ERROR_UNSUPPORTED, "only x86-64 and aarch64 can be disassembled");
     uint32_t header = code->is_lisp ? function_header_size(code) : 0;
     decoder.has_traps = is_x86 && code->is_lisp;
@@ -149,7 +136,7 @@ struct error *disassemble(const struct machine_code *code, bool *starts,
                        code->bytes[offset] == X86_INT3;
         vector_push(instructions, next);
     }
-    decoder.capstone.close(&decoder.handle);
+    LOADED(decoder.capstone, cs_close)(&decoder.handle);
     return NULL;
 }
 #else

@@ -24,7 +24,7 @@ struct callchain {
 };
 
 struct sample {
-    uint64_t period;  /* 1 if the recording does not say */
+    uint64_t period;  /* 1 if the source does not say */
     uint32_t repeats; /* it stands for this many further samples, each with that period */
     bool is_asleep;   /* the thread was blocked */
     /* The sampled address is the first of one of these, even when no callchain was recorded. */
@@ -49,9 +49,9 @@ struct mapping_event {
 /* Pointers in an event live until the sink returns. */
 struct event {
     enum event_type type;
-    uint64_t time;    /* 0 if the recording has none */
+    uint64_t time;    /* 0 if the source has none */
     int32_t pid, tid; /* -1 if unknown */
-    uint32_t counter; /* which of the recording's counters a sample, loss or throttle is of */
+    uint32_t counter; /* which of the source's counters a sample, loss or throttle is of */
     union {
         struct sample sample;
         struct mapping_event mapping;

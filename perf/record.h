@@ -8,7 +8,7 @@
 /* A record's size is a 16-bit number. */
 enum { MAX_RECORD_SIZE = UINT16_MAX };
 
-/* Knows the recording's counters, and which of them wrote each record. */
+/* Knows the source's counters, and which of them wrote each record. */
 struct record_decoder;
 
 /* SWAPPED: the records are not in our byte order. MACHINE tells how registers are numbered. */

@@ -17,6 +17,20 @@ void close_indirect(const int *descriptor)
     errno = saved;
 }
 
+int file_open_regular(const char *path, struct stat *status)
+{
+    if (stat(path, status) != 0)
+        return -1;
+    if (S_ISREG(status->st_mode)) {
+        int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        if (descriptor < 0 || (fstat(descriptor, status) == 0 && S_ISREG(status->st_mode)))
+            return descriptor;
+        close(descriptor);
+    }
+    errno = ENODEV;
+    return -1;
+}
+
 struct error *file_read_rest(int descriptor, size_t limit, struct buffer *out)
 {
     for (size_t total = 0; total <= limit;) {

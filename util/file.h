@@ -5,10 +5,18 @@
 #include "util/error.h"
 
 #include <stdbool.h>
+#include <sys/stat.h>
 
 /* For a descriptor, which is -1 when there is none. */
 #define AUTO_CLOSE CLEANUP(close_indirect)
 void close_indirect(const int *descriptor);
+
+/*
+ * For a path that came from a recording or a profile, and so may name anything. Returns a
+ * descriptor for reading and fills STATUS; or -1 with errno set, to ENODEV if PATH is not a regular
+ * file. A device or a FIFO is not opened: that alone can block, or disturb its user.
+ */
+int file_open_regular(const char *path, struct stat *status);
 
 /* Appends what is left of DESCRIPTOR to OUT. More than LIMIT bytes is an ERROR_LIMIT. */
 MUST_CHECK struct error *file_read_rest(int descriptor, size_t limit, struct buffer *out);

@@ -20,25 +20,8 @@ void http_append_escaped(struct buffer *out, const char *text)
 #ifdef HAVE_CURL
 #include <curl/curl.h>
 
-struct curl {
-    __typeof__(curl_easy_init) *init;
-    __typeof__(curl_easy_cleanup) *cleanup;
-    __typeof__(curl_easy_setopt) *set;
-    __typeof__(curl_easy_perform) *perform;
-    __typeof__(curl_easy_getinfo) *get;
-    __typeof__(curl_easy_strerror) *describe;
-};
-
-static const char *const curl_symbols[] = {"curl_easy_init",
-                                           "curl_easy_cleanup",
-                                           "curl_easy_setopt",
-                                           "curl_easy_perform",
-                                           "curl_easy_getinfo",
-                                           "curl_easy_strerror",
-                                           NULL};
-
 struct http_client {
-    struct curl curl;
+    void *curl;
     CURL *handle;
 };
 
@@ -50,26 +33,26 @@ static size_t drop_answer(const char *bytes, size_t size, size_t count, const vo
 
 struct error *http_client_create(struct http_client **out)
 {
-    struct curl curl;
-    if (!library_load("libcurl.so.4", curl_symbols, &curl) &&
-        !library_load("libcurl-gnutls.so.4", curl_symbols, &curl))
+    void *curl = dlopen("libcurl.so.4", RTLD_LAZY) ?: dlopen("libcurl-gnutls.so.4", RTLD_LAZY);
+    if (!curl)
         return error_create(ERROR_UNSUPPORTED,
                             "libcurl.so.4 was not found; install it (Debian: libcurl4)");
-    CURL *handle = curl.init();
+    CURL *handle = LOADED(curl, curl_easy_init)();
     if (!handle)
         return error_create(ERROR_SYSTEM, "libcurl cannot start; check its TLS configuration");
+    __auto_type set = LOADED(curl, curl_easy_setopt);
 #if CURL_AT_LEAST_VERSION(7, 85, 0)
-    curl.set(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    set(handle, CURLOPT_PROTOCOLS_STR, "http,https");
 #else
-    curl.set(handle, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+    set(handle, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
-    curl.set(handle, CURLOPT_NOSIGNAL, 1L);
-    curl.set(handle, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-    curl.set(handle, CURLOPT_WRITEFUNCTION, drop_answer);
+    set(handle, CURLOPT_NOSIGNAL, 1L);
+    set(handle, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
+    set(handle, CURLOPT_WRITEFUNCTION, drop_answer);
     /* libcurl leaves this variable to its callers. */
     const char *authorities = getenv("CURL_CA_BUNDLE");
     if (authorities && *authorities)
-        curl.set(handle, CURLOPT_CAINFO, authorities);
+        set(handle, CURLOPT_CAINFO, authorities);
     *out = allocate(1, sizeof **out);
     **out = (struct http_client){curl, handle};
     return NULL;
@@ -78,7 +61,7 @@ struct error *http_client_create(struct http_client **out)
 void http_client_destroy(struct http_client *client)
 {
     if (client)
-        client->curl.cleanup(client->handle);
+        LOADED(client->curl, curl_easy_cleanup)(client->handle);
     free(client);
 }
 
@@ -98,21 +81,21 @@ static struct curl_slist *list_of(const char *const *headers)
 struct error *http_post(struct http_client *client, const struct http_request *request,
                         long *status)
 {
-    const struct curl *curl = &client->curl;
+    __auto_type set = LOADED(client->curl, curl_easy_setopt);
     CURL *handle = client->handle;
     AUTO_FREE struct curl_slist *headers = list_of(request->headers);
-    curl->set(handle, CURLOPT_URL, request->url);
-    curl->set(handle, CURLOPT_HTTPHEADER, headers);
-    curl->set(handle, CURLOPT_USERNAME, request->user);
-    curl->set(handle, CURLOPT_PASSWORD, request->password);
-    curl->set(handle, CURLOPT_POSTFIELDS, request->body);
-    curl->set(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->size);
-    curl->set(handle, CURLOPT_TIMEOUT_MS, (long)MAX(request->timeout / MILLISECOND, 1));
-    CURLcode result = curl->perform(handle);
-    curl->set(handle, CURLOPT_HTTPHEADER, NULL);
+    set(handle, CURLOPT_URL, request->url);
+    set(handle, CURLOPT_HTTPHEADER, headers);
+    set(handle, CURLOPT_USERNAME, request->user);
+    set(handle, CURLOPT_PASSWORD, request->password);
+    set(handle, CURLOPT_POSTFIELDS, request->body);
+    set(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->size);
+    set(handle, CURLOPT_TIMEOUT_MS, (long)MAX(request->timeout / MILLISECOND, 1));
+    CURLcode result = LOADED(client->curl, curl_easy_perform)(handle);
+    set(handle, CURLOPT_HTTPHEADER, NULL);
     if (result != CURLE_OK)
-        return error_create(ERROR_SYSTEM, "%s", curl->describe(result));
-    curl->get(handle, CURLINFO_RESPONSE_CODE, status);
+        return error_create(ERROR_SYSTEM, "%s", LOADED(client->curl, curl_easy_strerror)(result));
+    LOADED(client->curl, curl_easy_getinfo)(handle, CURLINFO_RESPONSE_CODE, status);
     return NULL;
 }
 

@@ -2,37 +2,22 @@
 
 #include "util/text.h"
 
-#include <string.h>
-
-static const struct replacement {
-    const char *from, *to;
-} replacements[] = {
-    {"&", "&amp;"},
-    {"<", "&lt;"},
-    {">", "&gt;"},
-    {"\xef\xbf\xbe", "\xef\xbf\xbd"},
-    {"\xef\xbf\xbf", "\xef\xbf\xbd"},
-};
-
-static const struct replacement *replacement_at(const char *text)
-{
-    for (size_t i = 0; i < COUNT_OF(replacements); i++)
-        if (*text == *replacements[i].from && text_starts_with(text, replacements[i].from))
-            return &replacements[i];
-    return NULL;
-}
-
 void markup_append_text(struct buffer *out, const char *text)
 {
     AUTO_BUFFER struct buffer printable = {0};
     text_append_printable(&printable, text);
-    for (const char *at = buffer_text(&printable); *at;) {
-        const struct replacement *replacement = replacement_at(at);
-        if (replacement) {
-            buffer_append_text(out, replacement->to);
-            at += strlen(replacement->from);
-        } else {
-            buffer_append(out, at++, 1);
-        }
+    for (size_t at = 0, length; at < printable.size; at += length) {
+        uint32_t character;
+        length = text_decode(printable.bytes + at, printable.size - at, &character);
+        if (character == '&')
+            buffer_append_text(out, "&amp;");
+        else if (character == '<')
+            buffer_append_text(out, "&lt;");
+        else if (character == '>')
+            buffer_append_text(out, "&gt;");
+        else if (character == 0xfffe || character == 0xffff)
+            buffer_append_text(out, "\ufffd");
+        else
+            buffer_append(out, printable.bytes + at, length);
     }
 }

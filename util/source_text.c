@@ -1,7 +1,6 @@
 #include "util/source_text.h"
 
 #include "util/file.h"
-#include "util/regular_file.h"
 #include "util/search.h"
 
 #include <errno.h>
@@ -9,7 +8,7 @@
 struct error *source_text_read(struct source_text *text, const char *path)
 {
     struct stat status;
-    AUTO_CLOSE int descriptor = regular_file_open(path, &status);
+    AUTO_CLOSE int descriptor = file_open_regular(path, &status);
     if (descriptor < 0 && errno == ENODEV)
         return error_create(ERROR_UNSUPPORTED, "%s: is not a regular file", path);
     if (descriptor < 0)

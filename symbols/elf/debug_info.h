@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_search.h"
+#include "symbols/elf/native_location.h"
 
 struct debug_info;
 

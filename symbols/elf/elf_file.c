@@ -1,7 +1,6 @@
 #include "symbols/elf/elf_file.h"
 
 #include "util/file.h"
-#include "util/regular_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -54,7 +53,7 @@ static struct elf_file *read_headers(struct elf_file *file)
 struct elf_file *elf_file_open(const char *path)
 {
     struct stat status;
-    int descriptor = regular_file_open(path, &status);
+    int descriptor = file_open_regular(path, &status);
     if (descriptor < 0)
         return NULL;
     elf_version(EV_CURRENT);
@@ -66,24 +65,24 @@ struct elf_file *elf_file_open(const char *path)
     return read_headers(file);
 }
 
-struct elf_file *elf_file_from_image(char *image, size_t size)
+struct elf_file *elf_file_from_bytes(char *bytes, size_t size)
 {
     elf_version(EV_CURRENT);
     struct elf_file *file = allocate(1, sizeof *file);
     file->descriptor = -1;
-    file->image = image;
+    file->bytes = bytes;
     file->status.st_size = (off_t)size;
-    file->elf = elf_memory(image, size);
+    file->elf = elf_memory(bytes, size);
     return read_headers(file);
 }
 
 struct elf_file *elf_file_snapshot(const struct elf_file *file)
 {
     size_t size = (size_t)file->status.st_size;
-    AUTO_FREE char *image = reallocate(NULL, size, 1);
-    if (pread(file->descriptor, image, size, 0) != (ssize_t)size || !elf_file_is_intact(file))
+    AUTO_FREE char *bytes = reallocate(NULL, size, 1);
+    if (pread(file->descriptor, bytes, size, 0) != (ssize_t)size || !elf_file_is_intact(file))
         return NULL;
-    struct elf_file *copy = elf_file_from_image(TAKE(image), size);
+    struct elf_file *copy = elf_file_from_bytes(TAKE(bytes), size);
     if (copy) {
         copy->path = copy_string(file->path);
         copy->status = file->status;
@@ -98,7 +97,7 @@ void elf_file_destroy(struct elf_file *file)
     elf_end(file->elf);
     close_indirect(&file->descriptor);
     vector_deinit(&file->segments);
-    free(file->image);
+    free(file->bytes);
     free(file->path);
     free(file);
 }

@@ -17,18 +17,18 @@ struct elf_file {
     struct build_id build_id;
     VECTOR(GElf_Phdr) segments;
     char *path;         /* where it was opened; NULL if it came from memory */
-    int descriptor;     /* -1 if `image` holds all of it */
+    int descriptor;     /* -1 if `bytes` holds all of it */
     struct stat status; /* when it was opened */
-    char *image;
-    uint64_t load_bias; /* for an image from a process, what the loader added to its addresses */
+    char *bytes;
+    uint64_t load_bias; /* for a file read from a process, what the loader added to its addresses */
 };
 
 #define AUTO_ELF_FILE CLEANUP(elf_file_destroy_indirect)
 
 /* Opens a regular file. Returns NULL with errno set, to ENOEXEC if it is not ELF. */
 struct elf_file *elf_file_open(const char *path);
-/* Takes over IMAGE, which came from malloc, even if it is not ELF and the result is NULL. */
-struct elf_file *elf_file_from_image(char *image, size_t size);
+/* Takes over BYTES, which came from malloc, even if they are not ELF and the result is NULL. */
+struct elf_file *elf_file_from_bytes(char *bytes, size_t size);
 /* Returns a copy that no longer depends on the file; or NULL. */
 struct elf_file *elf_file_snapshot(const struct elf_file *file);
 void elf_file_destroy(struct elf_file *file);

@@ -8,7 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { MAX_IMAGE_SIZE = 64 << 20, MAX_PACKED_SIZE = 4 << 20, MAX_SEGMENTS = 64 };
+enum { MAX_FILE_SIZE = 64 << 20, MAX_PACKED_SIZE = 4 << 20, MAX_SEGMENTS = 64 };
 
 struct elf_file *elf_memory_of_vdso(void)
 {
@@ -17,7 +17,7 @@ struct elf_file *elf_memory_of_vdso(void)
         return NULL;
     /* The section headers come last. */
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    return elf_file_from_image(copy_bytes(header, size), size);
+    return elf_file_from_bytes(copy_bytes(header, size), size);
 }
 
 struct header_search {
@@ -72,21 +72,21 @@ static bool read_layout(pid_t pid, uint64_t base, struct layout *layout)
          segment++) {
         if (segment->p_type != PT_LOAD)
             continue;
-        if (segment->p_offset > MAX_IMAGE_SIZE || segment->p_filesz > MAX_IMAGE_SIZE)
+        if (segment->p_offset > MAX_FILE_SIZE || segment->p_filesz > MAX_FILE_SIZE)
             return false;
         if (!layout->file_size)
             layout->bias = base - (segment->p_vaddr - segment->p_offset);
         layout->file_size = MAX(layout->file_size, segment->p_offset + segment->p_filesz);
     }
-    return layout->file_size >= sizeof *header && layout->file_size <= MAX_IMAGE_SIZE;
+    return layout->file_size >= sizeof *header && layout->file_size <= MAX_FILE_SIZE;
 }
 
-static bool read_segments(pid_t pid, const struct layout *layout, char *image)
+static bool read_segments(pid_t pid, const struct layout *layout, char *bytes)
 {
     for (size_t i = 0; i < layout->header.e_phnum; i++) {
         const Elf64_Phdr *segment = &layout->segments[i];
         if (segment->p_type == PT_LOAD &&
-            process_read(pid, layout->bias + segment->p_vaddr, image + segment->p_offset,
+            process_read(pid, layout->bias + segment->p_vaddr, bytes + segment->p_offset,
                          segment->p_filesz) != segment->p_filesz)
             return false;
     }
@@ -99,13 +99,13 @@ struct elf_file *elf_memory_of_mapping(const struct module_request *request)
     uint64_t base = find_header(request);
     if (!base || !read_layout(request->live_pid, base, &layout))
         return NULL;
-    AUTO_FREE char *image = allocate(layout.file_size, 1);
+    AUTO_FREE char *bytes = allocate(layout.file_size, 1);
     /* The second search shows that nothing else was mapped there while we read. */
-    if (!read_segments(request->live_pid, &layout, image) || find_header(request) != base)
+    if (!read_segments(request->live_pid, &layout, bytes) || find_header(request) != base)
         return NULL;
     layout.header.e_shoff = layout.header.e_shnum = layout.header.e_shstrndx = 0;
-    memcpy(image, &layout.header, sizeof layout.header);
-    struct elf_file *file = elf_file_from_image(TAKE(image), layout.file_size);
+    memcpy(bytes, &layout.header, sizeof layout.header);
+    struct elf_file *file = elf_file_from_bytes(TAKE(bytes), layout.file_size);
     if (file)
         file->load_bias = layout.bias;
     return file;
@@ -126,8 +126,8 @@ struct elf_file *elf_memory_of_packed_symbols(const struct elf_file *file)
     Elf *unpacked = dwelf_elf_begin(descriptor);
     size_t size = 0;
     const char *bytes = elf_rawfile(unpacked, &size);
-    struct elf_file *image =
-        bytes && size <= MAX_IMAGE_SIZE ? elf_file_from_image(copy_bytes(bytes, size), size) : NULL;
+    struct elf_file *symbols =
+        bytes && size <= MAX_FILE_SIZE ? elf_file_from_bytes(copy_bytes(bytes, size), size) : NULL;
     elf_end(unpacked);
-    return image;
+    return symbols;
 }

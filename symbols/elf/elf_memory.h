@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/elf/module.h"
+#include "symbols/elf/module_request.h"
 
 /* Returns the running kernel's vdso for processes of our own word size; or NULL. */
 struct elf_file *elf_memory_of_vdso(void);

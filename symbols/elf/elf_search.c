@@ -137,17 +137,17 @@ static enum search_failure failure_of(int number)
 static struct elf_file *find_in_memory(const struct module_request *request,
                                        const struct module_options *options)
 {
-    AUTO_ELF_FILE struct elf_file *image = NULL;
+    AUTO_ELF_FILE struct elf_file *file = NULL;
     if (strcmp(request->path, "[vdso]") == 0) {
         /* A 32-bit process has a vdso of its own. */
         bool is_ours = !options->is_other_machine && request->start > UINT32_MAX;
-        image = is_ours || request->build_id.size ? elf_memory_of_vdso() : NULL;
+        file = is_ours || request->build_id.size ? elf_memory_of_vdso() : NULL;
     } else if (request->live_pid) {
-        image = elf_memory_of_mapping(request);
+        file = elf_memory_of_mapping(request);
     }
-    if (image && request->build_id.size && !build_id_matches(&image->build_id, &request->build_id))
+    if (file && request->build_id.size && !build_id_matches(&file->build_id, &request->build_id))
         return NULL;
-    return TAKE(image);
+    return TAKE(file);
 }
 
 struct elf_file *elf_search_mapped(const struct module_request *request,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/elf/module.h"
+#include "symbols/elf/module_request.h"
 
 /* Where to look besides our own root. Each may be NULL. */
 struct search_roots {

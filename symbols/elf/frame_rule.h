@@ -1,7 +1,8 @@
-/* One row of an unwind table, in a form that is quick to apply. See frame_rule_apply. */
+/* How to get from a frame to its caller at one address: a row of an unwind table, quick to apply.
+ */
 #pragma once
 
-#include "symbols/elf/module.h"
+#include "arch/processor.h"
 
 #include <elfutils/libdw.h>
 
@@ -28,3 +29,16 @@ struct frame_rule {
     struct recovery cfa, return_address;
     struct recovery registers[]; /* COUNT of them */
 };
+
+enum frame_step {
+    STEP_CALLER,        /* the registers are the caller's, and pc is a return address */
+    STEP_INTERRUPTED,   /* this was a signal frame: pc is the instruction that was interrupted */
+    STEP_OUTERMOST,     /* the frame has no caller */
+    STEP_BEYOND_WINDOW, /* the return address lies outside the copy of the stack */
+    STEP_FAILED,
+};
+
+/* Changes REGISTERS only for STEP_CALLER and STEP_INTERRUPTED. Those it cannot recover are unknown.
+ */
+enum frame_step frame_rule_apply(const struct frame_rule *rule, const struct stack_window *stack,
+                                 struct registers *registers);

@@ -7,9 +7,6 @@
 #include "util/vector.h"
 
 #include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 enum { MAX_NAMES = 256 << 20, MAX_NOTES = 1 << 20, READ_SIZE = 64 << 10, PAGE = 4096 };
 
@@ -57,15 +54,6 @@ static void parse_line(struct kernel_symbols *symbols, const char *line, const c
     vector_push(&symbols->table, symbol);
 }
 
-/* Returns the size of the whole lines that TEXT starts with. */
-static size_t parse_lines(struct kernel_symbols *symbols, const char *text)
-{
-    const char *line = text;
-    for (const char *end; (end = strchr(line, '\n')); line = end + 1)
-        parse_line(symbols, line, end);
-    return (size_t)(line - text);
-}
-
 static int compare_symbols(const void *first, const void *second)
 {
     const struct symbol *one = first, *other = second;
@@ -95,48 +83,26 @@ static bool may_be_same(const struct kernel_identity *running,
            !memcmp(running->build_id.bytes, recorded->build_id.bytes, size);
 }
 
-/* Returns SYMBOLS, ready for use, or destroys them and returns NULL. */
-static struct kernel_symbols *finish(struct kernel_symbols *symbols,
-                                     const struct kernel_identity *running,
-                                     const struct kernel_identity *recorded)
+struct kernel_symbols *kernel_symbols_parse(FILE *listing, const struct kernel_identity *running,
+                                            const struct kernel_identity *recorded)
 {
+    if (recorded && !may_be_same(running, recorded))
+        return NULL;
+    struct kernel_symbols *symbols = allocate(1, sizeof *symbols);
     symbols->is_live = symbols->is_same_boot = !recorded;
-    if (!symbols->table.count || (recorded && !align_with_recording(symbols, running, recorded))) {
+    AUTO_FREE char *line = NULL;
+    size_t room = 0;
+    for (ssize_t size; (size = getline(&line, &room, listing)) > 0;)
+        parse_line(symbols, line, line + size - 1);
+    /* A part of the listing would give the last function that it has the addresses of others. */
+    if (!feof(listing) || !symbols->table.count ||
+        (recorded && !align_with_recording(symbols, running, recorded))) {
         kernel_symbols_destroy(symbols);
         return NULL;
     }
     if (symbols->needs_sorting)
         vector_sort(&symbols->table, compare_symbols);
     return symbols;
-}
-
-struct kernel_symbols *kernel_symbols_parse(const char *listing,
-                                            const struct kernel_identity *running,
-                                            const struct kernel_identity *recorded)
-{
-    if (recorded && !may_be_same(running, recorded))
-        return NULL;
-    struct kernel_symbols *symbols = allocate(1, sizeof *symbols);
-    parse_lines(symbols, listing);
-    return finish(symbols, running, recorded);
-}
-
-/* A part of the listing would give the last function that it has the addresses of others. */
-static void read_listing(struct kernel_symbols *symbols)
-{
-    AUTO_CLOSE int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-    AUTO_BUFFER struct buffer unread = {0};
-    for (;;) {
-        ssize_t got = read(descriptor, buffer_reserve(&unread, READ_SIZE), READ_SIZE);
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got < 0)
-            symbols->table.count = 0;
-        if (got <= 0)
-            return;
-        buffer_resize(&unread, unread.size + (size_t)got);
-        buffer_consume(&unread, parse_lines(symbols, buffer_text(&unread)));
-    }
 }
 
 static struct build_id running_build_id(void)
@@ -164,11 +130,14 @@ struct kernel_symbols *kernel_symbols_create(const struct kernel_identity *recor
         .build_id = running_build_id(),
         .time = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME),
     };
-    if (recorded && !may_be_same(&running, recorded))
+    FILE *listing = fopen("/proc/kallsyms", "re");
+    if (!listing)
         return NULL;
-    struct kernel_symbols *symbols = allocate(1, sizeof *symbols);
-    read_listing(symbols);
-    return finish(symbols, &running, recorded);
+    char unread[READ_SIZE]; /* by itself, stdio would ask /proc for 1 KiB at a time */
+    setvbuf(listing, unread, _IOFBF, sizeof unread);
+    struct kernel_symbols *symbols = kernel_symbols_parse(listing, &running, recorded);
+    fclose(listing);
+    return symbols;
 }
 
 void kernel_symbols_destroy(struct kernel_symbols *symbols)

@@ -3,6 +3,8 @@
 
 #include "util/machine.h"
 
+#include <stdio.h>
+
 struct kernel_symbols;
 
 /* What a recording says about the kernel that it was made on. */
@@ -20,8 +22,7 @@ struct kernel_identity {
  */
 struct kernel_symbols *kernel_symbols_create(const struct kernel_identity *recorded);
 /* The same for a kernel that has this listing, and whose `time` is that of its boot. */
-struct kernel_symbols *kernel_symbols_parse(const char *listing,
-                                            const struct kernel_identity *running,
+struct kernel_symbols *kernel_symbols_parse(FILE *listing, const struct kernel_identity *running,
                                             const struct kernel_identity *recorded);
 void kernel_symbols_destroy(struct kernel_symbols *symbols);
 

@@ -3,6 +3,8 @@
 
 #include "symbols/elf/elf_search.h"
 
+struct module;
+
 /*
  * Takes over FILE, which its process knew as PATH. Looks for the debug file at once, while a live
  * process's root can still be reached. The `cache` of ROOTS must outlive the module.

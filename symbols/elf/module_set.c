@@ -1,3 +1,4 @@
+#include "symbols/elf/module.h"
 #include "symbols/elf/module_private.h"
 #include "util/string_set.h"
 #include "util/text.h"
@@ -117,7 +118,7 @@ static uint64_t file_key(const struct elf_file *file)
         status->st_mtim.tv_sec,
         status->st_mtim.tv_nsec,
         hash_bytes(&file->build_id, sizeof file->build_id),
-        file->path ? 0 : hash_bytes(file->image, status->st_size),
+        file->path ? 0 : hash_bytes(file->bytes, status->st_size),
     };
     return hash_bytes(parts, sizeof parts);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/elf/module.h"
+#include "symbols/elf/native_location.h"
 #include "util/arena.h"
 
 struct symbol_table {

@@ -1,7 +1,6 @@
 #include "symbols/elf/unwind_table.h"
 
 #include "symbols/elf/debug_sections.h"
-#include "symbols/elf/frame_rule.h"
 #include "util/arena.h"
 #include "util/hash.h"
 
@@ -12,12 +11,6 @@ enum { MAX_REMEMBERED_ADDRESSES = 1 << 15, MAX_OPERATIONS = 32 };
 /* rbx, rbp and r12 to r15; x19 to x29. */
 enum { X86_64_CALLEE_SAVED = 0xf048, AARCH64_CALLEE_SAVED = 0x3ff80000 };
 
-/* Equal bytes are kept once: a large library has only a few hundred distinct rules. */
-struct blob {
-    const void *bytes;
-    size_t size;
-};
-
 struct unwind_table {
     const struct elf_file *file;
     enum machine machine;
@@ -26,33 +19,17 @@ struct unwind_table {
     Dwarf_CFI *debug_frame;
     bool has_tried_debug_frame;
     struct word_map by_address;
-    VECTOR(struct blob) blobs;
-    struct index_table blob_index;
+    struct word_map by_contents; /* from a hash and a size to bytes in the arena */
     struct arena arena;
 };
 
-struct blob_key {
-    const struct unwind_table *table;
-    struct blob blob;
-};
-
-static bool blob_matches(const void *context, uint32_t index)
+/* Equal bytes are kept once: a large library has only a few hundred distinct rules. */
+static const void *intern(struct unwind_table *table, const void *bytes, uint16_t size)
 {
-    const struct blob_key *key = context;
-    const struct blob *blob = &key->table->blobs.items[index];
-    return blob->size == key->blob.size && memcmp(blob->bytes, key->blob.bytes, blob->size) == 0;
-}
-
-static const void *intern(struct unwind_table *table, const void *bytes, size_t size)
-{
-    struct blob_key key = {table, {bytes, size}};
-    uint64_t hash = hash_bytes(bytes, size);
-    uint32_t index = index_table_find(&table->blob_index, hash, blob_matches, &key);
-    if (index != NO_INDEX)
-        return table->blobs.items[index].bytes;
-    index_table_add(&table->blob_index, hash, table->blobs.count);
-    vector_push(&table->blobs, (struct blob){arena_copy(&table->arena, bytes, size), size});
-    return vector_last(&table->blobs)->bytes;
+    union word *kept = word_map_put(&table->by_contents, hash_bytes(bytes, size) << 16 | size);
+    if (!kept->pointer || memcmp(kept->pointer, bytes, size) != 0)
+        kept->pointer = arena_copy(&table->arena, bytes, size);
+    return kept->pointer;
 }
 
 static bool fits_offset(uint64_t number)
@@ -220,8 +197,7 @@ void unwind_table_destroy(struct unwind_table *table)
     dwarf_cfi_end(table->eh_frame);
     dwarf_end(table->dwarf);
     word_map_deinit(&table->by_address);
-    vector_deinit(&table->blobs);
-    index_table_deinit(&table->blob_index);
+    word_map_deinit(&table->by_contents);
     arena_deinit(&table->arena);
     free(table);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
-#include "symbols/elf/module.h"
+#include "symbols/elf/frame_rule.h"
 
 struct unwind_table;
 

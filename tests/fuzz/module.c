@@ -1,4 +1,5 @@
 /* Symbols, PLT stubs, DWARF and unwind rules of an ELF file. */
+#include "symbols/elf/module.h"
 #include "symbols/elf/module_private.h"
 
 enum { ADDRESSES_PER_SEGMENT = 256 };
@@ -18,7 +19,7 @@ static void visit(struct module *module, uint64_t address)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct elf_file *file = elf_file_from_image(copy_bytes(data, size), size);
+    struct elf_file *file = elf_file_from_bytes(copy_bytes(data, size), size);
     if (!file)
         return 0;
     struct module *module = module_create(file, "[fuzz]", &(struct search_roots){0});

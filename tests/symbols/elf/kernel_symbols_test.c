@@ -20,7 +20,9 @@ static const char *name_at(const char *text, const struct kernel_identity *recor
                            uint64_t address)
 {
     static char name[32];
-    struct kernel_symbols *symbols = kernel_symbols_parse(text, &running, recorded);
+    FILE *stream = fmemopen((char *)text, strlen(text), "r");
+    struct kernel_symbols *symbols = kernel_symbols_parse(stream, &running, recorded);
+    fclose(stream);
     if (!symbols)
         return "refused";
     uint64_t start;
