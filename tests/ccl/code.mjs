@@ -131,6 +131,17 @@ export function callForValues(callee, ...values) {
   ];
 }
 
+/** As `funcall` does it: %r13 is the callee before the jump. The function has no arguments. */
+export function funcallForValues(callee) {
+  const back = newLabel();
+  return [
+    [edge({ call: callee }), edge({ subprimitive: "ret1valn" })],
+    [addressOf(back, "%rbx"), asm`push %rbx`, argumentCount(0), load(callee, "%rbx")],
+    asm`mov %ebx,%eax; and $15,%eax; cmp $14,%eax; cmovg %rbx,%r13`,
+    [asm`pushq ${globals.ret1valn}; jmp *%r13`, returnPoint(back)],
+  ];
+}
+
 export const dropValues = asm`add %rcx,%rsp`;
 
 export function tailCall(callee, ...values) {
@@ -139,6 +150,11 @@ export function tailCall(callee, ...values) {
   if (values.length > 4) return [start, leaveBySubprimitive("tcallsymgen")];
   const slide = asm`mov (%rsp),%r10; mov %r10,-8(%rbp); lea -8(%rbp),%rsp`;
   return [start, slide, asm`push 8(%rbp); mov (%rbp),%rbp; jmp *10(%rbx)`];
+}
+
+export function tailCallLocal(callee) {
+  const jump = asm`mov %r13,%r9; mov %rbx,%r13; jmp *%r13`;
+  return [edge({ tail: callee }), argumentCount(0), load(callee, "%rbx"), popFrame, jump];
 }
 
 export function apply(callee, items) {

@@ -5,6 +5,7 @@ import path from "node:path";
 import test from "node:test";
 import { threadWork } from "../ccl/programs/process.mjs";
 import * as rig from "../ccl/rig.mjs";
+import { judge } from "../ccl/truth.mjs";
 import * as support from "./support/lisp-perf.mjs";
 import { count, parseFolded, self, total } from "./support/stacks.mjs";
 
@@ -54,6 +55,28 @@ function assertAllNames({ stacks }) {
   assertNamed(stacks);
   assertMostly(stacks, "exact");
 }
+
+test("the rig tells right stacks from wrong ones", kernels[0].needs(), () => {
+  const { truth } = prepare(kernels[0], "foreign");
+  const below = "toplevel_loop CCL::STARTUP-CCL APP::MAIN";
+  const verdicts = {
+    [`${below} APP::OUTER APP::CALLS-C _SPffcall rig_outer rig_middle`]: "exact",
+    [`${below} APP::CALLS-C rig_outer`]: "wrong",
+    [`${below} APP::OUTER APP::OUTER`]: "wrong",
+    [`${below} APP::OUTER memset APP::CALLS-C`]: "wrong",
+    [`${below} APP::OUTER signal_handler`]: "wrong",
+    [`${below} APP::OUTER [foreign]`]: "unknown",
+    "[truncated] APP::CALLS-C rig_outer": "gap",
+    "[truncated] APP::OUTER rig_outer": "wrong",
+    "APP::CALLS-C rig_outer": "wrong",
+    "[truncated] rig_outer": "cut",
+    "_SPffcall rig_outer": "wrong",
+    "main load_image": "outside",
+  };
+  for (const [text, verdict] of Object.entries(verdicts)) {
+    assert.equal(judge(truth, text.split(" ")), verdict, text);
+  }
+});
 
 /** The tests that hold for each of `run` and `attach`, as each user. */
 function testStacks(kernel, command, user) {

@@ -127,6 +127,9 @@ export function prologues(seconds) {
       ),
       [1],
     ],
+    [defun("LEAVES", required(4), asm`leave; ret`), numbers(4)], // as in CCL 1.11
+    [step("FUNCALLS", code.funcallForValues(step("FUNCALLED")), dropValues), []],
+    [step("TAIL-LOCAL", code.tailCallLocal(step("AFTER-TAIL-LOCAL"))), []],
     [defun("RECURSES", required(1), code.recurse([])), [3]],
     ...[1, 4, 6].map((count) => [tail(`TAIL-${count}`, count), []]),
   ];
