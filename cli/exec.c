@@ -15,10 +15,11 @@ static struct error *execute(const struct arguments *arguments)
 {
     AUTO_LAUNCH struct launch *launch = NULL;
     TRY(launch_create(arguments, &launch));
+    bool has_agent = launch_load(launch, &(struct launch_code){.starts_agent = true});
     if (launch_obstacle(launch))
         message("no Lisp names: %s; call (lisp-perf:start-agent) in it, or use \"lisp-perf map\"",
                 launch_obstacle(launch));
-    else if (launch_has_agent(launch) && !arguments_have(arguments, "quiet"))
+    else if (has_agent && !arguments_have(arguments, "quiet"))
         message("names go to /tmp/perf-%d.map and /tmp/lisp-perf-%d.dump; "
                 "with \"perf record -k mono\" they are exact for code that moves",
                 getpid(), getpid());

@@ -11,7 +11,8 @@
 static const struct option_group run_options = {
     "Files",
     (const struct option_spec[]){
-        {"keep-files", 0, OPTION_FLAG, NULL, "leave the perf map and the journal in /tmp"},
+        {"keep-files", 0, OPTION_FLAG, NULL,
+         "leave the agent's perf map and journal in /tmp; on CCL, load the agent for that"},
         {0},
     },
 };
@@ -56,7 +57,6 @@ static struct error *profile_child(const struct arguments *arguments,
     AUTO_RECORDER struct recorder *recorder = NULL;
     options->pid = child->pid;
     options->command = arguments->operands;
-    options->has_agent = launch_has_agent(launch);
     TRY(recorder_create(options, &recorder));
     AUTO_PROFILE struct profile *profile = sample_child(recorder, child);
     if (!profile)
@@ -84,6 +84,13 @@ static struct error *await_allocation(const struct arguments *arguments,
     return outputs_write(outputs, profile, true);
 }
 
+/* The files that --keep-files asks for are the agent's. */
+static bool wants_agent(const struct arguments *arguments, const struct launch *launch)
+{
+    const struct launcher *launcher = launch_launcher(launch);
+    return launcher && (launcher->needs_agent || arguments_have(arguments, "keep-files"));
+}
+
 static int run(const struct arguments *arguments)
 {
     bool is_allocation = allocation_is_wanted(arguments);
@@ -94,8 +101,11 @@ static int run(const struct arguments *arguments)
         return failure(error);
     AUTO_ALLOCATION struct allocation allocation = {0};
     AUTO_LAUNCH struct launch *launch = NULL;
-    error = is_allocation ? allocation_launch(&allocation, arguments, &launch)
-                          : launch_create(arguments, &launch);
+    error = launch_create(arguments, &launch);
+    if (!error && is_allocation)
+        error = allocation_load(&allocation, arguments, launch);
+    else if (!error && wants_agent(arguments, launch))
+        options.has_agent = launch_load(launch, &(struct launch_code){.starts_agent = true});
     if (error) {
         int status = launch_failure_status(error);
         message_failure(error);
@@ -117,9 +127,9 @@ const struct command command_run = {
     .synopsis = "[OPTION...] -- COMMAND [ARGUMENT...]",
     .summary = "profile a command",
     .description =
-        "Runs COMMAND and samples all its threads and children. If it is SBCL, CCL or ECL, an "
-        "agent "
-        "is loaded into it that names Lisp code as it is compiled, moved and freed. At the end, a "
+        "Runs COMMAND and samples all its threads and children. If it is SBCL or ECL, an agent is "
+        "loaded into it that names Lisp code as it is compiled, moved and freed. CCL runs "
+        "unchanged, and its names are read from its heap. At the end, a "
         "summary goes to standard error and the profile to profile.html.\n\n"
         "Input, output, Ctrl-C and the exit status are the command's own. Our own failures are "
         "125; "

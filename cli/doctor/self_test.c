@@ -194,7 +194,8 @@ static struct error *examine(struct findings *findings, const char *lisp, struct
     if (launch_obstacle(launch))
         return error_create(ERROR_UNSUPPORTED, "%s; name a plain Lisp with its usual image",
                             launch_obstacle(launch));
-    const struct dialect *dialect = dialect_named(launch_lisp_name(launch));
+    const struct dialect *dialect =
+        dialect_named(launch_launcher(launch) ? launch_launcher(launch)->lisp->name : NULL);
     if (!dialect)
         return error_create(ERROR_UNSUPPORTED, "it is not SBCL, CCL or ECL; if it is a script that "
                                                "starts one of them, name that Lisp itself");

@@ -176,7 +176,7 @@ static void append_boot_loading(struct buffer *form, const struct agent_cache *c
 }
 
 /* It is read after the init files, with any package and case, and puts the gensym counter back. */
-char *agent_cache_form(const struct agent_cache *cache, const char *options, const char *then)
+char *agent_cache_form(const struct agent_cache *cache, const char *call, const char *then)
 {
     struct buffer form = {0};
     append_code(&form, "(CL:SETQ CL:*GENSYM-COUNTER* (CL:VALUES CL:*GENSYM-COUNTER* ");
@@ -186,7 +186,7 @@ char *agent_cache_form(const struct agent_cache *cache, const char *options, con
     for (size_t i = 0; i < cache->unit_count; i++)
         buffer_printf(&form, "%s\"unit%zu\"", i ? " " : "", i);
     buffer_printf(&form, ") \"%s\" ", cache->launcher->compiled_type);
-    append_code(&form, options);
+    append_code(&form, call);
     buffer_append_text(&form, ")");
     if (then) {
         /* It is read later, because it may name packages that the sources make. */
@@ -210,7 +210,7 @@ static _Noreturn void become_compiler(const char *folder, const word_vector *wor
     _exit(EXIT_FAILURE);
 }
 
-void agent_cache_compile(const struct agent_cache *cache, const char *path)
+void agent_cache_compile(const struct agent_cache *cache, const char *path, const char *call)
 {
     struct stat lisp;
     if (stat(path, &lisp) != 0)
@@ -221,7 +221,7 @@ void agent_cache_compile(const struct agent_cache *cache, const char *path)
     if (access(stamp, F_OK) == 0)
         return;
 
-    AUTO_FREE char *form = agent_cache_form(cache, "", NULL);
+    AUTO_FREE char *form = agent_cache_form(cache, call, NULL);
     AUTO_VECTOR word_vector words = {0};
     vector_push(&words, path);
     words_append(&words, (char *const *)cache->launcher->compile_words, NULL);

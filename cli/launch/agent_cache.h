@@ -20,13 +20,14 @@ MUST_CHECK struct error *agent_cache_init(struct agent_cache *cache,
 void agent_cache_deinit(struct agent_cache *cache);
 
 /*
- * Returns a form that loads it all, starts the agent with OPTIONS (symbols in upper case) and
- * evaluates THEN, unless that is NULL. The caller frees it.
+ * Returns a form that loads it all, makes CALL, and evaluates THEN unless that is NULL. CALL is
+ * empty, or a keyword that names a function of the agent, and its arguments, in upper case. The
+ * caller frees it.
  */
-char *agent_cache_form(const struct agent_cache *cache, const char *options, const char *then);
+char *agent_cache_form(const struct agent_cache *cache, const char *call, const char *then);
 
 /*
- * Has the Lisp at PATH compile it all, the first time, so that this is not in the profile.
- * If that fails, the form compiles it, or says why it cannot.
+ * Has the Lisp at PATH compile it all and make CALL, the first time, so that this is not in the
+ * profile. If that fails, the form compiles it, or says why it cannot.
  */
-void agent_cache_compile(const struct agent_cache *cache, const char *path);
+void agent_cache_compile(const struct agent_cache *cache, const char *path, const char *call);

@@ -18,22 +18,14 @@ bool allocation_is_wanted(const struct arguments *arguments)
     return strcmp(arguments_text(arguments, "event", ""), "alloc") == 0;
 }
 
-static struct error *check_lisp(const struct launch *launch, const char *command)
+struct error *allocation_load(struct allocation *allocation, const struct arguments *arguments,
+                              struct launch *launch)
 {
-    if (launch_obstacle(launch))
-        return error_create(ERROR_UNSUPPORTED, "-e alloc needs our code in the Lisp: %s",
-                            launch_obstacle(launch));
-    if (launch_has_agent(launch) && strcmp(launch_lisp_name(launch), "SBCL") == 0)
-        return NULL;
-    return error_create(ERROR_UNSUPPORTED,
-                        "-e alloc works only with SBCL, and %s is not that; run SBCL directly, or "
-                        "count the bytes of chosen functions with (lisp-perf:profile ...)",
-                        command);
-}
-
-struct error *allocation_launch(struct allocation *allocation, const struct arguments *arguments,
-                                struct launch **launch)
-{
+    if (!launch_launcher(launch) || !launch_launcher(launch)->samples_allocation)
+        return error_create(ERROR_UNSUPPORTED,
+                            "-e alloc works only with SBCL, and %s is not that; run SBCL directly, "
+                            "or count the bytes of chosen functions with (lisp-perf:profile ...)",
+                            arguments->operands[0]);
     /* The name needs no quoting in a Lisp string, as one under TMPDIR might. */
     char path[] = "/tmp/lisp-perf-allocation-XXXXXX";
     AUTO_CLOSE int descriptor = mkostemp(path, O_CLOEXEC);
@@ -46,9 +38,12 @@ struct error *allocation_launch(struct allocation *allocation, const struct argu
         "(CL:FUNCALL (CL:INTERN \"PROFILE-ALLOCATION-UNTIL-EXIT\" \"LISP-PERF-ALLOCATION\") "
         "\"%s\" %.3fd0 %.3fd0)",
         path, arguments_number(arguments, "delay", 0), arguments_number(arguments, "duration", 0));
-    struct launch_extras extras = {.sources = (const char *[]){source, NULL}, .first_form = form};
-    TRY(launch_create_with(arguments, &extras, launch));
-    return check_lisp(*launch, arguments->operands[0]);
+    struct launch_code code = {
+        .starts_agent = true, .sources = (const char *[]){source, NULL}, .first_form = form};
+    if (launch_load(launch, &code))
+        return NULL;
+    return error_create(ERROR_UNSUPPORTED, "-e alloc needs our code in the Lisp: %s",
+                        launch_obstacle(launch));
 }
 
 struct error *allocation_collect(const struct allocation *allocation,

@@ -14,10 +14,9 @@ struct allocation {
 
 bool allocation_is_wanted(const struct arguments *arguments);
 
-/* In place of launch_create. It refuses a command that is not an SBCL that will load the agent. */
-MUST_CHECK struct error *allocation_launch(struct allocation *allocation,
-                                           const struct arguments *arguments,
-                                           struct launch **launch);
+/* In place of launch_load. It refuses a command that cannot sample itself. */
+MUST_CHECK struct error *allocation_load(struct allocation *allocation,
+                                         const struct arguments *arguments, struct launch *launch);
 
 /* Returns the profile of the command in ARGUMENTS, after it has ended. */
 MUST_CHECK struct error *allocation_collect(const struct allocation *allocation,

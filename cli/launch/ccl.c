@@ -64,7 +64,7 @@ static void rewrite(const struct launch_request *request, const char *first_form
 }
 
 const struct launcher launcher_ccl = {
-    .name = "CCL",
+    .lisp = &lisp_ccl,
     .compiled_type = "lx64fsl",
     .sources_before = (const char *[]){ccl_system_source, NULL},
     .sources_after = (const char *[]){ccl_source, NULL},

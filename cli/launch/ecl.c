@@ -33,7 +33,8 @@ static void rewrite(const struct launch_request *request, const char *first_form
 }
 
 const struct launcher launcher_ecl = {
-    .name = "ECL",
+    .lisp = &lisp_ecl,
+    .needs_agent = true,
     .compiled_type = "fas",
     .sources_before = (const char *[]){ecl_system_source, NULL},
     .sources_after = (const char *[]){ecl_bytecode_source, ecl_code_source, ecl_source, NULL},

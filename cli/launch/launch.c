@@ -35,10 +35,12 @@ const struct option_group agent_options = {
 
 struct launch {
     const char *path;
-    word_vector words; /* ends with NULL */
-    const char *lisp_name;
-    const char *obstacle;
-    bool has_agent;
+    word_vector words;        /* ends with NULL */
+    word_vector script_words; /* what "#!" makes of them */
+    const struct launcher *launcher;
+    struct launch_request request;
+    struct launch_verdict verdict;
+    const char *start_call, *obstacle;
     struct string_set strings;
 };
 
@@ -120,66 +122,27 @@ static word_vector interpreter_words(struct launch *launch)
     return words;
 }
 
-/* Returns false if REQUEST is no Lisp that we know. */
-static bool add_agent(struct launch *launch, const struct launch_request *request,
-                      const char *options, const struct launch_extras *extras)
+/* Returns false if that is no Lisp that we know. */
+static bool examine(struct launch *launch, const char *path, char *const *words)
 {
-    const struct launcher *launcher = NULL;
-    struct launch_verdict verdict = {0};
-    for (size_t i = 0; i < COUNT_OF(launchers) && !verdict.is_lisp; i++) {
-        launcher = launchers[i];
-        verdict = launcher->examine(request);
+    launch->request = (struct launch_request){path, words};
+    for (size_t i = 0; i < COUNT_OF(launchers) && !launch->launcher; i++) {
+        launch->verdict = launchers[i]->examine(&launch->request);
+        launch->launcher = launch->verdict.is_lisp ? launchers[i] : NULL;
     }
-    launch->lisp_name = verdict.is_lisp ? launcher->name : NULL;
-    launch->obstacle = verdict.obstacle;
-    if (!verdict.is_lisp || verdict.obstacle)
-        return verdict.is_lisp;
-
-    CLEANUP(agent_cache_deinit) struct agent_cache cache = {0};
-    AUTO_ERROR struct error *error = agent_cache_init(&cache, launcher, extras->sources);
-    if (error) {
-        launch->obstacle = string_set_intern(&launch->strings, error->message);
-        return true;
-    }
-    if (verdict.can_compile)
-        agent_cache_compile(&cache, request->path);
-
-    AUTO_FREE char *form = agent_cache_form(&cache, options, extras->first_form);
-    word_vector words = {0};
-    vector_push(&words, request->words[0]);
-    launcher->rewrite(request, string_set_intern(&launch->strings, form),
-                      string_set_intern(&launch->strings, extras->final_form), &words);
-    vector_push(&words, NULL);
-    vector_deinit(&launch->words);
-    launch->words = words;
-    launch->path = request->path;
-    launch->has_agent = true;
-    return true;
+    return launch->launcher;
 }
 
-static void prepare(struct launch *launch, const char *options, const struct launch_extras *extras)
+static char *start_call(const char *strategy, bool pins)
 {
-    struct launch_request request = {launch->path, (char **)launch->words.items};
-    if (add_agent(launch, &request, options, extras))
-        return;
-    AUTO_VECTOR word_vector words = interpreter_words(launch);
-    if (words.count)
-        add_agent(launch, &(struct launch_request){words.items[0], (char **)words.items}, options,
-                  extras);
-}
-
-/* The arguments of the agent's START-AGENT. */
-static char *start_options(const char *strategy, bool pins)
-{
-    char *options = format_string(":strategy %s%s :pin %s", strategy ? ":" : "", strategy ?: "()",
-                                  pins ? "cl:t" : "()");
-    for (char *at = options; *at; at++)
+    char *call = format_string(":start-agent :strategy %s%s :pin %s", strategy ? ":" : "",
+                               strategy ?: "()", pins ? "cl:t" : "()");
+    for (char *at = call; *at; at++)
         *at = (char)toupper(*at);
-    return options;
+    return call;
 }
 
-struct error *launch_create_with(const struct arguments *arguments,
-                                 const struct launch_extras *extras, struct launch **result)
+struct error *launch_create(const struct arguments *arguments, struct launch **result)
 {
     const char *strategy = arguments_text(arguments, "agent-strategy", NULL);
     if (strategy && !words_include(strategies, strategy))
@@ -190,16 +153,42 @@ struct error *launch_create_with(const struct arguments *arguments,
     words_append(&launch->words, arguments->operands, NULL);
     vector_push(&launch->words, NULL);
 
-    AUTO_FREE char *options = start_options(strategy, !arguments_have(arguments, "no-pin"));
-    if (!arguments_have(arguments, "no-agent"))
-        prepare(launch, options, extras);
+    AUTO_FREE char *call = start_call(strategy, !arguments_have(arguments, "no-pin"));
+    launch->start_call = string_set_intern(&launch->strings, call);
+    if (!arguments_have(arguments, "no-agent") &&
+        !examine(launch, launch->path, arguments->operands)) {
+        launch->script_words = interpreter_words(launch);
+        if (launch->script_words.count)
+            examine(launch, launch->script_words.items[0], (char **)launch->script_words.items);
+    }
     *result = TAKE(launch);
     return NULL;
 }
 
-struct error *launch_create(const struct arguments *arguments, struct launch **launch)
+bool launch_load(struct launch *launch, const struct launch_code *code)
 {
-    return launch_create_with(arguments, &(struct launch_extras){0}, launch);
+    launch->obstacle = launch->verdict.obstacle;
+    if (!launch->launcher || launch->obstacle)
+        return false;
+    CLEANUP(agent_cache_deinit) struct agent_cache cache = {0};
+    AUTO_ERROR struct error *error = agent_cache_init(&cache, launch->launcher, code->sources);
+    if (error) {
+        launch->obstacle = string_set_intern(&launch->strings, error->message);
+        return false;
+    }
+    if (launch->verdict.can_compile)
+        agent_cache_compile(&cache, launch->request.path, code->starts_agent ? ":FILL-CACHE" : "");
+
+    AUTO_FREE char *form =
+        agent_cache_form(&cache, code->starts_agent ? launch->start_call : "", code->first_form);
+    launch->path = launch->request.path;
+    launch->words.count = 0;
+    vector_push(&launch->words, launch->request.words[0]);
+    launch->launcher->rewrite(&launch->request, string_set_intern(&launch->strings, form),
+                              string_set_intern(&launch->strings, code->final_form),
+                              &launch->words);
+    vector_push(&launch->words, NULL);
+    return true;
 }
 
 void launch_destroy_indirect(struct launch **launch)
@@ -207,6 +196,7 @@ void launch_destroy_indirect(struct launch **launch)
     if (!*launch)
         return;
     vector_deinit(&(*launch)->words);
+    vector_deinit(&(*launch)->script_words);
     string_set_deinit(&(*launch)->strings);
     free(TAKE(*launch));
 }
@@ -231,12 +221,7 @@ const char *launch_obstacle(const struct launch *launch)
     return launch->obstacle;
 }
 
-const char *launch_lisp_name(const struct launch *launch)
+const struct launcher *launch_launcher(const struct launch *launch)
 {
-    return launch->lisp_name;
-}
-
-bool launch_has_agent(const struct launch *launch)
-{
-    return launch->has_agent;
+    return launch->launcher;
 }

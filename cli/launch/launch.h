@@ -1,9 +1,8 @@
-/* Starting a command so that, if it is a Lisp that we know, it loads the agent. */
+/* Starting a command, and having it load our code if it is a Lisp that we know. */
 #pragma once
 
 #include "cli/arguments.h"
-
-#include <sys/types.h>
+#include "cli/launch/launcher.h"
 
 /* Options of the agent, for every command that starts a Lisp. */
 extern const struct option_group agent_options;
@@ -13,38 +12,37 @@ struct launch;
 #define AUTO_LAUNCH CLEANUP(launch_destroy_indirect)
 
 /*
- * Prepares the command line in the operands of ARGUMENTS. A command that is not found is an
- * ERROR_SYSTEM with ENOENT; one that cannot be run has EACCES, EISDIR or ENOEXEC. The first
- * time for each Lisp, this runs it once more, to compile the agent.
+ * Finds the command in the operands of ARGUMENTS, and changes nothing. One that is not found is an
+ * ERROR_SYSTEM with ENOENT; one that cannot be run has EACCES, EISDIR or ENOEXEC.
  */
 MUST_CHECK struct error *launch_create(const struct arguments *arguments, struct launch **launch);
+void launch_destroy_indirect(struct launch **launch);
 
-/* More Lisp code for a command that gets the agent. */
-struct launch_extras {
-    /* Texts of source files, ending with NULL. They are compiled, cached and loaded in order. */
+/* Returns NULL unless the command is a Lisp that we know, and with --no-agent. */
+const struct launcher *launch_launcher(const struct launch *launch);
+
+/* What a Lisp is to load, and do. The agent's source is always loaded, as the rest builds on it. */
+struct launch_code {
+    bool starts_agent;
+    /* Texts of source files, ending with NULL; or NULL. They are compiled and loaded in order. */
     const char *const *sources;
-    /* Evaluated once the agent has started, before the user's program. Or NULL. */
+    /* Evaluated next, before the user's program. Or NULL. */
     const char *first_form;
     /* Evaluated after the user's own --load and --eval options, but not after a script. Or NULL. */
     const char *final_form;
 };
 
-MUST_CHECK struct error *launch_create_with(const struct arguments *arguments,
-                                            const struct launch_extras *extras,
-                                            struct launch **launch);
-void launch_destroy_indirect(struct launch **launch);
+/*
+ * Changes the command line to load CODE. Returns false if there is no launcher, or an obstacle. The
+ * first time for each Lisp, this runs it once more, to compile the code.
+ */
+bool launch_load(struct launch *launch, const struct launch_code *code);
+
+/* If launch_load has found that this Lisp would not load the code, returns why; else NULL. */
+const char *launch_obstacle(const struct launch *launch);
 
 /* Becomes the command, with the signal settings that we inherited. Returns only an error. */
 MUST_CHECK struct error *launch_exec(const struct launch *launch);
 
 /* The exit status for an error of launch_create or launch_exec: 125, 126 or 127. */
 int launch_failure_status(const struct error *error);
-
-/* If the command is a Lisp that will not load the agent, returns the reason; else NULL. */
-const char *launch_obstacle(const struct launch *launch);
-
-/* "SBCL", "CCL" or "ECL"; or NULL for any other command. */
-const char *launch_lisp_name(const struct launch *launch);
-
-/* Whether the command line was changed to load the agent. */
-bool launch_has_agent(const struct launch *launch);

@@ -1,6 +1,7 @@
 /* What is particular to starting one kind of Lisp. A new kind is one file and a row in launch.c. */
 #pragma once
 
+#include "symbols/lisps.h"
 #include "util/vector.h"
 
 #include <stdbool.h>
@@ -19,7 +20,9 @@ struct launch_verdict {
 };
 
 struct launcher {
-    const char *name;
+    const struct lisp *lisp;
+    bool needs_agent; /* to be sampled. Otherwise only other tools need it: we read the heap */
+    bool samples_allocation;
     const char *compiled_type; /* how the names of its compiled files end */
     const char *boot_wrapper;  /* NULL, or a form around FORM, which stands for loading boot.lisp */
     /* The parts of the adapter that come before and after the agent's core. Each ends with NULL. */

@@ -152,7 +152,9 @@ static const char interpreted[] =
     "(|CL|:|SETQ| |SB-EXT|:|*EVALUATOR-MODE*| :|INTERPRET|)) FORM))";
 
 const struct launcher launcher_sbcl = {
-    .name = "SBCL",
+    .lisp = &lisp_sbcl,
+    .needs_agent = true,
+    .samples_allocation = true,
     .compiled_type = "fasl",
     .sources_before = (const char *[]){sbcl_system_source, NULL},
     .sources_after = (const char *[]){sbcl_code_source, sbcl_source, NULL},

@@ -70,10 +70,12 @@ static struct error *prepare_launch(const struct arguments *arguments, const str
                       mcp_package, mcp_sbcl, mcp_ccl, mcp_ecl, mcp_operations, mcp_server);
     AUTO_FREE char *form = format_string("(LISP-PERF-MCP:SERVE %d. %d. %d.)", ends->requests,
                                          ends->replies, ends->cancels);
-    const struct launch_extras extras = {.sources = (const char *[]){api, server, NULL},
-                                         .final_form = form};
-    TRY(launch_create_with(arguments, &extras, launch));
-    if (launch_has_agent(*launch))
+    TRY(launch_create(arguments, launch));
+    const struct launcher *launcher = launch_launcher(*launch);
+    const struct launch_code code = {.starts_agent = launcher && launcher->needs_agent,
+                                     .sources = (const char *[]){api, server, NULL},
+                                     .final_form = form};
+    if (launch_load(*launch, &code))
         return NULL;
     return error_create(ERROR_UNSUPPORTED,
                         "cannot serve %s: %s; give the Lisp itself, as in \"lisp-perf mcp -- sbcl "

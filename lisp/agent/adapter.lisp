@@ -69,7 +69,9 @@
  (ftype (function (keyword) *) install-hooks)
  (ftype (function () *) remove-hooks)
  ;; The rest serves the strategy :SNAPSHOT.
- ;; Returns a number that changes whenever code may have moved or gone.
+ ;; Returns a number that grows by one or more whenever code may have moved or gone.
  (ftype (function () *) collection-count)
+ ;; False if a piece that has left an address never comes back to it.
+ (ftype (function () *) code-may-return-p)
  ;; Returns, once each, the pieces that came without a call to NOTE-NEW-CODE.
  (ftype (function () *) unannounced-code))

@@ -1,4 +1,4 @@
-;;;; What `lisp-perf run` has a Lisp load first, from the cache folder. It loads the agent, compiled
+;;;; What lisp-perf has a Lisp load first, from the cache folder. It loads the agent, compiled
 ;;;; for that Lisp, and leaves no mark that the program could trip over.
 
 ;; An init file may have changed the case in which symbols are read.
@@ -26,12 +26,10 @@
              (unless (probe-file (compiled-path name type))
                (compile-unit name type))
              (load (compiled-path name type)))
-           (start (options)
-             (flet ((agent (name) (intern name "LISP-PERF-AGENT")))
+           (call-agent (name &rest arguments)
+             (flet ((agent (name) (intern (string name) "LISP-PERF-AGENT")))
                (progv (list (agent "*CACHE-FOLDER*")) (list (directory-namestring folder))
-                 (if options
-                     (apply (agent "START-AGENT") options)
-                     (funcall (agent "FILL-CACHE"))))))
+                 (apply (agent name) arguments))))
            (call-quietly (function)
              (with-standard-io-syntax
                (let* ((*print-readably* nil)
@@ -40,14 +38,14 @@
                       (*error-output* *standard-output*))
                  (handler-bind ((warning #'muffle-warning))
                    (funcall function))))))
-    ;; Without OPTIONS for START-AGENT, it only fills the cache.
     (setf (fdefinition 'boot)
-          (lambda (units type &rest options)
+          (lambda (units type &rest call)
             (handler-case
                 (call-quietly (lambda ()
                                 (dolist (unit units)
                                   (load-unit unit type))
-                                (start options)))
+                                (when call
+                                  (apply #'call-agent call))))
               (error (condition)
                 (format *error-output* "~&lisp-perf: cannot load the agent from ~a: ~a~%"
                         (directory-namestring folder) condition)))

@@ -18,7 +18,8 @@
   (let ((functions '()))
     (ccl::without-gcing
       (ccl::%map-lfuns (lambda (function) (push function functions))))
-    functions))
+    ;; This leaves out closures, which only jump to a function. There may be millions.
+    (delete-if-not #'compiled-function-p functions)))
 
 (defun code-address (code)
   (ccl::%address-of code))
@@ -34,24 +35,28 @@
     (ccl:eql-specializer (list 'eql (ccl:eql-specializer-object specializer)))
     (t specializer)))
 
-(defun readable-name (name)
-  "A method's function has the method for a name, and a lambda has none."
-  (typecase name
-    (null '(lambda))
-    (method `(method ,(ccl:method-name name) ,@(method-qualifiers name)
-                     ,(mapcar #'specializer-name (ccl:method-specializers name))))
-    (t name)))
+(defun readable-name (function)
+  "A method's function has the name of its generic function when it is made, and later the method."
+  (let ((name (ccl::lfun-name function)))
+    (etypecase name
+      (null '(lambda))
+      (method `(method ,(ccl:method-name name) ,@(method-qualifiers name)
+                       ,(mapcar #'specializer-name (ccl:method-specializers name))))
+      ((or symbol cons)
+       (if (logbitp ccl::$lfbits-method-bit (ccl::lfun-bits function)) `(method ,name) name))
+      ((not number) name))))
 
 (defun code-ranges (code places-p)
   (declare (ignore places-p))
-  ;; Another thread may still be filling in a function that a walk of the heap has found.
+  ;; Another thread may still be filling in a function that a walk of the heap has found. Its name
+  ;; is then 0, which READABLE-NAME refuses.
   (ignore-errors
    (let* ((note (ignore-errors (ccl:function-source-note code)))
           (file (and note (ccl:source-note-filename note)))
           (position (and note (ccl:source-note-start-pos note))))
      (return-from code-ranges
        (values (list (make-range
-                      :name (encode-name (readable-name (ccl::lfun-name code)))
+                      :name (encode-name (readable-name code))
                       :size (1+ (ash (1- (ccl::%function-code-words code)) target::word-shift))
                       :toplevel (if position (1+ position) 0)))
                (and file (ignore-errors (ccl:native-translated-namestring file)))))))
@@ -63,37 +68,40 @@
 (defun collection-count ()
   (ccl::%get-gc-count))
 
+(defun code-may-return-p ()
+  "The collector only ever slides objects down."
+  nil)
+
 (defun unannounced-code ()
   '())
-
-(declaim (ftype (function (function list) *) announce-result))
-(defun announce-result (function arguments)
-  (let ((code (apply function arguments)))
-    (when (functionp code)
-      (note-new-code (list code)))
-    code))
 
 (defconstant +function-operation+ 3 "The operation in a fasl that makes a function: $FASL-CLFUN.")
 
 (defvar *undo* '() "Functions that each remove a hook.")
 
-(declaim (ftype (function (function symbol) (values function &optional)) wrapper))
-(defun wrapper (original hook)
-  (lambda (&rest arguments) (funcall hook original arguments)))
+(declaim (ftype (function (function) (values function &optional)) announcing))
+(defun announcing (maker)
+  (lambda (&rest arguments)
+    (let ((code (apply maker arguments)))
+      (when (functionp code)
+        (note-new-code (list code)))
+      code)))
 
-(declaim (ftype (function (symbol symbol) *) wrap))
-(defun wrap (name hook)
-  (let ((original (fdefinition name)))
-    (push (lambda () (ccl::%fhave name original)) *undo*)
-    (ccl::%fhave name (wrapper original hook))))
+(defmacro hook (reader writer)
+  "Wraps the function that READER returns. WRITER stores NEW in its place."
+  `(flet ((store (new) ,writer))
+     (let* ((original ,reader)
+            (wrapper (announcing original)))
+       ;; The program may have put something of its own there since.
+       (push (lambda () (when (eq ,reader wrapper) (store original))) *undo*)
+       (store wrapper))))
 
 (defun install-hooks (strategy)
+  "The compiler and the loader each make functions in one place."
   (declare (ignore strategy))
-  (wrap 'ccl::create-x86-function 'announce-result)
-  (let* ((table ccl::*fasl-dispatch-table*)
-         (original (svref table +function-operation+)))
-    (push (lambda () (setf (svref table +function-operation+) original)) *undo*)
-    (setf (svref table +function-operation+) (wrapper original 'announce-result)))
+  (hook (symbol-function 'ccl::create-x86-function) (ccl::%fhave 'ccl::create-x86-function new))
+  (hook (svref ccl::*fasl-dispatch-table* +function-operation+)
+        (setf (svref ccl::*fasl-dispatch-table* +function-operation+) new))
   ;; These run before an image is saved, too.
   (push 'stop-agent ccl:*lisp-cleanup-functions*))
 

@@ -23,6 +23,9 @@
   (+ (nth-value 1 (library-counts))
      (if (pinning-p) 0 (ffi:c-inline () () :long "GC_get_gc_no()" :one-liner t))))
 
+(defun code-may-return-p ()
+  nil)
+
 ;;; A library defines its functions one by one as it runs, and it may be the whole program. So
 ;;; searches go on while one is being loaded, further and further apart. They take a tenth of the
 ;;; time at most.

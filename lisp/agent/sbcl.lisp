@@ -15,6 +15,9 @@
 (defun collection-count ()
   *collections*)
 
+(defun code-may-return-p ()
+  t)
+
 (defun unannounced-code ()
   '())
 

@@ -1,8 +1,8 @@
 ;;;; The strategy for a Lisp that does not tell when it collects.
 ;;;;
 ;;;; A thread looks at the count of collections every few milliseconds. While the count stays the
-;;;; same, so do all addresses. When it has changed, the time since the last look is marked as in
-;;;; doubt, and the addresses are read again. Code that cannot move is never in doubt.
+;;;; same, so do all addresses. When it has changed, the addresses are read again, and if one differs
+;;;; the time since the last look is marked as in doubt. Code that cannot move is never in doubt.
 
 (in-package #:lisp-perf-agent)
 
@@ -11,20 +11,25 @@
 (defconstant +busy-linger+ 1000000000
   "Nanoseconds for which looks stay frequent after code could last move. New code comes in bursts,
 and a collection between two looks leaves all that was new at the first of them without names.")
+(defconstant +patience+ 10
+  "Wait this many times as long as a look took, up to a tenth of a second. A look holds back the
+collector, and is slow where much code can move.")
 
 (declaim (ftype (function (agent) *) look watch start-watcher stop-watcher))
 (defun look (agent)
+  "Returns the nanoseconds that it took to read the addresses."
   (add-code agent (unannounced-code) t)
-  (update agent (constantly nil)))
+  (values (measure-cost (lambda () (update agent (constantly nil))))))
 
 (defun watch (agent)
   (loop with busy-until = (+ (monotonic-time) +busy-linger+)
         while (and (eq *agent* agent) (agent-watcher agent))
-        do (call-with-agent #'look)
-           (let ((now (monotonic-time)))
+        do (let ((cost 0))
+             (call-with-agent (lambda (agent) (setf cost (look agent))))
              (when (agent-pieces agent)
-               (setf busy-until (+ now +busy-linger+)))
-             (sleep (if (< now busy-until) +busy-interval+ +calm-interval+)))))
+               (setf busy-until (+ (monotonic-time) +busy-linger+)))
+             (sleep (max (if (< (monotonic-time) busy-until) +busy-interval+ +calm-interval+)
+                         (min 1/10 (/ (* +patience+ cost) 1000000000)))))))
 
 (defun start-watcher (agent)
   (when (and (eq (agent-strategy agent) :snapshot) (not (agent-watcher agent)))

@@ -19,7 +19,7 @@
   ;; The journal is right up to this time. It is 0 until all existing code is in it.
   (trusted 0 :type nanoseconds)
   ;; The rest serves the strategy :SNAPSHOT.
-  (collections nil)
+  (collections 0 :type integer)
   (watcher nil))
 
 (declaim (type (or null agent) *agent*))
@@ -53,31 +53,39 @@
 
 (declaim (ftype (function (journal piece) (values t &optional)) follow-piece))
 (defun follow-piece (journal piece)
-  "Records what has become of PIECE. Returns true if it is gone."
+  "Records what has become of PIECE. Returns :MOVED, :GONE, or NIL if it is where it was."
   (let* ((code (weak-reference-value (piece-reference piece)))
          (address (and code (code-address code))))
     (cond ((not address)
-           (record-free journal (piece-first-index piece) (length (piece-ranges piece))))
+           (record-free journal (piece-first-index piece) (length (piece-ranges piece)))
+           :gone)
           ((/= address (piece-address piece))
            (loop for range in (piece-ranges piece)
                  for index from (piece-first-index piece)
                  do (record-move journal range index (piece-address piece) address))
-           (setf (piece-address piece) address)))
-    (not address)))
+           (setf (piece-address piece) address)
+           :moved))))
 
 (defun follow-code (agent)
-  (let ((journal (agent-journal agent)))
-    (setf (agent-pieces agent)
-          (delete-if (lambda (piece) (follow-piece journal piece)) (agent-pieces agent)))))
+  "Returns true if any piece has moved or gone."
+  (let ((changed-p nil))
+    (flet ((gone-p (piece)
+             (let ((fate (follow-piece (agent-journal agent) piece)))
+               (when fate
+                 (setf changed-p t))
+               (eq fate :gone))))
+      (setf (agent-pieces agent) (delete-if #'gone-p (agent-pieces agent))))
+    changed-p))
 
 (defun synchronize (agent)
-  "Takes a new snapshot if there has been a collection since the last."
-  (let ((journal (agent-journal agent))
-        (collections (collection-count)))
-    (unless (eql collections (shiftf (agent-collections agent) collections))
-      (when (agent-pieces agent)
-        (record-doubt journal (agent-trusted agent))
-        (follow-code agent)))))
+  "Takes a new snapshot if there has been a collection since the last. The time between the two is in
+doubt, unless every piece is where it was and cannot have been elsewhere."
+  (let* ((now (collection-count))
+         (before (shiftf (agent-collections agent) now)))
+    (when (and (agent-pieces agent)
+               (/= now before)
+               (or (follow-code agent) (and (code-may-return-p) (> now (1+ before)))))
+      (record-doubt (agent-journal agent) (agent-trusted agent)))))
 
 (declaim (ftype (function (agent function) *) update-alone update))
 (defun update-alone (agent function)
@@ -96,7 +104,7 @@
                  (when (and snapshot-p (plusp (agent-trusted agent)))
                    (publish-trust journal (setf (agent-trusted agent) (journal-time journal)) nil)))
                (setf failure nil))
-           (error (condition) (setf failure condition)))
+           (serious-condition (condition) (setf failure condition)))
       (when failure
         (give-up agent failure)))))
 
@@ -143,8 +151,10 @@
     (when agent
       (call-undisturbed
        (lambda ()
-         (handler-case (funcall function agent)
-           (error (condition) (call-exclusively (lambda () (give-up agent condition))))))))))
+         (let ((*break-on-signals* nil))
+           (handler-case (funcall function agent)
+             (serious-condition (condition)
+               (call-exclusively (lambda () (give-up agent condition)))))))))))
 
 ;;; What adapters call
 

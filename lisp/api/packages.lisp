@@ -7,7 +7,7 @@
            #:current-thread #:thread-hash #:thread-name #:thread-alive-p #:make-thread #:join-thread
            #:make-lock #:call-with-lock #:with-lock
            #:wrap #:unwrap #:wrapped-p #:references #:internal-package-p #:*hot-path*
-           #:spawn #:wait-for-child #:allow-children-to-read #:environment-variable
+           #:needs-agent-p #:spawn #:wait-for-child #:allow-children-to-read #:environment-variable
            #:native-name #:file-access-p
            #:call-at-exit #:call-at-abrupt-exit #:add-module-provider
            #:allocation-obstacle #:start-allocation-sampling #:stop-allocation-sampling))

@@ -62,7 +62,7 @@ The perf map stays in /tmp.")
 
 (defun start-sampler (event frequency seconds)
   "Returns the function that stops it, once the sampler runs."
-  (let ((arguments (attach-arguments event frequency seconds (ensure-agent)))
+  (let ((arguments (attach-arguments event frequency seconds (and (needs-agent-p) (ensure-agent))))
         (child nil)
         (ready nil))
     (flet ((stop (abort)

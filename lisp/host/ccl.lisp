@@ -59,6 +59,8 @@
 
 ;;; The operating system
 
+(defun needs-agent-p () nil)
+
 (defun spawn (path arguments)
   (let ((process (ccl:run-program (ccl:native-to-pathname path)
                                   (mapcar (lambda (text) (coerce text 'simple-string)) arguments)

@@ -70,6 +70,8 @@
 
 ;;; The operating system
 
+(defun needs-agent-p () t)
+
 (defun spawn (path arguments)
   (let ((process (nth-value 2 (ext:run-program path arguments
                                                :wait nil :input :stream :output :stream

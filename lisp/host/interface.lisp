@@ -31,6 +31,8 @@
  (ftype (function (function) (values list &optional)) references)
  (ftype (function (package) *) internal-package-p)
 
+ ;; False if the sampler gets all its names from the heap.
+ (ftype (function () *) needs-agent-p)
  ;; (SPAWN PATH ARGUMENTS) returns a child and UTF-8 streams for its input, output and errors.
  (ftype (function (string list) *) spawn)
  ;; Returns the exit status, or NIL if a signal ended the child.

@@ -105,6 +105,8 @@
 
 ;;; The operating system
 
+(defun needs-agent-p () t)
+
 (defun spawn (path arguments)
   ;; A child whose input is a pipe gets a process group of its own, out of the way of Ctrl-C.
   (let ((process (sb-ext:run-program (sb-ext:parse-native-namestring path) arguments

@@ -1,12 +1,19 @@
-// The CCL adapter against the source tree of Clozure CL that LISP_PERF_CCL_SOURCE names.
+// Our Lisp code for Clozure CL against the source trees that LISP_PERF_CCL_SOURCE lists, with colons.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { source } from "./support/lisp-perf.mjs";
 
-const tree = process.env.LISP_PERF_CCL_SOURCE;
-const options = { skip: tree ? false : "LISP_PERF_CCL_SOURCE is not set" };
+const trees = (process.env.LISP_PERF_CCL_SOURCE ?? "").split(":");
+
+/** Declares a test for each tree. */
+function check(title, body) {
+  for (const tree of trees) {
+    const skip = !tree && "LISP_PERF_CCL_SOURCE is not set";
+    test(`${path.basename(tree) || "CCL"} ${title}`, { skip }, () => body(tree));
+  }
+}
 
 function lispFiles(folder) {
   return fs.readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
@@ -19,8 +26,7 @@ function lispFiles(folder) {
 
 const read = (file) => fs.readFileSync(file, "latin1").toLowerCase();
 const code = (file) => read(file).replace(/;.*/g, "");
-const theirs = (file) => read(path.join(tree, file));
-const allOfTheirs = () =>
+const allOfTheirs = (tree) =>
   ["level-0", "level-1", "lib", "library", "compiler"]
     .flatMap((folder) => lispFiles(path.join(tree, folder)))
     .map(code)
@@ -28,7 +34,8 @@ const allOfTheirs = () =>
 
 /** Each [prefix, name] of the names of CCL's that any of our Lisp files uses. */
 function usedNames() {
-  const text = lispFiles(path.join(source, "lisp")).map(code).join("\n");
+  const files = ["lisp", "cli"].flatMap((folder) => lispFiles(path.join(source, folder)));
+  const text = files.map(code).join("\n");
   const words = text.replace(/"(?:[^"\\]|\\.)*"/gs, "").match(/\b(ccl|target)::?[^\s()']+/g);
   return [...new Set(words)].map((word) => word.match(/^(\w+::?)(.*)/).slice(1));
 }
@@ -50,27 +57,19 @@ function definedNames(text) {
   return names;
 }
 
-test(
-  "CCL defines each name that we use, and exports those that we take for exported",
-  options,
-  () => {
-    const defined = definedNames(allOfTheirs());
-    const exported = new Set(
-      theirs("lib/ccl-export-syms.lisp")
-        .replace(/;.*/g, "")
-        .split(/[\s()]+/),
-    );
-    const used = usedNames();
-    assert.ok(used.length > 30);
-    assert.ok(!defined.has("%map-lfun"), "the search finds names that are not there");
-    const missing = used.filter(([prefix, name]) => {
-      return prefix === "ccl:" ? !exported.has(name) : !defined.has(name);
-    });
-    assert.deepEqual(missing, []);
-  },
-);
+check("defines each name that we use, and exports those that we take for exported", (tree) => {
+  const defined = definedNames(allOfTheirs(tree));
+  const exported = new Set(code(path.join(tree, "lib/ccl-export-syms.lisp")).split(/[\s()]+/));
+  const used = usedNames();
+  assert.ok(used.length > 30);
+  assert.ok(!defined.has("%map-lfun"), "the search finds names that are not there");
+  const missing = used.filter(([prefix, name]) => {
+    return prefix === "ccl:" ? !exported.has(name) : !defined.has(name);
+  });
+  assert.deepEqual(missing, []);
+});
 
-test("CCL still works in the ways that the adapter relies on", options, () => {
+check("works in the ways that the adapter relies on", (tree) => {
   for (const [file, fact] of [
     ["xdump/faslenv.lisp", /\(defconstant \$fasl-clfun 3\)/],
     [
@@ -84,9 +83,18 @@ test("CCL still works in the ways that the adapter relies on", options, () => {
     ["lisp-kernel/gc-common.c", /lisp_global\(gc_num\) \+=/],
     ["library/elf.lisp", /\(1\+ \(ash \(1- \(%function-code-words f\)\) target::word-shift\)\)/],
     ["level-1/l1-readloop.lisp", /\(dolist \(f \*lisp-cleanup-functions\*\)/],
+    [
+      "level-1/l1-processes.lisp",
+      /defmethod process-exit-application [^]{0,200}\(prepare-to-quit\)/,
+    ],
+    ["lib/dumplisp.lisp", /\(process-exit-application[^]{0,200}%save-application-internal/],
+    ["lib/macros.lisp", /\(if name `\(nfunction ,name ,lambda-form\)/],
+    ["level-1/l1-clos-boot.lisp", /\(lfun-name inner-function method\)/],
+    ["level-0/l0-pred.lisp", /defun compiled-function-p [^]{0,200}\$lfbits-trampoline-bit/],
+    ["level-0/X86/x86-utils.lisp", /defx86lapfunction %address-of /],
     ["lisp-kernel/image.h", /sig0, sig1, sig2;\s+int delta;/],
   ]) {
-    assert.ok(fact.test(theirs(file)), `${file} no longer has ${fact}`);
+    assert.ok(fact.test(read(path.join(tree, file))), `${file} no longer has ${fact}`);
   }
 });
 

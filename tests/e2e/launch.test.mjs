@@ -114,6 +114,20 @@ for (const lisp of sbcls) {
     }
   });
 
+  for (const type of ["error", "storage-condition"]) {
+    check(`a condition of type ${type} in the agent does not reach the program`, () => {
+      const { status, stdout, stderr } = withAgent(
+        script(`(sb-int:encapsulate 'lisp-perf-agent::code-ranges 'test
+                  (lambda (&rest arguments) (declare (ignore arguments)) (error '${type})))
+          (handler-bind ((serious-condition #'print))
+            (let ((*break-on-signals* 'serious-condition) (*error-output* *standard-output*))
+              (princ (funcall (compile nil '(lambda () :done))))))`),
+      );
+      assert.deepEqual([status, stdout], [0, "DONE"]);
+      assert.match(stderr, /^lisp-perf: the agent has stopped.*\n$/);
+    });
+  }
+
   check("children of the program inherit no descriptor of ours", () => {
     assertUnchanged(
       script(`(sb-alien:alien-funcall
@@ -228,9 +242,49 @@ test("exec's own failures are 125, 126 and 127", () => {
   assert.equal(lispPerf(["exec", "--", "no-such-command-anywhere"]).status, 127);
 });
 
-test("ccl's command line gets one option, unless it names an image", () => {
-  const standIn = scratchFile("ccl", '#!/bin/sh\nprintf "%s\\n" "$@"\n');
+/** A program that prints its arguments. `trailer` follows its text. */
+function echoing(name, trailer = "") {
+  const file = scratchFile(name, '#!/bin/sh\nprintf "%s\\n" "$@"; exit\n' + trailer);
+  fs.chmodSync(file, 0o755);
+  return file;
+}
+
+test("run leaves CCL's command line alone, and has no word of agents or toplevels", () => {
+  const application = echoing("application", "nepOILCMegam....");
+  assert.match(
+    withAgent([application]).stderr,
+    /own toplevel/,
+    "it passes for a saved application",
+  );
+  const cache = scratch();
+  const env = { ...process.env, XDG_CACHE_HOME: cache };
+  for (const command of [
+    ...["ccl", "ccl64", "lx86cl64"].map((name) => echoing(name)),
+    application,
+  ]) {
+    for (const words of [["-b", "-l", "a.lisp"], ["-I", "app.image"], ["app.image"]]) {
+      const { status, stdout, stderr } = lispPerf(["run", "--", command, ...words], { env });
+      assert.deepEqual([status, stdout], [0, `${words.join("\n")}\n`]);
+      assert.doesNotMatch(stderr, /agent|toplevel/);
+    }
+  }
+  assert.deepEqual(fs.readdirSync(cache), []);
+  assert.match(lispPerf(["run", "--keep-files", "--", echoing("ccl")]).stdout, /START-AGENT/);
+});
+
+test("mcp loads its server into CCL, and starts no agent", () => {
+  const words = scratchFile("words", "");
+  const standIn = scratchFile("ccl", `#!/bin/sh\nprintf "%s\\n" "$@" >> ${words}\n`);
   fs.chmodSync(standIn, 0o755);
+  const input = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}
+    {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"eval","arguments":{"form":"1"}}}\n`;
+  lispPerf(["mcp", "--", standIn], { input });
+  assert.match(fs.readFileSync(words, "utf8"), /LISP-PERF-MCP:SERVE/);
+  assert.doesNotMatch(fs.readFileSync(words, "utf8"), /START-AGENT|FILL-CACHE/);
+});
+
+test("exec gives CCL's command line one option, unless it names an image", () => {
+  const standIn = echoing("ccl");
   const words = withAgent([standIn, "-b", "-l", "a.lisp", "--", "-I"]).stdout.split("\n");
   assert.match(words[1], /LISP-PERF-BOOT.*"lx64fsl"/);
   assert.deepEqual([words[0], ...words.slice(2)], ["--eval", "-b", "-l", "a.lisp", "--", "-I", ""]);

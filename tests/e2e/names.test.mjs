@@ -69,6 +69,21 @@ for (const lisp of sbcls) {
     });
   }
 
+  check("a snapshot leaves no doubt if no code can have moved", () => {
+    const text = `${FIXED} (in-package #:lisp-perf-agent)
+      (defun growth (collections)
+        (let ((output (journal-output (agent-journal *agent*))))
+          (- (- (output-written output)
+                (progn (dotimes (turn collections) (sb-ext:gc))
+                       (refresh-agent)
+                       (output-written output))))))
+      (stop-watcher *agent*)
+      (format t "~{~d~^ ~}" (last (mapcar #'growth '(3 3 0 1 2)) 3))`;
+    const { stdout } = withAgent(lisp.script(scratchFile("doubt.lisp", text)), { flags: SNAPSHOT });
+    // In two collections, SBCL's code may go away and come back. A record of doubt has 24 bytes.
+    assert.equal(stdout, "0 0 24");
+  });
+
   check("a child's map is complete, and holds nothing that its parent made later", () => {
     const text = `(require :sb-posix) (defun before ())
       (let ((child (sb-posix:fork)))

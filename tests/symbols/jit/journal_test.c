@@ -208,6 +208,23 @@ TEST(samples_wait_for_a_running_agent_and_not_for_a_stopped_one)
     }
 }
 
+TEST(code_that_an_older_agent_pinned_is_in_no_later_doubt)
+{
+    struct writer writer = {0};
+    put_header(&writer, true, 0);
+    put_load(&writer, 10, 0, 0x1000, "pinned");
+    put_load(&writer, 10, 1, 0x2000, "movable");
+    begin(&writer, JOURNAL_PIN, 15);
+    put(&writer, 0, 8);
+    put(&writer, 1, 4);
+    begin(&writer, JOURNAL_DOUBT, 30);
+    put(&writer, 20, 8);
+    struct code_source *source = open_written(&writer);
+    CHECK_TEXT(name_at(source, 0x1000, 25), "pinned");
+    CHECK_TEXT(name_at(source, 0x2000, 25), "");
+    source->methods->destroy(source);
+}
+
 TEST(damage_keeps_what_came_before_and_trusts_nothing_after)
 {
     struct writer writer = {0};
