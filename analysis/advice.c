@@ -1,16 +1,42 @@
 #include "analysis/advice.h"
 
-#include "analysis/lisp_name.h"
 #include "profile/amount.h"
-
-#include <fnmatch.h>
 
 enum { NO_RULE = UINT8_MAX, MIN_CULPRIT_PERCENT = 10 /* of its rule's amount */ };
 
-/* The first rules that a function matches. */
-struct role {
-    uint8_t under, inside;
-    bool is_users;
+/* In order of precedence: the compiler formats and does arithmetic, and that is compile time. */
+static const struct advice_rule rules[] = {
+    {"garbage collection",
+     "Allocate less (\"-e alloc\" shows where), or let more build up between collections.",
+     .under = {ROLE_COLLECTOR, ROLE_ALLOCATOR}},
+    {"the compiler at run time",
+     "Use closures in place of EVAL and COMPILE, or compile once and keep the result.",
+     .under = {ROLE_COMPILER}, .needs_culprit = true},
+    {"FORMAT and the printer",
+     "Bind *PRINT-PRETTY* to NIL, use WRITE-STRING or FORMATTER, or print less.",
+     .under = {ROLE_PRINTER}},
+    {"hash-table growth", "Give MAKE-HASH-TABLE the final :SIZE, or reuse the table with CLRHASH.",
+     .under = {ROLE_HASH_GROWTH}},
+    {"bignum multiplication",
+     "If the numbers may wrap, keep them to a word with LDB or MOD; else multiply factors of like "
+     "size.",
+     .under = {ROLE_BIGNUM_MULTIPLICATION}},
+    {"bignum arithmetic",
+     "If the numbers fit a word, declare that; if they may wrap, cut them with LDB or LOGAND.",
+     .under = {ROLE_BIGNUM}},
+    {"generic-function dispatch",
+     "Move the call out of the inner loop, or use a plain function with TYPECASE there.",
+     .under = {ROLE_METHOD_LOOKUP}, .inside = ROLE_DISPATCH},
+    {"hairy array access",
+     "Declare the array's type, such as (SIMPLE-ARRAY DOUBLE-FLOAT (*)), and avoid adjustable and "
+     "displaced arrays.",
+     .under = {ROLE_ARRAY_ACCESS}},
+    {"generic arithmetic",
+     "Declare the types of the numbers; (OPTIMIZE SPEED) makes the compiler say where.",
+     .under = {ROLE_ARITHMETIC}},
+    {"the interpreter",
+     "Compile the code with COMPILE or COMPILE-FILE, and keep EVAL out of loops.",
+     .under = {ROLE_INTERPRETER}, .inside = ROLE_INTERPRETER_LOOP},
 };
 
 struct charge {
@@ -18,67 +44,31 @@ struct charge {
     uint8_t rule;
 };
 
-/* Whether a symbol is exported differs between versions. */
-static char *with_single_colons(const char *name)
+/* The rule for a frame of ROLE, which IS_INNERMOST or calls another. */
+static uint8_t rule_for(enum role role, bool is_innermost)
 {
-    char *copy = copy_string(name), *to = copy;
-    for (; *name; name++)
-        if (name[0] != ':' || name[1] != ':')
-            *to++ = *name;
-    *to = '\0';
-    return copy;
-}
-
-static bool matches_any(const char *const *patterns, const char *name)
-{
-    /* The first character settles most cases, far faster than fnmatch does. */
-    for (; *patterns; patterns++)
-        if ((**patterns == *name || strchr("*?[\\", **patterns)) &&
-            fnmatch(*patterns, name, 0) == 0)
-            return true;
-    return false;
-}
-
-static struct role role_of(const struct function *function)
-{
-    AUTO_FREE char *name = with_single_colons(function->name);
-    struct role role = {NO_RULE, NO_RULE};
-    for (uint8_t i = 0; advice_rules[i].cost && role.under == NO_RULE; i++) {
-        const struct advice_rule *rule = &advice_rules[i];
-        if (matches_any(rule->under, name) ||
-            (rule->is_collection && function->kind == FUNCTION_GC))
-            role.under = i;
-        else if (role.inside == NO_RULE && matches_any(rule->inside, name))
-            role.inside = i;
-    }
-    role.is_users = role.under == NO_RULE && role.inside == NO_RULE &&
-                    function->kind == FUNCTION_LISP && !lisp_name_is_system(function->name);
-    return role;
-}
-
-static uint8_t interpretation_rule(void)
-{
-    for (uint8_t i = 0; advice_rules[i].cost; i++)
-        if (advice_rules[i].is_interpretation)
+    for (size_t i = 0; role && i < COUNT_OF(rules); i++)
+        if (role == rules[i].under[0] || role == rules[i].under[1] ||
+            (is_innermost && role == rules[i].inside))
             return i;
     return NO_RULE;
 }
 
-static struct charge *charges_of_stacks(const struct profile *profile, const struct role *roles)
+static struct charge *charges_of_stacks(const struct profile *profile)
 {
-    uint8_t interpretation = interpretation_rule();
     struct charge *charges = allocate(profile->stacks.count, sizeof *charges);
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
         uint32_t parent = profile->stacks.items[stack].parent;
         uint32_t function = profile_stack_function(profile, stack);
         struct charge above =
             parent == NO_INDEX ? (struct charge){NO_INDEX, NO_RULE} : charges[parent];
+        const struct function *called = &profile->functions.items[function];
         charges[stack] =
-            roles[function].is_users
+            function_is_users(called)
                 ? (struct charge){function, NO_RULE}
-                : (struct charge){above.culprit, MIN(above.rule, roles[function].under)};
+                : (struct charge){above.culprit, MIN(above.rule, rule_for(called->role, false))};
         if (profile->frames.items[profile->stacks.items[stack].frame].is_interpreted)
-            charges[stack].rule = MIN(charges[stack].rule, interpretation);
+            charges[stack].rule = MIN(charges[stack].rule, rule_for(ROLE_INTERPRETER, false));
     }
     return charges;
 }
@@ -94,20 +84,17 @@ typedef VECTOR(struct entry) entry_vector;
 /* Returns the amount for each pair of a rule and a culprit, which may be NO_INDEX. */
 static entry_vector sum_charges(const struct profile *profile)
 {
-    AUTO_FREE struct role *roles = allocate(profile->functions.count, sizeof *roles);
-    for (size_t i = 0; i < profile->functions.count; i++)
-        roles[i] = role_of(&profile->functions.items[i]);
-    AUTO_FREE struct charge *charges = charges_of_stacks(profile, roles);
-
+    AUTO_FREE struct charge *charges = charges_of_stacks(profile);
     entry_vector entries = {0};
     vector_reserve(&entries, 1);
     CLEANUP(word_map_deinit) struct word_map known = {0}; /* (rule, culprit) -> entry + 1 */
     vector_each (tally, &profile->tallies) {
         struct charge charge = charges[tally->stack];
-        uint8_t rule =
-            MIN(charge.rule, roles[profile_stack_function(profile, tally->stack)].inside);
+        enum role role =
+            profile->functions.items[profile_stack_function(profile, tally->stack)].role;
+        uint8_t rule = MIN(charge.rule, rule_for(role, true));
         bool has_culprit = charge.culprit != NO_INDEX;
-        if (rule == NO_RULE || (advice_rules[rule].needs_culprit && !has_culprit))
+        if (rule == NO_RULE || (rules[rule].needs_culprit && !has_culprit))
             continue;
         union word *found = word_map_put(&known, (uint64_t)rule << 32 | charge.culprit);
         if (!found->number) {
@@ -129,7 +116,7 @@ static int compare_entries(const void *first, const void *second)
 
 static struct advice advice_for(uint8_t rule, const entry_vector *entries)
 {
-    struct advice advice = {&advice_rules[rule]};
+    struct advice advice = {&rules[rule]};
     vector_each (entry, entries)
         if (entry->rule == rule)
             amount_add(&advice.amount, entry->culprit.amount);
@@ -157,7 +144,7 @@ advice_vector advice_find(const struct profile *profile)
     vector_sort(&entries, compare_entries);
     struct amount total = profile_total(profile);
     advice_vector found = {0};
-    for (uint8_t rule = 0; advice_rules[rule].cost; rule++) {
+    for (size_t rule = 0; rule < COUNT_OF(rules); rule++) {
         struct advice advice = advice_for(rule, &entries);
         if (advice.amount.count >= ADVICE_MIN_SAMPLES &&
             amount_percent(advice.amount, total) >= ADVICE_MIN_PERCENT)

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-enum { ADVICE_MIN_PERCENT = 5, ADVICE_MIN_SAMPLES = 5, MAX_CULPRITS = 3, MAX_RULE_PATTERNS = 32 };
+enum { ADVICE_MIN_PERCENT = 5, ADVICE_MIN_SAMPLES = 5, MAX_CULPRITS = 3 };
 
 /*
  * A sample is charged to the innermost function of the user's in its stack, and to the first rule
@@ -12,16 +12,10 @@ enum { ADVICE_MIN_PERCENT = 5, ADVICE_MIN_SAMPLES = 5, MAX_CULPRITS = 3, MAX_RUL
 struct advice_rule {
     const char *cost;   /* completes "12% goes to ..." */
     const char *remedy; /* one line */
-    /* Shell patterns for function names, with one colon after a package. Each list ends in NULL. */
-    const char *under[MAX_RULE_PATTERNS];  /* these count with what they call */
-    const char *inside[MAX_RULE_PATTERNS]; /* these count only as the innermost frame */
-    bool is_collection;                    /* it matches the functions of kind FUNCTION_GC */
-    bool is_interpretation;                /* interpreted frames count, with what they call */
-    bool needs_culprit;                    /* it is no fault unless the user's code asked for it */
+    enum role under[2]; /* these count with what they call */
+    enum role inside;   /* this counts only as the innermost frame */
+    bool needs_culprit; /* it is no fault unless the user's code asked for it */
 };
-
-/* Ends with a rule whose `cost` is NULL. */
-extern const struct advice_rule advice_rules[];
 
 struct advice {
     const struct advice_rule *rule;

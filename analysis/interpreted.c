@@ -1,7 +1,5 @@
 #include "analysis/interpreted.h"
 
-#include "analysis/lisp_name.h"
-
 /* Returns, for each stack, the interpreted function that its samples count for, or NO_INDEX. */
 static uint32_t *owners_of_stacks(const struct profile *profile)
 {
@@ -13,8 +11,7 @@ static uint32_t *owners_of_stacks(const struct profile *profile)
         owners[i] = stack.parent == NO_INDEX ? NO_INDEX : owners[stack.parent];
         if (frame->is_interpreted)
             owners[i] = frame->function;
-        else if (owners[i] != NO_INDEX && function->kind == FUNCTION_LISP &&
-                 !lisp_name_is_system(function->name))
+        else if (function_is_users(function))
             owners[i] = NO_INDEX;
     }
     return owners;

@@ -1,6 +1,6 @@
 #include "analysis/lookup.h"
 
-#include "analysis/lisp_name.h"
+#include "profile/lisp_name.h"
 #include "util/text.h"
 
 #include <errno.h>

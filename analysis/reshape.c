@@ -2,8 +2,8 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/filter.h"
-#include "analysis/lisp_name.h"
 #include "profile/copy.h"
+#include "profile/lisp_name.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -34,12 +34,9 @@ static bool *spans_of_functions(const struct profile *profile, const bool *funct
 static struct error *mark_package(const struct profile *profile, const char *typed, bool *marks)
 {
     bool found = false;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const struct function *function = &profile->functions.items[i];
-        bool may_be_lisp = function->kind == FUNCTION_LISP || function->kind == FUNCTION_GC;
-        if (may_be_lisp && lisp_name_is_in_package(function->name, typed))
+    for (size_t i = 0; i < profile->functions.count; i++)
+        if (lisp_name_is_package(profile->functions.items[i].package, typed))
             marks[i] = found = true;
-    }
     return found ? NULL
                  : error_create(ERROR_USAGE,
                                 "no function of package \"%s\" is in the profile; give the "

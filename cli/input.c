@@ -4,6 +4,7 @@
 #include "cli/perf_input.h"
 #include "html/page.h"
 #include "profile/saved.h"
+#include "record/roles.h"
 #include "report/folded.h"
 #include "util/byte_order_mark.h"
 #include "util/file.h"
@@ -150,6 +151,7 @@ struct error *input_read(const struct arguments *arguments, const char *path,
     AUTO_PROFILE struct profile *result = NULL;
     TRY(error_context(read_text(descriptor, &start, &result), "%s", name));
     TRY(refuse_perf_options(arguments, name, result));
+    roles_assign(result);
     *profile = TAKE(result);
     return NULL;
 }

@@ -1,6 +1,5 @@
 #include "html/digest.h"
 
-#include "analysis/lisp_name.h"
 #include "report/summary.h"
 #include "util/json_text.h"
 #include "util/text.h"
@@ -46,10 +45,8 @@ static void append_package(struct buffer *out, const struct function *function)
     const char *module = text_base_name(function->module);
     if (is_native && *module)
         buffer_printf(out, *module == '[' ? "%s" : "[%s]", module);
-    else if (function->kind == FUNCTION_LISP || function->kind == FUNCTION_GC)
-        lisp_name_append_package(out, function->name);
-    if (!out->size)
-        buffer_append_text(out, fallbacks[function->kind]);
+    else
+        buffer_append_text(out, *function->package ? function->package : fallbacks[function->kind]);
 }
 
 static void write_packages(const struct profile *profile, FILE *out)
@@ -70,28 +67,11 @@ static void write_packages(const struct profile *profile, FILE *out)
     fputc(']', out);
 }
 
-/* The runtime is the module that collects garbage, or that enters Lisp in SBCL or in CCL. */
-static const char *find_runtime(const struct profile *profile)
-{
-    vector_each (function, &profile->functions)
-        if (*function->module &&
-            (function->kind == FUNCTION_GC || strcmp(function->name, "call_into_lisp") == 0 ||
-             strcmp(function->name, "start_lisp") == 0))
-            return function->module;
-    return NULL;
-}
-
 static void write_internals(const struct profile *profile, FILE *out)
 {
-    const char *runtime = find_runtime(profile);
     fputs(",\n\"isInternal\": [", out);
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const struct function *function = &profile->functions.items[i];
-        bool is_internal = function->kind == FUNCTION_LISP
-                               ? lisp_name_is_system(function->name)
-                               : function->kind == FUNCTION_GC || function->module == runtime;
-        fprintf(out, "%s%d", i ? "," : "", is_internal);
-    }
+    for (size_t i = 0; i < profile->functions.count; i++)
+        fprintf(out, "%s%d", i ? "," : "", profile->functions.items[i].role != ROLE_NONE);
     fputc(']', out);
 }
 

@@ -125,6 +125,7 @@ uint32_t profile_function(struct profile *profile, const struct function *functi
     own.name = profile_string(profile, function->name);
     own.module = profile_string(profile, function->module);
     own.file = profile_string(profile, function->file);
+    own.package = profile_string(profile, function->package);
     uint64_t hash = hash_pair((uintptr_t)own.name, (uintptr_t)own.module);
     if (is_anonymous(&own))
         hash = hash_pair(hash_pair(hash, (uintptr_t)own.file), (uint64_t)own.line << 32 | own.form);

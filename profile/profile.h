@@ -6,6 +6,7 @@
 #pragma once
 
 #include "util/machine.h"
+#include "util/role.h"
 #include "util/string_set.h"
 
 enum {
@@ -37,7 +38,14 @@ struct function {
     const char *file;   /* the source; may be empty */
     uint32_t line;      /* of the definition; 0 if unknown */
     uint32_t form;      /* tells apart anonymous functions on one line, or with none */
+    enum role role;
+    const char *package; /* of a Lisp function; may be empty. It is not saved: see record/roles.h */
 };
+
+static inline bool function_is_users(const struct function *function)
+{
+    return function->kind == FUNCTION_LISP && function->role == ROLE_NONE;
+}
 
 /* One compiled version of a function, kept so that it can be disassembled later. */
 struct code {

@@ -99,6 +99,11 @@ static void read_function(struct reader *reader, const json_t *object)
         .line = read_u32(reader, saved_field(object, "line")),
         .form = read_u32(reader, saved_field(object, "form")),
     };
+    /* A later release may know more roles. One that we do not know is none. */
+    const char *role = saved_text(place, saved_field(object, "role"));
+    for (enum role known = 0; known < ROLES; known++)
+        if (strcmp(role, saved_roles[known]) == 0)
+            function.role = known;
     vector_push(&reader->functions, profile_function(reader->profile, &function));
 }
 

@@ -7,6 +7,24 @@ static const char *const saved_kinds[] = {
     [FUNCTION_LISP] = "lisp",     [FUNCTION_FOREIGN] = "foreign", [FUNCTION_GC] = "gc",
     [FUNCTION_KERNEL] = "kernel", [FUNCTION_UNKNOWN] = "unknown", NULL,
 };
+static const char *const saved_roles[] = {
+    [ROLE_NONE] = "",
+    [ROLE_COLLECTOR] = "collector",
+    [ROLE_ALLOCATOR] = "allocator",
+    [ROLE_COMPILER] = "compiler",
+    [ROLE_PRINTER] = "printer",
+    [ROLE_HASH_GROWTH] = "hash-growth",
+    [ROLE_BIGNUM_MULTIPLICATION] = "bignum-multiplication",
+    [ROLE_BIGNUM] = "bignum",
+    [ROLE_METHOD_LOOKUP] = "method-lookup",
+    [ROLE_DISPATCH] = "dispatch",
+    [ROLE_ARRAY_ACCESS] = "array-access",
+    [ROLE_ARITHMETIC] = "arithmetic",
+    [ROLE_INTERPRETER] = "interpreter",
+    [ROLE_INTERPRETER_LOOP] = "interpreter-loop",
+    [ROLE_SYSTEM] = "system",
+    NULL,
+};
 static const char *const saved_units[] = {
     [UNIT_EVENTS] = "events", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes", NULL};
 static const char *const saved_machines[] = {

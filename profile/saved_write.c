@@ -110,6 +110,8 @@ static void write_function(const struct function *function, FILE *out)
     fputs("{\"name\": ", out);
     json_write_text(function->name, out);
     write_text_field("kind", saved_kinds[function->kind], out);
+    if (function->role)
+        write_text_field("role", saved_roles[function->role], out);
     if (*function->module)
         write_text_field("module", function->module, out);
     if (*function->file)

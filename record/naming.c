@@ -1,5 +1,6 @@
 #include "record/naming.h"
 
+#include "record/roles.h"
 #include "symbols/source/lisp_source.h"
 #include "util/text.h"
 
@@ -73,17 +74,12 @@ static uint32_t line_at(struct naming *naming, const struct location *location)
     return count ? line_of(naming, location, function->places[count - 1].place) : 0;
 }
 
-static enum function_kind kind_of(const char *name, enum function_kind usual)
-{
-    return landmark_of(name) == LANDMARK_COLLECTOR ? FUNCTION_GC : usual;
-}
-
 static void name_made_code(struct naming *naming, const struct location *location)
 {
     const struct code_function *made = location->function;
     struct function function = {
         .name = made->name,
-        .kind = kind_of(made->name, made->is_lisp ? FUNCTION_LISP : FUNCTION_FOREIGN),
+        .kind = made->is_lisp ? FUNCTION_LISP : FUNCTION_FOREIGN,
         .file = made->file,
         .line = line_of(naming, location, made->place),
     };
@@ -134,9 +130,8 @@ static void name_file_code(struct naming *naming, const struct location *locatio
     if (!look_up(naming, location, &native)) {
         const char *file = text_base_name(location->path);
         AUTO_FREE char *name = format_string(*file == '[' ? "%s" : "[%s]", file);
-        enum function_kind kind = landmark_is_collector_file(file) ? FUNCTION_GC : FUNCTION_FOREIGN;
-        add_bare_frame(naming, &(struct function){name, kind, location->path}, location->position,
-                       location->address);
+        add_bare_frame(naming, &(struct function){name, FUNCTION_FOREIGN, location->path},
+                       location->position, location->address);
         return;
     }
     struct frame frame = {.offset = (uint32_t)(location->position - native.start),
@@ -144,8 +139,8 @@ static void name_file_code(struct naming *naming, const struct location *locatio
     for (size_t i = native.count; i-- > 0; frame.is_inlined = true) {
         const struct native_frame *call = &native.frames[i];
         frame.function = profile_function(
-            naming->profile, &(struct function){call->name, kind_of(call->name, FUNCTION_FOREIGN),
-                                                location->path, call->file, call->first_line});
+            naming->profile, &(struct function){call->name, FUNCTION_FOREIGN, location->path,
+                                                call->file, call->first_line});
         frame.line = call->line;
         if (!frame.is_inlined)
             frame.code =
@@ -276,6 +271,7 @@ void naming_convert(const struct naming_options *options, const struct profile *
         profile_add(profile, &named);
     }
     keep_hottest_code(&naming);
+    roles_assign(profile);
 
     lisp_sources_destroy(naming.sources);
     vector_deinit(&naming.frames);

@@ -3,7 +3,7 @@
 #include "analysis/call_tree.h"
 #include "analysis/event_kind.h"
 #include "analysis/filter.h"
-#include "analysis/lisp_name.h"
+#include "profile/lisp_name.h"
 #include "report/format.h"
 #include "util/byte_order_mark.h"
 #include "util/text.h"
@@ -138,12 +138,6 @@ void folded_reader_destroy_indirect(struct folded_reader **reader)
 /* The format has no kinds, so they go by the name. "_[k]" is how other tools mark the kernel. */
 static enum function_kind kind_of(const char *name)
 {
-    static const char *const collectors[] = {"SB-KERNEL::SUB-GC", "SB-KERNEL:SUB-GC",
-                                             "collect_garbage",   "gc_like_from_xp",
-                                             "GC_gcollect",       "GC_try_to_collect_inner"};
-    for (size_t i = 0; i < COUNT_OF(collectors); i++)
-        if (strcmp(name, collectors[i]) == 0)
-            return FUNCTION_GC;
     if (strcmp(name, NAME_UNKNOWN) == 0 || strcmp(name, NAME_TRUNCATED) == 0 ||
         strcmp(name, NAME_LOST) == 0)
         return FUNCTION_UNKNOWN;

@@ -3,7 +3,6 @@
 #include "analysis/category.h"
 #include "analysis/event_kind.h"
 #include "analysis/interpreted.h"
-#include "analysis/lisp_name.h"
 #include "report/text_report.h"
 #include "util/text.h"
 
@@ -60,8 +59,7 @@ static bool has_own_share(const struct text_report *report, const struct call_la
 
 static bool is_users(const struct text_report *report, const struct call_label *label)
 {
-    const struct function *function = &report->profile->functions.items[label->function];
-    return function->kind == FUNCTION_LISP && !lisp_name_is_system(function->name);
+    return function_is_users(&report->profile->functions.items[label->function]);
 }
 
 /* Prints the first labels in ORDER that are WANTED (any, for NULL). Returns whether there were any.

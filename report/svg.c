@@ -1,5 +1,4 @@
 /* The svg format: a flame graph, coloured by the kind of each function. */
-#include "analysis/lisp_name.h"
 #include "analysis/measure.h"
 #include "report/flame_graph.h"
 #include "report/format.h"
@@ -20,7 +19,7 @@ struct drawing {
 /* The shade follows the name, so that neighbours differ and a function always looks the same. */
 static uint32_t colour_of(const struct function *function)
 {
-    bool is_system = function->kind == FUNCTION_LISP && lisp_name_is_system(function->name);
+    bool is_system = function->kind == FUNCTION_LISP && function->role;
     uint32_t shade = hash_bytes(function->name, strlen(function->name)) % SHADES;
     return (is_system ? SYSTEM_COLOUR : colours[function->kind]) + shade * 0x010101;
 }

@@ -2,6 +2,7 @@
 
 #include "cli/launch/image_api.h"
 #include "profile/saved.h"
+#include "record/roles.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -59,6 +60,7 @@ struct error *allocation_collect(const struct allocation *allocation,
     if (text.bytes[0] != '{')
         return error_create(ERROR_UNSUPPORTED, "%s", text.bytes);
     TRY(saved_read(text.bytes, text.size, profile));
+    roles_assign(*profile);
     AUTO_FREE char *command = text_shell_command(arguments->operands);
     (*profile)->command = profile_string(*profile, command);
     return NULL;

@@ -3,6 +3,7 @@
 #include "analysis/call_tree.h"
 #include "analysis/measure.h"
 #include "cli/formats.h"
+#include "record/roles.h"
 #include "report/summary.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -67,13 +68,13 @@ static void write_notes(const struct profile *profile, FILE *out)
     }
 }
 
-struct error *result_report(struct tool_result *result, const struct profile *profile,
-                            const char *format)
+struct error *result_report(struct tool_result *result, struct profile *profile, const char *format)
 {
     if (!profile || !profile_total(profile).count) {
         result->refusal = REFUSAL_NO_DATA;
         return NULL;
     }
+    roles_assign(profile);
     describe_profile(result->content, profile);
     FILE *out = fopencookie(&result->text, "w", (cookie_io_functions_t){.write = keep_start});
     if (!out)

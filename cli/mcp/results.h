@@ -11,7 +11,7 @@ enum { MAX_RESULT_ITEMS = 100 }; /* of a list in the structured content */
  * The report in the format named FORMAT, after the summary if PROFILE is of samples. An empty or
  * NULL profile is REFUSAL_NO_DATA.
  */
-MUST_CHECK struct error *result_report(struct tool_result *result, const struct profile *profile,
+MUST_CHECK struct error *result_report(struct tool_result *result, struct profile *profile,
                                        const char *format);
 
 /* What an evaluation printed, and then its values or its failure. */

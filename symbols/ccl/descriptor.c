@@ -2,4 +2,5 @@
 
 const struct lisp lisp_ccl = {
     .name = "CCL",
+    .roles = &ccl_roles,
 };

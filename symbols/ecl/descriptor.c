@@ -2,4 +2,5 @@
 
 const struct lisp lisp_ecl = {
     .name = "ECL",
+    .roles = &ecl_roles,
 };

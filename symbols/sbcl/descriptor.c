@@ -2,4 +2,5 @@
 
 const struct lisp lisp_sbcl = {
     .name = "SBCL",
+    .roles = &sbcl_roles,
 };

@@ -1,5 +1,5 @@
-#include "analysis/lisp_name.h"
 #include "analysis/lookup.h"
+#include "profile/lisp_name.h"
 #include "tests/profile/examples.h"
 
 static const char names[] = "MY-APP::COMPUTE;A::RUN;B:RUN;COMMON-LISP:SORT;read;COMMON-LISP:READ;"
@@ -41,34 +41,6 @@ TEST(an_ambiguous_or_absent_name_lists_candidates)
     CHECK_FAILS(lookup_function(profile, "area", &name), "MY-APP::SQUARE");
     CHECK_FAILS(lookup_function(profile, "other:compute", &name), "MY-APP::COMPUTE");
     CHECK_FAILS(lookup_function(profile, "(|unclosed", &name), "no function");
-}
-
-TEST(a_function_belongs_to_the_package_of_its_author)
-{
-    static const struct {
-        const char *name, *package;
-        bool is_system;
-    } cases[] = {
-        {"APP::MAIN", "APP", false},
-        {"|odd:one|::MAIN", "odd:one", false},
-        {"SB-IMPL::FOO", "SB-IMPL", true},
-        {"UIOP/UTILITY:CALL-FUNCTION", "UIOP/UTILITY", true},
-        {"LISP-PERF-AGENT::NOTE", "LISP-PERF-AGENT", true},
-        {"(COMMON-LISP:SETF APP::SIZE)", "APP", false},
-        {"(COMMON-LISP:FLET SB-THREAD::WITH-MUTEX-THUNK :IN APP::MAIN)", "APP", false},
-        {"(COMMON-LISP:LAMBDA (LIB::X) :IN (COMMON-LISP:SETF APP::SIZE))", "APP", false},
-        {"(SB-PCL::FAST-METHOD COMMON-LISP:PRINT-OBJECT (APP::X COMMON-LISP:T))", "APP", false},
-        {"(COMMON-LISP:LAMBDA COMMON-LISP:NIL :IN \"/src/app.lisp\")", "", false},
-        {"(COMMON-LISP:LAMBDA COMMON-LISP:NIL)", "", false},
-        {"(COMMON-LISP:LAMBDA (SB-PCL::.ARG0.) :IN \"SYS:SRC;PCL;DLISP3.LISP\")", "", true},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO_BUFFER struct buffer package = {0};
-        lisp_name_append_package(&package, cases[i].name);
-        CHECK_TEXT(buffer_text(&package), cases[i].package);
-        CHECK_EQUAL(lisp_name_is_system(cases[i].name), cases[i].is_system);
-        CHECK(lisp_name_is_plausible(cases[i].name));
-    }
 }
 
 TEST(foreign_names_are_not_taken_for_lisp)

@@ -1,6 +1,7 @@
 #include "tests/profile/examples.h"
 
 #include "profile/saved.h"
+#include "record/roles.h"
 #include "report/folded.h"
 #include "util/clock.h"
 
@@ -12,6 +13,7 @@ struct profile *example_of(const char *folded)
     struct profile *profile = NULL;
     CHECK_OK(folded_reader_feed(reader, folded, strlen(folded)));
     CHECK_OK(folded_reader_finish(reader, &profile));
+    roles_assign(profile);
     return profile;
 }
 
@@ -60,6 +62,7 @@ struct profile *example_random(uint64_t seed)
     vector_push(&profile->events,
                 (struct profile_event){profile_string(profile, "cpu-clock"), UNIT_NANOSECONDS,
                                        profile_total(profile).count});
+    roles_assign(profile);
     return profile;
 }
 

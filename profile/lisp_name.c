@@ -1,4 +1,4 @@
-#include "analysis/lisp_name.h"
+#include "profile/lisp_name.h"
 
 #include "util/text.h"
 
@@ -122,36 +122,26 @@ bool lisp_name_is_plausible(const char *name)
            !islower((unsigned char)symbol[strcspn(symbol, "|\" abcdefghijklmnopqrstuvwxyz")]);
 }
 
-static bool is_system_package(const char *package)
+void lisp_home_deinit(struct lisp_home *home)
 {
-    /* Those of the standard, CCL and ECL; then the build system that every Lisp comes with. */
-    static const char *const packages[] = {
-        "COMMON-LISP", "CCL", "X86",  "X8664", "ARCH", "GRAY",   "INSPECTOR", "SETF", "SI",
-        "EXT",         "MP",  "CLOS", "FFI",   "C",    "WALKER", "ASDF",      "UIOP",
-    };
-    static const char *const prefixes[] = {"SB-", "ASDF/", "UIOP/", "LISP-PERF"};
-    for (size_t i = 0; i < COUNT_OF(packages); i++)
-        if (strcmp(package, packages[i]) == 0)
-            return true;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(package, prefixes[i]))
-            return true;
-    return false;
+    buffer_deinit(&home->package);
+    buffer_deinit(&home->file);
 }
 
-/* Leaves in PACKAGE the function's package, and in FILE the file that its name says it is in. */
-static void find_home(const char *name, struct buffer *package, struct buffer *file)
+struct lisp_home lisp_name_home(const char *name, bool (*is_system_package)(const char *package))
 {
+    struct lisp_home home = {0};
+    struct buffer *package = &home.package;
     AUTO_LEXER struct lexer lexer = {name};
     for (enum token_kind before = TOKEN_END; next_token(&lexer); before = lexer.kind) {
         bool is_head = before == TOKEN_OPEN && lexer.depth == 1;
         bool is_settled = package->size && !is_system_package(buffer_text(package));
         if (lexer.is_keyword && lexer.depth == 1 && holds(&lexer.text, "IN")) {
             if (next_token(&lexer) == TOKEN_STRING) {
-                replace(file, buffer_text(&lexer.text));
+                replace(&home.file, buffer_text(&lexer.text));
                 if (!is_settled)
                     replace(package, "");
-                return;
+                break;
             }
             replace(package, buffer_text(&lexer.package));
         } else if (lexer.package.size && !is_head && !is_settled && !holds(&lexer.text, "NIL") &&
@@ -159,37 +149,15 @@ static void find_home(const char *name, struct buffer *package, struct buffer *f
             replace(package, buffer_text(&lexer.package));
         }
     }
+    return home;
 }
 
-void lisp_name_append_package(struct buffer *out, const char *name)
+bool lisp_name_is_package(const char *package, const char *typed)
 {
-    AUTO_BUFFER struct buffer package = {0};
-    AUTO_BUFFER struct buffer file = {0};
-    find_home(name, &package, &file);
-    buffer_append_text(out, buffer_text(&package));
-}
-
-bool lisp_name_is_in_package(const char *name, const char *typed)
-{
-    AUTO_BUFFER struct buffer package = {0};
-    lisp_name_append_package(&package, name);
     AUTO_LEXER struct lexer lexer = {typed};
     next_token(&lexer);
     expand_nickname(&lexer.text);
-    return package.size && (holds(&package, typed) || holds(&package, buffer_text(&lexer.text)));
-}
-
-bool lisp_name_is_system(const char *name)
-{
-    AUTO_BUFFER struct buffer package = {0};
-    AUTO_BUFFER struct buffer file = {0};
-    find_home(name, &package, &file);
-    if (package.size)
-        return is_system_package(buffer_text(&package));
-    if (file.size)
-        return text_starts_with(buffer_text(&file), "SYS:");
-    /* With no package at all it is a routine of the system, or an anonymous function. */
-    return !strstr(name, "LAMBDA") && !text_starts_with(name, "#:");
+    return *package && (strcmp(package, typed) == 0 || holds(&lexer.text, package));
 }
 
 static bool is_same_token(const struct lexer *actual, const struct lexer *typed)

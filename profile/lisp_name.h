@@ -8,18 +8,22 @@
 /* Whether NAME looks printed by a Lisp, for inputs that do not say. */
 bool lisp_name_is_plausible(const char *name);
 
+/* The package that a function belongs to, and the file that its name gives. Each may be empty. */
+struct lisp_home {
+    struct buffer package, file;
+};
+
+#define AUTO_LISP_HOME CLEANUP(lisp_home_deinit)
+
 /*
- * Appends the name of the package that the function belongs to, or nothing. A local function
- * belongs where its outer function does. A method on a system's generic function belongs to the
- * first of its specializers that is not the system's.
+ * A local function belongs where its outer function does. A method on a system's generic function
+ * belongs to the first of its specializers that is not the system's.
  */
-void lisp_name_append_package(struct buffer *out, const char *name);
+struct lisp_home lisp_name_home(const char *name, bool (*is_system_package)(const char *package));
+void lisp_home_deinit(struct lisp_home *home);
 
-/* Whether the function belongs to the package that a programmer would type as TYPED. */
-bool lisp_name_is_in_package(const char *name, const char *typed);
-
-/* Whether the function is part of the Lisp implementation, of ASDF, or of our agent. */
-bool lisp_name_is_system(const char *name);
+/* Whether a programmer would type the name of PACKAGE as TYPED. */
+bool lisp_name_is_package(const char *package, const char *typed);
 
 /*
  * Whether TYPED reads as NAME: letters outside bars are upcased, one colon is as good as two, a
