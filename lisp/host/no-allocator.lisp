@@ -3,10 +3,13 @@
 (in-package #:lisp-perf-host)
 
 (defun thread-bytes ()
+  ;; ECL's own SI:GC-STATS adds to bignums that all threads share, without a lock, and can hang.
   (logand most-positive-fixnum
           #+sbcl (sb-ext:get-bytes-consed)
           #+ccl (ccl::total-bytes-allocated)
-          #+ecl (values (si:gc-stats t))))
+          #+ecl (ffi:c-inline () () :long "{ ecl_disable_interrupts();
+                                             @(return) = GC_get_total_bytes();
+                                             ecl_enable_interrupts(); }")))
 
 (defun count-bytes-exactly (exactly)
   (declare (ignorable exactly)))
