@@ -2,15 +2,15 @@
 #include "cli/arguments.h"
 #include "cli/doctor/self_test.h"
 #include "cli/doctor/system.h"
+#include "cli/launch/launch.h"
 #include "cli/message.h"
 #include "cli/signals.h"
 
 static void test_installed_lisps(struct findings *findings)
 {
-    static const char *const lisps[] = {"sbcl", "ccl", "ecl"};
     bool has_any = false;
-    for (size_t i = 0; i < COUNT_OF(lisps) && !signals_stop_requested(); i++)
-        has_any |= self_test_run(findings, lisps[i], true);
+    for (size_t i = 0; launchers[i] && !signals_stop_requested(); i++)
+        has_any |= self_test_run(findings, launchers[i]->command, true);
     if (!has_any)
         findings_add(findings, FINDING_NOTE, "self-test",
                      "not run, as none of sbcl, ccl and ecl is on PATH; name a Lisp to test");
@@ -38,7 +38,7 @@ const struct command command_doctor = {
     .description =
         "Checks the kernel's settings and our limits, then profiles a small program on LISP (by "
         "default, each of sbcl, ccl and ecl on PATH) and checks its names and stacks. Each failure "
-        "comes with a remedy. No setting is changed.\n\n"
+        "comes with a remedy, and the output is what a bug report needs. No setting is changed.\n\n"
         "The exit status is 1 if a check fails. A note, for something optional, is no failure.",
     .most_operands = 1,
     .main = doctor_main,

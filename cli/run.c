@@ -23,6 +23,13 @@ static int failure(struct error *error)
     return EXIT_WRAPPER_FAILED;
 }
 
+/* The files that --keep-files asks for are the agent's. */
+static bool wants_agent(const struct arguments *arguments, const struct launch *launch)
+{
+    const struct launcher *launcher = launch_launcher(launch);
+    return launcher && (launcher->needs_agent || arguments_have(arguments, "keep-files"));
+}
+
 /* A descendant that lives on may still be writing to its files. */
 static void remove_agent_files(const struct recorder *recorder, pid_t child)
 {
@@ -63,7 +70,7 @@ static struct error *profile_child(const struct arguments *arguments,
         return NULL;
     if (options->has_agent && !arguments_have(arguments, "keep-files"))
         remove_agent_files(recorder, child->pid);
-    if (launch_obstacle(launch))
+    if (wants_agent(arguments, launch) && launch_obstacle(launch))
         profile_note(profile, "%s", launch_obstacle(launch));
     status_clear();
     return outputs_write(outputs, profile, true);
@@ -82,13 +89,6 @@ static struct error *await_allocation(const struct arguments *arguments,
     AUTO_PROFILE struct profile *profile = NULL;
     TRY(allocation_collect(allocation, arguments, &profile));
     return outputs_write(outputs, profile, true);
-}
-
-/* The files that --keep-files asks for are the agent's. */
-static bool wants_agent(const struct arguments *arguments, const struct launch *launch)
-{
-    const struct launcher *launcher = launch_launcher(launch);
-    return launcher && (launcher->needs_agent || arguments_have(arguments, "keep-files"));
 }
 
 static int run(const struct arguments *arguments)

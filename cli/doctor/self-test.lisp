@@ -1,29 +1,73 @@
-;;;; What "lisp-perf doctor" profiles. CL-USER::COLLECT-GARBAGE is defined before this.
+;;;; What "lisp-perf doctor" profiles. The package, COLLECT-GARBAGE, CALL-IN-THREAD and the macro
+;;;; CALL-C are defined before this, by the Lisp's launcher. The rest is portable.
+;;;;
+;;;; Each check runs in a thread of its own, nearly always under the calls RUN-CHECK, NAME-CALLER,
+;;;; NAME and perhaps NAME-CALLEE. judge.c knows the names.
 
-(defpackage #:self-test (:use #:common-lisp))
-(in-package #:self-test)
+(defvar *result* nil)
 
-(declaim (notinline burn descend before-collection after-collection))
-(setf *compile-verbose* nil)
+(declaim (notinline run-check))
+(defun run-check (caller seconds &rest clocks)
+  "Calls CALLER until each of CLOCKS has gone on by SECONDS."
+  (let ((ends (loop for clock in clocks
+                    collect (+ (funcall clock) (* seconds internal-time-units-per-second)))))
+    (loop do (funcall caller)
+          while (some (lambda (clock end) (< (funcall clock) end)) clocks ends))))
 
-(defun burn ()
-  (loop with end = (+ (get-internal-run-time) (floor internal-time-units-per-second 5))
-        sum (let ((state 1))
-              (declare (type (unsigned-byte 24) state))
-              (dotimes (i 200000 state)
-                (setf state (logand (+ (* state 5) 1) #xffffff))))
-        until (> (get-internal-run-time) end)))
+(defmacro define-check (name (&rest parameters) body &optional callee-parameters callee-body)
+  "BODY takes about a millisecond, and may call CALLEE. No call is a tail call."
+  (let ((caller (intern (format nil "~a-CALLER" name)))
+        (callee (intern (format nil "~a-CALLEE" name))))
+    `(progn (declaim (notinline ,caller ,name ,callee))
+            (defun ,callee ,callee-parameters ,callee-body)
+            (defun ,name ,(mapcar #'first parameters) (setf *result* ,(subst callee 'callee body)))
+            (defun ,caller () (setf *result* (,name ,@(mapcar #'second parameters)))))))
+
+(defmacro burn (turns)
+  `(let ((state 1))
+     (declare (type (unsigned-byte 24) state))
+     (dotimes (turn ,turns state)
+       (setf state (logand (+ (* state 5) 1) #xffffff)))))
+
+;; ECL would make one function of two that are the same, so the numbers differ.
+(define-check new-code () (1+ (callee)) () (burn 300000))
+(define-check moved-code () (1- (callee)) () (burn 400000))
 
 ;; Deeper than the 127 frames at which the kernel stops.
-(defun descend (depth)
-  (1+ (if (zerop depth) (burn) (descend (1- depth)))))
+(define-check deep ((depth 150)) (if (zerop depth) (callee) (deep (1- depth))) () (burn 500000))
 
-(defun before-collection () (1+ (descend 150)))
-(defun after-collection () (1+ (burn)))
+(define-check many-values () (dotimes (turn 10000) (setf *result* (nth-value 1 (callee))))
+  () (values (burn 50) 1))
 
-(dolist (name '(burn descend before-collection after-collection))
-  (compile name))
+(define-check in-c () (dotimes (turn 1000) (call-c "srand" 1)))
 
-(before-collection)
-(cl-user::collect-garbage)
-(after-collection)
+;; Without types, these are calls of the Lisp's assembly routines or of its runtime.
+(define-check routine ((cell (make-list 20 :initial-element 0)))
+  (dotimes (turn 30000)
+    (setf (first cell) (+ (first cell) (length cell)))))
+
+(define-check prologue () (dotimes (turn 200000) (callee turn 2 3 4 5 6))
+  (a b c d e f) (if a b (list c d e f)))
+
+(define-check consing ()
+  (let ((list '()))
+    (dotimes (turn 200000 list)
+      (push turn list))))
+
+(define-check asleep () (sleep 1/200))
+
+(defun run (event)
+  (format t "~a ~a~%" (lisp-implementation-type) (lisp-implementation-version))
+  (flet ((check (caller &optional (seconds 1/4))
+           ;; Run time is that of all threads, and a collector may have many.
+           (let ((clock (if (string= event "wall") 'get-internal-real-time 'get-internal-run-time)))
+             (call-in-thread
+              (lambda () (run-check caller seconds clock 'get-internal-real-time))))))
+    (cond ((string= event "wall") (check #'asleep-caller))
+          (t (check #'new-code-caller)
+             (collect-garbage)
+             (check #'moved-code-caller)
+             ;; The sampler copies more of each stack once it has seen deep ones.
+             (check #'deep-caller 1/8)
+             (mapc #'check (list #'deep-caller #'many-values-caller #'in-c-caller #'routine-caller
+                                 #'prologue-caller #'consing-caller))))))

@@ -1,15 +1,18 @@
 #include "cli/doctor/self_test.h"
 
+#include "cli/doctor/judge.h"
 #include "cli/launch/launch.h"
 #include "cli/signals.h"
 #include "profile/saved.h"
 #include "util/clock.h"
 #include "util/embed.h"
 #include "util/file.h"
+#include "util/output_file.h"
 #include "util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -18,81 +21,63 @@
 EMBED(self_test_source, "cli/doctor/self-test.lisp");
 
 #define TIME_LIMIT (120 * SECOND)
-#define SCRIPT "SCRIPT"
+#define FOLDER_PATTERN "/tmp/lisp-perf-doctor-XXXXXX"
 
-enum {
-    FEWEST_SAMPLES = 50, /* of about 200 in each half of the test */
-    LEAST_PERCENT = 90,
-    MAX_PROFILE_BYTES = 64 << 20,
-    MAX_MESSAGE_BYTES = 1 << 20,
-    MAX_QUOTED = 400,
-};
-
-static const struct dialect {
-    const char *name;
-    const char *collect;
-    const char *words[8]; /* that run SCRIPT and exit */
-} dialects[] = {
-    {"SBCL", "(sb-ext:gc :full t)", {"--script", SCRIPT}},
-    {"CCL",
-     "(ccl:gc)",
-     {"--no-init", "--batch", "--quiet", "--load", SCRIPT, "--eval", "(ccl:quit)"}},
-    {"ECL", "(ext:gc t)", {"--norc", "--shell", SCRIPT}},
-};
-
-static const struct dialect *dialect_named(const char *name)
-{
-    for (size_t i = 0; name && i < COUNT_OF(dialects); i++)
-        if (strcmp(dialects[i].name, name) == 0)
-            return &dialects[i];
-    return NULL;
-}
+enum { MAX_PROFILE_BYTES = 64 << 20, MAX_MESSAGE_BYTES = 1 << 20, MAX_QUOTED = 600 };
 
 struct trial {
-    char script[sizeof "/tmp/lisp-perf-doctor-XXXXXX.lisp"]; /* empty until it exists */
-    int profile, messages;
+    struct findings *findings;
+    const char *lisp;
+    const struct launcher *launcher;
+    char folder[sizeof FOLDER_PATTERN]; /* of the program; empty until it exists */
 };
 
 static void trial_deinit(struct trial *trial)
 {
-    if (*trial->script)
-        unlink(trial->script);
-    close_indirect(&trial->profile);
-    close_indirect(&trial->messages);
+    AUTO_FREE char *pattern = format_string("%s/*", trial->folder);
+    CLEANUP(globfree) glob_t files = {0};
+    if (!*trial->folder)
+        return;
+    glob(pattern, 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        unlink(files.gl_pathv[i]);
+    rmdir(trial->folder);
 }
 
-static struct error *trial_init(struct trial *trial, const struct dialect *dialect)
+static struct error *write_program(struct trial *trial)
 {
-    *trial = (struct trial){"/tmp/lisp-perf-doctor-XXXXXX.lisp", memfd_create("profile", 0),
-                            memfd_create("messages", MFD_CLOEXEC)};
-    AUTO_FREE char *text =
-        format_string("(defun collect-garbage () %s)\n%s", dialect->collect, self_test_source);
-    AUTO_CLOSE int script = mkstemps(trial->script, strlen(".lisp"));
-    if (script < 0)
-        *trial->script = '\0';
-    if (trial->profile < 0 || trial->messages < 0 || script < 0 ||
-        !file_write_all(script, text, strlen(text)))
-        return error_remedy(error_system(errno, "cannot write the self-test"),
-                            "make room in /tmp, and make it writable");
-    return NULL;
+    if (!mkdtemp(strcpy(trial->folder, FOLDER_PATTERN))) {
+        *trial->folder = '\0';
+        return error_system(errno, "cannot write the self-test");
+    }
+    AUTO_FREE char *path = format_string("%s/self-test.lisp", trial->folder);
+    CLEANUP(output_file_discard) struct output_file file = {0};
+    TRY(output_file_open(&file, path));
+    fprintf(file.stream,
+            "(defpackage #:self-test (:use #:common-lisp))\n(in-package #:self-test)\n%s%s",
+            trial->launcher->self_test_prelude, self_test_source);
+    return output_file_commit(&file);
 }
 
-static _Noreturn void become_run(const struct trial *trial, const char *lisp,
-                                 const struct dialect *dialect)
+static _Noreturn void become_run(const struct trial *trial, const char *event, int profile,
+                                 int messages)
 {
-    char *output = format_string("/dev/fd/%d", trial->profile);
-    const char *start[] = {"lisp-perf", "run", "--quiet", "-f", "json", "-o", output, "--", lisp};
-    const char *words[COUNT_OF(start) + COUNT_OF(dialect->words)] = {0};
-    memcpy(words, start, sizeof start);
-    for (size_t i = 0; dialect->words[i]; i++)
-        words[COUNT_OF(start) + i] =
-            strcmp(dialect->words[i], SCRIPT) == 0 ? trial->script : dialect->words[i];
+    char *output = format_string("/dev/fd/%d", profile);
+    char *form = format_string("(progn (load (or (probe-file \"%s/self-test.%s\") "
+                               "(compile-file \"%s/self-test.lisp\" :verbose nil :print nil))) "
+                               "(funcall (intern \"RUN\" \"SELF-TEST\") \"%s\"))",
+                               trial->folder, trial->launcher->compiled_type, trial->folder, event);
+    const char *start[] = {"lisp-perf", "run", "--quiet", "-e", event,       "-f",
+                           "json",      "-o",  output,    "--", trial->lisp, NULL};
+    word_vector words = {0};
+    words_append(&words, (char **)start, NULL);
+    words_append_batch(&words, trial->launcher, form);
     setsid();
     signals_restore();
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(trial->messages, STDOUT_FILENO);
-    dup2(trial->messages, STDERR_FILENO);
-    execv("/proc/self/exe", (char *const *)words);
+    dup2(messages, STDOUT_FILENO);
+    dup2(messages, STDERR_FILENO);
+    execv("/proc/self/exe", (char **)words.items);
     perror("cannot run /proc/self/exe");
     _exit(EXIT_FAILED);
 }
@@ -118,106 +103,113 @@ static struct error *await_run(pid_t child)
                   : NULL;
 }
 
-/* Appends what the run printed, in brackets, if anything. */
-static void quote_messages(const struct trial *trial, struct buffer *out)
+/* Adds a note that ends in TEXT, on one line of bounded length. */
+static void quote(const struct trial *trial, const char *label, const char *text)
 {
-    AUTO_BUFFER struct buffer said = {0};
     AUTO_BUFFER struct buffer printable = {0};
-    lseek(trial->messages, 0, SEEK_SET);
-    error_destroy(file_read_rest(trial->messages, MAX_MESSAGE_BYTES, &said));
-    if (!said.size)
-        return;
-    text_append_printable(&printable, buffer_text(&said));
-    buffer_append_text(out, " (");
-    text_append_shortened(out, buffer_text(&printable), MAX_QUOTED);
-    buffer_append_text(out, ")");
+    AUTO_BUFFER struct buffer shortened = {0};
+    text_append_printable(&printable, text);
+    text_append_shortened(&shortened, buffer_text(&printable), MAX_QUOTED);
+    findings_add(trial->findings, FINDING_NOTE, trial->lisp, "%s: %s", label,
+                 buffer_text(&shortened));
 }
 
-static struct error *profile_trial(const char *lisp, const struct dialect *dialect,
-                                   struct buffer *messages, struct buffer *saved)
+/* SAID gets what the run printed. */
+static struct error *profile_program(const struct trial *trial, const char *event,
+                                     struct buffer *said, struct profile **profile)
 {
-    CLEANUP(trial_deinit) struct trial trial;
-    TRY(trial_init(&trial, dialect));
-    pid_t child = fork();
+    AUTO_CLOSE int output = memfd_create("profile", 0);
+    AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
+    pid_t child = output < 0 || messages < 0 ? -1 : fork();
     if (child < 0)
         return error_system(errno, "cannot start the self-test");
     if (child == 0)
-        become_run(&trial, lisp, dialect);
+        become_run(trial, event, output, messages);
     struct error *failure = await_run(child);
-    quote_messages(&trial, messages);
-    TRY(error_remedy(failure, "see whether this Lisp can compile a function without lisp-perf"));
-    return file_read_rest(trial.profile, MAX_PROFILE_BYTES, saved);
+    lseek(messages, 0, SEEK_SET);
+    error_destroy(file_read_rest(messages, MAX_MESSAGE_BYTES, said));
+    TRY(error_remedy(failure, "see whether this Lisp can compile a file without lisp-perf"));
+    AUTO_BUFFER struct buffer saved = {0};
+    TRY(file_read_rest(output, MAX_PROFILE_BYTES, &saved));
+    return saved_read(buffer_text(&saved), saved.size, profile);
 }
 
-static bool stack_holds(const struct profile *profile, uint32_t stack, const char *name)
+static void report_check(const struct trial *trial, const struct profile *profile,
+                         const struct check *check)
 {
-    for (; stack != NO_INDEX; stack = profile->stacks.items[stack].parent)
-        if (!strcmp(profile->functions.items[profile_stack_function(profile, stack)].name, name))
-            return true;
-    return false;
-}
-
-/* Nearly all samples that hold the function `given` must also hold `expected`. */
-static const struct expectation {
-    const char *subject, *given, *expected, *remedy;
-} expectations[] = {
-    {"names of new code", "SELF-TEST::DESCEND", "SELF-TEST::BURN",
-     "the agent may not know this version of the Lisp; try a released one, and report it"},
-    {"whole stacks", "SELF-TEST::DESCEND", "SELF-TEST::BEFORE-COLLECTION",
-     "total times will be too low; raise \"ulimit -l\", and try a quieter machine"},
-    {"names after a collection", "SELF-TEST::AFTER-COLLECTION", "SELF-TEST::BURN",
-     "the agent misses this Lisp's collections; try a released version, and report it"},
-};
-
-static void judge(struct findings *findings, const char *lisp, const struct profile *profile,
-                  const struct expectation *expectation, const char *messages)
-{
-    uint64_t given = 0, right = 0;
-    vector_each (tally, &profile->tallies) {
-        if (stack_holds(profile, tally->stack, expectation->given)) {
-            given += tally->count;
-            right += stack_holds(profile, tally->stack, expectation->expected) ? tally->count : 0;
-        }
+    struct judgement judgement = judge_check(profile, check, trial->launcher->has_second_stack);
+    bool passes = judgement_passes(&judgement);
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_printf(&text, "right in %s of %s samples", text_grouped(judgement.right).text,
+                  text_grouped(judgement.all).text);
+    if (judgement.gaps)
+        buffer_printf(&text, ", %s of them with a marked gap, as expected without privilege",
+                      text_grouped(judgement.gaps).text);
+    if (!passes)
+        buffer_printf(&text,
+                      ", %s of them in a callee; try a quieter machine, or report this output",
+                      text_grouped(judgement.deeper).text);
+    /* Root can read the second stack, unless BPF is refused or was left out of the build. */
+    bool lacks_reader = judgement.gaps > judgement.all / 100 && geteuid() == 0;
+    if (lacks_reader)
+        buffer_append_text(&text, "; to close the gaps, build with libbpf and allow BPF");
+    findings_add(trial->findings,
+                 !passes        ? FINDING_FAILURE
+                 : lacks_reader ? FINDING_NOTE
+                                : FINDING_OK,
+                 trial->lisp, "%s: %s", check->subject, buffer_text(&text));
+    if (!passes && judgement.wrong_stack != NO_INDEX) {
+        AUTO_BUFFER struct buffer stack = {0};
+        judge_append_stack(&stack, profile, judgement.wrong_stack);
+        quote(trial, "a wrong stack", buffer_text(&stack));
     }
-    bool holds = given >= FEWEST_SAMPLES && 100 * right >= LEAST_PERCENT * given;
-    findings_add(findings, holds ? FINDING_OK : FINDING_FAILURE, lisp,
-                 "%s: right in %s of %s samples%s%s%s", expectation->subject,
-                 text_grouped(right).text, text_grouped(given).text, holds ? "" : "; ",
-                 holds ? "" : expectation->remedy, holds ? "" : messages);
 }
 
-static struct error *examine(struct findings *findings, const char *lisp, struct buffer *messages)
+static void run_checks(const struct trial *trial, const char *event)
+{
+    size_t failures = trial->findings->failures;
+    AUTO_BUFFER struct buffer said = {0};
+    AUTO_PROFILE struct profile *profile = NULL;
+    AUTO_ERROR struct error *error = profile_program(trial, event, &said, &profile);
+    if (error)
+        findings_add(trial->findings, FINDING_FAILURE, trial->lisp, "%s", error->message);
+    else
+        findings_add(trial->findings, FINDING_OK, trial->lisp, "%s runs under lisp-perf -e %s",
+                     *profile->implementation ? profile->implementation
+                                              : trial->launcher->lisp->name,
+                     event);
+    for (const struct check *check = checks; !error && check->subject; check++)
+        if (strcmp(check->event, event) == 0)
+            report_check(trial, profile, check);
+    if (trial->findings->failures > failures && said.size)
+        quote(trial, "the run printed", buffer_text(&said));
+}
+
+static struct error *prepare(struct trial *trial)
 {
     AUTO_LAUNCH struct launch *launch = NULL;
-    char *words[] = {(char *)lisp, NULL};
+    char *words[] = {(char *)trial->lisp, NULL};
     TRY(launch_create(&(struct arguments){.operands = words, .operand_count = 1}, &launch));
     if (launch_obstacle(launch))
         return error_create(ERROR_UNSUPPORTED, "%s; name a plain Lisp with its usual image",
                             launch_obstacle(launch));
-    const struct dialect *dialect =
-        dialect_named(launch_launcher(launch) ? launch_launcher(launch)->lisp->name : NULL);
-    if (!dialect)
+    trial->launcher = launch_launcher(launch);
+    if (!trial->launcher)
         return error_create(ERROR_UNSUPPORTED, "it is not SBCL, CCL or ECL; if it is a script that "
                                                "starts one of them, name that Lisp itself");
-    AUTO_BUFFER struct buffer saved = {0};
-    AUTO_PROFILE struct profile *profile = NULL;
-    TRY(profile_trial(lisp, dialect, messages, &saved));
-    TRY(saved_read(buffer_text(&saved), saved.size, &profile));
-    findings_add(findings, FINDING_OK, lisp, "%s runs under lisp-perf",
-                 *profile->implementation ? profile->implementation : dialect->name);
-    for (size_t i = 0; i < COUNT_OF(expectations); i++)
-        judge(findings, lisp, profile, &expectations[i], buffer_text(messages));
-    return NULL;
+    return error_remedy(write_program(trial), "make room in /tmp, and make it writable");
 }
 
 bool self_test_run(struct findings *findings, const char *lisp, bool is_optional)
 {
-    AUTO_BUFFER struct buffer messages = {0};
-    AUTO_ERROR struct error *error = examine(findings, lisp, &messages);
-    if (error && is_optional && launch_failure_status(error) == EXIT_NOT_FOUND)
+    CLEANUP(trial_deinit) struct trial trial = {findings, lisp};
+    AUTO_ERROR struct error *error = prepare(&trial);
+    if (error && is_optional && !trial.launcher && launch_failure_status(error) == EXIT_NOT_FOUND)
         return false;
     if (error)
-        findings_add(findings, FINDING_FAILURE, lisp, "%s%s", error->message,
-                     buffer_text(&messages));
+        findings_add(findings, FINDING_FAILURE, lisp, "%s", error->message);
+    static const char *const events[] = {"cpu", "wall"};
+    for (size_t i = 0; i < COUNT_OF(events) && !error && !signals_stop_requested(); i++)
+        run_checks(&trial, events[i]);
     return true;
 }

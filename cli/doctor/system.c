@@ -1,5 +1,6 @@
 #include "cli/doctor/system.h"
 
+#include "config.h"
 #include "perf/live/sampler.h"
 #include "util/file.h"
 #include "util/output_file.h"
@@ -12,6 +13,7 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 enum {
@@ -118,7 +120,8 @@ static void check_open_files(struct findings *findings, rlim_t limit, long cpus)
 static void check_reading(struct findings *findings)
 {
     const char *subject = "reading processes";
-    const char *loss = "attach gets no names from SBCL's heap, nor the stacks of sleeping threads";
+    const char *loss =
+        "attach gets no names from a Lisp's heap, nor the stacks of sleeping threads";
     long scope = setting("yama/ptrace_scope"), copy;
     if (process_read(getpid(), (uintptr_t)&scope, &copy, sizeof copy) != sizeof copy)
         findings_add(findings, FINDING_NOTE, subject,
@@ -165,8 +168,17 @@ static void check_tmp(struct findings *findings)
                  is_ample ? "" : "; free some space for the agent's journal");
 }
 
+static void tell_versions(struct findings *findings)
+{
+    struct utsname system = {0};
+    uname(&system);
+    findings_add(findings, FINDING_OK, "versions", "%s on Linux %s, %s, as %s", PACKAGE_STRING,
+                 system.release, system.machine, geteuid() == 0 ? "root" : "an ordinary user");
+}
+
 bool system_check(struct findings *findings)
 {
+    tell_versions(findings);
     long cpus = MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
     rlim_t locked_memory = use_whole_limit(RLIMIT_MEMLOCK);
     rlim_t open_files = use_whole_limit(RLIMIT_NOFILE);

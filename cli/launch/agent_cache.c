@@ -224,11 +224,7 @@ void agent_cache_compile(const struct agent_cache *cache, const char *path, cons
     AUTO_FREE char *form = agent_cache_form(cache, call, NULL);
     AUTO_VECTOR word_vector words = {0};
     vector_push(&words, path);
-    words_append(&words, (char *const *)cache->launcher->compile_words, NULL);
-    for (size_t i = 0; i < words.count; i++)
-        if (strcmp(words.items[i], "FORM") == 0)
-            words.items[i] = form;
-    vector_push(&words, NULL);
+    words_append_batch(&words, cache->launcher, form);
 
     status_show("compiling the agent for %s (only this once)", path);
     pid_t child = fork();

@@ -65,11 +65,18 @@ static void rewrite(const struct launch_request *request, const char *first_form
 
 const struct launcher launcher_ccl = {
     .lisp = &lisp_ccl,
+    .command = "ccl",
     .compiled_type = "lx64fsl",
     .sources_before = (const char *[]){ccl_system_source, NULL},
     .sources_after = (const char *[]){ccl_source, NULL},
     .examine = examine,
     .rewrite = rewrite,
-    .compile_words = (const char *[]){"--no-init", "--batch", "--quiet", "--eval", "FORM", "--eval",
-                                      "(ccl:quit)", NULL},
+    .batch_words = (const char *[]){"--no-init", "--batch", "--quiet", "--eval", "FORM", "--eval",
+                                    "(ccl:quit)", NULL},
+    .self_test_prelude =
+        "(defun collect-garbage () (ccl:gc))\n"
+        "(defun call-in-thread (f) (ccl:join-process (ccl:process-run-function \"self-test\" f)))\n"
+        "(defmacro call-c (name number) `(ccl:external-call ,name :signed-fullword ,number "
+        ":void))\n",
+    .has_second_stack = true,
 };

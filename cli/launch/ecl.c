@@ -34,11 +34,19 @@ static void rewrite(const struct launch_request *request, const char *first_form
 
 const struct launcher launcher_ecl = {
     .lisp = &lisp_ecl,
+    .command = "ecl",
     .needs_agent = true,
     .compiled_type = "fas",
     .sources_before = (const char *[]){ecl_system_source, NULL},
     .sources_after = (const char *[]){ecl_bytecode_source, ecl_code_source, ecl_source, NULL},
     .examine = examine,
     .rewrite = rewrite,
-    .compile_words = (const char *[]){"--norc", "--eval", "FORM", "--eval", "(ext:quit 0)", NULL},
+    .batch_words = (const char *[]){"--norc", "--eval", "FORM", "--eval", "(ext:quit 0)", NULL},
+    .self_test_prelude =
+        "(defun collect-garbage () (ext:gc t))\n"
+        "(defun call-in-thread (f) (mp:process-join (mp:process-run-function \"self-test\" f)))\n"
+        "(ffi:clines \"#include <stdlib.h>\" \"#pragma GCC "
+        "optimize(\\\"no-inline\\\")\")\n"
+        "(defmacro call-c (name number)\n"
+        "  `(ffi:c-inline () () :void ,(format nil \"~a(~d)\" name number) :one-liner t))\n",
 };

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct launcher *const launchers[] = {&launcher_sbcl, &launcher_ccl, &launcher_ecl};
+const struct launcher *const launchers[] = {&launcher_sbcl, &launcher_ccl, &launcher_ecl, NULL};
 
 static const char *const strategies[] = {"hooks", "snapshot", NULL};
 
@@ -40,7 +40,7 @@ struct launch {
     const struct launcher *launcher;
     struct launch_request request;
     struct launch_verdict verdict;
-    const char *start_call, *obstacle;
+    const char *start_call;
     struct string_set strings;
 };
 
@@ -63,6 +63,13 @@ void words_append_eval(word_vector *out, const char *form)
         return;
     vector_push(out, "--eval");
     vector_push(out, form);
+}
+
+void words_append_batch(word_vector *out, const struct launcher *launcher, const char *form)
+{
+    for (const char *const *word = launcher->batch_words; *word; word++)
+        vector_push(out, strcmp(*word, "FORM") == 0 ? form : *word);
+    vector_push(out, NULL);
 }
 
 /* Returns the errno value that running PATH would give, or 0. */
@@ -126,7 +133,7 @@ static word_vector interpreter_words(struct launch *launch)
 static bool examine(struct launch *launch, const char *path, char *const *words)
 {
     launch->request = (struct launch_request){path, words};
-    for (size_t i = 0; i < COUNT_OF(launchers) && !launch->launcher; i++) {
+    for (size_t i = 0; launchers[i] && !launch->launcher; i++) {
         launch->verdict = launchers[i]->examine(&launch->request);
         launch->launcher = launch->verdict.is_lisp ? launchers[i] : NULL;
     }
@@ -167,13 +174,12 @@ struct error *launch_create(const struct arguments *arguments, struct launch **r
 
 bool launch_load(struct launch *launch, const struct launch_code *code)
 {
-    launch->obstacle = launch->verdict.obstacle;
-    if (!launch->launcher || launch->obstacle)
+    if (!launch->launcher || launch->verdict.obstacle)
         return false;
     CLEANUP(agent_cache_deinit) struct agent_cache cache = {0};
     AUTO_ERROR struct error *error = agent_cache_init(&cache, launch->launcher, code->sources);
     if (error) {
-        launch->obstacle = string_set_intern(&launch->strings, error->message);
+        launch->verdict.obstacle = string_set_intern(&launch->strings, error->message);
         return false;
     }
     if (launch->verdict.can_compile)
@@ -218,7 +224,7 @@ int launch_failure_status(const struct error *error)
 
 const char *launch_obstacle(const struct launch *launch)
 {
-    return launch->obstacle;
+    return launch->verdict.obstacle;
 }
 
 const struct launcher *launch_launcher(const struct launch *launch)

@@ -7,6 +7,9 @@
 /* Options of the agent, for every command that starts a Lisp. */
 extern const struct option_group agent_options;
 
+/* The Lisps that we can start. Ends with NULL. */
+extern const struct launcher *const launchers[];
+
 struct launch;
 
 #define AUTO_LAUNCH CLEANUP(launch_destroy_indirect)
@@ -38,7 +41,7 @@ struct launch_code {
  */
 bool launch_load(struct launch *launch, const struct launch_code *code);
 
-/* If launch_load has found that this Lisp would not load the code, returns why; else NULL. */
+/* If the command is a Lisp that would not load our code, returns why; else NULL. */
 const char *launch_obstacle(const struct launch *launch);
 
 /* Becomes the command, with the signal settings that we inherited. Returns only an error. */

@@ -16,12 +16,13 @@ struct launch_request {
 struct launch_verdict {
     bool is_lisp;         /* of this kind */
     const char *obstacle; /* why it would not load the agent; or NULL */
-    bool can_compile;     /* running it with `compile_words` runs nothing of the user's */
+    bool can_compile;     /* running it with `batch_words` runs nothing of the user's */
 };
 
 struct launcher {
     const struct lisp *lisp;
-    bool needs_agent; /* to be sampled. Otherwise only other tools need it: we read the heap */
+    const char *command; /* its usual name on PATH */
+    bool needs_agent;    /* to be sampled. Otherwise only other tools need it: we read the heap */
     bool samples_allocation;
     const char *compiled_type; /* how the names of its compiled files end */
     const char *boot_wrapper;  /* NULL, or a form around FORM, which stands for loading boot.lisp */
@@ -32,7 +33,10 @@ struct launcher {
     void (*rewrite)(const struct launch_request *request, const char *first_form,
                     const char *final_form, word_vector *out);
     /* Options that evaluate a form, in place of the word FORM, and exit. Ends with NULL. */
-    const char *const *compile_words;
+    const char *const *batch_words;
+    /* For doctor: the definitions that cli/doctor/self-test.lisp needs. */
+    const char *self_test_prelude;
+    bool has_second_stack; /* for C and traps, so that their samples may have a marked gap */
 };
 
 extern const struct launcher launcher_sbcl, launcher_ccl, launcher_ecl;
@@ -41,5 +45,7 @@ extern const struct launcher launcher_sbcl, launcher_ccl, launcher_ecl;
 bool words_include(const char *const *list, const char *word);
 /* Appends WORDS up to END, or up to their NULL if END is NULL. */
 void words_append(word_vector *out, char *const *words, char *const *end);
+/* Appends LAUNCHER's `batch_words` with FORM in them, and a NULL. */
+void words_append_batch(word_vector *out, const struct launcher *launcher, const char *form);
 /* Appends "--eval" and FORM, unless FORM is NULL. */
 void words_append_eval(word_vector *out, const char *form);

@@ -153,6 +153,7 @@ static const char interpreted[] =
 
 const struct launcher launcher_sbcl = {
     .lisp = &lisp_sbcl,
+    .command = "sbcl",
     .needs_agent = true,
     .samples_allocation = true,
     .compiled_type = "fasl",
@@ -161,6 +162,12 @@ const struct launcher launcher_sbcl = {
     .boot_wrapper = interpreted,
     .examine = examine,
     .rewrite = rewrite,
-    .compile_words = (const char *[]){"--no-sysinit", "--no-userinit", "--non-interactive",
-                                      "--eval", "FORM", NULL},
+    .batch_words = (const char *[]){"--noinform", "--no-sysinit", "--no-userinit",
+                                    "--non-interactive", "--eval", "FORM", NULL},
+    .self_test_prelude =
+        "(defun collect-garbage () (sb-ext:gc :full t))\n"
+        "(defun call-in-thread (f) (sb-thread:join-thread (sb-thread:make-thread f)))\n"
+        "(defmacro call-c (name number)\n"
+        "  `(sb-alien:alien-funcall\n"
+        "    (sb-alien:extern-alien ,name (function sb-alien:void sb-alien:int)) ,number))\n",
 };

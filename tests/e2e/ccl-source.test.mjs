@@ -35,7 +35,8 @@ const allOfTheirs = (tree) =>
 /** Each [prefix, name] of the names of CCL's that any of our Lisp files uses. */
 function usedNames() {
   const files = ["lisp", "cli"].flatMap((folder) => lispFiles(path.join(source, folder)));
-  const text = files.map(code).join("\n");
+  const launcher = read(path.join(source, "cli/launch/ccl.c")).match(/\(ccl:[\w:-]+/g);
+  const text = [...files.map(code), ...launcher].join("\n");
   const words = text.replace(/"(?:[^"\\]|\\.)*"/gs, "").match(/\b(ccl|target)::?[^\s()']+/g);
   return [...new Set(words)].map((word) => word.match(/^(\w+::?)(.*)/).slice(1));
 }

@@ -11,20 +11,27 @@ import { startSteady } from "./support/steady.mjs";
 
 const { execute, lispPerf, needs, program, sbcl, scratch, start, succeed } = support;
 
+const CHECKS = [
+  "names of new code",
+  "names after a collection",
+  "whole stacks",
+  ...["multiple values", "in C", "subprimitive", "6 arguments", "the collector", "asleep"],
+];
+
+function assertPasses({ status, stdout }) {
+  assert.equal(status, 0, stdout);
+  assert.match(stdout, /^ok +versions: lisp-perf \S+ on Linux \d.*, as (root|an ordinary user)$/m);
+  for (const check of CHECKS) assert.match(stdout, new RegExp(`^ok .*${check}: right in `, "m"));
+}
+
 for (const lisp of [...support.sbcls, support.ccl, support.ecl]) {
   test(`doctor passes ${lisp.label}`, lisp.needs(), () => {
-    const { status, stdout } = lispPerf(["doctor", lisp.command]);
-    assert.equal(status, 0, stdout);
-    for (const check of ["sampling", "names of new code", "whole stacks", "after a collection"]) {
-      assert.match(stdout, new RegExp(`^ok .*${check}: `, "m"));
-    }
+    assertPasses(lispPerf(["doctor", lisp.command]));
   });
 }
 
 test("doctor passes without privilege", needsNobody(sbcl.needs()), () => {
-  const { status, stdout } = execute([...asNobody(), "doctor", sbcl.command]);
-  assert.equal(status, 0, stdout);
-  assert.match(stdout, /^ok .*whole stacks/m);
+  assertPasses(execute([...asNobody(), "doctor", sbcl.command]));
 });
 
 test("doctor says when it found no Lisp to test", () => {
@@ -47,16 +54,22 @@ test("doctor fails a Lisp that is missing, is none, or cannot start", sbcl.needs
   }
 });
 
-test("doctor fails a Lisp whose functions do not show", sbcl.needs(), () => {
+test("doctor fails a Lisp that drops a caller, and shows the stack", sbcl.needs(), () => {
   const home = scratch();
-  const interpreter = `(setf *evaluator-mode* :interpret)
-    (sb-int:encapsulate 'compile 'test
-      (compile nil '(lambda (compile name &rest more) (if more (apply compile name more) name))))
+  const spoiler = `(sb-int:encapsulate 'load 'test
+      (lambda (load &rest arguments)
+        (prog1 (apply load arguments)
+          (when (find-package "SELF-TEST")
+            (setf (fdefinition (intern "IN-C-CALLER" "SELF-TEST"))
+                  (fdefinition (intern "IN-C" "SELF-TEST")))))))
     (save-lisp-and-die "sbcl.core")`;
-  succeed(sbcl.script(support.scratchFile("save.lisp", interpreter)), { cwd: home });
-  const env = { ...process.env, SBCL_HOME: home };
-  const { status, stdout } = lispPerf(["doctor", "sbcl"], { env });
-  assert.match(stdout, /^FAIL +sbcl: names of new code: right in 0 of 0 samples; /m);
+  succeed(sbcl.script(support.scratchFile("save.lisp", spoiler)), { cwd: home });
+  const { status, stdout } = lispPerf(["doctor", "sbcl"], {
+    env: { ...process.env, SBCL_HOME: home },
+  });
+  assert.deepEqual(stdout.match(/^FAIL.* right in \d+/gm), ["FAIL  sbcl: stacks in C: right in 0"]);
+  assert.match(stdout, /^note +sbcl: a wrong stack: .*RUN-CHECK;SELF-TEST::IN-C;.*rand/m);
+  assert.match(stdout, /^note +sbcl: the run printed: SBCL \d/m);
   assert.equal(status, 1);
 });
 
