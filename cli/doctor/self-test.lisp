@@ -42,9 +42,9 @@
 (define-check in-c () (dotimes (turn 1000) (call-c "srand" 1)))
 
 ;; Without types, these are calls of the Lisp's assembly routines or of its runtime.
-(define-check routine ((cell (make-list 20 :initial-element 0)))
+(define-check routine ((cell (list 0)) (sequence (make-list 10)))
   (dotimes (turn 30000)
-    (setf (first cell) (+ (first cell) (length cell)))))
+    (setf (first cell) (+ (first cell) (length sequence)))))
 
 (define-check prologue () (dotimes (turn 200000) (callee turn 2 3 4 5 6))
   (a b c d e f) (if a b (list c d e f)))
