@@ -20,6 +20,7 @@ import {
   scratchFile,
   shared,
   start,
+  statistically,
 } from "./support/lisp-perf.mjs";
 import { hunchentoot, saveExecutable, saveServer } from "./support/server.mjs";
 import {
@@ -95,22 +96,30 @@ for (const lisp of sbcls) {
   const split = shared("workloads/split.lisp");
   const churn = shared("workloads/churn.lisp");
 
-  test(`${lisp.label}: split is within 3 points`, lisp.needs(split), async (t) => {
-    const { stacks, truth } = await follow(t, gated(lisp, split));
-    assertShares(stacks, truth, 3);
-  });
+  test(`${lisp.label}: split is within 3 points`, lisp.needs(split), (t) =>
+    statistically(
+      t,
+      () => follow(t, gated(lisp, split)),
+      ({ stacks, truth }) => assertShares(stacks, truth, 3),
+    ),
+  );
 
   for (const space of ["auto", "dynamic"]) {
     test(`${lisp.label}: churn in ${space} space`, lisp.needs(churn), async (t) => {
-      const { stacks, truth } = await follow(t, gated(lisp, churn, `:${space}`));
-      let named = 0;
-      for (const [name, seconds] of truth) {
-        assert.ok(self(stacks, name) <= 1000 * seconds * 1.25 + 10, `${name} has others' samples`);
-        named += self(stacks, name);
-      }
-      const expected = 1000 * [...truth.values()].reduce((a, b) => a + b);
-      t.diagnostic(`named ${((100 * named) / expected).toFixed(1)}%`);
-      assert.ok(named > expected / 2, `${named} of ${expected} samples were named`);
+      const measure = async () => {
+        const { stacks, truth } = await follow(t, gated(lisp, churn, `:${space}`));
+        let named = 0;
+        for (const [name, seconds] of truth) {
+          assert.ok(
+            self(stacks, name) <= 1000 * seconds * 1.25 + 10,
+            `${name} has others' samples`,
+          );
+          named += self(stacks, name);
+        }
+        return named / (10 * [...truth.values()].reduce((a, b) => a + b));
+      };
+      // Statistical: code that is collected before the reader gets to run stays unknown.
+      await statistically(t, measure, (named) => assert.ok(named > 50, `${named}% were named`));
     });
 
     test(`${lisp.label}: reused ${space} space gives no wrong name`, lisp.needs(), async (t) => {

@@ -3,15 +3,14 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { execute, needs, program, scratchFile } from "./support/lisp-perf.mjs";
+import { execute, isSanitized, needs, program, scratchFile } from "./support/lisp-perf.mjs";
 
 const MIB = 1 << 20;
 const options = needs("prlimit");
-// AddressSanitizer reserves terabytes of address space, so such a build gets only the cap on CPU.
-const isSanitized = fs.readFileSync(program).includes("__asan_init");
 
 function reportCapped(file, memory = 512 * MIB) {
-  const caps = isSanitized ? ["--cpu=60"] : ["--cpu=10", `--as=${memory}`];
+  // AddressSanitizer reserves terabytes of address space, so such a build gets only the cap on CPU.
+  const caps = isSanitized() ? ["--cpu=60"] : ["--cpu=10", `--as=${memory}`];
   const output = scratchFile("earlier.folded", "earlier 1\n");
   const result = execute(["prlimit", ...caps, program, "report", "-q", "-o", output, file]);
   assert.deepEqual(fs.readdirSync(path.dirname(output)), ["earlier.folded"]);
@@ -106,7 +105,7 @@ test("records that expand without bound are refused", options, () => {
   assertRefused(pipedRecording([...start, ...Array(50).fill(blocks)]), /expands to more than/);
 });
 
-const canCap = isSanitized ? { skip: "a sanitized build cannot start under the cap" } : options;
+const canCap = isSanitized() ? { skip: "a sanitized build cannot start under the cap" } : options;
 test("running out of memory is a message, and spares the earlier output", canCap, () => {
   const text = Array.from({ length: 1_000_000 }, (_, index) => `function-${index} 1\n`).join("");
   assertRefused(scratchFile("in.folded", text), /out of memory; raise the limit/, 48 * MIB);

@@ -4,7 +4,15 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { prefixShare, rootedShare, unknownShare } from "./support/accuracy.mjs";
-import { ccl, fixture, sbcl, sbcls, shared } from "./support/lisp-perf.mjs";
+import {
+  ccl,
+  fixture,
+  needsSpeed,
+  sbcl,
+  sbcls,
+  shared,
+  statistically,
+} from "./support/lisp-perf.mjs";
 import { asNobody, needsNobody, publicCopy } from "./support/nobody.mjs";
 import { assertShares, count, profile, total } from "./support/stacks.mjs";
 
@@ -34,25 +42,38 @@ function assertBelow(stacks, inner, outer, lowest) {
   assertAtLeast((100 * both) / total(stacks, inner), lowest);
 }
 
+/**
+ * A share of the samples is statistical: on a busy virtual machine the program's clock runs on while
+ * the samples do not. All else that `measure` asserts must hold each time.
+ */
+const expectShares = (t, points, measure) =>
+  statistically(t, measure, ({ stacks, truth }) => assertShares(stacks, truth, points));
+
 for (const lisp of [...sbcls, ccl]) {
-  test(`${lisp.label}: shares follow the program's own clock`, lisp.needs(), () => {
-    const { stacks, truth, stderr } = own(lisp, "shares");
-    assertShares(stacks, truth, 3);
-    assert.match(stderr, /^You are spending \d+% of your time in STACKS::LARGE$/m);
-  });
+  test(`${lisp.label}: shares follow the program's own clock`, lisp.needs(), (t) =>
+    expectShares(t, 3, () => {
+      const run = own(lisp, "shares");
+      assert.match(run.stderr, /^You are spending \d+% of your time in STACKS::LARGE$/m);
+      return run;
+    }),
+  );
 
-  test(`${lisp.label}: split.lisp is named and within 3 points`, lisp.needs(workloads), () => {
-    const { stacks, truth } = workload(lisp, "split");
-    assertShares(stacks, truth, 3);
-    assert.ok(unknownShare(stacks) < 1, `${unknownShare(stacks)}% unknown`);
-  });
+  test(`${lisp.label}: split.lisp is named and within 3 points`, lisp.needs(workloads), (t) =>
+    expectShares(t, 3, () => {
+      const run = workload(lisp, "split");
+      assert.ok(unknownShare(run.stacks) < 1, `${unknownShare(run.stacks)}% unknown`);
+      return run;
+    }),
+  );
 
-  test(`${lisp.label}: the same without privilege`, needsNobody(lisp.needs(workloads)), () => {
-    const run = unprivileged(lisp, workloads, "split");
-    assertShares(run.stacks, run.truth, 3);
-    assert.ok(unknownShare(run.stacks) < 1, `${unknownShare(run.stacks)}% unknown`);
-    assert.equal(kernelNames(run).size, 0);
-  });
+  test(`${lisp.label}: the same without privilege`, needsNobody(lisp.needs(workloads)), (t) =>
+    expectShares(t, 3, () => {
+      const run = unprivileged(lisp, workloads, "split");
+      assert.ok(unknownShare(run.stacks) < 1, `${unknownShare(run.stacks)}% unknown`);
+      assert.equal(kernelNames(run).size, 0);
+      return run;
+    }),
+  );
 
   test(`${lisp.label}: calls.lisp skips and doubles no caller`, lisp.needs(workloads), () => {
     const run = workload(lisp, "calls");
@@ -74,12 +95,14 @@ for (const lisp of sbcls) {
     assertAtLeast(prefixShare(stacks, chain, isOthers), 99.5);
   });
 
-  test(`${lisp.label}: foreign.lisp keeps its Lisp callers`, lisp.needs(workloads), () => {
-    const { stacks, truth } = workload(lisp, "foreign");
-    assertAtLeast(rootedShare(stacks, truth), 98);
-    assertShares(stacks, truth, 3);
-    assertBelow(stacks, "WORKLOAD::COMPARE-SLOWLY", "WORKLOAD::FROM-QSORT", 99);
-  });
+  test(`${lisp.label}: foreign.lisp keeps its Lisp callers`, lisp.needs(workloads), (t) =>
+    expectShares(t, 3, () => {
+      const run = workload(lisp, "foreign");
+      assertAtLeast(rootedShare(run.stacks, run.truth), 98);
+      assertBelow(run.stacks, "WORKLOAD::COMPARE-SLOWLY", "WORKLOAD::FROM-QSORT", 99);
+      return run;
+    }),
+  );
 
   test(`${lisp.label}: fact.lisp keeps its root`, lisp.needs(workloads), () => {
     const { stacks, truth, stderr } = workload(lisp, "fact");
@@ -109,29 +132,40 @@ for (const lisp of sbcls) {
     assert.match(stderr, /GC [1-9]/);
   });
 
-  test(`${lisp.label}: -e wall shows computing, sleep, locks and input`, lisp.needs(), () => {
-    const { stacks, truth } = own(lisp, "waiting", ["-e", "wall"]);
-    assertShares(stacks, truth, 5);
-    assert.ok(count(stacks, (frames) => frames.join().includes("FINALIZER-THREAD")) < 50);
-  });
+  test(`${lisp.label}: -e wall shows computing, sleep, locks and input`, lisp.needs(), (t) =>
+    expectShares(t, 5, () => {
+      const run = own(lisp, "waiting", ["-e", "wall"]);
+      assert.ok(count(run.stacks, (frames) => frames.join().includes("FINALIZER-THREAD")) < 50);
+      return run;
+    }),
+  );
 
-  test(`${lisp.label}: -e wall needs no privilege`, needsNobody(lisp.needs()), () => {
-    const { stacks, truth } = unprivileged(lisp, fixture("stacks"), "waiting", ["-e", "wall"]);
-    assertShares(stacks, truth, 5);
-  });
+  test(`${lisp.label}: -e wall needs no privilege`, needsNobody(lisp.needs()), (t) =>
+    expectShares(t, 5, () => unprivileged(lisp, fixture("stacks"), "waiting", ["-e", "wall"])),
+  );
 }
 
-function assertCrowd(run) {
+function countedCrowd(run) {
   const { events, threads } = saved(run);
-  assert.ok(events[0].lost < events[0].samples / 100, `${events[0].lost} lost`);
   assert.equal(count(run.stacks), events[0].samples + events[0].lost);
-  assertAtLeast(threads.filter(({ name }) => /^worker \d+$/.test(name)).length, 190);
+  return { ...events[0], workers: threads.filter(({ name }) => /^worker \d+$/.test(name)).length };
 }
 
-test("200 busy threads lose under 1% of their samples", sbcl.needs(), () => {
-  assertCrowd(own(sbcl, "threads"));
-});
+for (const [privilege, options, measure] of [
+  ["", sbcl.needs(), () => countedCrowd(own(sbcl, "threads"))],
+  [
+    ", without privilege",
+    needsNobody(sbcl.needs()),
+    () => countedCrowd(unprivileged(sbcl, fixture("stacks"), "threads")),
+  ],
+]) {
+  test(`each sample of 200 busy threads is counted${privilege}`, options, () => void measure());
 
-test("200 busy threads, without privilege", needsNobody(sbcl.needs()), () => {
-  assertCrowd(unprivileged(sbcl, fixture("stacks"), "threads"));
-});
+  // Statistical: the loss depends on how soon the kernel lets the sampler run.
+  test(`200 busy threads lose under 1% of their samples${privilege}`, needsSpeed(options), (t) =>
+    statistically(t, measure, ({ samples, lost, workers }) => {
+      assert.ok(lost < samples / 100, `${lost} lost`);
+      assertAtLeast(workers, 190);
+    }),
+  );
+}

@@ -12,6 +12,11 @@ export const program = path.resolve(process.env.LISP_PERF ?? path.join(source, "
 /** Whether the program has AddressSanitizer, which makes it several times slower and larger. */
 export const isSanitized = () => fs.readFileSync(program).includes("__asan_init");
 
+/** Options for a test that holds the program to a speed, which a sanitized build lacks. */
+export function needsSpeed(options) {
+  return isSanitized() ? { skip: "a sanitized build is too slow" } : options;
+}
+
 /** The path of a program on PATH, or undefined. */
 export function which(name) {
   return (process.env.PATH ?? "")
