@@ -71,7 +71,7 @@ static _Noreturn void become_run(const struct trial *trial, const char *event, i
                            "json",      "-o",  output,    "--", trial->lisp, NULL};
     word_vector words = {0};
     words_append(&words, (char **)start, NULL);
-    words_append_batch(&words, trial->launcher, form);
+    words_finish_with(&words, trial->launcher->batch_words, form);
     setsid();
     signals_restore();
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);

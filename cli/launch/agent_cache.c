@@ -224,7 +224,7 @@ void agent_cache_compile(const struct agent_cache *cache, const char *path, cons
     AUTO_FREE char *form = agent_cache_form(cache, call, NULL);
     AUTO_VECTOR word_vector words = {0};
     vector_push(&words, path);
-    words_append_batch(&words, cache->launcher, form);
+    words_finish_with(&words, cache->launcher->batch_words, form);
 
     status_show("compiling the agent for %s (only this once)", path);
     pid_t child = fork();

@@ -44,34 +44,6 @@ struct launch {
     struct string_set strings;
 };
 
-bool words_include(const char *const *list, const char *word)
-{
-    while (*list && strcmp(*list, word) != 0)
-        list++;
-    return *list != NULL;
-}
-
-void words_append(word_vector *out, char *const *words, char *const *end)
-{
-    for (; words != end && *words; words++)
-        vector_push(out, *words);
-}
-
-void words_append_eval(word_vector *out, const char *form)
-{
-    if (!form)
-        return;
-    vector_push(out, "--eval");
-    vector_push(out, form);
-}
-
-void words_append_batch(word_vector *out, const struct launcher *launcher, const char *form)
-{
-    for (const char *const *word = launcher->batch_words; *word; word++)
-        vector_push(out, strcmp(*word, "FORM") == 0 ? form : *word);
-    vector_push(out, NULL);
-}
-
 /* Returns the errno value that running PATH would give, or 0. */
 static int check_program(const char *path)
 {

@@ -1,12 +1,8 @@
 /* What is particular to starting one kind of Lisp. A new kind is one file and a row in launch.c. */
 #pragma once
 
+#include "cli/launch/words.h"
 #include "symbols/lisps.h"
-#include "util/vector.h"
-
-#include <stdbool.h>
-
-typedef VECTOR(const char *) word_vector;
 
 struct launch_request {
     const char *path;   /* of the program */
@@ -40,12 +36,3 @@ struct launcher {
 };
 
 extern const struct launcher launcher_sbcl, launcher_ccl, launcher_ecl;
-
-/* LIST ends with NULL. */
-bool words_include(const char *const *list, const char *word);
-/* Appends WORDS up to END, or up to their NULL if END is NULL. */
-void words_append(word_vector *out, char *const *words, char *const *end);
-/* Appends LAUNCHER's `batch_words` with FORM in them, and a NULL. */
-void words_append_batch(word_vector *out, const struct launcher *launcher, const char *form);
-/* Appends "--eval" and FORM, unless FORM is NULL. */
-void words_append_eval(word_vector *out, const char *form);

@@ -1,0 +1,31 @@
+#include "cli/launch/words.h"
+
+#include <string.h>
+
+bool words_include(const char *const *list, const char *word)
+{
+    while (*list && strcmp(*list, word) != 0)
+        list++;
+    return *list != NULL;
+}
+
+void words_append(word_vector *out, char *const *words, char *const *end)
+{
+    for (; words != end && *words; words++)
+        vector_push(out, *words);
+}
+
+void words_append_eval(word_vector *out, const char *form)
+{
+    if (!form)
+        return;
+    vector_push(out, "--eval");
+    vector_push(out, form);
+}
+
+void words_finish_with(word_vector *out, const char *const *list, const char *form)
+{
+    for (const char *const *word = list; *word; word++)
+        vector_push(out, strcmp(*word, "FORM") == 0 ? form : *word);
+    vector_push(out, NULL);
+}

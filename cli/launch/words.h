@@ -1,0 +1,17 @@
+/* Command lines. */
+#pragma once
+
+#include "util/vector.h"
+
+#include <stdbool.h>
+
+typedef VECTOR(const char *) word_vector;
+
+/* LIST ends with NULL. */
+bool words_include(const char *const *list, const char *word);
+/* Appends WORDS up to END, or up to their NULL if END is NULL. */
+void words_append(word_vector *out, char *const *words, char *const *end);
+/* Appends LIST, with FORM in place of the word "FORM", and its NULL. */
+void words_finish_with(word_vector *out, const char *const *list, const char *form);
+/* Appends "--eval" and FORM, unless FORM is NULL. */
+void words_append_eval(word_vector *out, const char *form);
