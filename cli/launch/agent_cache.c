@@ -18,35 +18,15 @@
 #include <unistd.h>
 
 EMBED(agent_boot, "lisp/agent/boot.lisp");
-EMBED(agent_package, "lisp/agent/package.lisp");
-EMBED(agent_adapter, "lisp/agent/adapter.lisp");
-EMBED(agent_buffer, "lisp/agent/buffer.lisp");
-EMBED(agent_names, "lisp/agent/names.lisp");
-EMBED(agent_output, "lisp/agent/output.lisp");
-EMBED(agent_journal, "lisp/agent/journal.lisp");
-EMBED(agent_tracking, "lisp/agent/tracking.lisp");
-EMBED(agent_snapshot, "lisp/agent/snapshot.lisp");
-EMBED(agent_control, "lisp/agent/agent.lisp");
+EMBED(agent_source, "lisp/agent.joined");
+EMBED(allocation_source, "lisp/allocation.joined");
+EMBED(api_source, "lisp/lisp-perf.joined");
+EMBED(mcp_source, "lisp/mcp.joined");
+
+/* By enum lisp_system. Each is one file, which loads faster than many. */
+static const char *const units[] = {agent_source, allocation_source, api_source, mcp_source};
 
 enum { COMPILE_SECONDS = 300 };
-
-static void append_sources(struct buffer *out, const char *const *sources)
-{
-    for (; *sources; sources++)
-        buffer_append_text(out, *sources);
-}
-
-/* In the order of lisp-perf.asd. One compiled file loads faster than many. */
-static char *agent_source(const struct launcher *launcher)
-{
-    struct buffer text = {0};
-    append_sources(&text, (const char *[]){agent_package, agent_adapter, NULL});
-    append_sources(&text, launcher->sources_before);
-    append_sources(&text, (const char *[]){agent_buffer, agent_names, agent_output, agent_journal,
-                                           agent_tracking, agent_snapshot, agent_control, NULL});
-    append_sources(&text, launcher->sources_after);
-    return buffer_take(&text);
-}
 
 /* Such a path is the same in any encoding, in a Lisp string and as a Lisp namestring. */
 static bool is_plain_path(const char *path)
@@ -99,17 +79,17 @@ static struct error *write_once(const char *folder, const char *name, const char
     return output_file_commit(&file);
 }
 
-static struct error *fill(struct agent_cache *cache, const char *root, const word_vector *units)
+static struct error *fill(struct agent_cache *cache, const char *root)
 {
     uint64_t hash = hash_bytes(agent_boot, strlen(agent_boot));
-    vector_each (unit, units)
-        hash = hash_pair(hash, hash_bytes(*unit, strlen(*unit)));
+    for (size_t i = 0; i < cache->unit_count; i++)
+        hash = hash_pair(hash, hash_bytes(units[i], strlen(units[i])));
     AUTO_FREE char *folder = format_string("%s/%016" PRIx64, root, hash);
     if (!claim_folder(root) || !claim_folder(folder))
         return error_create(ERROR_SYSTEM, "%s is not a folder that only we can write to", root);
-    for (size_t i = 0; i < units->count; i++) {
+    for (size_t i = 0; i < cache->unit_count; i++) {
         AUTO_FREE char *name = format_string("unit%zu", i);
-        TRY(write_once(folder, name, units->items[i]));
+        TRY(write_once(folder, name, units[i]));
     }
     TRY(write_once(folder, "boot", agent_boot));
     cache->folder = TAKE(folder);
@@ -117,23 +97,17 @@ static struct error *fill(struct agent_cache *cache, const char *root, const wor
 }
 
 struct error *agent_cache_init(struct agent_cache *cache, const struct launcher *launcher,
-                               const char *const *extra_sources)
+                               enum lisp_system system)
 {
-    AUTO_FREE char *agent = agent_source(launcher);
-    AUTO_VECTOR word_vector units = {0};
-    vector_push(&units, agent);
-    for (; extra_sources && *extra_sources; extra_sources++)
-        vector_push(&units, *extra_sources);
-
-    *cache = (struct agent_cache){.unit_count = units.count, .launcher = launcher};
+    *cache = (struct agent_cache){.unit_count = system + 1, .launcher = launcher};
     AUTO_FREE char *root = user_cache_root();
     if (root) {
-        AUTO_ERROR struct error *error = fill(cache, root, &units);
+        AUTO_ERROR struct error *error = fill(cache, root);
         if (!error)
             return NULL;
     }
     AUTO_FREE char *fallback = format_string("/tmp/lisp-perf-cache-%u", geteuid());
-    return error_remedy(fill(cache, fallback, &units), "set XDG_CACHE_HOME to a folder of yours");
+    return error_remedy(fill(cache, fallback), "set XDG_CACHE_HOME to a folder of yours");
 }
 
 void agent_cache_deinit(struct agent_cache *cache)

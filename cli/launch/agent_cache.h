@@ -4,6 +4,9 @@
 #include "cli/launch/launcher.h"
 #include "util/error.h"
 
+/* Those of lisp/lisp-perf.asd. Each needs all before it. */
+enum lisp_system { SYSTEM_AGENT, SYSTEM_ALLOCATION, SYSTEM_API, SYSTEM_MCP };
+
 struct agent_cache {
     char *folder; /* only we can write to it; no character of its path means anything to Lisp */
     size_t unit_count;
@@ -11,12 +14,11 @@ struct agent_cache {
 };
 
 /*
- * Writes the agent for LAUNCHER, and the EXTRA_SOURCES (NULL, or ending with NULL), unless they are
+ * Writes the sources of SYSTEM and those that it needs, unless they are
  * there. The folder is under XDG_CACHE_HOME or ~/.cache, or in /tmp if that is not ours.
  */
 MUST_CHECK struct error *agent_cache_init(struct agent_cache *cache,
-                                          const struct launcher *launcher,
-                                          const char *const *extra_sources);
+                                          const struct launcher *launcher, enum lisp_system system);
 void agent_cache_deinit(struct agent_cache *cache);
 
 /*

@@ -1,6 +1,5 @@
 #include "cli/launch/allocation.h"
 
-#include "cli/launch/image_api.h"
 #include "profile/saved.h"
 #include "record/roles.h"
 #include "util/file.h"
@@ -34,13 +33,11 @@ struct error *allocation_load(struct allocation *allocation, const struct argume
         return error_system(errno, "cannot create a file in /tmp");
     allocation->path = copy_string(path);
 
-    AUTO_FREE char *source = image_api_allocation_source();
     AUTO_FREE char *form = format_string(
         "(CL:FUNCALL (CL:INTERN \"PROFILE-ALLOCATION-UNTIL-EXIT\" \"LISP-PERF-ALLOCATION\") "
         "\"%s\" %.3fd0 %.3fd0)",
         path, arguments_number(arguments, "delay", 0), arguments_number(arguments, "duration", 0));
-    struct launch_code code = {
-        .starts_agent = true, .sources = (const char *[]){source, NULL}, .first_form = form};
+    struct launch_code code = {SYSTEM_ALLOCATION, .starts_agent = true, .first_form = form};
     if (launch_load(launch, &code))
         return NULL;
     return error_create(ERROR_UNSUPPORTED, "-e alloc needs our code in the Lisp: %s",

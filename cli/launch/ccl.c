@@ -1,16 +1,12 @@
 /* Clozure CL's kernel picks its own options out of the command line, wherever they stand. */
 #include "cli/launch/launcher.h"
 
-#include "util/embed.h"
 #include "util/file.h"
 #include "util/text.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-EMBED(ccl_system_source, "lisp/agent/ccl-system.lisp");
-EMBED(ccl_source, "lisp/agent/ccl.lisp");
 
 static const char *const program_names[] = {"ccl", "ccl64", "lx86cl64", NULL};
 
@@ -67,8 +63,6 @@ const struct launcher launcher_ccl = {
     .lisp = &lisp_ccl,
     .command = "ccl",
     .compiled_type = "lx64fsl",
-    .sources_before = (const char *[]){ccl_system_source, NULL},
-    .sources_after = (const char *[]){ccl_source, NULL},
     .examine = examine,
     .rewrite = rewrite,
     .batch_words = (const char *[]){"--no-init", "--batch", "--quiet", "--eval", "FORM", "--eval",

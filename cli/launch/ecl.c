@@ -1,15 +1,9 @@
 /* ECL acts on its options in order, after the init file. */
 #include "cli/launch/launcher.h"
 
-#include "util/embed.h"
 #include "util/text.h"
 
 #include <string.h>
-
-EMBED(ecl_system_source, "lisp/agent/ecl-system.lisp");
-EMBED(ecl_bytecode_source, "lisp/agent/ecl-bytecode.lisp");
-EMBED(ecl_code_source, "lisp/agent/ecl-code.lisp");
-EMBED(ecl_source, "lisp/agent/ecl.lisp");
 
 static const char *const script_options[] = {"--shell", "-shell", NULL};
 
@@ -37,8 +31,6 @@ const struct launcher launcher_ecl = {
     .command = "ecl",
     .needs_agent = true,
     .compiled_type = "fas",
-    .sources_before = (const char *[]){ecl_system_source, NULL},
-    .sources_after = (const char *[]){ecl_bytecode_source, ecl_code_source, ecl_source, NULL},
     .examine = examine,
     .rewrite = rewrite,
     .batch_words = (const char *[]){"--norc", "--eval", "FORM", "--eval", "(ext:quit 0)", NULL},

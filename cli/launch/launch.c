@@ -1,6 +1,5 @@
 #include "cli/launch/launch.h"
 
-#include "cli/launch/agent_cache.h"
 #include "cli/signals.h"
 #include "util/file.h"
 #include "util/string_set.h"
@@ -149,7 +148,7 @@ bool launch_load(struct launch *launch, const struct launch_code *code)
     if (!launch->launcher || launch->verdict.obstacle)
         return false;
     CLEANUP(agent_cache_deinit) struct agent_cache cache = {0};
-    AUTO_ERROR struct error *error = agent_cache_init(&cache, launch->launcher, code->sources);
+    AUTO_ERROR struct error *error = agent_cache_init(&cache, launch->launcher, code->system);
     if (error) {
         launch->verdict.obstacle = string_set_intern(&launch->strings, error->message);
         return false;

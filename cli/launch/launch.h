@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "cli/launch/launcher.h"
+#include "cli/launch/agent_cache.h"
 
 /* Options of the agent, for every command that starts a Lisp. */
 extern const struct option_group agent_options;
@@ -24,11 +24,10 @@ void launch_destroy_indirect(struct launch **launch);
 /* Returns NULL unless the command is a Lisp that we know, and with --no-agent. */
 const struct launcher *launch_launcher(const struct launch *launch);
 
-/* What a Lisp is to load, and do. The agent's source is always loaded, as the rest builds on it. */
+/* What a Lisp is to load, and do. */
 struct launch_code {
+    enum lisp_system system;
     bool starts_agent;
-    /* Texts of source files, ending with NULL; or NULL. They are compiled and loaded in order. */
-    const char *const *sources;
     /* Evaluated next, before the user's program. Or NULL. */
     const char *first_form;
     /* Evaluated after the user's own --load and --eval options, but not after a script. Or NULL. */

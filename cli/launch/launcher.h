@@ -22,8 +22,6 @@ struct launcher {
     bool samples_allocation;
     const char *compiled_type; /* how the names of its compiled files end */
     const char *boot_wrapper;  /* NULL, or a form around FORM, which stands for loading boot.lisp */
-    /* The parts of the adapter that come before and after the agent's core. Each ends with NULL. */
-    const char *const *sources_before, *const *sources_after;
     struct launch_verdict (*examine)(const struct launch_request *request);
     /* Appends to OUT the words after the first, with FIRST_FORM and, unless NULL, FINAL_FORM. */
     void (*rewrite)(const struct launch_request *request, const char *first_form,

@@ -2,15 +2,10 @@
 #include "cli/launch/launcher.h"
 
 #include "symbols/sbcl/core_file.h"
-#include "util/embed.h"
 
 #include <libgen.h>
 #include <string.h>
 #include <unistd.h>
-
-EMBED(sbcl_system_source, "lisp/agent/sbcl-system.lisp");
-EMBED(sbcl_code_source, "lisp/agent/sbcl-code.lisp");
-EMBED(sbcl_source, "lisp/agent/sbcl.lisp");
 
 static const char *const size_options[] = {"--dynamic-space-size", "--control-stack-size",
                                            "--tls-limit", NULL};
@@ -157,8 +152,6 @@ const struct launcher launcher_sbcl = {
     .needs_agent = true,
     .samples_allocation = true,
     .compiled_type = "fasl",
-    .sources_before = (const char *[]){sbcl_system_source, NULL},
-    .sources_after = (const char *[]){sbcl_code_source, sbcl_source, NULL},
     .boot_wrapper = interpreted,
     .examine = examine,
     .rewrite = rewrite,

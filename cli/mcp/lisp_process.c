@@ -1,9 +1,7 @@
 #include "cli/mcp/lisp_process.h"
 
-#include "cli/launch/image_api.h"
 #include "cli/launch/launch.h"
 #include "cli/message.h"
-#include "util/embed.h"
 #include "util/file.h"
 
 #include <errno.h>
@@ -12,13 +10,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-EMBED(mcp_package, "lisp/mcp/package.lisp");
-EMBED(mcp_sbcl, "lisp/mcp/sbcl.lisp");
-EMBED(mcp_ccl, "lisp/mcp/ccl.lisp");
-EMBED(mcp_ecl, "lisp/mcp/ecl.lisp");
-EMBED(mcp_operations, "lisp/mcp/operations.lisp");
-EMBED(mcp_server, "lisp/mcp/server.lisp");
 
 /* The other ends of the pipes of a struct lisp_process. */
 struct far_ends {
@@ -64,16 +55,12 @@ static struct error *open_pipes(struct lisp_process *process, struct far_ends *e
 static struct error *prepare_launch(const struct arguments *arguments, const struct far_ends *ends,
                                     struct launch **launch)
 {
-    AUTO_FREE char *api = image_api_source();
-    AUTO_FREE char *server =
-        format_string("%s#+sbcl (progn\n%s)\n#+ccl (progn\n%s)\n#+ecl (progn\n%s)\n%s%s",
-                      mcp_package, mcp_sbcl, mcp_ccl, mcp_ecl, mcp_operations, mcp_server);
     AUTO_FREE char *form = format_string("(LISP-PERF-MCP:SERVE %d. %d. %d.)", ends->requests,
                                          ends->replies, ends->cancels);
     TRY(launch_create(arguments, launch));
     const struct launcher *launcher = launch_launcher(*launch);
-    const struct launch_code code = {.starts_agent = launcher && launcher->needs_agent,
-                                     .sources = (const char *[]){api, server, NULL},
+    const struct launch_code code = {.system = SYSTEM_MCP,
+                                     .starts_agent = launcher && launcher->needs_agent,
                                      .final_form = form};
     if (launch_load(*launch, &code))
         return NULL;

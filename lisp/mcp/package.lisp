@@ -1,4 +1,4 @@
-;;;; The Lisp's side of `lisp-perf mcp`. cli/mcp/lisp_process.c embeds these files.
+;;;; The Lisp's side of `lisp-perf mcp`.
 
 (defpackage #:lisp-perf-mcp
   (:use #:common-lisp)

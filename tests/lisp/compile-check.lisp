@@ -20,7 +20,7 @@
     (handler-bind ((warning (lambda (warning)
                               (unless (redefinition-p warning)
                                 (push warning warnings)))))
-      (asdf:load-system "lisp-perf"))
+      (asdf:load-system "lisp-perf/mcp"))
     (reverse warnings)))
 
 (let* ((definition (truename (merge-pathnames "../../lisp/lisp-perf.asd" *load-truename*)))
