@@ -39,8 +39,8 @@
  ;; (READ-MEMORY ADDRESS SIZE OCTETS START)
  (ftype (function (address index octets index) *) read-memory)
  (ftype (function (t) *) make-weak-reference weak-reference-value)
- ;; (START-THREAD NAME FUNCTION) and (JOIN-THREAD THREAD)
- (ftype (function (string function) *) start-thread)
+ ;; (MAKE-THREAD NAME FUNCTION) and (JOIN-THREAD THREAD)
+ (ftype (function (string function) *) make-thread)
  (ftype (function (t) *) join-thread))
 
 ;;; Code

@@ -44,7 +44,7 @@
 (defun weak-reference-value (reference)
   (first (ccl:population-contents reference)))
 
-(defun start-thread (name function)
+(defun make-thread (name function)
   (ccl:process-run-function name function))
 
 (defun join-thread (thread)

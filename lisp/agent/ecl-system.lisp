@@ -16,7 +16,7 @@
     `(progn
        (ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <stdio.h>"
                    "#include <time.h>" "#include <unistd.h>" "#include <sys/mman.h>"
-                   "#include <sys/resource.h>")
+                   "#include <sys/prctl.h>" "#include <sys/resource.h>")
        (defun ,name ,arguments
          (ffi:c-inline ,arguments ,(substitute :object :octets types) (values :long :int)
                        ,(format nil "{ long result = (long)~a(~{~a~^, ~}); int number = errno;
@@ -73,7 +73,7 @@
 (defun weak-reference-value (reference)
   (values (ext:weak-pointer-value reference)))
 
-(defun start-thread (name function)
+(defun make-thread (name function)
   (mp:process-run-function name function))
 
 (defun join-thread (thread)

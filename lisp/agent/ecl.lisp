@@ -3,24 +3,15 @@
 (in-package #:lisp-perf-agent)
 
 (ffi:clines "#include <link.h>"
-            "static int note_libraries(struct dl_phdr_info *library, size_t size, void *counts)
-             { ((long *)counts)[0] = library->dlpi_adds;
-               ((long *)counts)[1] = library->dlpi_subs;
-               return 1; }")
-
-(declaim (ftype (function () (values integer integer &optional)) library-counts))
-(defun library-counts ()
-  "Returns how many libraries have ever been loaded, and unloaded."
-  (ffi:c-inline () () (values :long :long)
-                "{ long counts[2]; dl_iterate_phdr(note_libraries, counts);
-                   @(return 0) = counts[0]; @(return 1) = counts[1]; }"))
+            "static int note_unloads(struct dl_phdr_info *library, size_t size, void *count)
+             { *(long *)count = library->dlpi_subs; return 1; }")
 
 (defun strategies ()
   '(:snapshot))
 
 (defun collection-count ()
-  "Unless it is pinned, bytecode may go with any collection."
-  (+ (nth-value 1 (library-counts))
+  "Counts unloaded libraries. Unless it is pinned, bytecode may go with any collection."
+  (+ (ffi:c-inline () () :long "{ long n; dl_iterate_phdr(note_unloads, &n); @(return) = n; }")
      (if (pinning-p) 0 (ffi:c-inline () () :long "GC_get_gc_no()" :one-liner t))))
 
 (defun code-may-return-p ()

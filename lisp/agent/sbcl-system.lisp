@@ -53,7 +53,7 @@
 (defun weak-reference-value (reference)
   (values (sb-ext:weak-pointer-value reference)))
 
-(defun start-thread (name function)
+(defun make-thread (name function)
   (sb-thread:make-thread function :name name))
 
 (defun join-thread (thread)

@@ -34,7 +34,7 @@ collector, and is slow where much code can move.")
 (defun start-watcher (agent)
   (when (and (eq (agent-strategy agent) :snapshot) (not (agent-watcher agent)))
     (setf (agent-watcher agent) :starting)
-    (setf (agent-watcher agent) (start-thread "lisp-perf agent" (lambda () (watch agent))))))
+    (setf (agent-watcher agent) (make-thread "lisp-perf agent" (lambda () (watch agent))))))
 
 (defun stop-watcher (agent)
   (let ((thread (shiftf (agent-watcher agent) nil)))

@@ -2,8 +2,6 @@
 
 (in-package #:lisp-perf-host)
 
-(defconstant +pr-set-ptracer+ #x59616d61)
-
 (defun clock () (values (ccl:current-time-in-nanoseconds)))
 
 ;;; Threads
@@ -12,8 +10,6 @@
 (defun thread-hash () (values (ccl:process-serial-number ccl:*current-process*)))
 (defun thread-name (thread) (ccl:process-name thread))
 (defun thread-alive-p (thread) (not (ccl:process-exhausted-p thread)))
-(defun make-thread (name function) (ccl:process-run-function name function))
-(defun join-thread (thread) (ccl:join-process thread))
 (defun make-lock (name) (ccl:make-lock name))
 
 (defun call-with-lock (lock function)
@@ -76,11 +72,6 @@
           (if (member status '(:running :stopped))
               (sleep 0.001)
               (return (and (eq status :exited) code))))))
-
-(defun allow-children-to-read (allow)
-  (ccl:external-call "prctl" :signed-fullword +pr-set-ptracer+
-                             :signed-doubleword (if allow (ccl::getpid) 0)
-                             :signed-fullword))
 
 (defun environment-variable (name) (ccl:getenv name))
 (defun native-name (pathname) (ccl:native-translated-namestring pathname))

@@ -10,8 +10,6 @@
 (defun thread-hash () 0)
 (defun thread-name (thread) (mp:process-name thread))
 (defun thread-alive-p (thread) (mp:process-active-p thread))
-(defun make-thread (name function) (mp:process-run-function name function))
-(defun join-thread (thread) (mp:process-join thread))
 (defun make-lock (name) (mp:make-lock :name name :recursive t))
 
 (defun call-with-lock (lock function)
@@ -28,7 +26,7 @@
 (defvar *replacements* (make-hash-table :test #'equal))
 
 (defun find-replacement (name)
-  "The record of NAME's wrappers, unless NAME has been defined anew since."
+  "What holds NAME's wrappers, unless NAME has been defined anew since."
   (let ((replacement (gethash name *replacements*)))
     (and replacement
          (fboundp name)
@@ -85,11 +83,7 @@
   (multiple-value-bind (status code) (ext:external-process-wait process t)
     (and (eq status :exited) code)))
 
-(ffi:clines "#include <sys/prctl.h>" "#include <unistd.h>")
-
-(defun allow-children-to-read (allow)
-  (ffi:c-inline (allow) (:bool) :int
-                "prctl(PR_SET_PTRACER, #0 ? (long)getpid() : 0L)" :one-liner t))
+(ffi:clines "#include <unistd.h>")
 
 (defun environment-variable (name) (ext:getenv name))
 (defun native-name (pathname) (namestring (translate-logical-pathname pathname)))

@@ -1,4 +1,4 @@
-;;;; What each Lisp's file in this folder defines.
+;;;; What each Lisp's file in this folder defines, beyond what the agent's adapter has.
 
 (in-package #:lisp-perf-host)
 
@@ -15,8 +15,7 @@
  (ftype (function () (values t &optional)) current-thread)
  ;; A number that stays the same for the current thread and often differs between threads.
  (ftype (function () (values fixnum &optional)) thread-hash)
- (ftype (function (t) *) thread-name thread-alive-p join-thread)
- (ftype (function (string function) *) make-thread)
+ (ftype (function (t) *) thread-name thread-alive-p)
  (ftype (function (string) *) make-lock)
  ;; A thread may take a lock that it holds.
  (ftype (function (t function) *) call-with-lock)
@@ -37,8 +36,6 @@
  (ftype (function (string list) *) spawn)
  ;; Returns the exit status, or NIL if a signal ended the child.
  (ftype (function (t) *) wait-for-child)
- ;; Tells the Yama security module whether our children may read our memory.
- (ftype (function (t) *) allow-children-to-read)
  (ftype (function (string) *) environment-variable)
  ;; A pathname as the operating system spells it.
  (ftype (function (pathname) *) native-name)
@@ -57,6 +54,13 @@
  ;; has :THREAD; the others have :PARENT (an index), :NAME (a string), :KIND, :FILE and :FORM.
  ;; Any may have a :COUNT of samples and their :BYTES.
  (ftype (function () *) stop-allocation-sampling))
+
+(define-c-function c-prctl "prctl" :int :int :long)
+
+(declaim (ftype (function (t) *) allow-children-to-read))
+(defun allow-children-to-read (allow)
+  "Tells the Yama security module whether our children may read our memory, by PR_SET_PTRACER."
+  (c-prctl #x59616d61 (if allow (process-id) 0)))
 
 (defmacro with-lock ((lock) &body body)
   `(call-with-lock ,lock (lambda () ,@body)))

@@ -3,7 +3,6 @@
 (in-package #:lisp-perf-host)
 
 (defconstant +clock-monotonic+ 1)
-(defconstant +pr-set-ptracer+ #x59616d61)
 
 (declaim (inline clock current-thread thread-hash))
 
@@ -30,8 +29,6 @@
 
 (defun thread-name (thread) (sb-thread:thread-name thread))
 (defun thread-alive-p (thread) (sb-thread:thread-alive-p thread))
-(defun make-thread (name function) (sb-thread:make-thread function :name name))
-(defun join-thread (thread) (sb-thread:join-thread thread :default nil))
 (defun make-lock (name) (sb-thread:make-mutex :name name))
 
 (defun call-with-lock (lock function)
@@ -121,11 +118,6 @@
   ;; SB-EXT:PROCESS-WAIT can sleep for a second after the child has ended.
   (loop while (sb-ext:process-alive-p process) do (sleep 0.001))
   (and (eq (sb-ext:process-status process) :exited) (sb-ext:process-exit-code process)))
-
-(defun allow-children-to-read (allow)
-  (sb-alien:alien-funcall
-   (sb-alien:extern-alien "prctl" (function sb-alien:int sb-alien:int sb-alien:long))
-   +pr-set-ptracer+ (if allow (sb-unix:unix-getpid) 0)))
 
 (defun environment-variable (name) (sb-ext:posix-getenv name))
 (defun native-name (pathname) (sb-ext:native-namestring (translate-logical-pathname pathname)))
