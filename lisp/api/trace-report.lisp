@@ -5,26 +5,26 @@
 (declaim (ftype (function () (values list &optional)) tape-structure)
          (ftype (function () (values string &optional)) trace-document))
 
-(defun replay-tape (recording tape enter leave)
+(defun replay-tape (tracing tape enter leave)
   "Calls (ENTER INDEX-OF-NAME TIME) and (LEAVE TIME) in pairs, with times from the start. Calls
-that had not returned end with the recording."
-  (let ((duration (- (recording-end recording) (recording-start recording)))
+that had not returned end with the trace."
+  (let ((duration (- (tracing-end tracing) (tracing-start tracing)))
         (time 0)
         (depth 0))
     (dotimes (index (tape-fill tape))
       (let ((mark (aref (tape-marks tape) index)))
         ;; Another thread may have logged an event before the start, or half of one at the end.
         (setf time (min duration
-                        (max time (- (aref (tape-times tape) index) (recording-start recording)))))
+                        (max time (- (aref (tape-times tape) index) (tracing-start tracing)))))
         (cond ((/= mark +exit+) (incf depth) (funcall enter (1- mark) time))
               ((plusp depth) (decf depth) (funcall leave time)))))
     (loop repeat depth do (funcall leave duration))))
 
-(defun tape-calls (recording tape)
+(defun tape-calls (tracing tape)
   (let ((open (list (list :children '()))))
-    (replay-tape recording tape
+    (replay-tape tracing tape
                  (lambda (index time)
-                   (push (list :name (svref (recording-names recording) index) :start time :end nil
+                   (push (list :name (svref (tracing-names tracing) index) :start time :end nil
                                :thread (lane-name tape) :children '())
                          open))
                  (lambda (time)
@@ -39,10 +39,10 @@ that had not returned end with the recording."
 list: :NAME, :START and :END in nanoseconds from the beginning, :THREAD (its name), and :CHILDREN, a
 list of the same kind."
   (with-wrappers-suspended
-    (let ((recording *last-recording*))
-      (loop for tape in (last-tapes) nconc (tape-calls recording tape)))))
+    (let ((tracing *last-tracing*))
+      (loop for tape in (last-tapes) nconc (tape-calls tracing tape)))))
 
-(defun add-tape (document recording tape function-index)
+(defun add-tape (document tracing tape function-index)
   (let ((thread (add-thread document (lane-name tape)))
         (tallies (make-hash-table))
         (spans '())
@@ -57,7 +57,7 @@ list of the same kind."
                (when open
                  (incf (second (tally (innermost-stack))) (- time previous-time)))
                (setf previous-time time)))
-        (replay-tape recording tape
+        (replay-tape tracing tape
                      (lambda (index time)
                        (advance time)
                        (let* ((function (funcall function-index index))
@@ -77,18 +77,18 @@ list of the same kind."
 (defun trace-document ()
   "The last trace, as the text of a saved profile."
   (with-wrappers-suspended
-    (let* ((recording *last-recording*)
-           (names (recording-names recording))
+    (let* ((tracing *last-tracing*)
+           (names (tracing-names tracing))
            (indexes (make-array (length names) :initial-element nil))
            (document (make-document "trace" "nanoseconds" "calls"
-                                    (- (recording-end recording) (recording-start recording)))))
+                                    (- (tracing-end tracing) (tracing-start tracing)))))
       (flet ((function-index (index)
                (or (svref indexes index)
                    (setf (svref indexes index)
                          (add-function document (name-text (svref names index)))))))
-        (dolist (tape (recording-tapes recording))
+        (dolist (tape (tracing-tapes tracing))
           (when (plusp (tape-fill tape))
-            (add-tape document recording tape #'function-index))))
+            (add-tape document tracing tape #'function-index))))
       (when (overflow-message)
         (add-note document (overflow-message)))
       (document-text document))))

@@ -1,9 +1,9 @@
-;;;; Recording each entry and exit on a tape for each thread.
+;;;; Logging each entry and exit on a tape for each thread.
 
 (in-package #:lisp-perf-trace)
 
 (defconstant +exit+ 0
-  "The mark of an exit. That of an entry is the position of the name in the recording, plus one.")
+  "The mark of an exit. That of an entry is the position of the name in the trace, plus one.")
 (defconstant +tape-limit+ 64
   "At most this many threads hold a whole tape at once. The events of others are only counted.")
 
@@ -38,7 +38,7 @@
     (mapc #'trim-tape finished)
     (make-tape (if (< (- (length (all-lanes lanes)) (length finished)) +tape-limit+) size 0))))
 
-(defstruct recording
+(defstruct tracing
   (names #() :type simple-vector)
   (lanes nil :type lanes)
   (start 0 :type fixnum)
@@ -47,8 +47,8 @@
   (tapes '() :type list))
 
 (defvar *lock* (make-lock "lisp-perf trace"))
-(defvar *recording-p* nil)
-(defvar *last-recording* nil)
+(defvar *tracing-p* nil)
+(defvar *last-tracing* nil)
 
 (declaim (inline log-event))
 (defun log-event (tape mark)
@@ -88,7 +88,7 @@
          (ftype (function (t) *) resize-tape))
 
 (defun last-tapes ()
-  (and *last-recording* (recording-tapes *last-recording*)))
+  (and *last-tracing* (tracing-tapes *last-tracing*)))
 
 (defun tape-needed (tape)
   (+ (tape-fill tape) (tape-dropped tape)))
@@ -108,7 +108,7 @@ The second value is how many of them did not."
 
 (defun clear-tape ()
   "Forgets the last trace."
-  (setf *last-recording* nil))
+  (setf *last-tracing* nil))
 
 (defun resize-tape (size)
   "Clears the tape, and gives each thread room for SIZE events from now on. Returns SIZE."
@@ -124,19 +124,19 @@ which stays as it is if nothing was recorded."
     (resize-tape (if (plusp needed) (* 2 needed) *tape-size*))))
 
 (defun last-trace-time ()
-  (and *last-recording* (recording-end *last-recording*)))
+  (and *last-tracing* (tracing-end *last-tracing*)))
 
-(defun prepare-recording (roots recursable timable)
+(defun prepare-tracing (roots recursable timable)
   (let* ((size *tape-size*)
          (lanes (make-lanes (lambda (lanes) (tape-for-new-thread lanes size)))))
     (clear-tape)
     (current-lane lanes)
-    (make-recording :names (coerce (reachable-names roots recursable timable) 'vector)
+    (make-tracing :names (coerce (reachable-names roots recursable timable) 'vector)
                     :lanes lanes)))
 
-(defun run-recording (recording function recursable)
-  (let ((names (recording-names recording))
-        (lanes (recording-lanes recording)))
+(defun run-tracing (tracing function recursable)
+  (let ((names (tracing-names tracing))
+        (lanes (tracing-lanes tracing)))
     (unwind-protect
          (progn (with-wrappers-suspended
                   (loop for name across names
@@ -146,23 +146,23 @@ which stays as it is if nothing was recorded."
                                  (if (funcall recursable name)
                                      wrapper
                                      (hide-inner-calls wrapper)))))
-                (setf (recording-start recording) (clock))
+                (setf (tracing-start tracing) (clock))
                 (funcall function))
       (with-wrappers-suspended
-        (setf (recording-tapes recording) (mapcar #'copy-tape (all-lanes lanes))
-              (recording-end recording) (clock)
-              *last-recording* recording)
+        (setf (tracing-tapes tracing) (mapcar #'copy-tape (all-lanes lanes))
+              (tracing-end tracing) (clock)
+              *last-tracing* tracing)
         (loop for name across names do (unwrap name 'record))))))
 
-(defun call-recording (function form &key (recursable #'recursable) (timable #'timable))
-  (when (with-lock (*lock*) (shiftf *recording-p* t))
+(defun call-tracing (function form &key (recursable #'recursable) (timable #'timable))
+  (when (with-lock (*lock*) (shiftf *tracing-p* t))
     (fail 'profiler-error "A trace is being recorded already. Let that RECORD end first."))
   (multiple-value-prog1
       (unwind-protect
-           (run-recording (with-wrappers-suspended
-                            (prepare-recording (list function form) recursable timable))
+           (run-tracing (with-wrappers-suspended
+                            (prepare-tracing (list function form) recursable timable))
                           function recursable)
-        (setf *recording-p* nil))
+        (setf *tracing-p* nil))
     (let ((message (overflow-message)))
       (when message
         (caution 'tape-overflow "~a" message)))))
@@ -184,4 +184,4 @@ which stays as it is if nothing was recorded."
 directly or not, in any thread. RECURSABLE and TIMABLE are predicates on function names, which
 stand in for the generic functions of those names. See TAPE-STRUCTURE and REPORT for the result."
   (declare (ignore recursable timable))
-  `(call-recording (lambda () ,form) ',(form-symbols form) ,@options))
+  `(call-tracing (lambda () ,form) ',(form-symbols form) ,@options))
