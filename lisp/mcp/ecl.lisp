@@ -13,7 +13,7 @@
         ext:*invoke-debugger-hook* function))
 
 (defun calling-functions (count)
-  (declare (ignore count))
+  (declare (ignorable count))
   '())
 
 (defun native-pathname (name)

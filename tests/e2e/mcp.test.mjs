@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { ccl, sbcl, sbcls } from "./support/lisp-perf.mjs";
+import { ccl, ecl, sbcl, sbcls } from "./support/lisp-perf.mjs";
 import { eventually, fixture, lispPerfOk, scratchFile } from "./support/lisp-perf.mjs";
 import { connect, needsSdk } from "./support/mcp.mjs";
 import { count, parseFolded } from "./support/stacks.mjs";
@@ -202,3 +202,10 @@ test(
     await assert.rejects(call("report_file", { path: saved, format: "svg" }), invalidFormat);
   },
 );
+
+test("ecl: a form is evaluated and sampled", needsSdk(ecl), async (t) => {
+  const { ok, evaluate } = await connect(t, ecl);
+  await ok("sprof_start");
+  assert.deepEqual((await evaluate("(my-app:spin 0.2) (my-app:run 100)")).values, ["15150"]);
+  assert.match((await ok("sprof_report")).text, /MY-APP::CHURN/);
+});
