@@ -1,4 +1,4 @@
-;;;; The formats of the journal and the perf map. docs/names.md describes them, and
+;;;; The formats of the journal and the perf map. docs/internals/agent.md describes them, and
 ;;;; symbols/jit/journal_format.h has the same numbers.
 
 (in-package #:lisp-perf-agent)

@@ -1,6 +1,6 @@
 /*
- * The numbers of the jitdump format, and of what our agent adds to it. docs/names.md has the
- * layouts, and lisp/agent/journal.lisp writes them.
+ * The numbers of the jitdump format, and of what our agent adds to it. docs/internals/agent.md has
+ * the layouts, and lisp/agent/journal.lisp writes them.
  */
 #pragma once
 
