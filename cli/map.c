@@ -1,7 +1,7 @@
 /* lisp-perf map: the perf map of a running SBCL, read from its heap. */
 #include "cli/arguments.h"
 #include "cli/message.h"
-#include "symbols/sbcl/listing.h"
+#include "symbols/heap/listing.h"
 #include "util/file.h"
 #include "util/output_file.h"
 #include "util/process.h"

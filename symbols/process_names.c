@@ -1,6 +1,6 @@
 #include "symbols/process_names.h"
 
-#include "symbols/sbcl/heap.h"
+#include "symbols/heap/source.h"
 #include "util/process.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Watching the collector of a running image. */
 #pragma once
 
-#include "symbols/sbcl/epochs.h"
+#include "symbols/heap/epochs.h"
 
 enum observation {
     OBSERVED,

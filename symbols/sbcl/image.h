@@ -1,7 +1,7 @@
 /* A Lisp image seen from outside: what must be learned once before anything in it can be read. */
 #pragma once
 
-#include "symbols/sbcl/runtime.h"
+#include "symbols/heap/runtime.h"
 #include "util/hash.h"
 #include "util/string_set.h"
 

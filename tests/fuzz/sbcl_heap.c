@@ -1,5 +1,5 @@
 /* Takes any bytes for the memory of an SBCL, lists its code, and asks for each name. */
-#include "symbols/sbcl/heap.h"
+#include "symbols/heap/source.h"
 #include "symbols/sbcl/spaces.h"
 #include "tests/symbols/sbcl/flat_runtime.h"
 #include "util/text.h"

@@ -1,5 +1,5 @@
 /* The rule of proof, against a generational collector that acts at random, even between reads. */
-#include "symbols/sbcl/heap.h"
+#include "symbols/heap/source.h"
 #include "tests/symbols/sbcl/model.h"
 #include "tests/unit.h"
 

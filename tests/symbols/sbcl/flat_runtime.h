@@ -1,7 +1,7 @@
 /* An SBCL whose memory is one buffer, which starts with the runtime's variables. */
 #pragma once
 
-#include "symbols/sbcl/runtime.h"
+#include "symbols/heap/runtime.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "symbols/sbcl/heap.h"
+#include "symbols/heap/source.h"
 #include "tests/symbols/sbcl/model.h"
 #include "tests/unit.h"
 #include "util/file.h"

@@ -1,6 +1,6 @@
-#include "symbols/sbcl/listing.h"
+#include "symbols/heap/listing.h"
 
-#include "symbols/sbcl/watch.h"
+#include "symbols/heap/watch.h"
 
 #define PATIENCE (30 * SECOND)
 #define PAUSE (2 * MILLISECOND)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/sbcl/code.h"
-#include "symbols/sbcl/epochs.h"
+#include "symbols/heap/epochs.h"
 
 #define LAST_EPOCH UINT64_MAX
 

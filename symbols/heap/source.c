@@ -1,10 +1,10 @@
 /* docs/internals/heap-reader.md gives the argument for each case in which this answers CODE_FOUND.
  */
-#include "symbols/sbcl/heap.h"
+#include "symbols/heap/source.h"
 
-#include "symbols/sbcl/tenancies.h"
+#include "symbols/heap/tenancies.h"
 #include "symbols/sbcl/threads.h"
-#include "symbols/sbcl/watch.h"
+#include "symbols/heap/watch.h"
 
 enum { LOOKS = 2, KEPT_BYTES = 512 << 10, KEPT_THREAD_NAMES = 256, THREAD_SCAN_SHARE = 50 };
 #define LONGEST_WAIT (250 * MILLISECOND)

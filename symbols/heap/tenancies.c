@@ -1,4 +1,4 @@
-#include "symbols/sbcl/tenancies.h"
+#include "symbols/heap/tenancies.h"
 
 /* Each tenancy is in the bucket of every stretch of addresses that it touches. */
 enum { BUCKET_BYTES = 8192, EPOCHS_KEPT = 64 };

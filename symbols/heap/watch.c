@@ -1,4 +1,4 @@
-#include "symbols/sbcl/watch.h"
+#include "symbols/heap/watch.h"
 
 #include "symbols/sbcl/collector.h"
 #include "util/clock.h"

@@ -1,4 +1,4 @@
-#include "symbols/sbcl/runtime.h"
+#include "symbols/heap/runtime.h"
 
 #include "util/clock.h"
 #include "util/cursor.h"

@@ -1,7 +1,7 @@
 /* A running image together with the history of its collector, which says what a read is worth. */
 #pragma once
 
-#include "symbols/sbcl/epochs.h"
+#include "symbols/heap/epochs.h"
 
 #define START_AGENT_REMEDY "call (lisp-perf:start-agent) in the Lisp"
 

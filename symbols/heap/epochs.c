@@ -1,4 +1,4 @@
-#include "symbols/sbcl/epochs.h"
+#include "symbols/heap/epochs.h"
 
 #include <string.h>
 
