@@ -8,8 +8,11 @@
 
 /* Registers go by their DWARF numbers. */
 enum {
+    X86_64_RBX = 3,
     X86_64_RBP = 6,
     X86_64_RSP = 7,
+    X86_64_R10 = 10,
+    X86_64_R13 = 13,
     AARCH64_FP = 29,
     AARCH64_LR = 30,
     AARCH64_SP = 31,
@@ -33,9 +36,9 @@ static inline void registers_set(struct registers *registers, unsigned number, u
     registers->known |= UINT32_C(1) << number;
 }
 
-/* A copy of the youngest part of a thread's stack, in our byte order. */
+/* A copy of part of a thread's stack, in our byte order. */
 struct stack_window {
-    uint64_t start; /* the stack pointer */
+    uint64_t start; /* in a sample, the stack pointer */
     const uint8_t *bytes;
     size_t size;
 };

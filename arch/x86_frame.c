@@ -4,7 +4,6 @@
 #include "util/memory.h"
 
 enum {
-    RBX = 3,
     WORD = 8,
     PUSH_RBP = 0x55,
     FUNCTION_STEPS = 6,  /* an epilogue is no longer */
@@ -84,7 +83,7 @@ static bool call_sequence_reaches(const struct code_view *code, size_t from)
 /* Code cannot be decoded backwards, so try each place where the sequence could have begun. */
 bool x86_is_calling(const struct code_view *code)
 {
-    if (!code->is_sbcl)
+    if (!code->caller_makes_frame)
         return false;
     for (size_t back = 4; back <= MIN(code->offset, CALL_SEQUENCE_BYTES); back++) {
         size_t at = code->offset - back;
@@ -119,12 +118,6 @@ bool x86_is_jump(const struct code_view *code)
 {
     struct x86_instruction instruction;
     return decode_at(code, code->offset, &instruction) && instruction.operation == X86_JUMP;
-}
-
-bool x86_is_past_prologue(const struct code_view *code)
-{
-    static const uint8_t prologue[] = {PUSH_RBP, 0x48, 0x89, 0xe5};
-    return memmem(code->bytes, code->offset, prologue, sizeof prologue) != NULL;
 }
 
 uint64_t x86_frame_size(const struct code_view *code)
@@ -279,8 +272,8 @@ static enum x86_outcome return_from_entry(struct run *run)
 static enum x86_outcome jump_away(struct run *run, const struct x86_instruction *jump)
 {
     /* SBCL returns many values with JMP [RBX-8], or with STC and a jump to a register. */
-    if (run->code->is_sbcl &&
-        (is_slot(&jump->operand, RBX, -WORD) ||
+    if (run->code->caller_makes_frame &&
+        (is_slot(&jump->operand, X86_64_RBX, -WORD) ||
          (run->previous.operation == X86_SET_CARRY && jump->operand.kind == X86_REGISTER)))
         return arrive(run, read_operand(run, &jump->operand), X86_RETURNED);
     if (!run->code->is_routine)
@@ -288,7 +281,7 @@ static enum x86_outcome jump_away(struct run *run, const struct x86_instruction 
 
     struct value top = load(run, get(run, X86_64_RSP));
     struct value slot = load(run, plus(get(run, X86_64_RBP), WORD));
-    if (run->code->is_sbcl && top.is_known && slot.is_known && top.word == slot.word)
+    if (run->code->caller_makes_frame && top.is_known && slot.is_known && top.word == slot.word)
         return return_from_entry(run);
     return arrive(run, pop(run), X86_FORWARDED);
 }
@@ -346,7 +339,7 @@ static enum x86_outcome run_ahead(struct run *run)
             execute(run, &instruction);
         }
 
-        if (!code->is_sbcl && ends_prologue(run, &instruction)) {
+        if (!code->caller_makes_frame && ends_prologue(run, &instruction)) {
             leave(run);
             return arrive(run, pop(run), X86_RETURNED);
         }

@@ -14,9 +14,9 @@
 struct code_view {
     const uint8_t *bytes;
     size_t size;
-    size_t offset;   /* of the address; at most `size` */
-    bool is_sbcl;    /* it follows SBCL's calling convention */
-    bool is_routine; /* short, and may have no frame at all */
+    size_t offset;           /* of the address; at most `size` */
+    bool caller_makes_frame; /* as in SBCL's call sequence */
+    bool is_routine;         /* short, and may have no frame at all */
 };
 
 enum x86_outcome {
@@ -39,9 +39,6 @@ bool x86_is_entering(const struct code_view *code);
 
 /* Whether the instruction here is an unconditional jump. */
 bool x86_is_jump(const struct code_view *code);
-
-/* Whether PUSH RBP and MOV RBP, RSP stand anywhere before the address. */
-bool x86_is_past_prologue(const struct code_view *code);
 
 /* The bytes that an SBCL function keeps below its frame pointer; 0 if its start does not say. */
 uint64_t x86_frame_size(const struct code_view *code);

@@ -1,7 +1,8 @@
-/* lisp-perf map: the perf map of a running SBCL, read from its heap. */
+/* lisp-perf map: the perf map of a running SBCL or CCL, read from its heap. */
 #include "cli/arguments.h"
 #include "cli/message.h"
 #include "symbols/heap/listing.h"
+#include "symbols/lisps.h"
 #include "util/file.h"
 #include "util/output_file.h"
 #include "util/process.h"
@@ -15,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct error *write_map(const struct sbcl_listing *listing, struct output_file *file)
+static struct error *write_map(const struct heap_listing *listing, struct output_file *file)
 {
     AUTO_BUFFER struct buffer name = {0};
     vector_each (range, &listing->ranges) {
@@ -65,7 +66,7 @@ static bool is_our_tmp(int folder)
 }
 
 /* perf looks in the process's own /tmp, by its own number for itself; then in ours, by ours. */
-static struct error *write_for_perf(const struct sbcl_listing *listing,
+static struct error *write_for_perf(const struct heap_listing *listing,
                                     const struct process_status *process)
 {
     AUTO_FREE char *inner_path = format_string("/proc/%d/root/tmp", process->pid);
@@ -108,6 +109,19 @@ static struct error *find_process(const char *operand, struct process_status *pr
     return process->pid == number ? NULL : process_status(process->pid, process);
 }
 
+static struct error *read_listing(pid_t pid, struct heap_listing *listing)
+{
+    const struct lisp *lisp;
+    struct lisp_runtime runtime;
+    TRY(lisp_open_runtime(&known_lisps, pid, &lisp, &runtime));
+    if (!lisp)
+        return error_create(ERROR_UNSUPPORTED,
+                            "process %d is not a running SBCL or CCL, the Lisps whose heaps "
+                            "lisp-perf reads; for another, " START_AGENT_REMEDY,
+                            pid);
+    return heap_listing_read(lisp->heap, &runtime, listing);
+}
+
 static struct error *make_map(const char *operand, const char *path)
 {
     struct process_status process = {0};
@@ -119,8 +133,8 @@ static struct error *make_map(const char *operand, const char *path)
     CLEANUP(output_file_discard) struct output_file file = {0};
     if (path)
         TRY(output_file_open(&file, path));
-    CLEANUP(sbcl_listing_deinit) struct sbcl_listing listing;
-    TRY(sbcl_listing_read(process.pid, &listing));
+    CLEANUP(heap_listing_deinit) struct heap_listing listing = {0};
+    TRY(read_listing(process.pid, &listing));
     TRY(path ? write_map(&listing, &file) : write_for_perf(&listing, &process));
     if (listing.unreadable)
         message("%s code objects could not be read, and are left out",
@@ -148,7 +162,7 @@ static const struct option_group map_options = {
 const struct command command_map = {
     .name = "map",
     .synopsis = "[-o FILE] PID",
-    .summary = "write the perf map of a running SBCL, for other tools",
+    .summary = "write the perf map of a running SBCL or CCL, for other tools",
     .description =
         "Reads the name of every function from the heap of process PID, which is neither stopped "
         "nor changed, and writes /tmp/perf-PID.map. For a process in a container the file goes "

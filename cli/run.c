@@ -64,6 +64,7 @@ static struct error *profile_child(const struct arguments *arguments,
     AUTO_RECORDER struct recorder *recorder = NULL;
     options->pid = child->pid;
     options->command = arguments->operands;
+    options->lisp = launch_launcher(launch) ? launch_launcher(launch)->lisp : NULL;
     TRY(recorder_create(options, &recorder));
     AUTO_PROFILE struct profile *profile = sample_child(recorder, child);
     if (!profile)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/processor.h"
+#include "arch/second_stack.h"
 #include "util/error.h"
 
 /* The most addresses that one callchain can hold, since a record is below 64 KiB. */
@@ -26,6 +27,7 @@ struct callchain {
 struct sample {
     uint64_t period;  /* 1 if the source does not say */
     uint32_t repeats; /* it stands for this many further samples, each with that period */
+    uint32_t cpu;     /* 0 if it was not recorded */
     bool is_asleep;   /* the thread was blocked */
     /* The sampled address is the first of one of these, even when no callchain was recorded. */
     struct callchain kernel, user;
@@ -34,6 +36,7 @@ struct sample {
     bool is_in_guest;                  /* in a guest or hypervisor: its addresses are not ours */
     const struct registers *registers; /* of user mode; NULL if not recorded or not 64-bit */
     struct stack_window stack;         /* empty if not recorded */
+    const struct second_stack *second_stack; /* or NULL */
 };
 
 struct mapping_event {

@@ -84,8 +84,10 @@ bool sample_fields_read(const struct perf_event_attr *attr, const struct cursor 
     fields->pid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&rest) : -1;
     fields->tid = type & PERF_SAMPLE_TID ? (int32_t)cursor_u32(&rest) : -1;
     fields->time = type & PERF_SAMPLE_TIME ? cursor_u64(&rest) : 0;
-    skip_words(&rest, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                              PERF_SAMPLE_CPU));
+    skip_words(&rest, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    fields->cpu = type & PERF_SAMPLE_CPU ? cursor_u32(&rest) : 0;
+    if (type & PERF_SAMPLE_CPU)
+        cursor_u32(&rest);
     if (type & PERF_SAMPLE_PERIOD)
         fields->period = cursor_u64(&rest);
     else
@@ -215,7 +217,7 @@ void sample_fields_interpret(const struct sample_fields *fields, const struct pe
                              struct sample *sample)
 {
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    *sample = (struct sample){.period = fields->period};
+    *sample = (struct sample){.period = fields->period, .cpu = fields->cpu};
     sample->is_in_guest = mode > PERF_RECORD_MISC_USER;
     struct registers *registers = &storage->registers;
     if (fields->registers.size && machine != MACHINE_OTHER &&

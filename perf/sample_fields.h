@@ -15,6 +15,7 @@ struct sample_part {
 struct sample_fields {
     uint64_t address, time, period;
     int32_t pid, tid;
+    uint32_t cpu;
     bool swapped;
     struct sample_part values; /* of a group: for each member a count, an ID, and perhaps more */
     size_t value_size;

@@ -15,6 +15,14 @@ static const char *reason_for_no_samples(bool has_begun, const struct profile *p
            "it waits";
 }
 
+static bool has_cut_stacks(const struct profile *profile)
+{
+    vector_each (function, &profile->functions)
+        if (strcmp(function->name, NAME_TRUNCATED) == 0)
+            return true;
+    return false;
+}
+
 void coverage_note_losses(struct coverage *coverage, bool has_begun, struct profile *profile)
 {
     if (!profile->tallies.count)
@@ -27,6 +35,11 @@ void coverage_note_losses(struct coverage *coverage, bool has_begun, struct prof
                      "%s records about mappings and threads were lost; the mappings were read "
                      "again from /proc",
                      text_grouped(coverage->lost_bookkeeping).text);
+    if (coverage->lacks_second_stack && has_cut_stacks(profile))
+        profile_note(profile,
+                     "samples in C and in the collector have only their direct Lisp caller, "
+                     "under [truncated]; whole stacks take root, Linux 5.15 with BTF, and a "
+                     "lisp-perf built with libbpf");
     coverage->lost_bookkeeping = 0;
 }
 

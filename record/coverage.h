@@ -6,6 +6,7 @@
 /* A zeroed one has missed nothing. */
 struct coverage {
     uint64_t lost_bookkeeping; /* records about mappings and threads, since the last profile */
+    bool lacks_second_stack;   /* the Lisp has one, and samples come without it */
     uint64_t ended_threads;
     uint64_t user_time, user_time_at_start; /* by the target's own count */
     uint64_t sampled_time;                  /* in the profiles so far */

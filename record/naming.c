@@ -61,7 +61,7 @@ static uint32_t line_of(struct naming *naming, const struct location *location,
     const char *file = location->function->file;
     if (place.line || !file || !naming->options->has_sources)
         return place.line;
-    return lisp_sources_line(naming->sources, file, place, location->implementation);
+    return lisp_sources_line(naming->sources, file, place, location->dialect);
 }
 
 static uint32_t line_at(struct naming *naming, const struct location *location)

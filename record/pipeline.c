@@ -3,7 +3,7 @@
 #include "record/naming.h"
 #include "record/raw_profile.h"
 #include "record/thread_table.h"
-#include "symbols/process_names.h"
+#include "symbols/lisps.h"
 #include "util/text.h"
 
 #define KERNEL_PREFIX "[kernel.kallsyms]"
@@ -42,7 +42,9 @@ static void reset_event_counts(struct pipeline *pipeline)
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **out)
 {
     struct symbolizer *symbolizer;
-    TRY(symbolizer_create(&options->symbols, &symbolizer));
+    struct symbolizer_options symbols = options->symbols;
+    symbols.lisps = &known_lisps;
+    TRY(symbolizer_create(&symbols, &symbolizer));
     struct pipeline *pipeline = *out = allocate(1, sizeof *pipeline);
     pipeline->options = *options;
     pipeline->symbolizer = symbolizer;
@@ -113,7 +115,9 @@ static void unwind_sample(struct pipeline *pipeline, const struct event *event,
     const struct sample *sample = &event->sample;
     struct unwind_input input = {
         .process = process,
+        .tid = event->tid,
         .time = event->time,
+        .second_stack = sample->second_stack,
         .machine = pipeline->options.machine,
         .registers = sample->is_in_guest ? NULL : sample->registers,
         .stack = sample->stack,

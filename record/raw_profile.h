@@ -6,7 +6,7 @@
 
 #include "profile/profile.h"
 #include "record/chain_cache.h"
-#include "symbols/unwind.h"
+#include "symbols/unwind/unwind.h"
 
 /* The frames of its stacks: these two, and FIRST_LOCATION plus the index of any location. */
 enum { RAW_TRUNCATED, RAW_LOST, FIRST_LOCATION };

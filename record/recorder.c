@@ -14,10 +14,10 @@
 #include <sys/resource.h>
 
 enum {
-    STEP_MILLISECONDS = 10,
     PRIORITY = -15, /* where allowed: so that many busy threads cannot starve us */
 };
 
+#define STEP (10 * MILLISECOND)
 /* A record gets its time a little before it appears in its ring. */
 #define ORDER_MARGIN MILLISECOND
 /* How long samples may wait for a source of names to catch up: while sampling, and at the end. */
@@ -112,6 +112,23 @@ static void begin(struct recorder *recorder)
     recorder->coverage.user_time_at_start = recorder->coverage.user_time;
 }
 
+static struct second_stack_place find_second_stack(void *symbolizer, pid_t pid, pid_t tid)
+{
+    struct process_names *names = known_process_names(symbolizer_process(symbolizer, pid));
+    if (!names->lisp || !names->lisp->second_stack)
+        return (struct second_stack_place){0};
+    return (struct second_stack_place){names->lisp->second_stack,
+                                       process_names_thread_block(names, tid)};
+}
+
+/* LAYOUT may be NULL. */
+static void copy_second_stack(struct recorder *recorder, const struct second_stack_layout *layout)
+{
+    if (layout)
+        recorder->coverage.lacks_second_stack =
+            !sampler_copy_second_stack(recorder->sampler, layout);
+}
+
 static struct error *create_pipeline(struct recorder *recorder)
 {
     const struct counter *counter = &recorder->options.counter;
@@ -127,7 +144,9 @@ static struct error *create_pipeline(struct recorder *recorder)
                          counter->is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS);
     recorder->sink = pipeline_sink(recorder->pipeline);
     if (recorder->options.is_wall) {
-        recorder->wall = wall_create(SECOND / recorder->options.frequency, recorder->sink);
+        recorder->wall = wall_create(
+            &(struct wall_options){SECOND / recorder->options.frequency, recorder->sink,
+                                   find_second_stack, pipeline_symbolizer(recorder->pipeline)});
         recorder->sink = wall_sink(recorder->wall);
     }
     return NULL;
@@ -170,6 +189,9 @@ struct error *recorder_create(const struct recorder_options *options, struct rec
     TRY(sampler_create(&sampling, &recorder->sampler));
     if (!options->command)
         TRY(meet_running_target(recorder));
+    copy_second_stack(
+        recorder, options->lisp ? options->lisp->second_stack
+                                : symbolizer_second_stack(pipeline_symbolizer(recorder->pipeline)));
 
     recorder->created = clock_now();
     recorder->start = recorder->period_start = recorder->created + options->delay;
@@ -207,7 +229,8 @@ static void take_in(struct recorder *recorder, uint64_t now, uint64_t hold)
     error_destroy(sampler_flush(recorder->sampler, recorder->flushed,
                                 &(struct event_sink){accept_event, recorder}));
     if (recorder->wall)
-        error_destroy(wall_advance(recorder->wall, recorder->flushed, !hold));
+        error_destroy(wall_advance(recorder->wall, recorder->flushed, false));
+    copy_second_stack(recorder, symbolizer_second_stack(symbolizer));
     struct pipeline_progress progress = pipeline_progress(recorder->pipeline);
     recorder->samples = progress.samples;
     recorder->period_start = MAX(recorder->period_start, progress.agent_started);
@@ -221,9 +244,9 @@ bool recorder_step(struct recorder *recorder, int wake)
 {
     uint64_t now = clock_now();
     uint64_t next = recorder->has_begun ? recorder->end : recorder->start;
-    uint64_t milliseconds = next > now ? (next - now) / MILLISECOND + 1 : STEP_MILLISECONDS;
-    bool is_woken =
-        sampler_wait(recorder->sampler, wake, (int)MIN(milliseconds, STEP_MILLISECONDS));
+    uint64_t patience = symbolizer_patience(pipeline_symbolizer(recorder->pipeline));
+    uint64_t longest = MIN(next > now ? next - now : STEP, MIN(STEP, patience));
+    bool is_woken = sampler_wait(recorder->sampler, wake, longest);
 
     now = clock_now();
     if (!recorder->has_begun && now >= recorder->start)
@@ -264,7 +287,7 @@ void recorder_stop(struct recorder *recorder)
     take_in(recorder, now, LONGEST_HOLD);
     while (recorder->flushed < now && !recorder->has_ended &&
            clock_now() < now + LONGEST_FINAL_HOLD) {
-        sampler_wait(recorder->sampler, -1, STEP_MILLISECONDS);
+        sampler_wait(recorder->sampler, -1, STEP);
         take_in(recorder, now, LONGEST_HOLD);
     }
     take_in(recorder, clock_now(), 0);
@@ -276,6 +299,8 @@ void recorder_stop(struct recorder *recorder)
     if (lost > recorder->lost)
         error_destroy(accept_event(
             recorder, &(struct event){EVENT_LOST, now, pid, pid, .lost = lost - recorder->lost}));
+    if (recorder->wall)
+        error_destroy(wall_advance(recorder->wall, recorder->flushed, true));
 }
 
 static void add_notes(struct recorder *recorder, struct profile *profile)

@@ -3,15 +3,17 @@
 
 #include "perf/live/counter.h"
 #include "profile/profile.h"
+#include "symbols/lisp.h"
 
 #include <sys/types.h>
 
 struct recorder_options {
     pid_t pid;
-    char *const *command; /* if PID is our child, the words that it waits to exec; else NULL */
-    bool has_agent;       /* it was launched so as to load our agent */
-    bool is_endless;      /* it may be profiled for weeks, so memory matters more than detail */
-    const char *journal;  /* where it keeps its journal, if not in /tmp; or NULL */
+    char *const *command;    /* if PID is our child, the words that it waits to exec; else NULL */
+    const struct lisp *lisp; /* the one that it is expected to run; or NULL */
+    bool has_agent;          /* it was launched so as to load our agent */
+    bool is_endless;         /* it may be profiled for weeks, so memory matters more than detail */
+    const char *journal;     /* where it keeps its journal, if not in /tmp; or NULL */
 
     struct counter counter;
     bool is_wall; /* the counter is a clock, and time asleep counts too */

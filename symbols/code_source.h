@@ -1,6 +1,6 @@
 /*
  * A source of names for the code that one process made at run time: our journal, another tool's
- * jitdump or perf map, or the heap of a live SBCL.
+ * jitdump or perf map, or the heap of a live Lisp.
  */
 #pragma once
 
@@ -17,8 +17,11 @@ struct source_place {
     /* 1 + the file position at which the top-level form was read, or see TOPLEVEL_BY_NUMBER; or 0.
      */
     uint32_t toplevel;
-    uint32_t form; /* the subform's number within it, depth first, as SBCL counts */
+    uint32_t form; /* the subform's number within it, depth first, as SBCL counts; or see below */
 };
+
+/* As a place's `form`: its `toplevel` is the position of the very form, top-level or not. */
+#define FORM_AT_POSITION UINT32_MAX
 
 /* One range of code. A pointer to it is its identity: it stays the same when the code moves. */
 struct code_function {
@@ -73,10 +76,14 @@ struct code_source_methods {
     bool (*refresh)(struct code_source *source);
     /* Samples after this time should wait for a later refresh. FOREVER if none need to. */
     uint64_t (*horizon)(const struct code_source *source);
+    /* The next refresh should come within this many nanoseconds. FOREVER if it need not. */
+    uint64_t (*patience)(const struct code_source *source);
     /* Nobody will ask about times before TIME, and nobody holds a code_function any more. */
     void (*forget)(struct code_source *source, uint64_t time);
     /* The Lisp name of a thread, by its ID in the process's own PID namespace; or NULL. */
     const char *(*thread_name)(struct code_source *source, int32_t tid);
+    /* Likewise the address of its block, as in arch/second_stack.h; or 0. */
+    uint64_t (*thread_block)(struct code_source *source, int32_t tid);
     void (*destroy)(struct code_source *source);
 };
 

@@ -7,3 +7,6 @@ extern const struct lisp lisp_sbcl, lisp_ccl, lisp_ecl;
 
 /* Ends with NULL. */
 extern const struct lisp *const lisps[];
+
+/* For symbolizer_options. */
+extern const struct lisp_list known_lisps;

@@ -3,7 +3,7 @@
 
 #include "symbols/code_source.h"
 #include "symbols/elf/module.h"
-#include "symbols/landmark.h"
+#include "symbols/lisp.h"
 #include "util/arena.h"
 #include "util/hash.h"
 #include "util/vector.h"
@@ -30,8 +30,7 @@ struct location {
     uint32_t index;   /* in its table */
     uint64_t address; /* in the process where it was first seen */
     enum landmark landmark;
-    const char *implementation; /* of the Lisp in its process; or NULL */
-    bool is_sbcl, is_ccl;
+    struct source_dialect dialect; /* of the Lisp in its process */
     const struct frame_rule *rule; /* NULL without an unwind table */
     /* The machine code around it, if it has no rule: all of `function`, or a little. */
     const uint8_t *bytes;

@@ -2,6 +2,7 @@
 
 #include "symbols/heap/source.h"
 #include "util/process.h"
+#include "util/text.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -97,6 +98,19 @@ static void search_files(struct process_names *names)
         open_files(names, "");
 }
 
+static void open_heap(struct process_names *names)
+{
+    const struct lisp *lisp;
+    struct lisp_runtime runtime;
+    names->has_tried_heap = true;
+    names->heap_error =
+        lisp_open_runtime(names->context->options.lisps, names->pid, &lisp, &runtime);
+    if (lisp) {
+        names->lisp = lisp;
+        names->heap = heap_source_create(lisp->heap, &runtime);
+    }
+}
+
 /* Returns whether it found a new source. */
 static bool search(struct process_names *names)
 {
@@ -105,8 +119,7 @@ static bool search(struct process_names *names)
     const struct code_source *earlier_map = names->map;
     search_files(names);
     if (!names->journal && names->context->options.is_live && !names->has_tried_heap) {
-        names->has_tried_heap = true;
-        names->heap_error = sbcl_heap_open(names->pid, &names->heap);
+        open_heap(names);
         return true;
     }
     return names->journal || names->map != earlier_map;
@@ -204,6 +217,11 @@ uint64_t process_names_horizon(const struct process_names *names)
     return source && source->methods->horizon ? source->methods->horizon(source) : FOREVER;
 }
 
+uint64_t process_names_patience(const struct process_names *names)
+{
+    return names->heap && !names->journal ? names->heap->methods->patience(names->heap) : FOREVER;
+}
+
 void process_names_forget(struct process_names *names, uint64_t time)
 {
     if (names->journal) {
@@ -215,18 +233,30 @@ void process_names_forget(struct process_names *names, uint64_t time)
             source->methods->forget(source, time);
 }
 
+/* Returns TID as the process's own PID namespace has it; 0 if the thread has gone. */
+static int32_t inner_tid(const struct process_names *names, int32_t tid)
+{
+    if (!names->is_wanted || names->owner.inner_pid == names->pid)
+        return tid;
+    struct process_status status;
+    AUTO_ERROR struct error *gone = process_status(tid, &status);
+    return gone ? 0 : status.inner_pid;
+}
+
+uint64_t process_names_thread_block(struct process_names *names, int32_t tid)
+{
+    /* A journal does not tell of blocks. */
+    if (!names->has_tried_heap)
+        open_heap(names);
+    return names->heap ? names->heap->methods->thread_block(names->heap, inner_tid(names, tid)) : 0;
+}
+
 const char *process_names_thread(struct process_names *names, int32_t tid)
 {
-    struct process_status status = {.inner_pid = tid};
-    if (names->is_wanted && names->owner.inner_pid != names->pid) {
-        AUTO_ERROR struct error *gone = process_status(tid, &status);
-        if (gone)
-            return NULL;
-    }
+    tid = inner_tid(names, tid);
     EACH_SOURCE (source, names) {
-        const char *name = source->methods->thread_name
-                               ? source->methods->thread_name(source, status.inner_pid)
-                               : NULL;
+        const char *name =
+            source->methods->thread_name ? source->methods->thread_name(source, tid) : NULL;
         if (name)
             return name;
     }
@@ -241,6 +271,18 @@ const char *process_names_implementation(const struct process_names *names)
         if (source->implementation)
             return source->implementation;
     return names->parent ? process_names_implementation(names->parent) : NULL;
+}
+
+const struct lisp *process_names_lisp(struct process_names *names)
+{
+    if (!names->context->given)
+        process_names_open(names);
+    const char *implementation = names->lisp ? NULL : process_names_implementation(names);
+    for (const struct lisp *const *lisp = names->context->options.lisps->supported;
+         implementation && *lisp; lisp++)
+        if (text_starts_with(implementation, (*lisp)->type))
+            names->lisp = *lisp;
+    return names->lisp;
 }
 
 const struct interpreter *process_names_interpreter(const struct process_names *names)

@@ -5,8 +5,20 @@
 #pragma once
 
 #include "symbols/jit/code_files.h"
-#include "symbols/symbolizer.h"
+#include "symbols/lisp.h"
 #include "util/string_set.h"
+
+/* The strings must outlive the symbolizer. */
+struct symbolizer_options {
+    const struct lisp_list *lisps;
+    bool is_live;          /* the processes are running here and now */
+    bool is_monotonic;     /* event times are on CLOCK_MONOTONIC, like the journals' */
+    bool is_other_machine; /* recorded under another kernel */
+    uint64_t recorded_at;  /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
+    const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
+    const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
+    const char *journal;   /* where a live process keeps its journal, if not in /tmp; or NULL */
+};
 
 /* Shared by all processes. */
 struct naming_context {
@@ -21,6 +33,7 @@ struct process_names {
     uint64_t began;               /* on the samples' clock; 0 if before the recording */
     struct process_names *parent; /* whose code it had when it began; or NULL */
     const char *jitdump;          /* a mapped file's path, which must outlive this; or NULL */
+    const struct lisp *lisp;      /* as far as is known yet; or NULL */
     bool has_ended;
 
     /* Private. */
@@ -45,11 +58,15 @@ void process_names_note_jitdump(struct process_names *names, const char *path);
 /* These work as in struct code_source_methods, over all the sources. */
 bool process_names_refresh(struct process_names *names);
 uint64_t process_names_horizon(const struct process_names *names);
+uint64_t process_names_patience(const struct process_names *names);
 void process_names_forget(struct process_names *names, uint64_t time);
 const char *process_names_thread(struct process_names *names, int32_t tid);
+uint64_t process_names_thread_block(struct process_names *names, int32_t tid);
 
 /* Such as "SBCL 2.2.9"; or NULL. */
 const char *process_names_implementation(const struct process_names *names);
+/* Looks for the sources, and returns the Lisp that the process runs; or NULL. */
+const struct lisp *process_names_lisp(struct process_names *names);
 /* What runs the process's bytecode; or NULL. */
 const struct interpreter *process_names_interpreter(const struct process_names *names);
 /* When our agent had finished starting in this process; 0 if it has not. */

@@ -1,9 +1,10 @@
 #include "symbols/symbolizer.h"
 
 #include "symbols/address_space.h"
-#include "symbols/process_names.h"
 #include "util/process.h"
 #include "util/text.h"
+
+#include <fnmatch.h>
 
 enum {
     NEARBY_BYTES = 96,            /* of code without a known extent, from its address on */
@@ -26,6 +27,9 @@ struct known_process {
     uint64_t revision; /* counts the refreshes that changed the names */
     uint64_t generation, generation_from, generation_until;
     bool has_unnamed_code;
+    const char *image_path;              /* if its Lisp was known by mapping that */
+    const struct other_lisp *other_lisp; /* or NULL */
+    struct word_map memos;               /* by thread */
     uint64_t needed_from; /* during `forget`: the earliest time that a child may ask about */
 };
 
@@ -62,6 +66,7 @@ static void forget_meanings(struct known_process *process)
 static void destroy_process(struct known_process *process)
 {
     forget_meanings(process);
+    word_map_deinit(&process->memos);
     address_space_deinit(&process->space);
     process_names_deinit(&process->names);
     free(process);
@@ -121,6 +126,9 @@ void symbolizer_fork(struct symbolizer *symbolizer, pid_t pid, pid_t parent, uin
     if (original) {
         address_space_copy(&process->space, &original->space);
         process->names.parent = &original->names;
+        process->names.lisp = original->names.lisp;
+        process->image_path = original->image_path;
+        process->other_lisp = original->other_lisp;
     }
 }
 
@@ -129,14 +137,48 @@ void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time)
     begin_process(symbolizer, pid, time);
 }
 
-/* A Lisp's core is mapped from a file, but then holds whatever the Lisp puts there. */
 static bool names_a_file(const char *path)
 {
     if (strcmp(path, "[vdso]") == 0 || strcmp(path, "[vsyscall]") == 0)
         return true;
     return *path && *path != '[' && !text_starts_with(path, "//") &&
-           !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/anon_hugepage") &&
-           !text_ends_with(path, ".core") && !text_ends_with(path, ".image");
+           !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/anon_hugepage");
+}
+
+static bool is_other_lisp(const struct known_process *process, const struct other_lisp *other,
+                          const char *path)
+{
+    bool has_file = false;
+    for (const char *const *file = other->files; *file; file++)
+        has_file |= fnmatch(*file, text_base_name(path), 0) == 0;
+    if (!has_file || !other->command)
+        return has_file;
+    AUTO_FREE char *command = process->symbolizer->context.options.is_live
+                                  ? process_command_line(process->names.pid)
+                                  : NULL;
+    return command && fnmatch(other->command, command, FNM_EXTMATCH) == 0;
+}
+
+static void recognize_lisp(struct known_process *process, const struct mapping *mapping)
+{
+    const struct lisp_list *lisps = process->symbolizer->context.options.lisps;
+    for (const struct lisp *const *lisp = lisps->supported; *lisp; lisp++) {
+        if ((*lisp)->image_address && (*lisp)->image_address == mapping->start) {
+            process->names.lisp = *lisp;
+            process->image_path = mapping->path;
+        }
+    }
+    for (const struct other_lisp *other = lisps->others; other->name; other++)
+        if (is_other_lisp(process, other, mapping->path))
+            process->other_lisp = other;
+}
+
+/* An image is mapped from a file, but then holds whatever the Lisp puts there. */
+static bool is_image(const struct known_process *process, const struct mapping *mapping)
+{
+    return !mapping->module &&
+           (mapping->path == process->image_path || text_ends_with(mapping->path, ".core") ||
+            text_ends_with(mapping->path, ".image"));
 }
 
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct module_request *request)
@@ -152,6 +194,9 @@ void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct modul
         struct module_request own = *request;
         own.live_pid = symbolizer->context.options.is_live ? pid : 0;
         mapping.module = module_set_open(symbolizer->modules, &own);
+        recognize_lisp(process, &mapping);
+        if (is_image(process, &mapping))
+            mapping.path = NULL;
     }
     if (address_space_map(&process->space, &mapping))
         forget_meanings(process);
@@ -191,7 +236,8 @@ static void find_bytes(const struct known_process *process, const struct code_ma
     } else if (!location->rule && location->module) {
         location->bytes = module_code(location->module, location->position, NEARBY_BYTES);
         location->byte_count = NEARBY_BYTES;
-    } else if (location->kind == LOCATION_UNNAMED && location->is_sbcl) {
+    } else if (location->kind == LOCATION_UNNAMED && process->names.lisp &&
+               process->names.lisp->has_nameless_trampolines) {
         location->bytes = copy_code(process, location->address, NEARBY_BYTES);
         location->byte_count = NEARBY_BYTES;
     }
@@ -212,6 +258,16 @@ static void locate_in_mapping(const struct mapping *mapping, struct location *wa
     wanted->path = mapping->path;
     wanted->module = mapping->module;
     wanted->position = position + wanted->is_return;
+}
+
+/* A perf map does not say which Lisp it is of, and no two of them share these names. */
+static enum landmark landmark_of(const struct lisp_list *lisps, const char *name)
+{
+    for (const struct lisp *const *lisp = lisps->supported; *lisp; lisp++)
+        for (const struct named_landmark *row = (*lisp)->landmarks; row && row->name; row++)
+            if (strcmp(name, row->name) == 0)
+                return row->landmark;
+    return strcmp(name, "LISP-PERF-AGENT::WATCH") == 0 ? LANDMARK_HELPER : LANDMARK_NONE;
 }
 
 static struct meaning find_meaning(struct known_process *process, uint64_t address, uint64_t time,
@@ -240,16 +296,13 @@ static struct meaning find_meaning(struct known_process *process, uint64_t addre
     struct location *location =
         location_table_intern(&process->symbolizer->locations, &wanted, &is_new);
     if (is_new && location->function)
-        location->landmark = landmark_of(location->function->name);
+        location->landmark =
+            landmark_of(process->symbolizer->context.options.lisps, location->function->name);
     if (is_new && in_file.module)
         location->rule = module_frame_rule(in_file.module, in_file.position - is_return);
-    if (!location->implementation) {
-        location->implementation = process_names_implementation(&process->names);
-        location->is_sbcl =
-            location->implementation && text_starts_with(location->implementation, "SBCL");
-        location->is_ccl =
-            location->implementation && text_starts_with(location->implementation, "Clozure");
-    }
+    const struct lisp *lisp = process_names_lisp(&process->names);
+    if (is_new && location->function && lisp && lisp->dialect)
+        location->dialect = lisp->dialect(process_names_implementation(&process->names) ?: "");
     if (!location->bytes)
         find_bytes(process, &match, location);
     return (struct meaning){location, time, match.until,
@@ -315,6 +368,15 @@ struct process_names *known_process_names(struct known_process *process)
     return &process->names;
 }
 
+struct thread_memo *known_process_memo(struct known_process *process, int32_t tid)
+{
+    union word *memo = word_map_put(&process->memos, (uint32_t)tid);
+    if (!memo->pointer)
+        memo->pointer =
+            arena_allocate(&process->symbolizer->locations.arena, sizeof(struct thread_memo));
+    return memo->pointer;
+}
+
 void symbolizer_refresh(struct symbolizer *symbolizer)
 {
     word_map_each (entry, &symbolizer->running) {
@@ -337,8 +399,37 @@ uint64_t symbolizer_horizon(const struct symbolizer *symbolizer)
     return horizon;
 }
 
+uint64_t symbolizer_patience(const struct symbolizer *symbolizer)
+{
+    uint64_t patience = FOREVER;
+    word_map_each (entry, &symbolizer->running) {
+        const struct known_process *process = entry->value.pointer;
+        uint64_t own = process_names_patience(&process->names);
+        patience = MIN(patience, own);
+    }
+    return patience;
+}
+
+const struct second_stack_layout *symbolizer_second_stack(const struct symbolizer *symbolizer)
+{
+    word_map_each (entry, &symbolizer->running) {
+        const struct lisp *lisp = ((struct known_process *)entry->value.pointer)->names.lisp;
+        if (lisp && lisp->second_stack)
+            return lisp->second_stack;
+    }
+    return NULL;
+}
+
 static void warn_of_process(struct symbolizer *symbolizer, const struct known_process *process)
 {
+    if (process->other_lisp) {
+        AUTO_FREE char *text = format_string(
+            "%s is not supported, so its Lisp functions have no names; the profile still shows its "
+            "threads, and its time in C and in the kernel",
+            process->other_lisp->name);
+        string_set_intern(&symbolizer->context.warnings, text);
+        return;
+    }
     if (process->has_unnamed_code || process_names_exist(&process->names))
         process_names_warn(&process->names);
     if (!process->has_unnamed_code || process_names_exist(&process->names))
@@ -415,6 +506,7 @@ void symbolizer_forget(struct symbolizer *symbolizer, uint64_t time)
             continue;
         }
         forget_meanings(process);
+        word_map_deinit(&process->memos);
         process->has_unnamed_code = false;
         process_names_forget(&process->names, process->needed_from);
         symbolizer->processes.items[kept++] = process;

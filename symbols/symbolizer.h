@@ -2,17 +2,7 @@
 #pragma once
 
 #include "symbols/location.h"
-
-/* The strings must outlive the symbolizer. */
-struct symbolizer_options {
-    bool is_live;          /* the processes are running here and now */
-    bool is_monotonic;     /* event times are on CLOCK_MONOTONIC, like the journals' */
-    bool is_other_machine; /* recorded under another kernel */
-    uint64_t recorded_at;  /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
-    const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
-    const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
-    const char *journal;   /* where a live process keeps its journal, if not in /tmp; or NULL */
-};
+#include "symbols/process_names.h"
 
 struct symbolizer;
 
@@ -47,10 +37,24 @@ const struct location_table *symbolizer_locations(const struct symbolizer *symbo
 /* The sources of PROCESS's Lisp names. */
 struct process_names *known_process_names(struct known_process *process);
 
+/* What the unwinder remembers of a thread from one sample to the next. It starts out zeroed. */
+struct thread_memo {
+    uint64_t seen;                 /* the time of its last sample */
+    uint64_t caller, called_after; /* of the foreign call that it was in then; 0 if in none */
+};
+
+/* The result lives until `forget`. */
+struct thread_memo *known_process_memo(struct known_process *process, int32_t tid);
+
 /* For a live run: takes in what the sources have to add. */
 void symbolizer_refresh(struct symbolizer *symbolizer);
 /* Samples after this time should wait for a later refresh. */
 uint64_t symbolizer_horizon(const struct symbolizer *symbolizer);
+
+/* The next refresh should come within this many nanoseconds. */
+uint64_t symbolizer_patience(const struct symbolizer *symbolizer);
+/* If a running process has a second stack, returns its layout; else NULL. */
+const struct second_stack_layout *symbolizer_second_stack(const struct symbolizer *symbolizer);
 
 /* Calls TELL with each thing that the user should know about missing names. */
 void symbolizer_warn(struct symbolizer *symbolizer, void (*tell)(void *context, const char *text),

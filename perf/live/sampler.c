@@ -1,7 +1,9 @@
 #include "perf/live/sampler.h"
 
 #include "perf/live/ring.h"
+#include "perf/live/stack_probe.h"
 #include "perf/record_queue.h"
+#include "util/clock.h"
 #include "util/cursor.h"
 #include "util/file.h"
 #include "util/hash.h"
@@ -46,6 +48,8 @@ struct sampler {
     struct word_map
         heard_from; /* from a thread and CPU to that of the events whose samples count */
     bool may_sample_twice;
+    struct stack_probe *probe;
+    const struct second_stack_layout *second_stack; /* NULL until it is to be copied */
     struct record_decoder *decoder;
     struct record_queue *queue;
     uint64_t scratch[MAX_RECORD_SIZE / sizeof(uint64_t) + 1];
@@ -106,7 +110,8 @@ static struct perf_event_attr role_attr(const struct sampler *sampler, enum role
     attr.freq = 1;
     attr.sample_freq = options->frequency;
     attr.read_format = sampler->is_recent_kernel ? FORMAT_LOST : 0;
-    attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+    attr.sample_type |=
+        PERF_SAMPLE_IP | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
     ask_for_registers(&attr);
     if (attr.sample_regs_user) {
         attr.sample_type |= PERF_SAMPLE_STACK_USER;
@@ -122,7 +127,7 @@ static struct error *refusal(const struct sampler *sampler, int number)
 }
 
 /* Finds out, on ourselves, what this kernel allows. */
-static struct error *probe(struct sampler *sampler)
+static struct error *try_kernel(struct sampler *sampler)
 {
     sampler->sees_kernel = sampler->is_recent_kernel = true;
     for (;;) {
@@ -195,6 +200,8 @@ static bool open_event(struct sampler *sampler, enum role role, pid_t tid,
     if (descriptor < 0)
         return false;
     vector_push(&sampler->descriptors[role], descriptor);
+    if (counters[role] == COUNTER_SAMPLES)
+        stack_probe_attach(sampler->probe, descriptor);
     uint64_t id;
     if (ioctl(descriptor, PERF_EVENT_IOC_ID, &id) != 0)
         return false;
@@ -247,7 +254,8 @@ struct error *sampler_create(const struct sampler_options *options, struct sampl
     sampler->sampling = options->on_exec;
     sampler->decoder = record_decoder_create(false, MACHINE_HOST);
     sampler->queue = record_queue_create(sampler->decoder);
-    struct error *error = probe(sampler);
+    sampler->probe = stack_probe_create();
+    struct error *error = try_kernel(sampler);
     if (!error)
         error = open_channels(sampler);
     if (!error)
@@ -269,6 +277,7 @@ void sampler_destroy(struct sampler *sampler)
         vector_deinit(&sampler->descriptors[role]);
     }
     close_channels(sampler);
+    stack_probe_destroy(sampler->probe);
     word_map_deinit(&sampler->opened_for);
     word_map_deinit(&sampler->heard_from);
     record_queue_destroy(sampler->queue);
@@ -288,12 +297,21 @@ static void switch_role(struct sampler *sampler, enum role role, bool is_on)
         ioctl(*descriptor, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+bool sampler_copy_second_stack(struct sampler *sampler, const struct second_stack_layout *layout)
+{
+    sampler->second_stack = layout;
+    return stack_probe_set(sampler->probe, layout,
+                           sampler->sampling == SAMPLING_WIDE ? WIDE_STACK : NARROW_STACK);
+}
+
 void sampler_set(struct sampler *sampler, enum sampling sampling)
 {
     enum sampling earlier = sampler->sampling;
     if (sampling == earlier)
         return;
     sampler->sampling = sampling;
+    if (sampler->second_stack && sampling != SAMPLING_OFF)
+        sampler_copy_second_stack(sampler, sampler->second_stack);
     if (earlier != SAMPLING_OFF)
         switch_role(sampler, role_of(earlier), false);
     if (sampling != SAMPLING_OFF)
@@ -307,13 +325,14 @@ enum sampling sampler_sampling(const struct sampler *sampler)
     return sampler->sampling;
 }
 
-bool sampler_wait(struct sampler *sampler, int wake, int milliseconds)
+bool sampler_wait(struct sampler *sampler, int wake, uint64_t longest)
 {
     struct pollfd watched[sampler->channels.count + 1];
     watched[0] = (struct pollfd){wake, POLLIN};
     for (size_t i = 0; i < sampler->channels.count; i++)
         watched[i + 1] = (struct pollfd){sampler->channels.items[i].descriptor, POLLIN};
-    return poll(watched, sampler->channels.count + 1, milliseconds) > 0 && watched[0].revents;
+    struct timespec timeout = {(time_t)(longest / SECOND), (long)(longest % SECOND)};
+    return ppoll(watched, sampler->channels.count + 1, &timeout, NULL) > 0 && watched[0].revents;
 }
 
 /* A thread that inherited events and also got its own is sampled by both. Only the first counts. */
@@ -355,11 +374,29 @@ bool sampler_drain(struct sampler *sampler)
                 record_queue_push(sampler->queue, record, record->size);
         }
     }
+    stack_probe_drain(sampler->probe);
     return is_pressed || births >= BURST_OF_THREADS;
+}
+
+struct joiner {
+    struct stack_probe *probe;
+    const struct event_sink *next;
+};
+
+static struct error *join_second_stack(void *context, const struct event *event)
+{
+    const struct joiner *joiner = context;
+    struct event joined = *event;
+    if (event->type == EVENT_SAMPLE && event->counter == COUNTER_SAMPLES)
+        joined.sample.second_stack = stack_probe_take(joiner->probe, event);
+    return joiner->next->accept(joiner->next->context, &joined);
 }
 
 struct error *sampler_flush(struct sampler *sampler, uint64_t until, const struct event_sink *sink)
 {
+    struct event_sink joining = {join_second_stack, &(struct joiner){sampler->probe, sink}};
+    if (sampler->second_stack)
+        sink = &joining;
     TRY(record_queue_flush(sampler->queue, until, sink));
     return record_queue_shrink(sampler->queue, MAX_QUEUE, sink);
 }

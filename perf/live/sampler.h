@@ -45,8 +45,14 @@ bool sampler_sees_kernel(const struct sampler *sampler);
 void sampler_set(struct sampler *sampler, enum sampling sampling);
 enum sampling sampler_sampling(const struct sampler *sampler);
 
-/* Waits until a ring fills up, or WAKE (unless -1) can be read, and returns whether it can. */
-bool sampler_wait(struct sampler *sampler, int wake, int milliseconds);
+/* From now on, samples come with a copy of this second stack. Returns false if they cannot. */
+bool sampler_copy_second_stack(struct sampler *sampler, const struct second_stack_layout *layout);
+
+/*
+ * Waits for up to LONGEST nanoseconds, until a ring fills up or WAKE (unless -1) can be read, and
+ * returns whether it can.
+ */
+bool sampler_wait(struct sampler *sampler, int wake, uint64_t longest);
 
 /*
  * Empties the rings into the queue. Returns whether any was close to overflowing, or may soon be:

@@ -2,51 +2,40 @@
 
 #include "perf/live/sampler.h"
 #include "util/clock.h"
-#include "util/file.h"
 #include "util/hash.h"
-#include "util/process.h"
+#include "util/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #define OBSERVE_INTERVAL (5 * MILLISECOND)
 /* A long sleep is passed on in pieces of this length. Less than this is not worth an [unknown]. */
 #define PIECE (50 * MILLISECOND)
 
-/* A sleeping thread's stack, read between two times. */
-struct observation {
-    uint64_t from, to;
-    uint64_t pc, sp;
-    size_t size;
-    uint8_t bytes[];
-};
-
 struct sleeper {
     int32_t pid, tid;
     bool is_asleep;
-    uint64_t changed;              /* when it last fell asleep or woke */
-    uint64_t accounted;            /* time up to here is owed, or has been passed on */
-    uint64_t owed[2];              /* awake and asleep */
-    struct registers registers;    /* when it last left a CPU, if we have the privilege */
-    struct observation *unchecked; /* the events have not got that far yet */
-    struct observation *current;   /* of this very sleep */
+    uint64_t changed;                 /* when it last fell asleep or woke */
+    uint64_t accounted;               /* time up to here is owed, or has been passed on */
+    uint64_t owed[2];                 /* awake and asleep */
+    struct registers registers;       /* when it last left a CPU, if we have the privilege */
+    struct sleeping_stack *unchecked; /* the events have not got that far yet */
+    struct sleeping_stack *current;   /* of this very sleep */
 };
 
 struct wall {
-    uint64_t period;
-    struct event_sink next;
+    struct wall_options options;
+    uint64_t unplaced_losses; /* samples that were lost, and whose time has not yet come up */
     uint64_t start, end;
     uint64_t observed;
     bool was_refused;
     struct word_map sleepers; /* by thread */
 };
 
-struct wall *wall_create(uint64_t period, struct event_sink next)
+struct wall *wall_create(const struct wall_options *options)
 {
     struct wall *wall = allocate(1, sizeof *wall);
-    *wall = (struct wall){period, next, FOREVER, FOREVER};
+    *wall = (struct wall){*options, .start = FOREVER, .end = FOREVER};
     return wall;
 }
 
@@ -78,36 +67,13 @@ bool wall_was_refused(const struct wall *wall)
     return wall->was_refused;
 }
 
-/* The file says "running", or ends with the stack pointer and the address of a blocked thread. */
-static bool read_position(const struct sleeper *sleeper, uint64_t *sp, uint64_t *pc)
-{
-    char text[256];
-    snprintf(text, sizeof text, "/proc/%d/task/%d/syscall", sleeper->pid, sleeper->tid);
-    AUTO_CLOSE int descriptor = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t size = descriptor < 0 ? -1 : read(descriptor, text, sizeof text - 1);
-    if (size < 0)
-        return false;
-    text[size] = '\0';
-    *sp = *pc = 0;
-    for (char *at = text; (at = strchr(at, ' '));) {
-        *sp = *pc;
-        *pc = strtoull(at + 1, &at, 16);
-    }
-    return *sp != 0;
-}
-
 static void observe(struct wall *wall, struct sleeper *sleeper)
 {
-    uint64_t from = clock_now();
-    uint64_t sp;
-    uint64_t pc;
-    errno = 0;
-    if (read_position(sleeper, &sp, &pc)) {
-        struct observation *seen = reallocate(NULL, 1, sizeof *seen + WIDE_STACK);
-        size_t size = process_read(sleeper->pid, sp, seen->bytes, WIDE_STACK);
-        *seen = (struct observation){from, clock_now(), pc, sp, size};
-        sleeper->unchecked = seen;
-    }
+    const struct wall_options *options = &wall->options;
+    struct second_stack_place place = {0};
+    if (options->find_second_stack)
+        place = options->find_second_stack(options->context, sleeper->pid, sleeper->tid);
+    sleeper->unchecked = sleeping_stack_read(sleeper->pid, sleeper->tid, place);
     wall->was_refused |= errno == EACCES || errno == EPERM;
 }
 
@@ -127,7 +93,7 @@ void wall_observe(struct wall *wall)
 /* Brings SLEEPER, which has not changed its state meanwhile, up to TIME. */
 static void account(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
 {
-    const struct observation *seen = sleeper->unchecked;
+    const struct sleeping_stack *seen = sleeper->unchecked;
     if (seen && seen->from <= time) {
         if (sleeper->is_asleep && sleeper->changed <= seen->from && seen->to <= time)
             sleeper->current = TAKE(sleeper->unchecked);
@@ -141,43 +107,67 @@ static void account(const struct wall *wall, struct sleeper *sleeper, uint64_t t
     }
 }
 
+static struct error *pass_on(const struct wall *wall, const struct event *event)
+{
+    return wall->options.next.accept(wall->options.next.context, event);
+}
+
+/*
+ * The time of a lost sample is owed to its thread like any other time awake, and the kernel does
+ * not say which thread that was. So it is taken from the next that is owed more than KEPT periods.
+ */
+static struct error *pay_losses(struct wall *wall, struct sleeper *sleeper, uint64_t time,
+                                uint64_t kept)
+{
+    uint64_t periods = sleeper->owed[false] / wall->options.period;
+    uint64_t lost = MIN(periods - MIN(periods, kept), wall->unplaced_losses);
+    if (!lost)
+        return NULL;
+    wall->unplaced_losses -= lost;
+    sleeper->owed[false] -= lost * wall->options.period;
+    return pass_on(wall,
+                   &(struct event){EVENT_LOST, time, sleeper->pid, sleeper->tid, .lost = lost});
+}
+
 /* Passes on SAMPLE for as many whole periods as are owed in its state. */
 static struct error *pay(const struct wall *wall, struct sleeper *sleeper, uint64_t time,
                          const struct sample *sample)
 {
     uint64_t *owed = &sleeper->owed[sample->is_asleep];
-    uint64_t count = MIN(*owed / wall->period, UINT32_MAX);
+    uint64_t count = MIN(*owed / wall->options.period, UINT32_MAX);
     if (!count)
         return NULL;
-    *owed -= count * wall->period;
+    *owed -= count * wall->options.period;
     struct event event = {EVENT_SAMPLE, time, sleeper->pid, sleeper->tid, .sample = *sample};
-    event.sample.period = wall->period;
+    event.sample.period = wall->options.period;
     event.sample.repeats = (uint32_t)(count - 1);
-    return wall->next.accept(wall->next.context, &event);
+    return pass_on(wall, &event);
 }
 
 static struct error *pay_sleep(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
 {
-    const struct observation *seen = sleeper->current;
+    const struct sleeping_stack *seen = sleeper->current;
     if (!seen)
         return NULL;
     unsigned sp = processor_of(MACHINE_HOST)->stack_pointer;
     struct registers registers = sleeper->registers;
-    if (registers.pc != seen->pc || registers.values[sp] != seen->sp) {
+    if (registers.pc != seen->pc || registers.values[sp] != seen->window.start) {
         registers = (struct registers){.pc = seen->pc};
-        registers_set(&registers, sp, seen->sp);
+        registers_set(&registers, sp, seen->window.start);
     }
     return pay(wall, sleeper, time,
                &(struct sample){.is_asleep = true,
                                 .user = {&seen->pc, 1},
                                 .registers = &registers,
-                                .stack = {seen->sp, seen->bytes, seen->size}});
+                                .stack = seen->window,
+                                .second_stack = seen->second.window.size ? &seen->second : NULL});
 }
 
 /* Time for which no stack was seen goes on as samples without frames. */
-static struct error *pay_all(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
+static struct error *pay_all(struct wall *wall, struct sleeper *sleeper, uint64_t time)
 {
     TRY(pay_sleep(wall, sleeper, time));
+    TRY(pay_losses(wall, sleeper, time, 0));
     for (int is_asleep = 0; is_asleep < 2; is_asleep++)
         if (sleeper->owed[is_asleep] >= PIECE)
             TRY(pay(wall, sleeper, time, &(struct sample){.is_asleep = is_asleep}));
@@ -209,8 +199,12 @@ static struct sleeper *sleeper_of(struct wall *wall, const struct event *event)
 static struct error *accept_event(void *context, const struct event *event)
 {
     struct wall *wall = context;
-    if (event->type == EVENT_MAPPING || event->type == EVENT_LOST || event->type == EVENT_THROTTLE)
-        return wall->next.accept(wall->next.context, event);
+    if (event->type == EVENT_LOST) {
+        wall->unplaced_losses += event->counter == COUNTER_SAMPLES ? event->lost : 0;
+        return NULL;
+    }
+    if (event->type == EVENT_MAPPING || event->type == EVENT_THROTTLE)
+        return pass_on(wall, event);
 
     struct sleeper *sleeper = sleeper_of(wall, event);
     bool is_running = event->type == EVENT_SAMPLE || event->type == EVENT_EXIT ||
@@ -231,6 +225,7 @@ static struct error *accept_event(void *context, const struct event *event)
     if (event->type == EVENT_SAMPLE) {
         if (sleeper->is_asleep)
             TRY(change_state(wall, sleeper, event->time, false));
+        TRY(pay_losses(wall, sleeper, event->time, 1));
         return pay(wall, sleeper, event->time, &event->sample);
     }
     if (event->type == EVENT_EXIT) {
@@ -238,7 +233,7 @@ static struct error *accept_event(void *context, const struct event *event)
         word_map_remove(&wall->sleepers, (uint64_t)event->tid);
         destroy_sleeper(sleeper);
     }
-    return wall->next.accept(wall->next.context, event);
+    return pass_on(wall, event);
 }
 
 struct event_sink wall_sink(struct wall *wall)

@@ -8,11 +8,19 @@
 #pragma once
 
 #include "perf/event.h"
+#include "perf/live/sleeping_stack.h"
 
 struct wall;
 
-/* Each sample that goes to NEXT stands for PERIOD nanoseconds. */
-struct wall *wall_create(uint64_t period, struct event_sink next);
+struct wall_options {
+    uint64_t period; /* the nanoseconds that each sample for `next` stands for */
+    struct event_sink next;
+    /* May be NULL. */
+    struct second_stack_place (*find_second_stack)(void *context, pid_t pid, pid_t tid);
+    void *context;
+};
+
+struct wall *wall_create(const struct wall_options *options);
 void wall_destroy(struct wall *wall);
 
 /* Takes the sampler's events. */

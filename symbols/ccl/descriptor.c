@@ -1,6 +1,16 @@
+#include "symbols/ccl/frames.h"
+#include "symbols/ccl/layout.h"
+#include "symbols/ccl/reader.h"
 #include "symbols/lisp.h"
 
 const struct lisp lisp_ccl = {
     .name = "CCL",
     .roles = &ccl_roles,
+    .type = "Clozure Common Lisp",
+    .image_address = CCL_STATIC_SPACE,
+    .heap = &ccl_heap_reader,
+    .landmarks = (const struct named_landmark[]){{"CCL::HOUSEKEEPING-LOOP", LANDMARK_HELPER}, {0}},
+    .step = ccl_step,
+    .step_in_chain = ccl_step_in_chain,
+    .second_stack = &(struct second_stack_layout){TCR_VALUE_STACK, AREA_LOW, AREA_HIGH},
 };

@@ -2,31 +2,65 @@
 
 #include "symbols/heap/watch.h"
 
+enum { STRICT_ATTEMPTS = 8 };
 #define PATIENCE (30 * SECOND)
 #define PAUSE (2 * MILLISECOND)
 
 /* What has been read stays true through collections, so each attempt has less to do. */
 struct lister {
     struct heap_watch watch;
-    struct sbcl_listing *listing;
+    struct heap_listing *listing;
     struct word_map known; /* from blob_key to contents */
+    uint64_t epoch;        /* in which this attempt began */
+    /*
+     * Code without serials must be read anew after each collection, so a busy Lisp may never allow
+     * a whole attempt. The code that moves meanwhile is then left out.
+     */
+    bool is_lenient;
 };
 
 /* Returns 0 for a blob that cannot be told from another. */
 static uint64_t blob_key(const struct code_blob *blob)
 {
-    return blob_is_permanent(blob) ? blob->start : (uint64_t)blob->serial << 1 | !!blob->serial;
+    return blob->is_permanent ? blob->start : (uint64_t)blob->serial << 1 | !!blob->serial;
+}
+
+/*
+ * Reads a blob that was listed before some collections, if they have provably left it alone.
+ * Returns NULL otherwise.
+ */
+static const struct blob_contents *read_if_spared(struct lister *lister,
+                                                  const struct code_blob *blob)
+{
+    struct heap_watch *watch = &lister->watch;
+    for (uint64_t deadline = clock_now() + SECOND; !watch->has_ended && clock_now() < deadline;) {
+        if (!watch_begin(watch))
+            continue;
+        if (!blob->is_permanent &&
+            watch->history.rules->owned_until(&watch->history, blob, lister->epoch) <
+                epochs_latest(&watch->history)->epoch)
+            break;
+        const struct blob_contents *contents =
+            watch->reader->read(watch->image, blob, NAMES_ONLY, &lister->listing->store);
+        if (watch_confirm(watch))
+            return contents;
+    }
+    return NULL;
 }
 
 /* Returns false if a collection got in the way. */
 static bool read_unknown(struct lister *lister, const struct code_blob *blob,
                          const struct blob_contents **contents)
 {
-    struct sbcl_image *image = &lister->watch.image;
+    struct lisp_image *image = lister->watch.image;
+    if (lister->is_lenient) {
+        *contents = read_if_spared(lister, blob);
+        return true;
+    }
     remote_resume(&image->memory);
     image->has_read_movable = false;
-    *contents = contents_read(image, blob, NAMES_ONLY, &lister->listing->store);
-    bool is_settled = *contents && blob_is_permanent(blob) && !image->has_read_movable;
+    *contents = lister->watch.reader->read(image, blob, NAMES_ONLY, &lister->listing->store);
+    bool is_settled = *contents && blob->is_permanent && !image->has_read_movable;
     if (!is_settled && !watch_confirm(&lister->watch))
         return false;
     if (blob_key(blob))
@@ -36,7 +70,7 @@ static bool read_unknown(struct lister *lister, const struct code_blob *blob,
 
 static bool add_blob(struct lister *lister, const struct code_blob *blob)
 {
-    struct sbcl_listing *listing = lister->listing;
+    struct heap_listing *listing = lister->listing;
     const struct blob_contents *contents = word_map_pointer(&lister->known, blob_key(blob));
     if (!contents && !read_unknown(lister, blob, &contents))
         return false;
@@ -46,7 +80,7 @@ static bool add_blob(struct lister *lister, const struct code_blob *blob)
         vector_push(&listing->ranges,
                     (struct listed_range){blob->start + range->offset, range->function.size,
                                           range->function.name});
-        listing->movable += !blob->is_immobile && !blob_is_permanent(blob);
+        listing->movable += !blob->is_immobile && !blob->is_permanent;
     }
     return true;
 }
@@ -54,18 +88,20 @@ static bool add_blob(struct lister *lister, const struct code_blob *blob)
 static int compare_permanent_last(const void *left, const void *right)
 {
     const struct code_blob *first = left, *second = right;
-    int order = COMPARE(blob_is_permanent(first), blob_is_permanent(second));
+    int order = COMPARE(first->is_permanent, second->is_permanent);
     return order ? order : COMPARE(first->start, second->start);
 }
 
 static bool attempt_listing(struct lister *lister)
 {
     lister->listing->ranges.count = lister->listing->movable = lister->listing->unreadable = 0;
-    if (!watch_is_loaded(&lister->watch) || !watch_begin(&lister->watch))
+    if (!lister->watch.is_loaded || !watch_begin(&lister->watch))
         return false;
+    lister->epoch = epochs_latest(&lister->watch.history)->epoch;
     AUTO_VECTOR blob_vector blobs = {0};
-    spaces_list(&lister->watch.image, &blobs);
-    if (!sbcl_is_sound(&lister->watch.image) || !watch_confirm(&lister->watch))
+    lister->watch.reader->list(lister->watch.image, &blobs);
+    if (lister->watch.image->memory.failed ||
+        !(watch_confirm(&lister->watch) || lister->is_lenient))
         return false;
     vector_sort(&blobs, compare_permanent_last);
     vector_each (blob, &blobs)
@@ -77,7 +113,9 @@ static bool attempt_listing(struct lister *lister)
 
 static struct error *list_patiently(struct lister *lister, pid_t pid)
 {
-    for (uint64_t deadline = clock_now() + PATIENCE; clock_now() < deadline;) {
+    uint64_t deadline = clock_now() + PATIENCE;
+    for (unsigned attempts = 0; clock_now() < deadline; attempts += lister->watch.is_loaded) {
+        lister->is_lenient = lister->watch.reader->needs_close_watch && attempts >= STRICT_ATTEMPTS;
         watch_update(&lister->watch);
         if (lister->watch.problem)
             return error_create(ERROR_UNSUPPORTED, "process %d: %s", pid, lister->watch.problem);
@@ -99,19 +137,12 @@ static int compare_ranges(const void *left, const void *right)
     return COMPARE(first->start, second->start);
 }
 
-struct error *sbcl_listing_read(pid_t pid, struct sbcl_listing *listing)
+struct error *heap_listing_read(const struct heap_reader *reader,
+                                const struct lisp_runtime *runtime, struct heap_listing *listing)
 {
-    *listing = (struct sbcl_listing){0};
-    struct sbcl_runtime runtime;
-    bool is_sbcl;
-    TRY(sbcl_runtime_open(pid, &runtime, &is_sbcl));
-    if (!is_sbcl)
-        return error_create(ERROR_UNSUPPORTED,
-                            "process %d is not a running SBCL, the one Lisp whose heap lisp-perf "
-                            "reads; for another, " START_AGENT_REMEDY,
-                            pid);
+    pid_t pid = runtime->pid;
     struct lister lister = {.listing = listing};
-    watch_init(&lister.watch, &runtime);
+    watch_init(&lister.watch, reader, runtime);
     struct error *error = list_patiently(&lister, pid);
     watch_deinit(&lister.watch);
     word_map_deinit(&lister.known);
@@ -119,7 +150,7 @@ struct error *sbcl_listing_read(pid_t pid, struct sbcl_listing *listing)
     return error;
 }
 
-void sbcl_listing_deinit(struct sbcl_listing *listing)
+void heap_listing_deinit(struct heap_listing *listing)
 {
     vector_deinit(&listing->ranges);
     contents_store_deinit(&listing->store);

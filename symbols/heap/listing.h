@@ -1,9 +1,9 @@
-/* All the functions of a live SBCL at one moment. */
+/* All the functions of a live Lisp at one moment. */
 #pragma once
 
-#include "symbols/sbcl/code.h"
+#include "symbols/heap/image.h"
 
-struct sbcl_listing {
+struct heap_listing {
     VECTOR(struct listed_range {
         uint64_t start, size;
         const char *name;
@@ -14,6 +14,11 @@ struct sbcl_listing {
     struct contents_store store;
 };
 
-/* Waits a while for a Lisp that is starting or collecting. LISTING is to be freed in any case. */
-MUST_CHECK struct error *sbcl_listing_read(pid_t pid, struct sbcl_listing *listing);
-void sbcl_listing_deinit(struct sbcl_listing *listing);
+/*
+ * Takes over RUNTIME, and fills the zeroed LISTING, which is to be freed in any case. Waits a while
+ * for a Lisp that is starting or collecting.
+ */
+MUST_CHECK struct error *heap_listing_read(const struct heap_reader *reader,
+                                           const struct lisp_runtime *runtime,
+                                           struct heap_listing *listing);
+void heap_listing_deinit(struct heap_listing *listing);

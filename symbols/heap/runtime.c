@@ -63,55 +63,53 @@ static struct error *refusal(pid_t pid, int number)
     struct error *error = error_system(number, "cannot read the memory of process %d", pid);
     if (number != EPERM && number != EACCES && number != ENOSYS)
         return error;
-    return error_remedy(error, "%s; or call (lisp-perf:start-agent) in the Lisp",
-                        refusal_remedy(pid, number));
+    return error_remedy(error, "%s; or " START_AGENT_REMEDY, refusal_remedy(pid, number));
 }
 
-static void note_symbol(struct sbcl_runtime *runtime, const char *name, const GElf_Sym *symbol)
+static bool is_either(const char *name, const char *const names[2])
 {
-    for (size_t i = 0; i < VARIABLE_COUNT; i++)
-        for (size_t j = 0; j < COUNT_OF(sbcl_variable_names[i]); j++)
-            if (sbcl_variable_names[i][j] && strcmp(name, sbcl_variable_names[i][j]) == 0)
-                runtime->variables[i] =
-                    (struct runtime_variable){symbol->st_value, symbol->st_size};
+    return strcmp(name, names[0]) == 0 || (names[1] && strcmp(name, names[1]) == 0);
 }
 
-/* Returns whether these are the symbols of an SBCL, of any version. */
-static bool read_symbols(Elf *elf, Elf_Scn *section, size_t names, struct sbcl_runtime *runtime)
+/* Returns whether the mark is among them. */
+static bool read_symbols(Elf *elf, Elf_Scn *section, size_t names,
+                         const struct runtime_symbols *wanted, struct lisp_runtime *runtime)
 {
-    bool is_sbcl = false;
+    bool has_mark = false;
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF)
-            continue;
         const char *name = elf_strptr(elf, names, symbol.st_name);
-        if (!name)
+        if (!name || symbol.st_shndx == SHN_UNDEF)
             continue;
-        is_sbcl |= strcmp(name, "lisp_register_names") == 0 || strcmp(name, "sbcl_runtime") == 0;
-        note_symbol(runtime, name, &symbol);
+        has_mark |= is_either(name, wanted->mark);
+        for (size_t j = 0; GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && j < wanted->variable_count;
+             j++)
+            if (is_either(name, wanted->variables[j]))
+                runtime->variables[j] = (struct runtime_variable){symbol.st_value, symbol.st_size};
     }
-    return is_sbcl;
+    return has_mark;
 }
 
-static bool read_executable(int descriptor, struct sbcl_runtime *runtime, uint64_t *entry)
+static bool read_executable(int descriptor, const struct runtime_symbols *symbols,
+                            struct lisp_runtime *runtime, uint64_t *entry)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    bool is_sbcl = false;
+    bool is_found = false;
     GElf_Ehdr header;
     if (elf && gelf_getehdr(elf, &header)) {
         *entry = header.e_entry;
         for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
             GElf_Shdr about;
             if (gelf_getshdr(section, &about) && about.sh_type == SHT_DYNSYM)
-                is_sbcl |= read_symbols(elf, section, about.sh_link, runtime);
+                is_found |= read_symbols(elf, section, about.sh_link, symbols, runtime);
         }
         if (header.e_machine != EM_X86_64)
             memset(runtime->variables, 0, sizeof runtime->variables);
     }
     elf_end(elf);
-    return is_sbcl;
+    return is_found;
 }
 
 /* Returns 0 if the process has no such entry in its auxiliary vector. */
@@ -147,16 +145,17 @@ static bool is_same_file(int descriptor, const char *path)
            opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-struct error *sbcl_runtime_open(pid_t pid, struct sbcl_runtime *runtime, bool *is_sbcl)
+struct error *runtime_open(pid_t pid, const struct runtime_symbols *symbols,
+                           struct lisp_runtime *runtime, bool *is_found)
 {
-    *runtime = (struct sbcl_runtime){0};
-    *is_sbcl = false;
+    *runtime = (struct lisp_runtime){pid};
+    *is_found = false;
     AUTO_FREE char *path = format_string("/proc/%d/exe", pid);
     AUTO_CLOSE int executable = open(path, O_RDONLY | O_CLOEXEC);
     if (executable < 0)
         return refusal(pid, errno);
     uint64_t linked_entry;
-    if (!read_executable(executable, runtime, &linked_entry))
+    if (!read_executable(executable, symbols, runtime, &linked_entry))
         return NULL;
 
     struct live_process process = {pid, await_auxiliary_value(pid, path, AT_RANDOM)};
@@ -166,22 +165,31 @@ struct error *sbcl_runtime_open(pid_t pid, struct sbcl_runtime *runtime, bool *i
     if (!is_same_file(executable, path) || !is_same_process(&process))
         return NULL;
 
-    for (size_t i = 0; i < VARIABLE_COUNT; i++)
+    for (size_t i = 0; i < symbols->variable_count; i++)
         runtime->variables[i].address += entry - linked_entry;
     runtime->reader = (struct memory_reader){read_process, copy_bytes(&process, sizeof process)};
     runtime->is_alive = is_same_process;
     runtime->destroy = free;
-    *is_sbcl = true;
+    *is_found = true;
     return NULL;
 }
 
-bool sbcl_runtime_read(const struct sbcl_runtime *runtime, enum sbcl_variable variable,
-                       uint64_t *value)
+bool runtime_is_alive(const struct lisp_runtime *runtime)
+{
+    return !runtime->is_alive || runtime->is_alive(runtime->reader.context);
+}
+
+bool runtime_copy(const struct lisp_runtime *runtime, uint64_t address, void *to, size_t size)
+{
+    return runtime->reader.read(runtime->reader.context, address, to, size);
+}
+
+bool runtime_read(const struct lisp_runtime *runtime, unsigned variable, uint64_t *value)
 {
     struct runtime_variable place = runtime->variables[variable];
     uint64_t bytes = 0;
-    bool was_read = place.size && runtime->reader.read(runtime->reader.context, place.address,
-                                                       &bytes, MIN(place.size, sizeof bytes));
+    bool was_read =
+        place.size && runtime_copy(runtime, place.address, &bytes, MIN(place.size, sizeof bytes));
     *value = was_read ? le64toh(bytes) : 0;
     return was_read;
 }

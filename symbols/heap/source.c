@@ -3,80 +3,88 @@
 #include "symbols/heap/source.h"
 
 #include "symbols/heap/tenancies.h"
-#include "symbols/sbcl/threads.h"
 #include "symbols/heap/watch.h"
 
 enum { LOOKS = 2, KEPT_BYTES = 512 << 10, KEPT_THREAD_NAMES = 256, THREAD_SCAN_SHARE = 50 };
+/* For a collection to end. Where it moves the code on the stacks, no caller is known until then. */
 #define LONGEST_WAIT (250 * MILLISECOND)
+#define LONGEST_MIXED_WAIT (2 * SECOND)
+/* Between two observations, under a close watch. */
+#define SHORTEST_INTERVAL (MILLISECOND / 8)
+#define LONGEST_INTERVAL (4 * MILLISECOND)
+#define CALM_STRETCH (500 * MILLISECOND)
 #define THREAD_NAME_LIFE (100 * MILLISECOND)
+#define BLOCK_LIFE (4 * MILLISECOND) /* so that one round of sleepers shares a scan */
 
-struct sbcl_heap {
+struct heap_source {
     struct code_source source;
     struct heap_watch watch;
     uint64_t waiting_since; /* for a collection to end; 0 if the heap can be read */
+    uint64_t interval, adapted;
+    bool was_late; /* a collection has left a sample in doubt since then */
 
     struct contents_store store;
-    struct word_map contents_by_serial;
+    struct word_map contents_by_likeness;
     struct tenancy_table tenancies;
 
     struct string_set thread_strings;
     struct word_map thread_names;
     uint64_t threads_read, next_thread_scan;
+    struct word_map thread_blocks;
+    uint64_t blocks_read;
 };
 
-static struct sbcl_heap *heap_of(const struct code_source *source)
+static struct heap_source *heap_of(const struct code_source *source)
 {
-    return (struct sbcl_heap *)source;
-}
-
-/* Returns 0 if BLOB's contents cannot be shared. Those of all funcallable instances are alike. */
-static uint64_t contents_key(const struct code_blob *blob)
-{
-    return blob->serial || !blob->text_offset ? blob->size << 32 | blob->serial : 0;
+    return (struct heap_source *)source;
 }
 
 enum look { LOOK_FOUND, LOOK_EMPTY, LOOK_FAILED };
 
-/* Finds the present owner of ADDRESS, and records since when it has been that. */
-static enum look look_once(struct sbcl_heap *heap, uint64_t address)
+/* Finds the present owner of ADDRESS, and notes since when it has been that. */
+static enum look look_once(struct heap_source *heap, uint64_t address)
 {
-    struct sbcl_image *image = &heap->watch.image;
-    bool is_quiet = watch_begin(&heap->watch);
+    struct heap_watch *watch = &heap->watch;
+    struct lisp_image *image = watch->image;
+    bool is_quiet = watch_begin(watch);
     struct tenancy tenancy = {.last = LAST_EPOCH};
-    if (heap->watch.has_ended)
+    if (watch->has_ended)
         return LOOK_FAILED;
-    if (!spaces_find(image, address, &tenancy.blob))
-        return sbcl_is_sound(image) && watch_confirm(&heap->watch) ? LOOK_EMPTY : LOOK_FAILED;
-    bool is_permanent = blob_is_permanent(&tenancy.blob);
+    if (!watch->reader->find(image, address, &tenancy.blob))
+        return !image->memory.failed && watch_confirm(watch) ? LOOK_EMPTY : LOOK_FAILED;
+    bool is_permanent = tenancy.blob.is_permanent;
     if (!is_quiet && !is_permanent)
         return LOOK_FAILED;
 
-    uint64_t key = contents_key(&tenancy.blob);
-    tenancy.contents = word_map_pointer(&heap->contents_by_serial, key);
+    uint64_t key = tenancy.blob.likeness;
+    tenancy.contents = word_map_pointer(&heap->contents_by_likeness, key);
     if (!tenancy.contents)
-        tenancy.contents = contents_read(image, &tenancy.blob, WITH_SOURCE_AND_BYTES, &heap->store);
+        tenancy.contents =
+            watch->reader->read(image, &tenancy.blob, WITH_SOURCE_AND_BYTES, &heap->store);
     bool may_have_moved = !is_permanent || image->has_read_movable;
-    bool stood_still = watch_confirm(&heap->watch);
-    if (!tenancy.contents || heap->watch.has_ended || (may_have_moved && !stood_still))
+    bool stood_still = watch_confirm(watch);
+    if (!tenancy.contents && stood_still && watch->reader->misfit_warning)
+        heap->source.warning = watch->reader->misfit_warning;
+    if (!tenancy.contents || watch->has_ended || (may_have_moved && !stood_still))
         return LOOK_FAILED;
 
     if (key && !is_permanent)
-        word_map_put(&heap->contents_by_serial, key)->pointer = (void *)tenancy.contents;
+        word_map_put(&heap->contents_by_likeness, key)->pointer = (void *)tenancy.contents;
     if (!is_permanent) {
-        tenancy.first = epochs_owned_since(&heap->watch.history, &tenancy.blob);
-        tenancy.last = epochs_latest(&heap->watch.history)->epoch;
+        tenancy.first = watch->history.rules->owned_since(&watch->history, &tenancy.blob);
+        tenancy.last = epochs_latest(&watch->history)->epoch;
     }
     tenancies_add(&heap->tenancies, &tenancy);
     return LOOK_FOUND;
 }
 
-static const struct tenancy *present_owner(const struct sbcl_heap *heap, uint64_t address)
+static const struct tenancy *present_owner(const struct heap_source *heap, uint64_t address)
 {
     uint64_t epoch = epochs_latest(&heap->watch.history)->epoch;
     return tenancies_find(&heap->tenancies, address, epoch, epoch);
 }
 
-static enum look look(struct sbcl_heap *heap, uint64_t address)
+static enum look look(struct heap_source *heap, uint64_t address)
 {
     enum look outcome = present_owner(heap, address) ? LOOK_FOUND : LOOK_FAILED;
     for (int i = 0; i < LOOKS && outcome == LOOK_FAILED; i++)
@@ -85,7 +93,7 @@ static enum look look(struct sbcl_heap *heap, uint64_t address)
 }
 
 /* Whether nothing can have run at ADDRESS in the last epoch of SPAN, by the time of the sample. */
-static bool was_vacant(const struct sbcl_heap *heap, uint64_t address, enum look outcome,
+static bool was_vacant(const struct heap_source *heap, uint64_t address, enum look outcome,
                        const struct epoch_span *span)
 {
     if (span->last != epochs_latest(&heap->watch.history)->epoch || outcome == LOOK_FAILED)
@@ -94,11 +102,11 @@ static bool was_vacant(const struct sbcl_heap *heap, uint64_t address, enum look
     return !owner || (span->next_serial && owner->blob.serial >= span->next_serial);
 }
 
-static enum code_answer answer_from(const struct sbcl_heap *heap, const struct tenancy *tenancy,
+static enum code_answer answer_from(const struct heap_source *heap, const struct tenancy *tenancy,
                                     uint64_t address, struct code_match *match)
 {
     const struct period *latest = epochs_latest(&heap->watch.history);
-    if (tenancy->last >= latest->epoch - latest->state.is_collecting)
+    if (tenancy->last >= epochs_reached(&heap->watch.history, latest))
         match->until = tenancy->last == LAST_EPOCH ? FOREVER : latest->to;
     const struct blob_range *range =
         contents_find(tenancy->contents, address - tenancy->blob.start);
@@ -109,7 +117,7 @@ static enum code_answer answer_from(const struct sbcl_heap *heap, const struct t
     return CODE_FOUND;
 }
 
-static enum code_answer find_in_image(struct sbcl_heap *heap, uint64_t address, uint64_t time,
+static enum code_answer find_in_image(struct heap_source *heap, uint64_t address, uint64_t time,
                                       struct code_match *match)
 {
     struct epoch_span span = {0, LAST_EPOCH};
@@ -130,59 +138,90 @@ static enum code_answer find_in_image(struct sbcl_heap *heap, uint64_t address, 
             return CODE_NONE;
         tenancy = tenancies_find(&heap->tenancies, address, span.first, span.last - 1);
     }
-    return tenancy ? answer_from(heap, tenancy, address, match) : CODE_UNCERTAIN;
+    if (tenancy)
+        return answer_from(heap, tenancy, address, match);
+    heap->was_late |= span.first != epochs_latest(&heap->watch.history)->epoch;
+    return CODE_UNCERTAIN;
 }
 
 static enum code_answer heap_find(struct code_source *source, uint64_t address, uint64_t time,
                                   struct code_match *match)
 {
-    struct sbcl_heap *heap = heap_of(source);
+    struct heap_source *heap = heap_of(source);
+    const struct address_range *spaces = heap->watch.image->spaces;
     *match = (struct code_match){0};
-    if (!spaces_hold(&heap->watch.image, address)) {
+    if (!range_holds(spaces[0], address) && !range_holds(spaces[1], address)) {
         match->until = FOREVER;
         return CODE_NONE;
     }
-    return watch_is_loaded(&heap->watch) ? find_in_image(heap, address, time, match)
-                                         : CODE_UNCERTAIN;
+    return heap->watch.is_loaded && !heap->watch.is_void ? find_in_image(heap, address, time, match)
+                                                         : CODE_UNCERTAIN;
 }
 
 static bool should_wait(const struct heap_watch *watch)
 {
-    if (!watch_is_loaded(watch))
+    if (!watch->is_loaded)
         return watch_awaits_pause(watch);
     return !watch->has_ended && epochs_latest(&watch->history)->state.is_collecting;
 }
 
+/*
+ * A sample between two observations with a collection between them may be in doubt. The interval
+ * halves whenever one was, and doubles in each calm stretch, so about two a second are.
+ */
+static void adapt_interval(struct heap_source *heap)
+{
+    uint64_t now = clock_now();
+    if (heap->was_late)
+        heap->interval = MAX(heap->interval / 2, SHORTEST_INTERVAL);
+    else if (now - heap->adapted >= CALM_STRETCH)
+        heap->interval = MIN(heap->interval * 2, LONGEST_INTERVAL);
+    else
+        return;
+    heap->adapted = now;
+    heap->was_late = false;
+}
+
 static bool heap_refresh(struct code_source *source)
 {
-    struct sbcl_heap *heap = heap_of(source);
-    const struct sbcl_image *image = &heap->watch.image;
-    uint64_t spaces_before = image->dynamic_space.size;
-    watch_update(&heap->watch);
-    if (!should_wait(&heap->watch))
+    struct heap_source *heap = heap_of(source);
+    struct heap_watch *watch = &heap->watch;
+    uint64_t spaces_before = watch->image->spaces[1].size;
+    watch_update(watch);
+    if (!should_wait(watch))
         heap->waiting_since = 0;
     else if (!heap->waiting_since)
         heap->waiting_since = clock_now();
-    source->implementation = image->implementation ? image->implementation : "SBCL";
-    source->warning = heap->watch.problem;
-    return image->dynamic_space.size != spaces_before;
+    adapt_interval(heap);
+    source->implementation = watch->image->implementation ?: watch->reader->name;
+    if (watch->problem || source->warning != watch->reader->misfit_warning)
+        source->warning = watch->problem;
+    return watch->image->spaces[1].size != spaces_before || watch->is_void;
 }
 
 /* New code cannot be read during a collection, and most collections are short. */
 static uint64_t heap_horizon(const struct code_source *source)
 {
-    uint64_t since = heap_of(source)->waiting_since;
-    return since && clock_now() - since < LONGEST_WAIT ? 0 : FOREVER;
+    const struct heap_source *heap = heap_of(source);
+    uint64_t longest = heap->watch.reader->rules->pins_stacks ? LONGEST_WAIT : LONGEST_MIXED_WAIT;
+    return heap->waiting_since && clock_now() - heap->waiting_since < longest ? 0 : FOREVER;
 }
 
-static void forget_code(struct sbcl_heap *heap)
+static uint64_t heap_patience(const struct code_source *source)
+{
+    const struct heap_source *heap = heap_of(source);
+    return heap->watch.reader->needs_close_watch && !heap->watch.has_ended ? heap->interval
+                                                                           : FOREVER;
+}
+
+static void forget_code(struct heap_source *heap)
 {
     tenancies_deinit(&heap->tenancies);
-    word_map_deinit(&heap->contents_by_serial);
+    word_map_deinit(&heap->contents_by_likeness);
     contents_store_deinit(&heap->store);
 }
 
-static void forget_threads(struct sbcl_heap *heap)
+static void forget_threads(struct heap_source *heap)
 {
     word_map_deinit(&heap->thread_names);
     string_set_deinit(&heap->thread_strings);
@@ -192,7 +231,7 @@ static void forget_threads(struct sbcl_heap *heap)
 static void heap_forget(struct code_source *source, uint64_t time)
 {
     (void)time;
-    struct sbcl_heap *heap = heap_of(source);
+    struct heap_source *heap = heap_of(source);
     if (heap->store.bytes > KEPT_BYTES)
         forget_code(heap);
     if (heap->thread_strings.strings.count > KEPT_THREAD_NAMES)
@@ -200,13 +239,13 @@ static void heap_forget(struct code_source *source, uint64_t time)
 }
 
 /* Takes at most a fixed share of the time, however many threads there are. */
-static void scan_threads(struct sbcl_heap *heap)
+static void scan_threads(struct heap_source *heap)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (clock_now() < heap->next_thread_scan || !watch_begin(&heap->watch))
         return;
     struct word_map names = {0};
-    threads_read_names(&heap->watch.image, &heap->thread_strings, &names);
+    heap->watch.reader->read_thread_names(heap->watch.image, &heap->thread_strings, &names);
     if (watch_confirm(&heap->watch)) {
         word_map_each (entry, &names)
             *word_map_put(&heap->thread_names, entry->key) = entry->value;
@@ -219,19 +258,37 @@ static void scan_threads(struct sbcl_heap *heap)
 
 static const char *heap_thread_name(struct code_source *source, int32_t tid)
 {
-    struct sbcl_heap *heap = heap_of(source);
+    struct heap_source *heap = heap_of(source);
     bool is_fresh = word_map_find(&heap->thread_names, (uint32_t)tid) &&
                     clock_now() - heap->threads_read < THREAD_NAME_LIFE;
-    if (!is_fresh && watch_is_loaded(&heap->watch))
+    if (!is_fresh && heap->watch.is_loaded)
         scan_threads(heap);
     return word_map_pointer(&heap->thread_names, (uint32_t)tid);
 }
 
+static uint64_t heap_thread_block(struct code_source *source, int32_t tid)
+{
+    struct heap_watch *watch = &heap_of(source)->watch;
+    struct word_map *blocks = &heap_of(source)->thread_blocks;
+    if (!watch->is_loaded || !watch->reader->read_thread_blocks)
+        return 0;
+    uint64_t now = clock_now();
+    if (now - heap_of(source)->blocks_read >= BLOCK_LIFE) {
+        heap_of(source)->blocks_read = now;
+        word_map_deinit(blocks);
+        watch_begin(watch);
+        watch->reader->read_thread_blocks(watch->image, blocks);
+    }
+    const union word *block = word_map_find(blocks, (uint32_t)tid);
+    return block ? block->number : 0;
+}
+
 static void heap_destroy(struct code_source *source)
 {
-    struct sbcl_heap *heap = heap_of(source);
+    struct heap_source *heap = heap_of(source);
     forget_code(heap);
     forget_threads(heap);
+    word_map_deinit(&heap->thread_blocks);
     watch_deinit(&heap->watch);
     free(heap);
 }
@@ -240,27 +297,20 @@ static const struct code_source_methods methods = {
     .find = heap_find,
     .refresh = heap_refresh,
     .horizon = heap_horizon,
+    .patience = heap_patience,
     .forget = heap_forget,
     .thread_name = heap_thread_name,
+    .thread_block = heap_thread_block,
     .destroy = heap_destroy,
 };
 
-struct code_source *sbcl_heap_create(const struct sbcl_runtime *runtime)
+struct code_source *heap_source_create(const struct heap_reader *reader,
+                                       const struct lisp_runtime *runtime)
 {
-    struct sbcl_heap *heap = allocate(1, sizeof *heap);
+    struct heap_source *heap = allocate(1, sizeof *heap);
     heap->source.methods = &methods;
-    watch_init(&heap->watch, runtime);
+    heap->interval = LONGEST_INTERVAL;
+    watch_init(&heap->watch, reader, runtime);
     heap_refresh(&heap->source);
     return &heap->source;
-}
-
-struct error *sbcl_heap_open(pid_t pid, struct code_source **source)
-{
-    struct sbcl_runtime runtime;
-    bool is_sbcl;
-    *source = NULL;
-    TRY(sbcl_runtime_open(pid, &runtime, &is_sbcl));
-    if (is_sbcl)
-        *source = sbcl_heap_create(&runtime);
-    return NULL;
 }

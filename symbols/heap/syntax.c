@@ -3,6 +3,7 @@
 #include "util/text.h"
 #include "util/vector.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
@@ -69,16 +70,24 @@ static enum constituent classify(uint32_t character)
     return NEEDS_ESCAPE;
 }
 
+static bool is_number(const char *token)
+{
+    return fnmatch("?([-+])@(+([0-9])?(.|/"
+                   "+([0-9]))|@(+([0-9])?(.)|*([0-9]).+([0-9]))?([DEFLS]?([-+])+([0-9])))",
+                   token, FNM_EXTMATCH) == 0;
+}
+
 /*
  * A token needs bars if it has a character that does, has only dots, or is a potential number
  * (CLHS 2.3.1.1). SBCL also lets letters stand together between a dot and the first digit, unless
  * only dots come before them.
  */
-static bool needs_bars(const char *name)
+static bool needs_bars(const char *name, enum number_escape escape)
 {
     bool may_be_number = true, has_digit = false, has_dot = false;
     size_t count = 0, leading_dots = 0;
     enum constituent last = DOT;
+    const char *whole = name;
     for (size_t left = strlen(name); left; count++) {
         uint32_t character;
         size_t length = text_decode(name, left, &character);
@@ -96,7 +105,8 @@ static bool needs_bars(const char *name)
         name += length;
         left -= length;
     }
-    return leading_dots == count || (may_be_number && has_digit && last != SIGN);
+    return leading_dots == count || (may_be_number && has_digit && last != SIGN &&
+                                     (escape == ESCAPES_POTENTIAL_NUMBERS || is_number(whole)));
 }
 
 static void append_delimited(struct buffer *out, const char *text, char delimiter)
@@ -110,9 +120,9 @@ static void append_delimited(struct buffer *out, const char *text, char delimite
     buffer_append(out, &delimiter, 1);
 }
 
-void syntax_append_token(struct buffer *out, const char *name)
+static void append_token(struct buffer *out, const char *name, enum number_escape escape)
 {
-    if (needs_bars(name))
+    if (needs_bars(name, escape))
         append_delimited(out, name, '|');
     else
         buffer_append_text(out, name);
@@ -199,7 +209,7 @@ void syntax_append_float(struct buffer *out, double number, bool is_double)
         buffer_printf(out, "%c%d", is_double ? 'd' : 'e', is_plain ? 0 : power);
 }
 
-const char *syntax_character_name(uint32_t character)
+static const char *character_name(uint32_t character)
 {
     static const char *const controls[] = {
         "Nul", "Soh",  "Stx",    "Etx", "Eot", "Enq", "Ack", "Bel", "Backspace", "Tab", "Newline",
@@ -209,4 +219,38 @@ const char *syntax_character_name(uint32_t character)
     if (character < COUNT_OF(controls))
         return controls[character];
     return character == 0x7f ? "Rubout" : NULL;
+}
+
+void syntax_append_code_point(struct buffer *out, uint32_t character)
+{
+    if (character == 0 || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
+        character = 0xfffd;
+    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
+    unsigned extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    uint8_t bytes[4] = {lead[extra] | character >> 6 * extra};
+    for (unsigned i = 1; i <= extra; i++)
+        bytes[i] = 0x80 | (character >> 6 * (extra - i) & 0x3f);
+    buffer_append(out, bytes, extra + 1);
+}
+
+void syntax_append_character(struct buffer *out, uint32_t character)
+{
+    const char *name = character_name(character);
+    buffer_printf(out, "#\\%s", name ? name : "");
+    if (!name)
+        syntax_append_code_point(out, character);
+}
+
+void syntax_append_symbol(struct buffer *out, enum number_escape escape, const char *package,
+                          bool is_external, const char *name)
+{
+    if (!package) {
+        buffer_append_text(out, "#:");
+    } else if (strcmp(package, "KEYWORD") == 0) {
+        buffer_append_text(out, ":");
+    } else {
+        append_token(out, package, escape);
+        buffer_append_text(out, is_external ? ":" : "::");
+    }
+    append_token(out, name, escape);
 }

@@ -1,4 +1,4 @@
-/* Lisp's printed syntax for atoms, as SBCL writes it with the standard printer settings. */
+/* Lisp's printed syntax for atoms, with the standard printer settings. */
 #pragma once
 
 #include "util/buffer.h"
@@ -6,12 +6,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Appends the name of a symbol or package, between bars if it would not read back without. */
-void syntax_append_token(struct buffer *out, const char *name);
+/* SBCL writes |+-2|, which is only a potential number, and CCL writes +-2. */
+enum number_escape { ESCAPES_POTENTIAL_NUMBERS, ESCAPES_NUMBERS };
+
+/* PACKAGE is NULL for an uninterned symbol. What would not read back goes between bars. */
+void syntax_append_symbol(struct buffer *out, enum number_escape escape, const char *package,
+                          bool is_external, const char *name);
 void syntax_append_string(struct buffer *out, const char *text);
 /* WORDS are COUNT two's complement digits, lowest first. They are used up. */
 void syntax_append_integer(struct buffer *out, uint64_t *words, size_t count);
 /* NUMBER is finite. */
 void syntax_append_float(struct buffer *out, double number, bool is_double);
-/* The name that follows #\ for a character that is not written as itself; or NULL. */
-const char *syntax_character_name(uint32_t character);
+/* Appends #\ and the character, or its name. */
+void syntax_append_character(struct buffer *out, uint32_t character);
+/* Appends UTF-8. What that cannot hold, and NUL, becomes U+FFFD. */
+void syntax_append_code_point(struct buffer *out, uint32_t character);

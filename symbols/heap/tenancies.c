@@ -15,11 +15,14 @@ void tenancies_deinit(struct tenancy_table *table)
     word_map_deinit(&table->buckets);
 }
 
-/* A blob that can move may have left and come back, unless it was seen in every epoch. */
+/* A blob that can move may have left and come back, unless it was seen in every epoch or has a
+ * witness. */
 static bool continues(const struct tenancy *earlier, const struct tenancy *later)
 {
     return earlier->blob.start == later->blob.start && earlier->contents == later->contents &&
-           (later->blob.is_immobile || later->first <= earlier->last + 1);
+           (later->blob.is_immobile ||
+            (later->blob.witness && later->blob.witness == earlier->blob.witness) ||
+            later->first <= earlier->last + 1);
 }
 
 /* One that overlaps a later tenancy has ended for good, and only serves samples that are late. */
@@ -74,6 +77,6 @@ void tenancies_prolong(struct tenancy_table *table, uint64_t address,
     if (!tenancies)
         return;
     vector_each (tenancy, tenancies)
-        if (address - tenancy->blob.start < tenancy->blob.size)
-            tenancy->last = epochs_owned_until(history, &tenancy->blob, tenancy->last);
+        if (address - tenancy->blob.start < tenancy->blob.size && !tenancy->blob.is_permanent)
+            tenancy->last = history->rules->owned_until(history, &tenancy->blob, tenancy->last);
 }

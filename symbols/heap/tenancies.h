@@ -1,7 +1,6 @@
 /* Which blob is known to have owned which addresses, in which epochs. */
 #pragma once
 
-#include "symbols/sbcl/code.h"
 #include "symbols/heap/epochs.h"
 
 #define LAST_EPOCH UINT64_MAX

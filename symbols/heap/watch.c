@@ -1,41 +1,49 @@
 #include "symbols/heap/watch.h"
 
-#include "symbols/sbcl/collector.h"
 #include "util/clock.h"
 
 /* A Lisp that is starting fails the checks for a moment, while it fills its table of packages. */
-enum { LOADS_BEFORE_COMPLAINT = 6, LOADS_AT_MOST = 12 };
+enum { LOADS_BEFORE_COMPLAINT = 6, LOADS_AT_MOST = 12, OBSERVATIONS = 4 };
 #define FIRST_LOAD_DELAY (5 * MILLISECOND)
 #define NO_EPOCH UINT64_MAX
+#define UNKNOWN_LAYOUT "lays out its heap in a way that lisp-perf does not know"
 
-static const char unknown_layout[] =
-    "this SBCL lays out its heap in a way that lisp-perf does not know, so its functions have no "
-    "names; " START_AGENT_REMEDY;
-
-static bool has_all_variables(const struct sbcl_runtime *runtime)
+static void complain(struct heap_watch *watch, const char *cause)
 {
-    for (size_t i = 0; i < VARIABLE_COUNT; i++)
-        if (!runtime->variables[i].size)
-            return false;
-    /* There are records for the pseudo-static generation and a scratch one too. */
-    return runtime->variables[VARIABLE_GENERATIONS].size ==
-           (PSEUDO_STATIC_GENERATION + 2) * GENERATION_RECORD_BYTES;
+    free(watch->problem);
+    watch->problem =
+        format_string("this %s %s, so its functions have no names; " START_AGENT_REMEDY,
+                      watch->reader->name, cause);
 }
 
-void watch_init(struct heap_watch *watch, const struct sbcl_runtime *runtime)
+void watch_init(struct heap_watch *watch, const struct heap_reader *reader,
+                const struct lisp_runtime *runtime)
 {
-    *watch = (struct heap_watch){0};
-    sbcl_image_init(&watch->image, runtime);
-    if (!has_all_variables(runtime)) {
-        watch->problem = unknown_layout;
-        watch->has_ended = true;
-        spaces_locate(&watch->image);
-    }
+    *watch = (struct heap_watch){reader, allocate(1, reader->image_size), {reader->rules}};
+    watch->image->runtime = *runtime;
+    remote_init(&watch->image->memory, runtime->reader);
+    watch->has_ended = !reader->init(watch->image);
+    if (watch->has_ended)
+        complain(watch, UNKNOWN_LAYOUT);
+}
+
+static void unload(struct heap_watch *watch)
+{
+    if (watch->reader->unload)
+        watch->reader->unload(watch->image);
+    free(TAKE(watch->image->implementation));
+    watch->is_loaded = false;
 }
 
 void watch_deinit(struct heap_watch *watch)
 {
-    sbcl_image_deinit(&watch->image);
+    struct lisp_image *image = watch->image;
+    unload(watch);
+    remote_deinit(&image->memory);
+    if (image->runtime.destroy)
+        image->runtime.destroy(image->runtime.reader.context);
+    free(image);
+    free(watch->problem);
     epochs_deinit(&watch->history);
 }
 
@@ -43,8 +51,18 @@ static bool observe(struct heap_watch *watch)
 {
     if (watch->has_ended)
         return false;
-    enum observation outcome = collector_observe(&watch->image, &watch->history);
-    watch->has_ended = outcome == OBSERVED_END;
+    enum observation outcome = OBSERVED_NOTHING;
+    for (int i = 0; i < OBSERVATIONS && outcome == OBSERVED_NOTHING; i++) {
+        struct collector_state state;
+        uint64_t before = clock_now();
+        outcome = watch->reader->observe(watch->image, &state);
+        if (outcome == OBSERVED)
+            epochs_observe(&watch->history, &state, before, clock_now());
+    }
+    watch->is_void = outcome == OBSERVED_UPHEAVAL;
+    watch->has_ended = outcome == OBSERVED_END || watch->is_void;
+    if (watch->is_void)
+        complain(watch, "has moved its read-only code");
     return outcome == OBSERVED;
 }
 
@@ -60,7 +78,10 @@ bool watch_begin(struct heap_watch *watch)
 {
     if (quiet_epoch(watch) == NO_EPOCH)
         observe(watch);
-    sbcl_image_begin(&watch->image);
+    remote_begin(&watch->image->memory);
+    watch->image->has_read_movable = false;
+    if (watch->reader->begin)
+        watch->reader->begin(watch->image);
     watch->pass_epoch = quiet_epoch(watch);
     return watch->pass_epoch != NO_EPOCH;
 }
@@ -71,36 +92,33 @@ bool watch_confirm(struct heap_watch *watch)
            quiet_epoch(watch) == watch->pass_epoch;
 }
 
-static bool has_packages(const struct heap_watch *watch)
-{
-    uint64_t packages;
-    return sbcl_runtime_read(&watch->image.runtime, VARIABLE_PACKAGES, &packages) && packages;
-}
-
 static void try_to_load(struct heap_watch *watch)
 {
     if (watch->failed_loads >= LOADS_AT_MOST || clock_now() < watch->next_load ||
-        !has_packages(watch) || !watch_begin(watch))
+        !watch->reader->has_booted(watch->image) || !watch_begin(watch))
         return;
-    bool is_loaded = sbcl_image_load(&watch->image);
-    if (!watch_confirm(watch)) {
-        sbcl_image_unload(&watch->image);
-    } else if (is_loaded) {
-        watch->problem = NULL;
-    } else {
-        watch->next_load = clock_now() + (FIRST_LOAD_DELAY << watch->failed_loads);
-        if (++watch->failed_loads >= LOADS_BEFORE_COMPLAINT)
-            watch->problem = unknown_layout;
+    bool makes_sense = watch->reader->load(watch->image);
+    bool stood_still = watch_confirm(watch);
+    watch->is_loaded = makes_sense && stood_still;
+    if (watch->is_loaded) {
+        free(TAKE(watch->problem));
+        return;
     }
+    unload(watch);
+    if (!stood_still)
+        return;
+    watch->next_load = clock_now() + (FIRST_LOAD_DELAY << watch->failed_loads);
+    if (++watch->failed_loads >= LOADS_BEFORE_COMPLAINT)
+        complain(watch, UNKNOWN_LAYOUT);
 }
 
 void watch_update(struct heap_watch *watch)
 {
-    if (observe(watch) && !watch_is_loaded(watch))
+    if (observe(watch) && !watch->is_loaded)
         try_to_load(watch);
 }
 
 bool watch_awaits_pause(const struct heap_watch *watch)
 {
-    return !watch->has_ended && !watch->problem && has_packages(watch);
+    return !watch->has_ended && !watch->problem && watch->reader->has_booted(watch->image);
 }

@@ -18,27 +18,6 @@ struct reading {
     VECTOR(struct blob_range) ranges;
 };
 
-static void *store_copy(struct contents_store *store, const void *bytes, size_t size)
-{
-    store->bytes += size;
-    return size ? arena_copy(&store->arena, bytes, size) : NULL;
-}
-
-static const char *store_text(struct contents_store *store, const struct buffer *text)
-{
-    size_t count = store->strings.strings.count;
-    const char *kept = string_set_intern(&store->strings, buffer_text(text));
-    store->bytes += store->strings.strings.count > count ? text->size : 0;
-    return kept;
-}
-
-void contents_store_deinit(struct contents_store *store)
-{
-    arena_deinit(&store->arena);
-    string_set_deinit(&store->strings);
-    store->bytes = 0;
-}
-
 static const char *printed_name(struct reading *reading, lisp_object name)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -77,27 +56,22 @@ static void read_assembly_routines(struct reading *reading, lisp_object table)
     }
 }
 
-/* A namestring puts a backslash before each character that would be a wildcard. */
 static const char *source_file(struct reading *reading, lisp_object source)
 {
     lisp_object name = structure_slot(reading->image, source, "NAMESTRING");
-    if (name == reading->image->nil)
+    if (name == reading->image->base.nil)
         return NULL;
-    AUTO_BUFFER struct buffer escaped = {0};
-    AUTO_BUFFER struct buffer path = {0};
-    string_text(reading->image, name, &escaped);
-    for (const char *at = buffer_text(&escaped); *at; at++) {
-        at += at[0] == '\\' && at[1];
-        buffer_append(&path, at, 1);
-    }
-    return store_text(reading->store, &path);
+    AUTO_BUFFER struct buffer text = {0};
+    string_text(reading->image, name, &text);
+    return store_path(reading->store, &text);
 }
 
 static struct source_place source_place(struct reading *reading, uint32_t toplevel, uint32_t form)
 {
     struct sbcl_image *image = reading->image;
     struct source_place place = {.form = form == NO_FORM ? 0 : form};
-    if (reading->positions != image->nil && toplevel < vector_length(image, reading->positions))
+    if (reading->positions != image->base.nil &&
+        toplevel < vector_length(image, reading->positions))
         place.toplevel =
             1 + object_index(image, vector_element(image, reading->positions, toplevel));
     return place;
@@ -158,7 +132,7 @@ struct trailer {
 static struct trailer read_trailer(struct reading *reading)
 {
     uint64_t address = reading->blob->start + reading->blob->size - sizeof(uint32_t);
-    uint64_t bits = remote_number(&reading->image->memory, address, sizeof(uint32_t));
+    uint64_t bits = remote_number(&reading->image->base.memory, address, sizeof(uint32_t));
     if (bits >> 16 == 0)
         return (struct trailer){0};
     return (struct trailer){(bits >> 16) + (bits & 0x1f), bits >> 5 & 0x7ff, address};
@@ -170,7 +144,7 @@ static struct trailer read_trailer(struct reading *reading)
  */
 static void check_entry_points(struct reading *reading, const debug_fun_vector *funs)
 {
-    struct remote_memory *memory = &reading->image->memory;
+    struct remote_memory *memory = &reading->image->base.memory;
     struct trailer trailer = read_trailer(reading);
     size_t at = 0;
     for (uint64_t i = 1; i <= trailer.entry_count && sbcl_is_sound(reading->image); i++) {
@@ -212,7 +186,7 @@ static void read_compiled_functions(struct reading *reading, lisp_object info)
     bool wants_source = reading->detail == WITH_SOURCE_AND_BYTES;
     const char *file = NULL;
     lisp_object source = structure_slot(image, info, "SOURCE");
-    if (wants_source && source != image->nil) {
+    if (wants_source && source != image->base.nil) {
         file = source_file(reading, source);
         reading->positions = structure_slot(image, source, "START-POSITIONS");
     }
@@ -262,7 +236,8 @@ static void finish_ranges(struct reading *reading)
             continue;
         uint8_t *bytes = arena_allocate(&reading->store->arena, size);
         reading->store->bytes += size;
-        remote_copy(&reading->image->memory, reading->blob->start + range->offset, bytes, size);
+        remote_copy(&reading->image->base.memory, reading->blob->start + range->offset, bytes,
+                    size);
         range->function.bytes = bytes;
     }
 }
@@ -270,8 +245,8 @@ static void finish_ranges(struct reading *reading)
 const struct blob_contents *contents_read(struct sbcl_image *image, const struct code_blob *blob,
                                           enum contents_detail detail, struct contents_store *store)
 {
-    struct reading reading = {image, blob, detail, store, .positions = image->nil};
-    image->is_reading_core = blob_is_permanent(blob);
+    struct reading reading = {image, blob, detail, store, .positions = image->base.nil};
+    image->is_reading_core = blob->is_permanent;
     if (blob->text_offset) {
         read_code_object(&reading);
     } else {
@@ -286,18 +261,4 @@ const struct blob_contents *contents_read(struct sbcl_image *image, const struct
     };
     vector_deinit(&reading.ranges);
     return sbcl_is_sound(image) ? store_copy(store, &contents, sizeof contents) : NULL;
-}
-
-static int compare_offset_with_range(const void *key, const void *item)
-{
-    uint64_t offset = *(const uint64_t *)key;
-    const struct blob_range *range = item;
-    return offset < range->offset ? -1 : offset - range->offset >= range->function.size;
-}
-
-const struct blob_range *contents_find(const struct blob_contents *contents, uint64_t offset)
-{
-    return contents->count ? bsearch(&offset, contents->ranges, contents->count,
-                                     sizeof *contents->ranges, compare_offset_with_range)
-                           : NULL;
 }

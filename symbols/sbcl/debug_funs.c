@@ -50,7 +50,7 @@ enum {
 
 static uint32_t count_linked_variables(struct sbcl_image *image, lisp_object variables)
 {
-    if (variables == image->nil)
+    if (variables == image->base.nil)
         return 0;
     uint64_t length = is_vector(image, variables) ? vector_length(image, variables) : 1;
     uint32_t count = 0;
@@ -95,7 +95,7 @@ static void read_linked_locations(struct sbcl_image *image, lisp_object object,
 {
     enum { MAX_COMPRESSED_BYTES = 65536 };
     lisp_object blocks = structure_slot(image, object, "BLOCKS");
-    if (blocks == image->nil)
+    if (blocks == image->base.nil)
         return;
     fun->variable_count = count_linked_variables(image, structure_slot(image, object, "VARS"));
     AUTO_BUFFER struct buffer bytes = {0};
@@ -112,7 +112,7 @@ static struct debug_fun read_linked_fun(struct sbcl_image *image, lisp_object ob
     struct debug_fun fun = {
         .name = structure_slot(image, object, "NAME"),
         .is_entry = structure_is(image, object, "COMPILED-DEBUG-FUN-EXTERNAL"),
-        .toplevel = toplevel == image->nil ? NO_FORM : (uint32_t)object_index(image, toplevel),
+        .toplevel = toplevel == image->base.nil ? NO_FORM : (uint32_t)object_index(image, toplevel),
     };
     /* The bytes of this integer are a row of numbers, without the zeros at its end. */
     AUTO_VECTOR object_vector words = {0};
@@ -129,7 +129,7 @@ static struct debug_fun read_linked_fun(struct sbcl_image *image, lisp_object ob
 static void read_linked(struct sbcl_image *image, lisp_object object, bool wants_locations,
                         debug_fun_vector *funs)
 {
-    while (object != image->nil && sbcl_require(image, funs->count < MAX_FUNS)) {
+    while (object != image->base.nil && sbcl_require(image, funs->count < MAX_FUNS)) {
         vector_push(funs, read_linked_fun(image, object));
         if (wants_locations)
             read_linked_locations(image, object, vector_last(funs));

@@ -1,23 +1,8 @@
-/* A Lisp image seen from outside: what must be learned once before anything in it can be read. */
+/* What must be learned once before anything in an SBCL's image can be read. */
 #pragma once
 
-#include "symbols/heap/runtime.h"
-#include "util/hash.h"
-#include "util/string_set.h"
-
-/* A tagged word of the image: a pointer or an immediate value. */
-typedef uint64_t lisp_object;
-
-typedef VECTOR(lisp_object) object_vector;
-
-struct address_range {
-    uint64_t start, size;
-};
-
-static inline bool range_holds(struct address_range range, uint64_t address)
-{
-    return address - range.start < range.size;
-}
+#include "symbols/heap/image.h"
+#include "symbols/sbcl/versions.h"
 
 /* Symbols of the image that we consult. All were in the core, so they never move. */
 enum known_symbol {
@@ -31,12 +16,8 @@ enum known_symbol {
 };
 
 struct sbcl_image {
-    struct sbcl_runtime runtime;
-    struct remote_memory memory;
+    struct lisp_image base;
     const struct sbcl_version *version; /* NULL until the image is loaded */
-    char *implementation;
-
-    lisp_object nil;
     lisp_object symbols[KNOWN_SYMBOLS]; /* 0 for one that the image lacks */
 
     struct address_range dynamic_space, text_space;
@@ -51,38 +32,26 @@ struct sbcl_image {
     struct word_map first_packages, current_packages;
     /* Set while reading what came from the core, for which the first packages will do. */
     bool is_reading_core;
-    /* Set once this pass has followed a pointer that a collection could change. */
-    bool has_read_movable;
 };
 
-/* Takes over RUNTIME. */
-void sbcl_image_init(struct sbcl_image *image, const struct sbcl_runtime *runtime);
-void sbcl_image_deinit(struct sbcl_image *image);
-
-/* Starts a pass of reads. Nothing learned in an earlier one, but at loading, carries over. */
-void sbcl_image_begin(struct sbcl_image *image);
-
-/*
- * Finds the row of the version table by which the image makes sense, and returns whether there is
- * one. The outcome counts only if no collection ran meanwhile. The spaces are set in any case.
- */
-bool sbcl_image_load(struct sbcl_image *image);
-/* Undoes the loading. */
-void sbcl_image_unload(struct sbcl_image *image);
+static inline struct sbcl_image *as_sbcl(struct lisp_image *image)
+{
+    return (struct sbcl_image *)image;
+}
 
 /* Reads a variable of the runtime within the current pass. */
 static inline uint64_t sbcl_variable(struct sbcl_image *image, enum sbcl_variable variable)
 {
-    struct runtime_variable place = image->runtime.variables[variable];
-    return remote_number(&image->memory, place.address, place.size);
+    struct runtime_variable place = image->base.runtime.variables[variable];
+    return remote_number(&image->base.memory, place.address, place.size);
 }
 
 static inline bool sbcl_require(struct sbcl_image *image, bool condition)
 {
-    return remote_require(&image->memory, condition);
+    return remote_require(&image->base.memory, condition);
 }
 
 static inline bool sbcl_is_sound(const struct sbcl_image *image)
 {
-    return !image->memory.failed;
+    return !image->base.memory.failed;
 }

@@ -1,5 +1,7 @@
 #include "symbols/sbcl/objects.h"
 
+#include "symbols/heap/syntax.h"
+
 enum { MAX_VECTOR_LENGTH = 1 << 24, MAX_STRING_LENGTH = 1 << 16, MAX_BIGNUM_WORDS = 64 };
 
 /* The rest of a symbol's name word may hold the number of its package. */
@@ -35,7 +37,7 @@ void integer_words(struct sbcl_image *image, lisp_object integer, object_vector 
 
 bool is_cons(const struct sbcl_image *image, lisp_object object)
 {
-    return has_lowtag(object, LOWTAG_LIST) && object != image->nil;
+    return has_lowtag(object, LOWTAG_LIST) && object != image->base.nil;
 }
 
 lisp_object cons_car(struct sbcl_image *image, lisp_object cons)
@@ -106,7 +108,7 @@ lisp_object vector_element(struct sbcl_image *image, lisp_object vector, uint64_
     if (!sbcl_require(image, is_there) || !type)
         return 0;
     uint64_t bit = index * type->bits;
-    uint64_t word = remote_word(&image->memory, data_address(vector) + bit / 64 * WORD_BYTES);
+    uint64_t word = remote_word(&image->base.memory, data_address(vector) + bit / 64 * WORD_BYTES);
     unsigned spare = 64 - type->bits;
     uint64_t at_top = word >> bit % 64 << spare;
     if (type->form == TAGGED)
@@ -119,7 +121,7 @@ void vector_bytes(struct sbcl_image *image, lisp_object vector, struct buffer *o
     const struct element_type *type = element_type(image, vector);
     sbcl_require(image, type && type->bits == 8);
     size_t length = length_within(image, vector, MAX_VECTOR_LENGTH);
-    remote_copy(&image->memory, data_address(vector), buffer_reserve(out, length), length);
+    remote_copy(&image->base.memory, data_address(vector), buffer_reserve(out, length), length);
     buffer_resize(out, out->size + length);
 }
 
@@ -128,18 +130,6 @@ bool is_string(struct sbcl_image *image, lisp_object object)
     enum widetag widetag = has_lowtag(object, LOWTAG_OTHER) ? object_widetag(image, object) : 0;
     return widetag == WIDETAG_BASE_STRING || widetag == WIDETAG_CHARACTER_STRING ||
            widetag == WIDETAG_COMPLEX_BASE_STRING || widetag == WIDETAG_COMPLEX_CHARACTER_STRING;
-}
-
-void character_text(uint32_t character, struct buffer *out)
-{
-    if (character == 0 || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
-        character = 0xfffd;
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    unsigned extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    uint8_t bytes[4] = {lead[extra] | character >> 6 * extra};
-    for (unsigned i = 1; i <= extra; i++)
-        bytes[i] = 0x80 | (character >> 6 * (extra - i) & 0x3f);
-    buffer_append(out, bytes, extra + 1);
 }
 
 void string_text(struct sbcl_image *image, lisp_object string, struct buffer *out)
@@ -156,7 +146,8 @@ void string_text(struct sbcl_image *image, lisp_object string, struct buffer *ou
     sbcl_require(image, first + length <= length_within(image, string, MAX_VECTOR_LENGTH));
     size_t width = widetag == WIDETAG_BASE_STRING ? 1 : 4;
     for (uint64_t i = first; i < first + length && sbcl_is_sound(image); i++)
-        character_text(remote_number(&image->memory, data_address(string) + i * width, width), out);
+        syntax_append_code_point(
+            out, remote_number(&image->base.memory, data_address(string) + i * width, width));
 }
 
 static void require_symbol(struct sbcl_image *image, lisp_object symbol)
@@ -181,5 +172,5 @@ unsigned symbol_package_number(struct sbcl_image *image, lisp_object symbol)
 {
     require_symbol(image, symbol);
     uint64_t address = object_address(symbol) + image->version->package_id_byte;
-    return (unsigned)remote_number(&image->memory, address, sizeof(uint16_t));
+    return (unsigned)remote_number(&image->base.memory, address, sizeof(uint16_t));
 }

@@ -24,7 +24,7 @@ static inline uint64_t object_address(lisp_object object)
 
 static inline uint64_t object_word(struct sbcl_image *image, lisp_object object, uint64_t index)
 {
-    return remote_word(&image->memory, object_address(object) + index * WORD_BYTES);
+    return remote_word(&image->base.memory, object_address(object) + index * WORD_BYTES);
 }
 
 /* From the header, or from an immediate value itself; 0 for a fixnum or a list. */
@@ -50,8 +50,6 @@ void vector_bytes(struct sbcl_image *image, lisp_object vector, struct buffer *o
 bool is_string(struct sbcl_image *image, lisp_object object);
 /* Appends STRING as UTF-8. What that cannot hold, and NUL, becomes U+FFFD. */
 void string_text(struct sbcl_image *image, lisp_object string, struct buffer *out);
-/* The same for one character. */
-void character_text(uint32_t character, struct buffer *out);
 
 /* These take any symbol but NIL. */
 void symbol_name(struct sbcl_image *image, lisp_object symbol, struct buffer *out);

@@ -19,11 +19,6 @@ static const struct wanted_symbol {
     [SYMBOL_VERSION_FUNCTION] = {"COMMON-LISP", "LISP-IMPLEMENTATION-VERSION", true},
 };
 
-static int compare_objects(const void *left, const void *right)
-{
-    return COMPARE(*(const lisp_object *)left, *(const lisp_object *)right);
-}
-
 /* Adds the symbols of one of PACKAGE's tables, and sorts all. */
 static void collect_symbols(struct sbcl_image *image, lisp_object package, const char *table,
                             object_vector *symbols)
@@ -75,7 +70,8 @@ void packages_record_first(struct sbcl_image *image)
     sbcl_require(image, count <= MAX_PACKAGES);
     for (uint64_t number = 0; number < count && sbcl_is_sound(image); number++) {
         lisp_object package = package_by_number(image, number);
-        if (package != image->nil && structure_slot(image, package, "%NAME") != image->nil)
+        if (package != image->base.nil &&
+            structure_slot(image, package, "%NAME") != image->base.nil)
             record_package(image, number, &image->first_packages);
     }
 }
@@ -123,7 +119,7 @@ const struct lisp_package *package_of_symbol(struct sbcl_image *image, lisp_obje
     const struct lisp_package *package = word_map_pointer(&image->first_packages, number);
     if (package && image->is_reading_core)
         return package;
-    image->has_read_movable = true;
+    image->base.has_read_movable = true;
     package = word_map_pointer(&image->current_packages, number);
     return package ? package : record_package(image, number, &image->current_packages);
 }

@@ -1,4 +1,4 @@
-/* Writing a function's name as PRIN1 does when *PACKAGE* is KEYWORD. */
+/* SBCL's objects, as symbols/heap/printer.h writes them. */
 #pragma once
 
 #include "symbols/sbcl/image.h"

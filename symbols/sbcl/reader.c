@@ -1,24 +1,47 @@
-#include "symbols/sbcl/image.h"
+#include "symbols/sbcl/reader.h"
 
 #include "symbols/sbcl/code.h"
+#include "symbols/sbcl/collector.h"
+#include "symbols/sbcl/generations.h"
 #include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/packages.h"
 #include "symbols/sbcl/structures.h"
+#include "symbols/sbcl/threads.h"
 
 #include <string.h>
 
 enum { CHECKED_CODE_OBJECTS = 32 };
 
-void sbcl_image_init(struct sbcl_image *image, const struct sbcl_runtime *runtime)
+static void locate_spaces(struct sbcl_image *image)
 {
-    *image = (struct sbcl_image){.runtime = *runtime};
-    remote_init(&image->memory, runtime->reader);
+    spaces_locate(image);
+    image->base.spaces[0] = image->text_space;
+    image->base.spaces[1] = image->dynamic_space;
 }
 
-void sbcl_image_unload(struct sbcl_image *image)
+static bool init(struct lisp_image *image)
 {
+    const struct runtime_variable *variables = image->runtime.variables;
+    /* There are records for the pseudo-static generation and a scratch one too. */
+    bool has_all = variables[VARIABLE_GENERATIONS].size ==
+                   (PSEUDO_STATIC_GENERATION + 2) * GENERATION_RECORD_BYTES;
+    for (size_t i = 0; i < VARIABLE_COUNT; i++)
+        has_all &= variables[i].size != 0;
+    if (!has_all)
+        locate_spaces(as_sbcl(image));
+    return has_all;
+}
+
+static bool has_booted(const struct lisp_image *image)
+{
+    uint64_t packages;
+    return runtime_read(&image->runtime, VARIABLE_PACKAGES, &packages) && packages;
+}
+
+static void unload(struct lisp_image *base)
+{
+    struct sbcl_image *image = as_sbcl(base);
     image->version = NULL;
-    free(TAKE(image->implementation));
     memset(image->symbols, 0, sizeof image->symbols);
     vector_deinit(&image->core_code_offsets);
     structures_forget(image);
@@ -26,20 +49,10 @@ void sbcl_image_unload(struct sbcl_image *image)
     packages_forget(&image->current_packages);
 }
 
-void sbcl_image_deinit(struct sbcl_image *image)
+static void begin(struct lisp_image *image)
 {
-    sbcl_image_unload(image);
-    remote_deinit(&image->memory);
-    if (image->runtime.destroy)
-        image->runtime.destroy(image->runtime.reader.context);
-}
-
-void sbcl_image_begin(struct sbcl_image *image)
-{
-    remote_begin(&image->memory);
-    packages_forget(&image->current_packages);
-    image->is_reading_core = false;
-    image->has_read_movable = false;
+    packages_forget(&as_sbcl(image)->current_packages);
+    as_sbcl(image)->is_reading_core = false;
 }
 
 /* Returns 0 if SYMBOL has no plain function. */
@@ -66,7 +79,8 @@ static void read_implementation(struct sbcl_image *image, const struct code_blob
             break;
         }
     }
-    image->implementation = buffer_take(&text);
+    free(image->base.implementation);
+    image->base.implementation = buffer_take(&text);
 }
 
 /* A function whose name we know must come out under that name, unless it has been wrapped. */
@@ -96,12 +110,12 @@ static void check_core_code(struct sbcl_image *image, struct contents_store *sto
 
 static bool load_as(struct sbcl_image *image, const struct sbcl_version *version)
 {
-    remote_resume(&image->memory);
+    remote_resume(&image->base.memory);
     image->version = version;
     /* No package has the number 0. */
-    image->nil = vector_element(image, sbcl_variable(image, VARIABLE_PACKAGES), 0);
-    sbcl_require(image, has_lowtag(image->nil, LOWTAG_LIST) &&
-                            object_word(image, image->nil, 0) == image->nil);
+    image->base.nil = vector_element(image, sbcl_variable(image, VARIABLE_PACKAGES), 0);
+    sbcl_require(image, has_lowtag(image->base.nil, LOWTAG_LIST) &&
+                            object_word(image, image->base.nil, 0) == image->base.nil);
     packages_record_first(image);
     packages_find_known_symbols(image);
     spaces_load(image);
@@ -111,14 +125,49 @@ static bool load_as(struct sbcl_image *image, const struct sbcl_version *version
     return sbcl_is_sound(image);
 }
 
-bool sbcl_image_load(struct sbcl_image *image)
+/* Takes the first row of the version table by which the image makes sense. */
+static bool load(struct lisp_image *image)
 {
-    sbcl_image_begin(image);
-    spaces_locate(image);
+    locate_spaces(as_sbcl(image));
     for (const struct sbcl_version *version = sbcl_versions; version->name; version++) {
-        if (load_as(image, version))
+        if (load_as(as_sbcl(image), version))
             return true;
-        sbcl_image_unload(image);
+        unload(image);
     }
     return false;
 }
+
+static bool find(struct lisp_image *image, uint64_t address, struct code_blob *blob)
+{
+    return spaces_find(as_sbcl(image), address, blob);
+}
+
+static void list(struct lisp_image *image, blob_vector *blobs)
+{
+    spaces_list(as_sbcl(image), blobs);
+}
+
+static const struct blob_contents *read_contents(struct lisp_image *image,
+                                                 const struct code_blob *blob,
+                                                 enum contents_detail detail,
+                                                 struct contents_store *store)
+{
+    return contents_read(as_sbcl(image), blob, detail, store);
+}
+
+const struct heap_reader sbcl_heap_reader = {
+    .name = "SBCL",
+    .symbols = {{"lisp_register_names", "sbcl_runtime"}, sbcl_variable_names, VARIABLE_COUNT},
+    .rules = &sbcl_epoch_rules,
+    .image_size = sizeof(struct sbcl_image),
+    .init = init,
+    .observe = collector_observe,
+    .has_booted = has_booted,
+    .load = load,
+    .unload = unload,
+    .begin = begin,
+    .find = find,
+    .list = list,
+    .read = read_contents,
+    .read_thread_names = threads_read_names,
+};

@@ -36,14 +36,9 @@ void spaces_load(struct sbcl_image *image)
                             image->core_text.size <= image->text_space.size);
     uint64_t count = vector_length(image, offsets);
     vector_reserve(&image->core_code_offsets, count + 1);
-    remote_copy(&image->memory, object_address(offsets) + VECTOR_DATA_WORD * WORD_BYTES,
+    remote_copy(&image->base.memory, object_address(offsets) + VECTOR_DATA_WORD * WORD_BYTES,
                 image->core_code_offsets.items, count * sizeof(uint32_t));
     image->core_code_offsets.count = count;
-}
-
-bool spaces_hold(const struct sbcl_image *image, uint64_t address)
-{
-    return range_holds(image->text_space, address) || range_holds(image->dynamic_space, address);
 }
 
 /* The size of what may lie among code. Anything else fails the pass. */
@@ -63,25 +58,28 @@ static uint64_t size_from_header(struct sbcl_image *image, uint64_t header)
 /* Fills in BLOB from the object at its start. Returns false if that is dead, or holds no code. */
 static bool read_blob(struct sbcl_image *image, struct code_blob *blob)
 {
-    uint64_t header = remote_word(&image->memory, blob->start);
+    uint64_t header = remote_word(&image->base.memory, blob->start);
     blob->size = size_from_header(image, header);
+    /* All funcallable instances are alike. */
+    blob->likeness = blob->size << 32;
     if ((uint8_t)header != WIDETAG_CODE)
         return (uint8_t)header == WIDETAG_FUNCALLABLE_INSTANCE;
     blob->text_offset = (uint32_t)object_word(image, blob->start, CODE_BOXED_SIZE_WORD);
     if (blob->text_offset == 0) /* it is still being allocated */
         return false;
     sbcl_require(image, blob->text_offset < blob->size && blob->size <= MAX_BLOB_BYTES);
-    blob->serial = remote_word(&image->memory, blob->start + blob->text_offset) >> 32;
+    blob->serial = remote_word(&image->base.memory, blob->start + blob->text_offset) >> 32;
+    blob->likeness = blob->serial ? blob->likeness | blob->serial : 0;
     return sbcl_is_sound(image);
 }
 
 static bool read_text_blob(struct sbcl_image *image, uint64_t start, struct code_blob *blob)
 {
-    uint64_t header = remote_word(&image->memory, start);
+    uint64_t header = remote_word(&image->base.memory, start);
     *blob = (struct code_blob){
         .start = start,
-        .generation = range_holds(image->core_text, start) ? PSEUDO_STATIC_GENERATION : 0,
         .is_immobile = true,
+        .is_permanent = range_holds(image->core_text, start),
     };
     return (uint8_t)header == WIDETAG_CODE && read_blob(image, blob);
 }
@@ -104,11 +102,11 @@ struct tree_node {
 static struct tree_node read_node(struct sbcl_image *image, lisp_object node)
 {
     if (structure_is(image, node, "UNARY-NODE"))
-        return (struct tree_node){0, structure_slot(image, node, "CHILD"), image->nil};
+        return (struct tree_node){0, structure_slot(image, node, "CHILD"), image->base.nil};
     uint64_t key = structure_slot(image, node, "KEY");
     sbcl_require(image, range_holds(image->text_space, key));
     if (instance_length(image, node) < 3) /* a leaf is cut short after its key */
-        return (struct tree_node){key, image->nil, image->nil};
+        return (struct tree_node){key, image->base.nil, image->base.nil};
     return (struct tree_node){key, structure_slot(image, node, "%LEFT"),
                               structure_slot(image, node, "%RIGHT")};
 }
@@ -121,7 +119,7 @@ static lisp_object tree_root(struct sbcl_image *image)
 static uint64_t search_tree(struct sbcl_image *image, uint64_t address)
 {
     uint64_t best = 0;
-    for (lisp_object at = tree_root(image); at != image->nil && sbcl_is_sound(image);) {
+    for (lisp_object at = tree_root(image); at != image->base.nil && sbcl_is_sound(image);) {
         struct tree_node node = read_node(image, at);
         bool is_before = node.key && node.key <= address;
         best = is_before ? node.key : best;
@@ -132,7 +130,7 @@ static uint64_t search_tree(struct sbcl_image *image, uint64_t address)
 
 static void list_tree(struct sbcl_image *image, lisp_object at, unsigned depth, blob_vector *blobs)
 {
-    if (at == image->nil || !sbcl_require(image, depth < MAX_TREE_DEPTH))
+    if (at == image->base.nil || !sbcl_require(image, depth < MAX_TREE_DEPTH))
         return;
     struct tree_node node = read_node(image, at);
     list_tree(image, node.left, depth + 1, blobs);
@@ -157,7 +155,7 @@ struct heap_page {
  */
 static struct heap_page read_page(struct sbcl_image *image, uint64_t index)
 {
-    uint64_t entry = remote_word(&image->memory, image->page_table + index * WORD_BYTES);
+    uint64_t entry = remote_word(&image->base.memory, image->page_table + index * WORD_BYTES);
     uint64_t start = image->dynamic_space.start + index * HEAP_PAGE_BYTES;
     uint64_t back = (uint32_t)entry;
     return (struct heap_page){
@@ -172,7 +170,7 @@ static struct heap_page read_page(struct sbcl_image *image, uint64_t index)
 
 static uint64_t size_at(struct sbcl_image *image, uint64_t address)
 {
-    return size_from_header(image, remote_word(&image->memory, address));
+    return size_from_header(image, remote_word(&image->base.memory, address));
 }
 
 /* Returns the start of the object that holds ADDRESS, which is on PAGE. */
@@ -184,13 +182,19 @@ static uint64_t walk_to(struct sbcl_image *image, const struct heap_page *page, 
     return at;
 }
 
+static struct code_blob blob_on(const struct heap_page *page, uint64_t start)
+{
+    return (struct code_blob){start, .generation = page->generation,
+                              .is_permanent = page->generation == PSEUDO_STATIC_GENERATION};
+}
+
 static bool find_dynamic(struct sbcl_image *image, uint64_t address, struct code_blob *blob)
 {
     struct heap_page page =
         read_page(image, (address - image->dynamic_space.start) / HEAP_PAGE_BYTES);
     if (!page.holds_code || (address >= page.used_end && !page.is_open))
         return false;
-    *blob = (struct code_blob){walk_to(image, &page, address), .generation = page.generation};
+    *blob = blob_on(&page, walk_to(image, &page, address));
     return sbcl_require(image, page.generation <= PSEUDO_STATIC_GENERATION) &&
            read_blob(image, blob);
 }
@@ -201,14 +205,14 @@ static void list_page(struct sbcl_image *image, const struct heap_page *page, ui
 {
     uint64_t end = page->is_open ? page->start + HEAP_PAGE_BYTES : page->used_end;
     for (*next = MAX(*next, page->first_object); *next < end && sbcl_is_sound(image);) {
-        struct code_blob blob = {*next, .generation = page->generation};
+        struct code_blob blob = blob_on(page, *next);
         if (read_blob(image, &blob))
             vector_push(blobs, blob);
         *next += blob.size;
     }
     /* What follows the last object of an open page is left over from earlier use. */
     if (page->is_open && !sbcl_is_sound(image)) {
-        remote_resume(&image->memory);
+        remote_resume(&image->base.memory);
         *next = end;
     }
 }
@@ -219,7 +223,7 @@ static void list_dynamic(struct sbcl_image *image, blob_vector *blobs)
     sbcl_require(image, count <= MIN(image->dynamic_space.size / HEAP_PAGE_BYTES, MAX_HEAP_PAGES));
     uint64_t next = 0;
     for (uint64_t index = 0; index < count && sbcl_is_sound(image); index++) {
-        remote_resume(&image->memory);
+        remote_resume(&image->base.memory);
         struct heap_page page = read_page(image, index);
         if (page.holds_code)
             list_page(image, &page, &next, blobs);
@@ -242,7 +246,7 @@ void spaces_list(struct sbcl_image *image, blob_vector *blobs)
         struct code_blob blob;
         if (!sbcl_is_sound(image))
             return;
-        remote_resume(&image->memory);
+        remote_resume(&image->base.memory);
         if (read_text_blob(image, image->core_text.start + *offset, &blob))
             vector_push(blobs, blob);
     }

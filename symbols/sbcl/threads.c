@@ -20,7 +20,7 @@ static uint32_t thread_id(struct sbcl_image *image, lisp_object thread)
         return is_fixnum(id) ? (uint32_t)(id / 2) : 0;
     }
     uint64_t native = structure_slot(image, thread, "PRIMITIVE-THREAD");
-    return native ? (uint32_t)remote_word(&image->memory, native + word * WORD_BYTES) : 0;
+    return native ? (uint32_t)remote_word(&image->base.memory, native + word * WORD_BYTES) : 0;
 }
 
 static void note_thread(struct thread_walk *walk, lisp_object thread)
@@ -40,16 +40,16 @@ static void note_thread(struct thread_walk *walk, lisp_object thread)
 static void walk_tree(struct thread_walk *walk, lisp_object node, unsigned depth)
 {
     struct sbcl_image *image = walk->image;
-    if (node == image->nil || !sbcl_require(image, depth < MAX_TREE_DEPTH))
+    if (node == image->base.nil || !sbcl_require(image, depth < MAX_TREE_DEPTH))
         return;
     note_thread(walk, structure_slot(image, node, "DATA"));
     walk_tree(walk, structure_slot(image, node, "LEFT"), depth + 1);
     walk_tree(walk, structure_slot(image, node, "RIGHT"), depth + 1);
 }
 
-void threads_read_names(struct sbcl_image *image, struct string_set *strings,
-                        struct word_map *names)
+void threads_read_names(struct lisp_image *base, struct string_set *strings, struct word_map *names)
 {
+    struct sbcl_image *image = as_sbcl(base);
     struct thread_walk walk = {image, strings, names};
     walk_tree(&walk, symbol_value(image, image->symbols[SYMBOL_ALL_THREADS]), 0);
 }

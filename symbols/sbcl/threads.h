@@ -1,8 +1,8 @@
 /* The names that Lisp has given its threads. */
 #pragma once
 
-#include "symbols/sbcl/image.h"
+#include "symbols/heap/image.h"
 
 /* Maps the ID of each named thread, in the process's own PID namespace, to a string of STRINGS. */
-void threads_read_names(struct sbcl_image *image, struct string_set *strings,
+void threads_read_names(struct lisp_image *image, struct string_set *strings,
                         struct word_map *names);

@@ -11,7 +11,7 @@ enum { MAX_NUMBERED_DEPTH = 99, MAX_DEPTH = 500 };
 
 struct reader {
     const char *start, *at, *end;
-    bool is_sbcl;
+    const char *feature;
     enum form_numbering numbering;
     position_vector *starts;
     unsigned depth, open_lists;
@@ -137,14 +137,14 @@ static enum truth feature_truth(const struct reader *reader, const char *start)
         [MACHINE_OTHER] = "", [MACHINE_X86_64] = "x86-64", [MACHINE_AARCH64] = "arm64"};
     if (token_is(reader, start, NAMES("x86-64", "arm64")))
         return token_is(reader, start, NAMES(processors[MACHINE_HOST])) ? YES : NO;
-    if (!reader->is_sbcl)
+    if (!reader->feature)
         return MAYBE;
-    if (token_is(reader, start, NAMES("sbcl")))
+    if (token_is(reader, start, NAMES(reader->feature)))
         return YES;
     bool is_other_lisp = token_is(reader, start,
                                   NAMES("abcl", "allegro", "ccl", "clasp", "clisp", "clozure",
                                         "cmu", "cmucl", "cormanlisp", "ecl", "genera", "lispworks",
-                                        "mcl", "mezzano", "mkcl", "openmcl", "scl"));
+                                        "mcl", "mezzano", "mkcl", "openmcl", "sbcl", "scl"));
     return is_other_lisp ? NO : MAYBE;
 }
 
@@ -339,7 +339,7 @@ static struct reader reader_at(const struct lisp_text *text, size_t position,
         .start = text->bytes,
         .at = text->bytes + MIN(position, text->size),
         .end = text->bytes + text->size,
-        .is_sbcl = text->is_sbcl,
+        .feature = text->feature,
         .starts = starts,
     };
     if (position == 0) {

@@ -4,21 +4,16 @@
  */
 #pragma once
 
+#include "symbols/source/dialect.h"
 #include "util/vector.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* SBCL numbers the lists in a top-level form depth first. Versions differ in which they count. */
-enum form_numbering {
-    NUMBERING_SKIPS_QUOTED, /* 2.2.9: nothing after QUOTE, and a comma is no form */
-    NUMBERING_COUNTS_ALL,   /* 2.6.5: quoted lists and commas too */
-};
-
 struct lisp_text {
     const char *bytes;
     size_t size;
-    bool is_sbcl; /* who read it, which settles features such as #+sbcl and #+ccl */
+    const char *feature; /* of the dialect that read it */
 };
 
 typedef VECTOR(uint32_t) position_vector;

@@ -2,16 +2,11 @@
 
 #include "symbols/source/lisp_forms.h"
 #include "util/source_text.h"
-#include "util/text.h"
 
 #include <string.h>
 
 /* Frames come in no order of file, so there must be room for all of a compiler's sources. */
 enum { MAX_FILES = 1024, MAX_REMEMBERED_BYTES = 16 << 20 };
-
-/* Between these versions the numbering changed, so there both must agree. */
-#define LAST_KNOWN_TO_SKIP_QUOTED "SBCL 2.2.9"
-#define FIRST_KNOWN_TO_COUNT_ALL "SBCL 2.6.5"
 
 struct lisp_file {
     char *path;
@@ -27,7 +22,7 @@ struct lisp_sources {
     /* The form that was numbered last, since one function's places are asked for in a row. */
     struct {
         uint32_t toplevel; /* as in a source_place; 0 for none */
-        char *implementation;
+        struct source_dialect dialect;
         position_vector starts;
     } last;
 };
@@ -62,15 +57,13 @@ void lisp_sources_destroy(struct lisp_sources *sources)
         forget_oldest(sources);
     vector_deinit(&sources->files);
     vector_deinit(&sources->last.starts);
-    free(sources->last.implementation);
     free(sources);
 }
 
-static struct lisp_text text_of(const struct lisp_file *file, const char *implementation)
+static struct lisp_text text_of(const struct lisp_file *file, const char *feature)
 {
     const struct buffer *contents = &file->text.contents;
-    return (struct lisp_text){buffer_text(contents), contents->size,
-                              text_starts_with(implementation, "SBCL ")};
+    return (struct lisp_text){buffer_text(contents), contents->size, feature};
 }
 
 static struct lisp_file load_file(struct lisp_sources *sources, const char *path)
@@ -110,7 +103,8 @@ static bool is_inside_form(const struct lisp_file *file, uint32_t position)
 
 static bool find_toplevel(struct lisp_file *file, uint32_t toplevel, uint32_t *position)
 {
-    struct lisp_text text = text_of(file, "SBCL ");
+    /* Only SBCL gives forms by number, and the bounds of forms do not depend on the dialect. */
+    struct lisp_text text = text_of(file, "sbcl");
     if (!(toplevel & TOPLEVEL_BY_NUMBER)) {
         if (!file->has_toplevel)
             lisp_forms_delimit(&text, &file->toplevel);
@@ -127,20 +121,18 @@ static bool find_toplevel(struct lisp_file *file, uint32_t toplevel, uint32_t *p
     return number < file->positions.count;
 }
 
-static void number_forms(struct lisp_file *file, uint32_t toplevel, const char *implementation,
+static void number_forms(struct lisp_file *file, uint32_t toplevel, struct source_dialect dialect,
                          position_vector *starts)
 {
-    struct lisp_text text = text_of(file, implementation);
+    struct lisp_text text = text_of(file, dialect.feature);
     starts->count = 0;
     uint32_t position = 0;
     if (!find_toplevel(file, toplevel, &position))
         return;
-    bool is_new = text.is_sbcl && strverscmp(implementation, FIRST_KNOWN_TO_COUNT_ALL) >= 0;
-    bool is_old = text.is_sbcl && (strverscmp(implementation, LAST_KNOWN_TO_SKIP_QUOTED) < 0 ||
-                                   text_starts_with(implementation, LAST_KNOWN_TO_SKIP_QUOTED));
-    lisp_forms_number(&text, position, is_new ? NUMBERING_COUNTS_ALL : NUMBERING_SKIPS_QUOTED,
+    bool is_in_doubt = dialect.numbering == NUMBERING_IN_DOUBT;
+    lisp_forms_number(&text, position, is_in_doubt ? NUMBERING_SKIPS_QUOTED : dialect.numbering,
                       starts);
-    if (is_new || is_old)
+    if (!is_in_doubt)
         return;
     AUTO_VECTOR position_vector others = {0};
     lisp_forms_number(&text, position, NUMBERING_COUNTS_ALL, &others);
@@ -151,20 +143,30 @@ static void number_forms(struct lisp_file *file, uint32_t toplevel, const char *
     starts->count = agreed;
 }
 
+/* Anything but the start of a form there shows that the file was edited. */
+static uint32_t line_of_form_at(struct lisp_file *file, uint32_t position)
+{
+    const struct buffer *contents = &file->text.contents;
+    bool is_form = position < contents->size &&
+                   (contents->bytes[position] == '(' || contents->bytes[position] == '#');
+    return is_form ? source_text_line_at(&file->text, position) : 0;
+}
+
 uint32_t lisp_sources_line(struct lisp_sources *sources, const char *path,
-                           struct source_place place, const char *implementation)
+                           struct source_place place, struct source_dialect dialect)
 {
     if (place.line || !place.toplevel || !path)
         return place.line;
-    implementation = implementation ? implementation : "";
     struct lisp_file *file = use_file(sources, path);
+    if (place.form == FORM_AT_POSITION)
+        return line_of_form_at(file, place.toplevel - 1);
     position_vector *starts = &sources->last.starts;
     if (sources->last.toplevel != place.toplevel ||
-        strcmp(sources->last.implementation, implementation) != 0) {
-        number_forms(file, place.toplevel, implementation, starts);
+        sources->last.dialect.feature != dialect.feature ||
+        sources->last.dialect.numbering != dialect.numbering) {
+        number_forms(file, place.toplevel, dialect, starts);
         sources->last.toplevel = place.toplevel;
-        free(sources->last.implementation);
-        sources->last.implementation = copy_string(implementation);
+        sources->last.dialect = dialect;
     }
     if (!starts->count)
         return 0;

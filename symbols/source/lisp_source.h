@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/code_source.h"
+#include "symbols/source/dialect.h"
 
 /*
  * COMPILE-FILE keeps file positions only at a debug quality above 1. Otherwise a place's `toplevel`
@@ -17,8 +18,7 @@ void lisp_sources_destroy(struct lisp_sources *sources);
 
 /*
  * Returns the line of PLACE in the file at PATH, or 0 if that cannot be told. Where the subform is
- * in doubt, returns the line of the top-level form. IMPLEMENTATION is the Lisp that read the
- * file, such as "SBCL 2.2.9"; or NULL, which leaves more in doubt.
+ * in doubt, returns the line of the top-level form.
  */
 uint32_t lisp_sources_line(struct lisp_sources *sources, const char *path,
-                           struct source_place place, const char *implementation);
+                           struct source_place place, struct source_dialect dialect);

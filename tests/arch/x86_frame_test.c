@@ -92,7 +92,7 @@ TEST(instructions_have_their_lengths)
 
 TEST(at_an_sbcl_entry_the_return_address_is_not_yet_in_the_frame)
 {
-    struct scene scene = SCENE("\x8f\x45\x08", .is_sbcl = true);
+    struct scene scene = SCENE("\x8f\x45\x08", .caller_makes_frame = true);
     put(&scene, FRAME + 8, STALE);
     put(&scene, FRAME - 8, CALLER_PC);
     point(&scene, FRAME - 8, FRAME);
@@ -107,11 +107,11 @@ TEST(in_a_call_sequence_the_frame_pointer_is_already_the_callees)
     static const size_t calling[] = {7, 10, 12, 16};
     static const size_t settled[] = {0, 4, 14, 18};
     for (size_t i = 0; i < COUNT_OF(calling); i++) {
-        struct scene scene = SCENE(code, .offset = calling[i], .is_sbcl = true);
+        struct scene scene = SCENE(code, .offset = calling[i], .caller_makes_frame = true);
         put(&scene, FRAME - 32, FRAME);
         point(&scene, FRAME - 32, FRAME - 32);
         check_settled(&scene);
-        scene = SCENE(code, .offset = settled[i], .is_sbcl = true);
+        scene = SCENE(code, .offset = settled[i], .caller_makes_frame = true);
         check_settled(&scene);
     }
 }
@@ -119,9 +119,9 @@ TEST(in_a_call_sequence_the_frame_pointer_is_already_the_callees)
 TEST(an_epilogue_is_run_to_its_return)
 {
     /* leave; clc; ret */
-    struct scene scene = SCENE("\xc9\xf8\xc3", .is_sbcl = true);
+    struct scene scene = SCENE("\xc9\xf8\xc3", .caller_makes_frame = true);
     check_returns(&scene);
-    scene = SCENE("\xc9\xf8\xc3", .offset = 1, .is_sbcl = true);
+    scene = SCENE("\xc9\xf8\xc3", .offset = 1, .caller_makes_frame = true);
     point(&scene, FRAME + 8, CALLER_FRAME);
     check_returns(&scene);
 }
@@ -129,7 +129,7 @@ TEST(an_epilogue_is_run_to_its_return)
 TEST(many_values_return_by_a_jump)
 {
     /* jmp [rbx-8] */
-    struct scene scene = SCENE("\xff\x63\xf8", .is_sbcl = true);
+    struct scene scene = SCENE("\xff\x63\xf8", .caller_makes_frame = true);
     point(&scene, FRAME - 24, CALLER_FRAME);
     registers_set(&scene.registers, RBX, FRAME + 16);
     check_returns(&scene);
@@ -138,7 +138,7 @@ TEST(many_values_return_by_a_jump)
 TEST(a_tail_call_leaves_the_frame_settled)
 {
     /* push [rbp+8]; jmp rax */
-    struct scene scene = SCENE("\xff\x75\x08\xff\xe0", .is_sbcl = true);
+    struct scene scene = SCENE("\xff\x75\x08\xff\xe0", .caller_makes_frame = true);
     registers_set(&scene.registers, RAX, STALE);
     check_settled(&scene);
 }
@@ -146,7 +146,8 @@ TEST(a_tail_call_leaves_the_frame_settled)
 TEST(a_routine_without_a_frame_is_followed_past_its_trap)
 {
     /* je over; ud2; over: pop rdi; ret */
-    struct scene scene = SCENE("\x74\x02\x0f\x0b\x5f\xc3", .is_sbcl = true, .is_routine = true);
+    struct scene scene =
+        SCENE("\x74\x02\x0f\x0b\x5f\xc3", .caller_makes_frame = true, .is_routine = true);
     point(&scene, FRAME, CALLER_FRAME);
     check_returns(&scene);
 }
@@ -174,7 +175,7 @@ TEST(any_bytes_are_safe_to_run)
         struct scene scene =
             scene_of(bytes, sizeof bytes,
                      (struct code_view){.offset = unit_random(&seed) % sizeof bytes,
-                                        .is_sbcl = round & 1,
+                                        .caller_makes_frame = round & 1,
                                         .is_routine = round & 2});
         outcomes |= 1U << run(&scene);
     }

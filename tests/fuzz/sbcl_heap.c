@@ -1,5 +1,6 @@
 /* Takes any bytes for the memory of an SBCL, lists its code, and asks for each name. */
 #include "symbols/heap/source.h"
+#include "symbols/sbcl/reader.h"
 #include "symbols/sbcl/spaces.h"
 #include "tests/symbols/sbcl/flat_runtime.h"
 #include "util/text.h"
@@ -27,7 +28,7 @@ static void look_up(struct code_source *source, uint64_t address, uint64_t time)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct flat_memory memory = {data, size};
-    struct sbcl_runtime runtime = flat_runtime(&memory);
+    struct lisp_runtime runtime = flat_runtime(&memory);
     CLEANUP(sbcl_image_deinit) struct sbcl_image image;
     sbcl_image_init(&image, &runtime);
     if (!sbcl_image_load(&image))
@@ -35,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_VECTOR blob_vector blobs = {0};
     spaces_list(&image, &blobs);
 
-    struct code_source *source = sbcl_heap_create(&runtime);
+    struct code_source *source = heap_source_create(&sbcl_heap_reader, &runtime);
     uint64_t time = clock_now();
     source->methods->refresh(source);
     for (size_t i = 0; i < MIN(blobs.count, MOST_BLOBS); i++)

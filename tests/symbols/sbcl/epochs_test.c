@@ -1,5 +1,6 @@
 /* The rule of proof, against a generational collector that acts at random, even between reads. */
 #include "symbols/heap/source.h"
+#include "symbols/sbcl/reader.h"
 #include "tests/symbols/sbcl/model.h"
 #include "tests/unit.h"
 
@@ -211,8 +212,8 @@ static void simulate(uint64_t seed, struct score *score)
 {
     struct world world = {.random = seed, .reads_per_burst = 8 << 2 * (seed % 3)};
     model_init(&world.model, &sbcl_versions[seed % 2], OBJECT_BYTES);
-    struct sbcl_runtime runtime = flat_runtime(&world.model.memory);
-    struct code_source *source = sbcl_heap_create(&runtime);
+    struct lisp_runtime runtime = flat_runtime(&world.model.memory);
+    struct code_source *source = heap_source_create(&sbcl_heap_reader, &runtime);
     world.model.memory.before_read = step_sometimes;
     unsigned steps_per_refresh = 1 + seed % 10;
     for (unsigned i = 0; i < STEPS; i++) {

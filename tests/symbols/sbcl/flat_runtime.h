@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/heap/runtime.h"
+#include "symbols/sbcl/versions.h"
 
 #include <string.h>
 
@@ -37,9 +38,9 @@ static inline bool flat_read(void *context, uint64_t address, void *to, size_t s
     return true;
 }
 
-static inline struct sbcl_runtime flat_runtime(struct flat_memory *memory)
+static inline struct lisp_runtime flat_runtime(struct flat_memory *memory)
 {
-    struct sbcl_runtime runtime = {.reader = {flat_read, memory}};
+    struct lisp_runtime runtime = {.reader = {flat_read, memory}};
     for (size_t i = 0; i < VARIABLE_COUNT; i++)
         runtime.variables[i] = (struct runtime_variable){flat_variable(i), WORD_BYTES};
     runtime.variables[VARIABLE_GENERATIONS] =

@@ -1,4 +1,7 @@
 #include "symbols/heap/source.h"
+#include "symbols/heap/watch.h"
+#include "symbols/lisps.h"
+#include "symbols/sbcl/reader.h"
 #include "tests/symbols/sbcl/model.h"
 #include "tests/unit.h"
 #include "util/file.h"
@@ -16,8 +19,8 @@ struct fixture {
 
 static void fixture_open(struct fixture *fixture)
 {
-    struct sbcl_runtime runtime = flat_runtime(&fixture->model.memory);
-    fixture->source = sbcl_heap_create(&runtime);
+    struct lisp_runtime runtime = flat_runtime(&fixture->model.memory);
+    fixture->source = heap_source_create(&sbcl_heap_reader, &runtime);
 }
 
 static void fixture_init(struct fixture *fixture, const struct sbcl_version *version)
@@ -215,9 +218,10 @@ TEST(a_layout_that_does_not_check_out_gives_the_remedy)
 
 TEST(another_program_is_no_source)
 {
-    struct code_source *source;
-    CHECK_OK(sbcl_heap_open(getpid(), &source));
-    CHECK(!source);
+    const struct lisp *lisp;
+    struct lisp_runtime runtime;
+    CHECK_OK(lisp_open_runtime(&known_lisps, getpid(), &lisp, &runtime));
+    CHECK(!lisp);
 }
 
 /* A seed that the reader refuses would leave the fuzzer with nearly nothing to try. */
@@ -228,9 +232,10 @@ TEST(each_version_has_a_seed_that_loads)
         AUTO_BUFFER struct buffer seed = {0};
         CHECK_OK(file_read(unit_source_path(path), FLAT_SIZE, &seed));
         struct flat_memory memory = {(const uint8_t *)seed.bytes, seed.size};
-        struct sbcl_runtime runtime = flat_runtime(&memory);
-        CLEANUP(sbcl_image_deinit) struct sbcl_image image;
-        sbcl_image_init(&image, &runtime);
-        CHECK(sbcl_image_load(&image) && image.version == version);
+        struct lisp_runtime runtime = flat_runtime(&memory);
+        CLEANUP(watch_deinit) struct heap_watch watch;
+        watch_init(&watch, &sbcl_heap_reader, &runtime);
+        watch_update(&watch);
+        CHECK(watch.is_loaded && as_sbcl(watch.image)->version == version);
     }
 }

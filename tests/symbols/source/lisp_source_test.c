@@ -1,3 +1,4 @@
+#include "symbols/lisps.h"
 #include "symbols/source/lisp_source.h"
 #include "tests/unit.h"
 #include "util/buffer.h"
@@ -15,10 +16,13 @@ static void check_lines(const char *implementation, const char *text, uint32_t p
     AUTO_CLOSE int descriptor = unit_file(text, strlen(text));
     AUTO_FREE char *path = format_string("/proc/self/fd/%d", descriptor);
     struct lisp_sources *sources = lisp_sources_create();
+    struct source_dialect dialect = {0};
+    if (implementation)
+        dialect = lisp_sbcl.dialect(implementation);
     AUTO_BUFFER struct buffer lines = {0};
     for (uint32_t form = 0; expected[form]; form++) {
         struct source_place place = {.toplevel = position + 1, .form = form};
-        buffer_printf(&lines, "%u", lisp_sources_line(sources, path, place, implementation));
+        buffer_printf(&lines, "%u", lisp_sources_line(sources, path, place, dialect));
     }
     lisp_sources_destroy(sources);
     CHECK_TEXT(buffer_text(&lines), expected);
@@ -90,7 +94,11 @@ TEST(deep_nesting_does_not_exhaust_the_stack)
 TEST(a_stated_line_needs_no_file)
 {
     struct lisp_sources *sources = lisp_sources_create();
-    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.line = 7}, NULL), 7);
-    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.toplevel = 1}, NULL), 0);
+    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.line = 7},
+                                  (struct source_dialect){0}),
+                7);
+    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.toplevel = 1},
+                                  (struct source_dialect){0}),
+                0);
     lisp_sources_destroy(sources);
 }

@@ -1,0 +1,20 @@
+/* The areas of CCL's heap, and what its sliding collector proves about where code was. */
+#pragma once
+
+#include "symbols/ccl/objects.h"
+
+enum { CCL_FIRST_UNMARKED, CCL_VARIABLES };
+
+/* Where functions can be. */
+struct ccl_area {
+    uint64_t start, end;
+    bool is_permanent;
+};
+
+typedef VECTOR(struct ccl_area) area_vector;
+
+void areas_list(struct ccl_image *image, area_vector *areas);
+
+enum observation areas_observe(struct lisp_image *image, struct collector_state *state);
+
+extern const struct epoch_rules ccl_epoch_rules;

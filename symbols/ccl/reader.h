@@ -1,0 +1,6 @@
+/* The heap reader for CCL. */
+#pragma once
+
+#include "symbols/heap/image.h"
+
+extern const struct heap_reader ccl_heap_reader;

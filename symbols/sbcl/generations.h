@@ -1,0 +1,22 @@
+/* What SBCL's generational collector proves about where code was. */
+#pragma once
+
+#include "symbols/heap/epochs.h"
+#include "symbols/sbcl/versions.h"
+
+/* The detail of a collector_state. What is read of it is 0 during a collection. */
+struct generations {
+    uint64_t young_bytes; /* grows as the program runs */
+    struct generation_state {
+        uint64_t bytes;       /* left 0 for the youngest */
+        uint64_t collections; /* since it was last promoted */
+    } generations[PSEUDO_STATIC_GENERATION];
+    /* Derived: code with a serial below promoted[G] has reached generation G. */
+    uint64_t promoted[PSEUDO_STATIC_GENERATION];
+};
+
+_Static_assert(sizeof(struct generations) <= STATE_DETAIL_WORDS * sizeof(uint64_t), "it must fit");
+
+#define DETAIL(state) ((struct generations *)(state)->detail)
+
+extern const struct epoch_rules sbcl_epoch_rules;

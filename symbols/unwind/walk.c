@@ -1,0 +1,186 @@
+#include "symbols/unwind/walk.h"
+
+enum { MAX_SEARCHED_WORDS = 512, CHECKED_LINKS = 4 };
+
+const struct location *walk_locate(const struct walk *walk, uint64_t address, bool is_return)
+{
+    return known_process_locate(walk->input->process, address, walk->time, is_return);
+}
+
+bool walk_is_lisp_frame(const struct location *location)
+{
+    return location->kind == LOCATION_UNCERTAIN ||
+           (location->kind == LOCATION_CODE && !location->rule && !location->function->is_routine);
+}
+
+bool walk_view_code(const struct walk *walk, const struct location *location,
+                    struct code_view *code)
+{
+    *code = (struct code_view){
+        .bytes = location->bytes,
+        .size = location->byte_count,
+        .offset = location->byte_offset,
+        .caller_makes_frame = walk->lisp && walk->lisp->caller_makes_frame && !location->module,
+        .is_routine = location->function ? location->function->is_routine
+                                         : location->kind == LOCATION_UNNAMED,
+    };
+    return location->bytes && walk->input->machine == MACHINE_X86_64;
+}
+
+/* Whether a chain of frames starts at FRAME. Only Lisp calls a Lisp function directly. */
+static bool is_frame_chain(const struct walk *walk, uint64_t frame, bool is_lisp)
+{
+    for (int links = 0; links < CHECKED_LINKS; links++) {
+        uint64_t next;
+        uint64_t pc;
+        if (!stack_window_read(&walk->stack, frame, &next) ||
+            !stack_window_read(&walk->stack, frame + STACK_WORD, &pc))
+            return links > 0;
+        if (next <= frame || next % STACK_WORD || next - frame > UINT32_MAX)
+            return false;
+        const struct location *caller = walk_locate(walk, pc, true);
+        if (caller->landmark == LANDMARK_ROOT)
+            return true;
+        if (caller->kind != LOCATION_CODE && caller->kind != LOCATION_UNCERTAIN &&
+            !((links || !is_lisp) && caller->module))
+            return false;
+        frame = next;
+    }
+    return true;
+}
+
+/* /proc tells where a thread sleeps, but not its frame pointer. Look for the frame above it. */
+static void search_frame_pointer(struct walk *walk, const struct location *location)
+{
+    if (registers_have(walk->input->registers, walk->fp))
+        return;
+    struct code_view code;
+    uint64_t frame = walk->registers.values[walk->sp];
+    if (walk_view_code(walk, location, &code))
+        frame += x86_frame_size(&code);
+    for (int words = 0; words < MAX_SEARCHED_WORDS; words++, frame += STACK_WORD) {
+        if (is_frame_chain(walk, frame, walk_is_lisp_frame(location))) {
+            registers_set(&walk->registers, walk->fp, frame);
+            return;
+        }
+    }
+}
+
+static enum frame_step follow_frame_pointer(struct walk *walk)
+{
+    struct registers *registers = &walk->registers;
+    uint64_t frame = registers->values[walk->fp];
+    if (!registers_have(registers, walk->fp))
+        return STEP_FAILED;
+    if (!frame)
+        return STEP_OUTERMOST;
+    if (frame % STACK_WORD || frame < walk->stack.start)
+        return STEP_FAILED;
+    uint64_t next;
+    if (!stack_window_read(&walk->stack, frame, &next))
+        return STEP_BEYOND_WINDOW;
+    bool has_return = stack_window_read(&walk->stack, frame + STACK_WORD, &registers->pc);
+    if (!next && (!has_return || walk_locate(walk, registers->pc, true)->kind != LOCATION_FILE))
+        return STEP_OUTERMOST;
+    if (!has_return)
+        return STEP_BEYOND_WINDOW;
+    if (next == frame)
+        return STEP_FAILED;
+    registers->known = 0;
+    registers_set(registers, walk->fp, next);
+    registers_set(registers, walk->sp, frame + 2 * STACK_WORD);
+    return STEP_CALLER;
+}
+
+/* Tries the code's own word on where its caller is. Returns STEP_FAILED for a settled frame. */
+static enum frame_step read_code(struct walk *walk, const struct code_view *code)
+{
+    struct registers found = walk->registers;
+    enum x86_outcome outcome = x86_find_caller(code, &walk->stack, &found);
+    if (outcome == X86_SETTLED)
+        walk->registers = found;
+    if (outcome == X86_SETTLED || outcome == X86_BEYOND_WINDOW)
+        return outcome == X86_SETTLED || !code->is_routine ? STEP_FAILED : STEP_BEYOND_WINDOW;
+    if (walk_locate(walk, found.pc, true)->kind == LOCATION_NOWHERE)
+        return STEP_FAILED;
+    walk->registers = found;
+    walk->was_forwarded = outcome == X86_FORWARDED;
+    return STEP_CALLER;
+}
+
+static enum frame_step follow_rule(struct walk *walk, const struct location *location)
+{
+    enum frame_step result = frame_rule_apply(location->rule, &walk->stack, &walk->registers);
+    if (result != STEP_FAILED || registers_have(&walk->registers, walk->fp))
+        return result;
+    search_frame_pointer(walk, location);
+    return frame_rule_apply(location->rule, &walk->stack, &walk->registers);
+}
+
+/* Follows the interrupted function of a library to its return. */
+static bool run_to_return(const struct walk *walk, const struct location *location,
+                          struct registers *registers)
+{
+    struct native_symbol symbol;
+    if (!module_symbol(location->module, location->position, &symbol))
+        return false;
+    struct code_view code = {.bytes = module_code(location->module, symbol.start, symbol.size),
+                             .size = symbol.size,
+                             .offset = location->position - symbol.start,
+                             .is_routine = true};
+    return code.bytes && x86_find_caller(&code, &walk->stack, registers) == X86_RETURNED &&
+           walk_locate(walk, registers->pc, true)->module;
+}
+
+/* Assembly code, such as GMP's, may have neither an unwind table nor a frame pointer. */
+static enum frame_step leave_library_code(struct walk *walk, const struct location *location)
+{
+    struct registers found = walk->registers;
+    enum frame_step result = follow_frame_pointer(walk);
+    bool has_caller = result == STEP_CALLER &&
+                      walk_locate(walk, walk->registers.pc, true)->kind > LOCATION_UNNAMED;
+    if (has_caller || !run_to_return(walk, location, &found))
+        return result;
+    walk->registers = found;
+    return STEP_CALLER;
+}
+
+enum frame_step walk_step_without_rule(struct walk *walk, const struct location *location)
+{
+    struct code_view code;
+    if (walk_view_code(walk, location, &code) && (!walk->is_return || code.is_routine)) {
+        enum frame_step result = read_code(walk, &code);
+        if (result != STEP_FAILED)
+            return result;
+    }
+    if (!registers_have(&walk->registers, walk->fp) && walk_is_lisp_frame(location))
+        search_frame_pointer(walk, location);
+    if (location->module && !walk->is_return && walk->input->machine == MACHINE_X86_64)
+        return leave_library_code(walk, location);
+    return follow_frame_pointer(walk);
+}
+
+enum frame_step walk_step(struct walk *walk, const struct location *location)
+{
+    if (location->rule)
+        return follow_rule(walk, location);
+    /* The system call that ends a signal handler is the last instruction that its table covers. */
+    const struct location *before = location->module && !walk->is_return
+                                        ? walk_locate(walk, walk->registers.pc, true)
+                                        : location;
+    if (before->rule && before->rule->is_signal_frame)
+        return follow_rule(walk, before);
+    return walk_step_without_rule(walk, location);
+}
+
+size_t walk_step_in_chain(struct walk *walk, size_t index)
+{
+    const struct unwind_input *input = walk->input;
+    const struct location *location =
+        walk_locate(walk, input->chain[index], index && !input->chain_is_branches);
+    vector_push(&walk->result->frames, location);
+    if (location->landmark != LANDMARK_ROOT)
+        return index + 1;
+    walk->result->is_truncated = false;
+    return CHAIN_END;
+}

@@ -1,0 +1,67 @@
+/* The state of one walk up a stack, and the steps that any Lisp's own are made of. */
+#pragma once
+
+#include "arch/x86_frame.h"
+#include "symbols/symbolizer.h"
+
+enum { STACK_WORD = 8 };
+
+struct unwind_input {
+    struct known_process *process;
+    int32_t tid;
+    uint64_t time;
+    enum machine machine;
+    const struct registers *registers; /* NULL if there is only the chain */
+    struct stack_window stack;
+    const struct second_stack *second_stack; /* or NULL */
+    const uint64_t *chain; /* the sampled address, then return addresses by frame pointer */
+    size_t chain_count;
+    bool chain_is_full;
+    bool chain_is_branches;
+};
+
+/* A zeroed one is empty. Reuse it from sample to sample. */
+struct unwound {
+    VECTOR(const struct location *) frames; /* innermost first; NULL for a caller that is lost */
+    bool is_truncated;                      /* the outermost frames are missing */
+    bool wants_more_stack; /* a larger copy of the stack would have given a better result */
+    size_t stack_used;     /* a smaller copy than this would have given a worse one */
+};
+
+struct walk {
+    const struct unwind_input *input;
+    struct unwound *result;
+    const struct lisp *lisp; /* or NULL */
+    uint64_t time;           /* at which the addresses on the stack were true */
+    struct registers registers;
+    struct stack_window stack;     /* the one that the registers point into */
+    unsigned fp, sp;               /* the numbers of those registers */
+    bool is_return;                /* pc is a return address, not an interrupted instruction */
+    bool was_forwarded;            /* see X86_FORWARDED */
+    const struct location *callee; /* of the previous step; or NULL */
+};
+
+const struct location *walk_locate(const struct walk *walk, uint64_t address, bool is_return);
+
+/* Whether LOCATION is in code that a Lisp has made, and that keeps a frame pointer. */
+bool walk_is_lisp_frame(const struct location *location);
+
+/* Returns false if there is no code to look at. */
+bool walk_view_code(const struct walk *walk, const struct location *location,
+                    struct code_view *code);
+
+/*
+ * A step goes from the frame at LOCATION, which is the last in the result, to its caller: it sets
+ * the registers. It may also replace that frame, drop it, or add more.
+ */
+enum frame_step walk_step(struct walk *walk, const struct location *location);
+/* The same, with no regard to an unwind table. */
+enum frame_step walk_step_without_rule(struct walk *walk, const struct location *location);
+
+/*
+ * A step in the kernel's chain adds the frames for the entry at INDEX, and returns the index of the
+ * next. At the root, or where the chain is no longer to be trusted, it sets `is_truncated`
+ * accordingly and returns CHAIN_END.
+ */
+#define CHAIN_END SIZE_MAX
+size_t walk_step_in_chain(struct walk *walk, size_t index);
