@@ -173,12 +173,12 @@ static void run_checks(const struct trial *trial, const char *event)
     AUTO_ERROR struct error *error = profile_program(trial, event, &said, &profile);
     if (error)
         findings_add(trial->findings, FINDING_FAILURE, trial->lisp, "%s", error->message);
-    else
+    if (profile)
         findings_add(trial->findings, FINDING_OK, trial->lisp, "%s runs under lisp-perf -e %s",
                      *profile->implementation ? profile->implementation
                                               : trial->launcher->lisp->name,
                      event);
-    for (const struct check *check = checks; !error && check->subject; check++)
+    for (const struct check *check = checks; profile && check->subject; check++)
         if (strcmp(check->event, event) == 0)
             report_check(trial, profile, check);
     if (trial->findings->failures > failures && said.size)

@@ -93,7 +93,7 @@
         (delete-output output)))
     (put-header journal)
     (flush-output output)
-    ;; A private mapping, readable and executable, puts the path into a recording.
+    ;; A private mapping, readable and executable, puts the path into a perf.data file.
     (c-mmap 0 +header-size+ 5 2 (output-descriptor output) 0)
     journal))
 

@@ -1,8 +1,8 @@
 ;;;; The strategy for a Lisp that does not tell when it collects.
 ;;;;
 ;;;; A thread looks at the count of collections every few milliseconds. While the count stays the
-;;;; same, so do all addresses. When it has changed, the addresses are read again, and if one differs
-;;;; the time since the last look is marked as in doubt. Code that cannot move is never in doubt.
+;;;; same, so do all addresses. When it has changed, the addresses are read again. If one
+;;;; differs, the time since the last look is marked as in doubt, for the code that can move.
 
 (in-package #:lisp-perf-agent)
 

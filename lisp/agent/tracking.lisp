@@ -78,8 +78,8 @@
     changed-p))
 
 (defun synchronize (agent)
-  "Takes a new snapshot if there has been a collection since the last. The time between the two is in
-doubt, unless every piece is where it was and cannot have been elsewhere."
+  "Takes a new snapshot if there has been a collection since the last. The time between the two is
+in doubt, unless every piece is where it was and cannot have been elsewhere."
   (let* ((now (collection-count))
          (before (shiftf (agent-collections agent) now)))
     (when (and (agent-pieces agent)
