@@ -11,7 +11,6 @@ struct lister {
     struct heap_watch watch;
     struct heap_listing *listing;
     struct word_map known; /* from blob_key to contents */
-    uint64_t epoch;        /* in which this attempt began */
     /*
      * Code without serials must be read anew after each collection, so a busy Lisp may never allow
      * a whole attempt. The code that moves meanwhile is then left out.
@@ -25,23 +24,18 @@ static uint64_t blob_key(const struct code_blob *blob)
     return blob->is_permanent ? blob->start : (uint64_t)blob->serial << 1 | !!blob->serial;
 }
 
-/*
- * Reads a blob that was listed before some collections, if they have provably left it alone.
- * Returns NULL otherwise.
- */
-static const struct blob_contents *read_if_spared(struct lister *lister,
-                                                  const struct code_blob *blob)
+/* Reads a blob that was listed before some collections. Returns NULL if it is no longer there. */
+static const struct blob_contents *read_again(struct lister *lister, const struct code_blob *blob)
 {
     struct heap_watch *watch = &lister->watch;
     for (uint64_t deadline = clock_now() + SECOND; !watch->has_ended && clock_now() < deadline;) {
         if (!watch_begin(watch))
             continue;
-        if (!blob->is_permanent &&
-            watch->history.rules->owned_until(&watch->history, blob, lister->epoch) <
-                epochs_latest(&watch->history)->epoch)
-            break;
-        const struct blob_contents *contents =
-            watch->reader->read(watch->image, blob, NAMES_ONLY, &lister->listing->store);
+        struct code_blob now;
+        const struct blob_contents *contents = NULL;
+        if (watch->reader->find(watch->image, blob->start + blob->text_offset, &now) &&
+            now.start == blob->start)
+            contents = watch->reader->read(watch->image, &now, NAMES_ONLY, &lister->listing->store);
         if (watch_confirm(watch))
             return contents;
     }
@@ -54,7 +48,7 @@ static bool read_unknown(struct lister *lister, const struct code_blob *blob,
 {
     struct lisp_image *image = lister->watch.image;
     if (lister->is_lenient) {
-        *contents = read_if_spared(lister, blob);
+        *contents = read_again(lister, blob);
         return true;
     }
     remote_resume(&image->memory);
@@ -97,7 +91,6 @@ static bool attempt_listing(struct lister *lister)
     lister->listing->ranges.count = lister->listing->movable = lister->listing->unreadable = 0;
     if (!lister->watch.is_loaded || !watch_begin(&lister->watch))
         return false;
-    lister->epoch = epochs_latest(&lister->watch.history)->epoch;
     AUTO_VECTOR blob_vector blobs = {0};
     lister->watch.reader->list(lister->watch.image, &blobs);
     if (lister->watch.image->memory.failed ||

@@ -12,7 +12,7 @@ enum { LOOKS = 2, KEPT_BYTES = 512 << 10, KEPT_THREAD_NAMES = 256, THREAD_SCAN_S
 /* Between two observations, under a close watch. */
 #define SHORTEST_INTERVAL (MILLISECOND / 8)
 #define LONGEST_INTERVAL (4 * MILLISECOND)
-#define CALM_STRETCH (500 * MILLISECOND)
+#define CALM_STRETCH (250 * MILLISECOND)
 #define THREAD_NAME_LIFE (100 * MILLISECOND)
 #define BLOCK_LIFE (4 * MILLISECOND) /* so that one round of sleepers shares a scan */
 
@@ -167,13 +167,13 @@ static bool should_wait(const struct heap_watch *watch)
 
 /*
  * A sample between two observations with a collection between them may be in doubt. The interval
- * halves whenever one was, and doubles in each calm stretch, so about two a second are.
+ * starts short, shrinks whenever one was, and doubles in each calm stretch.
  */
 static void adapt_interval(struct heap_source *heap)
 {
     uint64_t now = clock_now();
     if (heap->was_late)
-        heap->interval = MAX(heap->interval / 2, SHORTEST_INTERVAL);
+        heap->interval = MAX(heap->interval / 4, SHORTEST_INTERVAL);
     else if (now - heap->adapted >= CALM_STRETCH)
         heap->interval = MIN(heap->interval * 2, LONGEST_INTERVAL);
     else
@@ -309,7 +309,8 @@ struct code_source *heap_source_create(const struct heap_reader *reader,
 {
     struct heap_source *heap = allocate(1, sizeof *heap);
     heap->source.methods = &methods;
-    heap->interval = LONGEST_INTERVAL;
+    heap->interval = 2 * SHORTEST_INTERVAL;
+    heap->adapted = clock_now();
     watch_init(&heap->watch, reader, runtime);
     heap_refresh(&heap->source);
     return &heap->source;
