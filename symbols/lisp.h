@@ -37,6 +37,7 @@ struct lisp {
     uint64_t image_address;
 
     const struct heap_reader *heap;
+    bool prefers_heap; /* to the journal, which then serves only where the heap cannot tell */
     /* How the version that IMPLEMENTATION names reads source files. */
     struct source_dialect (*dialect)(const char *implementation);
 

@@ -111,6 +111,17 @@ static void open_heap(struct process_names *names)
     }
 }
 
+static bool prefers_heap(const struct process_names *names)
+{
+    return names->lisp && names->lisp->prefers_heap;
+}
+
+/* Returns NULL if there is none, or if the journal has taken its place. */
+static struct code_source *heap_in_use(const struct process_names *names)
+{
+    return !names->journal || prefers_heap(names) ? names->heap : NULL;
+}
+
 /* Returns whether it found a new source. */
 static bool search(struct process_names *names)
 {
@@ -118,7 +129,8 @@ static bool search(struct process_names *names)
         return false;
     const struct code_source *earlier_map = names->map;
     search_files(names);
-    if (!names->journal && names->context->options.is_live && !names->has_tried_heap) {
+    if ((!names->journal || prefers_heap(names)) && names->context->options.is_live &&
+        !names->has_tried_heap) {
         open_heap(names);
         return true;
     }
@@ -156,19 +168,23 @@ static enum code_answer ask(const struct process_names *names, struct code_sourc
 }
 
 /*
- * Without a journal, a live heap is the best witness: a map has no times. The map still serves
- * where the heap knows of no code.
+ * A live heap is a better witness than a map, which has no times and serves only where the heap
+ * knows of no code. A journal serves also where the heap cannot tell.
  */
-static enum code_answer ask_heap_and_map(const struct process_names *names, uint64_t address,
-                                         uint64_t time, bool is_in_module, struct code_match *match)
+static enum code_answer ask_own_sources(const struct process_names *names, uint64_t address,
+                                        uint64_t time, bool is_in_module, struct code_match *match)
 {
-    enum code_answer answer = ask(names, is_in_module ? NULL : names->heap, address, time, match);
-    if (answer != CODE_NONE || !names->map)
+    struct code_source *heap = is_in_module ? NULL : heap_in_use(names);
+    struct code_source *file = names->journal ?: names->map;
+    if (!heap)
+        return ask(names, file, address, time, match);
+    enum code_answer answer = ask(names, heap, address, time, match);
+    if (!file || answer == CODE_FOUND || (answer == CODE_UNCERTAIN && !names->journal))
         return answer;
     uint64_t until = match->until;
-    answer = ask(names, names->map, address, time, match);
+    enum code_answer second = ask(names, file, address, time, match);
     match->until = MIN(match->until, until);
-    return answer;
+    return second == CODE_NONE ? answer : second;
 }
 
 enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
@@ -177,9 +193,7 @@ enum code_answer process_names_find(struct process_names *names, uint64_t addres
     if (names->context->given)
         return ask(names, names->context->given, address, time, match);
     process_names_open(names);
-    enum code_answer answer = names->journal
-                                  ? ask(names, names->journal, address, time, match)
-                                  : ask_heap_and_map(names, address, time, is_in_module, match);
+    enum code_answer answer = ask_own_sources(names, address, time, is_in_module, match);
 
     /* A forked child has its parent's code, until its own agent has told anew what it has. */
     uint64_t own_from = process_names_agent_started(names);
@@ -205,7 +219,7 @@ bool process_names_refresh(struct process_names *names)
     EACH_SOURCE (source, names) {
         if (source->methods->refresh)
             has_changed |= source->methods->refresh(source);
-        if (source == names->journal)
+        if (source == names->journal && !heap_in_use(names))
             break;
     }
     return has_changed;
@@ -213,18 +227,18 @@ bool process_names_refresh(struct process_names *names)
 
 uint64_t process_names_horizon(const struct process_names *names)
 {
-    const struct code_source *source = names->journal ? names->journal : names->heap;
+    const struct code_source *source = heap_in_use(names) ?: names->journal;
     return source && source->methods->horizon ? source->methods->horizon(source) : FOREVER;
 }
 
 uint64_t process_names_patience(const struct process_names *names)
 {
-    return names->heap && !names->journal ? names->heap->methods->patience(names->heap) : FOREVER;
+    return heap_in_use(names) ? names->heap->methods->patience(names->heap) : FOREVER;
 }
 
 void process_names_forget(struct process_names *names, uint64_t time)
 {
-    if (names->journal) {
+    if (names->journal && !heap_in_use(names)) {
         destroy_source(TAKE(names->map));
         destroy_source(TAKE(names->heap));
     }
@@ -245,9 +259,6 @@ static int32_t inner_tid(const struct process_names *names, int32_t tid)
 
 uint64_t process_names_thread_block(struct process_names *names, int32_t tid)
 {
-    /* A journal does not tell of blocks. */
-    if (!names->has_tried_heap)
-        open_heap(names);
     return names->heap ? names->heap->methods->thread_block(names->heap, inner_tid(names, tid)) : 0;
 }
 

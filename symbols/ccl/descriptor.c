@@ -9,6 +9,7 @@ const struct lisp lisp_ccl = {
     .type = "Clozure Common Lisp",
     .image_address = CCL_STATIC_SPACE,
     .heap = &ccl_heap_reader,
+    .prefers_heap = true,
     .landmarks = (const struct named_landmark[]){{"CCL::HOUSEKEEPING-LOOP", LANDMARK_HELPER}, {0}},
     .step = ccl_step,
     .step_in_chain = ccl_step_in_chain,

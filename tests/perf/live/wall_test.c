@@ -1,0 +1,95 @@
+/* Made-up samples and switches, of threads that do not exist, so no stack can be read. */
+#include "perf/live/sampler.h"
+#include "perf/live/wall.h"
+#include "tests/unit.h"
+#include "util/clock.h"
+#include "util/memory.h"
+
+enum { PID = 1 << 30, FIRST = 0x1000, SECOND_PLACE = 0x2000 };
+
+/* Milliseconds, which are the periods, by where they went. */
+static struct tally {
+    uint64_t first, second, asleep, without_stack, lost;
+} tally;
+
+static struct error *count(void *context, const struct event *event)
+{
+    (void)context;
+    const struct sample *sample = &event->sample;
+    if (event->type == EVENT_LOST)
+        tally.lost += event->lost;
+    if (event->type != EVENT_SAMPLE)
+        return NULL;
+    uint64_t *sum = sample->is_asleep                    ? &tally.asleep
+                    : !sample->user.count                ? &tally.without_stack
+                    : sample->user.addresses[0] == FIRST ? &tally.first
+                                                         : &tally.second;
+    *sum += 1 + sample->repeats;
+    return NULL;
+}
+
+static void close_wall(struct wall **wall)
+{
+    wall_destroy(*wall);
+}
+
+static void send(struct wall *wall, uint64_t milliseconds, struct event event)
+{
+    event.time = milliseconds * MILLISECOND;
+    event.pid = event.tid = PID;
+    struct event_sink sink = wall_sink(wall);
+    CHECK_OK(sink.accept(sink.context, &event));
+}
+
+/* The thread is born at 100 ms, and time counts until END. */
+static struct wall *open_wall(uint64_t end)
+{
+    tally = (struct tally){0};
+    struct wall *wall = wall_create(&(struct wall_options){MILLISECOND, {count}});
+    wall_set_span(wall, 100 * MILLISECOND, end * MILLISECOND);
+    send(wall, 100, (struct event){EVENT_FORK});
+    return wall;
+}
+
+static void run(struct wall *wall, uint64_t from, uint64_t to, uint64_t place)
+{
+    for (uint64_t time = from + 1; time <= to; time++)
+        send(wall, time, (struct event){EVENT_SAMPLE, .sample.user = {&place, 1}});
+}
+
+static void leave_cpu(struct wall *wall, uint64_t from, uint64_t to, bool is_preempted)
+{
+    send(wall, from, (struct event){EVENT_SWITCH, .context_switch = {true, is_preempted}});
+    send(wall, to, (struct event){EVENT_SWITCH});
+}
+
+TEST(time_asleep_is_kept_apart_from_time_awake)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(400);
+    run(wall, 100, 120, FIRST);
+    leave_cpu(wall, 120, 370, false);
+    run(wall, 370, 400, SECOND_PLACE);
+    CHECK_OK(wall_advance(wall, 500 * MILLISECOND, true));
+    CHECK(memcmp(&tally, &(struct tally){20, 30, .asleep = 250}, sizeof tally) == 0);
+}
+
+TEST(time_spent_preempted_goes_to_the_next_sample)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(200);
+    run(wall, 100, 110, FIRST);
+    leave_cpu(wall, 110, 190, true);
+    run(wall, 190, 200, SECOND_PLACE);
+    CHECK_OK(wall_advance(wall, 200 * MILLISECOND, true));
+    CHECK(memcmp(&tally, &(struct tally){10, 90}, sizeof tally) == 0);
+}
+
+TEST(the_time_of_lost_samples_counts_once_and_for_no_function)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(300);
+    run(wall, 100, 110, FIRST);
+    send(wall, 191, (struct event){EVENT_LOST, .counter = COUNTER_SAMPLES, .lost = 80});
+    run(wall, 190, 200, SECOND_PLACE);
+    send(wall, 300, (struct event){EVENT_LOST, .counter = COUNTER_SAMPLES, .lost = 100});
+    CHECK_OK(wall_advance(wall, 300 * MILLISECOND, true));
+    CHECK(memcmp(&tally, &(struct tally){10, 10, .lost = 180}, sizeof tally) == 0);
+}
