@@ -1,7 +1,5 @@
 #include "analysis/advice.h"
 
-#include "profile/amount.h"
-
 enum { NO_RULE = UINT8_MAX, MIN_CULPRIT_PERCENT = 10 /* of its rule's amount */ };
 
 /* In order of precedence: the compiler formats and does arithmetic, and that is compile time. */

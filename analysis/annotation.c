@@ -1,7 +1,5 @@
 #include "analysis/annotation.h"
 
-#include "profile/amount.h"
-
 /* What is known about one node of the tree of stacks. */
 struct node {
     struct amount own;     /* samples that end here */

@@ -4,7 +4,7 @@
 
 /* A node before the nodes are put in order. A parent comes before its children. */
 struct draft {
-    uint32_t label, parent;
+    uint32_t caption, parent;
     uint32_t size; /* of its subtree, in nodes */
     struct amount self, total;
 };
@@ -14,13 +14,9 @@ struct builder {
     const struct format_options *options;
     struct call_tree *tree;
     VECTOR(struct draft) drafts;
-    struct word_map labels;   /* (text, function) -> label + 1 */
-    struct word_map children; /* (draft, label) -> draft */
-    uint32_t *frame_labels;   /* label + 1, or 0 */
-    /* The draft of each stack, which holds only under the draft `top`. */
-    struct placement {
-        uint32_t top, draft;
-    } * placements;
+    struct word_map captions; /* (text, function) -> caption + 1 */
+    struct word_map children; /* (draft, caption) -> draft */
+    uint32_t *frame_captions; /* caption + 1, or 0 */
     VECTOR(uint32_t) path;
     struct buffer text;
 };
@@ -30,96 +26,56 @@ static uint64_t pair(uint32_t high, uint32_t low)
     return (uint64_t)high << 32 | low;
 }
 
-/* The label of the builder's text. */
-static uint32_t intern_label(struct builder *builder, uint32_t function)
+/* The caption of the builder's text. */
+static uint32_t intern_caption(struct builder *builder, uint32_t function)
 {
     struct call_tree *tree = builder->tree;
     uint32_t text = string_set_index(&tree->texts, buffer_text(&builder->text), builder->text.size);
     buffer_consume(&builder->text, builder->text.size);
-    union word *label = word_map_put(&builder->labels, pair(text, function));
-    if (!label->number) {
-        vector_push(&tree->labels, (struct call_label){tree->texts.strings.items[text], function});
-        label->number = tree->labels.count;
+    union word *caption = word_map_put(&builder->captions, pair(text, function));
+    if (!caption->number) {
+        vector_push(&tree->captions,
+                    (struct call_caption){tree->texts.strings.items[text], function});
+        caption->number = tree->captions.count;
     }
-    return (uint32_t)label->number - 1;
+    return (uint32_t)caption->number - 1;
 }
 
-static uint32_t frame_label(struct builder *builder, uint32_t frame)
+static uint32_t frame_caption(struct builder *builder, uint32_t frame)
 {
-    if (!builder->frame_labels[frame]) {
+    if (!builder->frame_captions[frame]) {
         caption_append_frame(&builder->text, builder->profile, frame, builder->options);
         uint32_t function = builder->profile->frames.items[frame].function;
-        builder->frame_labels[frame] = intern_label(builder, function) + 1;
+        builder->frame_captions[frame] = intern_caption(builder, function) + 1;
     }
-    return builder->frame_labels[frame] - 1;
+    return builder->frame_captions[frame] - 1;
 }
 
-static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t label)
+static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t caption)
 {
-    union word *child = word_map_put(&builder->children, pair(parent, label));
+    union word *child = word_map_put(&builder->children, pair(parent, caption));
     if (!child->number) {
         child->number = builder->drafts.count;
-        vector_push(&builder->drafts, (struct draft){label, parent, 1});
+        vector_push(&builder->drafts, (struct draft){caption, parent, 1});
     }
     return (uint32_t)child->number;
 }
 
-static void add_tally(struct builder *builder, uint32_t top, const struct tally *tally)
+/* Until the nodes are laid out, `node_of_stack` holds drafts. */
+static void add_tally(struct builder *builder, const struct tally *tally)
 {
     const struct stack *stacks = builder->profile->stacks.items;
-    uint32_t draft = top;
-    for (uint32_t stack = tally->stack; stack != NO_INDEX; stack = stacks[stack].parent) {
-        struct placement known = builder->placements[stack];
-        if (known.draft && known.top == top) {
-            draft = known.draft;
-            break;
-        }
+    uint32_t *drafts = builder->tree->node_of_stack;
+    uint32_t stack = tally->stack;
+    for (; stack != NO_INDEX && !drafts[stack]; stack = stacks[stack].parent)
         vector_push(&builder->path, stack);
-    }
+    uint32_t draft = stack == NO_INDEX ? 0 : drafts[stack];
     while (builder->path.count) {
-        uint32_t stack = builder->path.items[--builder->path.count];
-        draft = child_of(builder, draft, frame_label(builder, stacks[stack].frame));
-        builder->placements[stack] = (struct placement){top, draft};
+        stack = builder->path.items[--builder->path.count];
+        draft = drafts[stack] =
+            child_of(builder, draft, frame_caption(builder, stacks[stack].frame));
     }
     amount_add(&builder->drafts.items[draft].self, amount_of(tally));
-}
-
-static int compare_threads(const void *a, const void *b)
-{
-    return COMPARE(((const struct tally *)a)->thread, ((const struct tally *)b)->thread);
-}
-
-/* One thread after another, so that a stack is placed only once for each. */
-static void add_tallies_by_thread(struct builder *builder)
-{
-    const struct profile *profile = builder->profile;
-    AUTO_VECTOR VECTOR(struct tally) tallies = {0};
-    vector_each (tally, &profile->tallies)
-        if (!amount_is_zero(amount_of(tally)))
-            vector_push(&tallies, *tally);
-    vector_sort(&tallies, compare_threads);
-    uint32_t top = 0;
-    vector_each (tally, &tallies) {
-        bool is_new = tally == tallies.items || tally->thread != tally[-1].thread;
-        if (tally->thread >= profile->threads.count) {
-            top = 0;
-        } else if (is_new) {
-            caption_append_thread(&builder->text, &profile->threads.items[tally->thread]);
-            top = child_of(builder, 0, intern_label(builder, NO_INDEX));
-        }
-        add_tally(builder, top, tally);
-    }
-}
-
-static void add_tallies(struct builder *builder)
-{
-    if (builder->options->thread_frames) {
-        add_tallies_by_thread(builder);
-        return;
-    }
-    vector_each (tally, &builder->profile->tallies)
-        if (!amount_is_zero(amount_of(tally)))
-            add_tally(builder, 0, tally);
 }
 
 static uint32_t *identity(size_t count)
@@ -138,38 +94,36 @@ static int compare_functions(const struct function *a, const struct function *b)
     return order ? order : COMPARE(a->kind, b->kind);
 }
 
-static int compare_labels(const void *first, const void *second, void *context)
+static int compare_captions(const void *first, const void *second, void *context)
 {
     const struct builder *builder = context;
-    const struct call_label *a = &builder->tree->labels.items[*(const uint32_t *)first];
-    const struct call_label *b = &builder->tree->labels.items[*(const uint32_t *)second];
+    const struct call_caption *a = &builder->tree->captions.items[*(const uint32_t *)first];
+    const struct call_caption *b = &builder->tree->captions.items[*(const uint32_t *)second];
     if (a->text != b->text)
         return strcmp(a->text, b->text);
-    if (a->function == NO_INDEX || b->function == NO_INDEX)
-        return COMPARE(a->function, b->function);
     const struct function *functions = builder->profile->functions.items;
     return compare_functions(&functions[a->function], &functions[b->function]);
 }
 
-static void sort_labels(struct builder *builder)
+static void sort_captions(struct builder *builder)
 {
-    size_t count = builder->tree->labels.count;
+    size_t count = builder->tree->captions.count;
     if (!count)
         return;
     AUTO_FREE uint32_t *order = identity(count);
-    qsort_r(order, count, sizeof *order, compare_labels, builder);
+    qsort_r(order, count, sizeof *order, compare_captions, builder);
 
-    struct call_label *labels = builder->tree->labels.items;
-    AUTO_FREE struct call_label *unsorted = copy_bytes(labels, count * sizeof *labels);
+    struct call_caption *captions = builder->tree->captions.items;
+    AUTO_FREE struct call_caption *unsorted = copy_bytes(captions, count * sizeof *captions);
     AUTO_FREE uint32_t *renumbered = allocate(count, sizeof *renumbered);
     for (uint32_t i = 0; i < count; i++) {
-        labels[i] = unsorted[order[i]];
+        captions[i] = unsorted[order[i]];
         renumbered[order[i]] = i;
-        if (i && labels[i].text == labels[i - 1].text)
-            labels[i].has_namesake = labels[i - 1].has_namesake = true;
+        if (i && captions[i].text == captions[i - 1].text)
+            captions[i].has_namesake = captions[i - 1].has_namesake = true;
     }
     for (size_t i = 1; i < builder->drafts.count; i++)
-        builder->drafts.items[i].label = renumbered[builder->drafts.items[i].label];
+        builder->drafts.items[i].caption = renumbered[builder->drafts.items[i].caption];
 }
 
 static void sum_drafts(struct builder *builder)
@@ -189,7 +143,7 @@ static int compare_siblings(const void *first, const void *second, void *drafts)
     const struct draft *a = (const struct draft *)drafts + *(const uint32_t *)first;
     const struct draft *b = (const struct draft *)drafts + *(const uint32_t *)second;
     int order = amount_compare(a->total, b->total);
-    return order ? order : COMPARE(a->label, b->label);
+    return order ? order : COMPARE(a->caption, b->caption);
 }
 
 /* Places each draft's children, in order, in the room that follows it. */
@@ -221,11 +175,14 @@ static void lay_out(struct builder *builder)
         for (uint32_t j = 0, at = positions[i] + 1; j < sibling_count; j++) {
             const struct draft *child = &drafts[siblings[j]];
             positions[siblings[j]] = at;
-            tree->nodes.items[at] = (struct call_node){
-                child->label, positions[i], depth + 1, at + child->size, child->self, child->total};
+            tree->nodes.items[at] =
+                (struct call_node){child->caption,   positions[i], depth + 1,
+                                   at + child->size, child->self,  child->total};
             at += child->size;
         }
     }
+    for (size_t i = 0; i < builder->profile->stacks.count; i++)
+        tree->node_of_stack[i] = positions[tree->node_of_stack[i]];
 }
 
 /*
@@ -240,15 +197,15 @@ static bool is_outermost(const struct call_tree *tree, uint32_t node, uint32_t *
     return true;
 }
 
-static void sum_labels(struct call_tree *tree)
+static void sum_captions(struct call_tree *tree)
 {
-    AUTO_FREE uint32_t *covered = allocate(tree->labels.count, sizeof *covered);
+    AUTO_FREE uint32_t *covered = allocate(tree->captions.count, sizeof *covered);
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
-        struct call_label *label = &tree->labels.items[node->label];
-        amount_add(&label->self, node->self);
-        if (is_outermost(tree, i, &covered[node->label]))
-            amount_add(&label->total, node->total);
+        struct call_caption *caption = &tree->captions.items[node->caption];
+        amount_add(&caption->self, node->self);
+        if (is_outermost(tree, i, &covered[node->caption]))
+            amount_add(&caption->total, node->total);
     }
 }
 
@@ -256,22 +213,23 @@ struct call_tree *call_tree_create(const struct profile *profile,
                                    const struct format_options *options)
 {
     struct builder builder = {profile, options, allocate(1, sizeof(struct call_tree))};
-    builder.frame_labels = allocate(profile->frames.count, sizeof *builder.frame_labels);
-    builder.placements = allocate(profile->stacks.count, sizeof *builder.placements);
+    builder.frame_captions = allocate(profile->frames.count, sizeof *builder.frame_captions);
+    builder.tree->node_of_stack = allocate(profile->stacks.count, sizeof(uint32_t));
     vector_push(&builder.drafts, (struct draft){NO_INDEX, NO_INDEX, 1});
-    add_tallies(&builder);
-    word_map_deinit(&builder.labels);
+    vector_each (tally, &profile->tallies)
+        if (!amount_is_zero(amount_of(tally)))
+            add_tally(&builder, tally);
+    word_map_deinit(&builder.captions);
     word_map_deinit(&builder.children);
-    free(builder.frame_labels);
-    free(builder.placements);
+    free(builder.frame_captions);
     vector_deinit(&builder.path);
     buffer_deinit(&builder.text);
 
-    sort_labels(&builder);
+    sort_captions(&builder);
     sum_drafts(&builder);
     lay_out(&builder);
     vector_deinit(&builder.drafts);
-    sum_labels(builder.tree);
+    sum_captions(builder.tree);
     return builder.tree;
 }
 
@@ -279,22 +237,23 @@ void call_tree_destroy_indirect(struct call_tree **tree)
 {
     if (!*tree)
         return;
-    vector_deinit(&(*tree)->labels);
+    vector_deinit(&(*tree)->captions);
     vector_deinit(&(*tree)->nodes);
     string_set_deinit(&(*tree)->texts);
+    free((*tree)->node_of_stack);
     free(*tree);
 }
 
 struct rank_context {
-    const struct call_label *labels;
+    const struct call_caption *captions;
     enum ranking ranking;
 };
 
 static int compare_ranks(const void *first, const void *second, void *context)
 {
     const struct rank_context *rank = context;
-    const struct call_label *a = &rank->labels[*(const uint32_t *)first];
-    const struct call_label *b = &rank->labels[*(const uint32_t *)second];
+    const struct call_caption *a = &rank->captions[*(const uint32_t *)first];
+    const struct call_caption *b = &rank->captions[*(const uint32_t *)second];
     int by_self = amount_compare(a->self, b->self);
     int by_total = amount_compare(a->total, b->total);
     if (by_self && (rank->ranking == RANK_BY_SELF || !by_total))
@@ -304,9 +263,9 @@ static int compare_ranks(const void *first, const void *second, void *context)
 
 uint32_t *call_tree_rank(const struct call_tree *tree, enum ranking ranking)
 {
-    uint32_t *order = identity(tree->labels.count);
-    qsort_r(order, tree->labels.count, sizeof *order, compare_ranks,
-            &(struct rank_context){tree->labels.items, ranking});
+    uint32_t *order = identity(tree->captions.count);
+    qsort_r(order, tree->captions.count, sizeof *order, compare_ranks,
+            &(struct rank_context){tree->captions.items, ranking});
     return order;
 }
 
@@ -325,10 +284,10 @@ call_edges call_tree_edges(const struct call_tree *tree)
     vector_reserve(&edges, 1);
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
-        uint32_t caller = tree->nodes.items[node->parent].label;
-        union word *found = word_map_put(&known, pair(caller, node->label));
+        uint32_t caller = tree->nodes.items[node->parent].caption;
+        union word *found = word_map_put(&known, pair(caller, node->caption));
         if (!found->number) {
-            vector_push(&edges, (struct call_edge){caller, node->label});
+            vector_push(&edges, (struct call_edge){caller, node->caption});
             found->number = edges.count;
         }
         struct call_edge *edge = &edges.items[found->number - 1];

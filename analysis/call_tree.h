@@ -8,32 +8,33 @@
 #include "analysis/format_options.h"
 
 /*
- * What nodes are merged by: a function; with `foreign_address`, a function at an address; with
- * `thread_frames`, also a thread. Two labels may have the same text: two lambdas, for instance.
+ * What nodes are merged by: a function; with `foreign_address`, a function at an address.
+ * Two captions may have the same text: two lambdas, for instance.
  */
-struct call_label {
-    const char *text;    /* as from label.h; lives as long as the tree */
-    uint32_t function;   /* NO_INDEX for a thread */
-    bool has_namesake;   /* another label has the same text */
+struct call_caption {
+    const char *text; /* as from caption.h; lives as long as the tree */
+    uint32_t function;
+    bool has_namesake;   /* another caption has the same text */
     struct amount self;  /* the samples in which it is innermost */
     struct amount total; /* the samples that hold it, each counted once however deep it recurses */
 };
 
 struct call_node {
-    uint32_t label;  /* NO_INDEX at the root */
-    uint32_t parent; /* NO_INDEX at the root */
-    uint32_t depth;  /* 0 at the root, 1 for an outermost frame */
-    uint32_t end;    /* the index after its last descendant */
+    uint32_t caption; /* NO_INDEX at the root */
+    uint32_t parent;  /* NO_INDEX at the root */
+    uint32_t depth;   /* 0 at the root, 1 for an outermost frame */
+    uint32_t end;     /* the index after its last descendant */
     struct amount self, total;
 };
 
 struct call_tree {
-    VECTOR(struct call_label) labels; /* in order of text */
+    VECTOR(struct call_caption) captions; /* in order of text */
     /*
-     * In preorder, the heaviest child first. Node 0 is a root above all stacks, with no label.
+     * In preorder, the heaviest child first. Node 0 is a root above all stacks, with no caption.
      * The children of N: for (child = N + 1; child < nodes[N].end; child = nodes[child].end).
      */
     VECTOR(struct call_node) nodes;
+    uint32_t *node_of_stack; /* 0 for a stack that has no samples in it or below it */
     struct amount total;
     uint32_t depth; /* of the deepest node */
 
@@ -42,17 +43,17 @@ struct call_tree {
 
 #define AUTO_CALL_TREE CLEANUP(call_tree_destroy_indirect)
 
-/* Of OPTIONS, only `thread_frames` and `foreign_address` matter. */
+/* Of OPTIONS, only `foreign_address` matters. */
 struct call_tree *call_tree_create(const struct profile *profile,
                                    const struct format_options *options);
 void call_tree_destroy_indirect(struct call_tree **tree);
 
 enum ranking { RANK_BY_SELF, RANK_BY_TOTAL };
 
-/* Returns the indices of all labels, the heaviest first. The caller frees the array. */
+/* Returns the indices of all captions, the heaviest first. The caller frees the array. */
 uint32_t *call_tree_rank(const struct call_tree *tree, enum ranking ranking);
 
-/* One label directly under another. */
+/* One caption directly under another. */
 struct call_edge {
     uint32_t caller; /* NO_INDEX where the callee is an outermost frame */
     uint32_t callee;

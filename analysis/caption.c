@@ -1,5 +1,6 @@
 #include "analysis/caption.h"
 
+#include "profile/label.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -17,6 +18,20 @@ void caption_append_thread(struct buffer *out, const struct thread *thread)
 {
     buffer_printf(out, "[thread %" PRId32 "%s%s]", thread->tid, *thread->name ? " " : "",
                   thread->name);
+}
+
+const char *caption_of_label(const struct profile *profile, uint32_t set, const char *key)
+{
+    const struct label *label = label_find(profile, set, key);
+    if (!label || label->text)
+        return label ? label->text : "none";
+    const struct function *functions = profile->functions.items;
+    uint32_t stack = label->stack;
+    while (stack != NO_INDEX &&
+           !function_is_users(&functions[profile_stack_function(profile, stack)]))
+        stack = profile->stacks.items[stack].parent;
+    return functions[profile_stack_function(profile, stack == NO_INDEX ? label->stack : stack)]
+        .name;
 }
 
 void caption_append_place(struct buffer *out, const struct function *function)

@@ -1,4 +1,4 @@
-/* What a frame or a thread is called in an output. The text is valid UTF-8, and is not escaped. */
+/* What a frame, thread or label is called in an output: valid UTF-8, and not escaped. */
 #pragma once
 
 #include "analysis/format_options.h"
@@ -10,6 +10,12 @@ void caption_append_frame(struct buffer *out, const struct profile *profile, uin
 
 /* Appends "[thread TID NAME]". */
 void caption_append_thread(struct buffer *out, const struct thread *thread);
+
+/*
+ * The value of KEY in a SET of labels, or "none". A stack stands for its innermost function of the
+ * user's, or else for its innermost. The text lives as long as PROFILE.
+ */
+const char *caption_of_label(const struct profile *profile, uint32_t set, const char *key);
 
 /* Appends what tells FUNCTION from others of its name: "file.lisp:12", "libc.so.6", or nothing. */
 void caption_append_place(struct buffer *out, const struct function *function);

@@ -1,7 +1,5 @@
 #include "analysis/category.h"
 
-#include "profile/amount.h"
-
 uint8_t *category_of_stacks(const struct profile *profile)
 {
     uint8_t *categories = allocate(profile->stacks.count, sizeof *categories);

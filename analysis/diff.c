@@ -37,24 +37,25 @@ static struct profile *merged_by_name(const struct profile *from)
                                   frames[profile_stack_function(from, i)]);
     }
     vector_each (tally, &from->tallies)
-        profile_add(to, &(struct tally){stacks[tally->stack], 0, 0, tally->count, tally->weight});
+        profile_add(to, &(struct tally){stacks[tally->stack], 0, 0, tally->count, tally->weight,
+                                        .event = to->event});
     return to;
 }
 
-static void match_labels(struct diff *diff)
+static void match_captions(struct diff *diff)
 {
     CLEANUP(string_set_deinit) struct string_set names = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
         const struct call_tree *tree = diff->trees[side];
-        diff->label_rows[side] = allocate(tree->labels.count, sizeof(uint32_t));
-        for (size_t i = 0; i < tree->labels.count; i++) {
-            const struct call_label *label = &tree->labels.items[i];
-            uint32_t row = string_set_index(&names, label->text, strlen(label->text));
+        diff->caption_rows[side] = allocate(tree->captions.count, sizeof(uint32_t));
+        for (size_t i = 0; i < tree->captions.count; i++) {
+            const struct call_caption *caption = &tree->captions.items[i];
+            uint32_t row = string_set_index(&names, caption->text, strlen(caption->text));
             if (row == diff->rows.count)
-                vector_push(&diff->rows, (struct diff_row){label->text});
-            diff->label_rows[side][i] = row;
-            diff->rows.items[row].self.amounts[side] = label->self;
-            diff->rows.items[row].total.amounts[side] = label->total;
+                vector_push(&diff->rows, (struct diff_row){caption->text});
+            diff->caption_rows[side][i] = row;
+            diff->rows.items[row].self.amounts[side] = caption->self;
+            diff->rows.items[row].total.amounts[side] = caption->total;
         }
     }
 }
@@ -73,7 +74,7 @@ static call_vector match_calls(const struct diff *diff)
     vector_reserve(&calls, 1);
     CLEANUP(word_map_deinit) struct word_map known = {0}; /* (caller, callee) -> call + 1 */
     for (int side = 0; side < SIDE_COUNT; side++) {
-        const uint32_t *rows = diff->label_rows[side];
+        const uint32_t *rows = diff->caption_rows[side];
         AUTO_VECTOR call_edges edges = call_tree_edges(diff->trees[side]);
         vector_each (edge, &edges) {
             uint32_t caller = edge->caller == NO_INDEX ? NO_INDEX : rows[edge->caller];
@@ -230,6 +231,10 @@ static void flag_rows(struct diff *diff, const call_vector *calls)
         else if (change_matters(total) && is_in_both &&
                  explained[i] / growth_of(diff, total->amounts) < 0.5)
             rows[i].flagged = total;
+        const struct amount *self = rows[i].self.amounts;
+        bool is_group = *rows[i].name == '[' && strchr(rows[i].name, ' ') && !self[BEFORE].weight &&
+                        !self[AFTER].weight;
+        rows[i].shown = rows[i].flagged ?: is_group ? total : &rows[i].self;
     }
 }
 
@@ -240,8 +245,8 @@ static int compare_rows(const void *first, const void *second, void *context)
     const struct diff_row *b = &diff->rows.items[*(const uint32_t *)second];
     if (!a->flagged != !b->flagged)
         return a->flagged ? -1 : 1;
-    double size_a = fabs(growth_of(diff, (a->flagged ?: &a->self)->amounts));
-    double size_b = fabs(growth_of(diff, (b->flagged ?: &b->self)->amounts));
+    double size_a = fabs(growth_of(diff, a->shown->amounts));
+    double size_b = fabs(growth_of(diff, b->shown->amounts));
     int order = COMPARE(size_b, size_a);
     order = order ? order : amount_compare(a->self.amounts[AFTER], b->self.amounts[AFTER]);
     return order ? order : strcmp(a->name, b->name);
@@ -280,7 +285,7 @@ struct error *diff_create(const struct profile *const profiles[SIDE_COUNT],
         created->trees[side] =
             call_tree_create(created->profiles[side], &(struct format_options){0});
     }
-    match_labels(created);
+    match_captions(created);
     judge_rows(created);
     return NULL;
 }
@@ -292,7 +297,7 @@ void diff_destroy_indirect(struct diff **diff)
     for (int side = 0; side < SIDE_COUNT; side++) {
         profile_destroy((*diff)->profiles[side]);
         call_tree_destroy_indirect(&(*diff)->trees[side]);
-        free((*diff)->label_rows[side]);
+        free((*diff)->caption_rows[side]);
     }
     vector_deinit(&(*diff)->rows);
     free((*diff)->order);

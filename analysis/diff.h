@@ -32,6 +32,7 @@ struct diff_row {
     /* The change that it is flagged for: `self`, or `total` where no callee explains it; or NULL.
      */
     const struct change *flagged;
+    const struct change *shown; /* that, or else `self`; but `total` for a frame [KEY VALUE] */
 };
 
 struct diff {
@@ -40,7 +41,7 @@ struct diff {
     /* With one function for each name. */
     struct profile *profiles[SIDE_COUNT];
     struct call_tree *trees[SIDE_COUNT];
-    uint32_t *label_rows[SIDE_COUNT]; /* the row of each of a tree's labels */
+    uint32_t *caption_rows[SIDE_COUNT]; /* the row of each of a tree's captions */
 
     double drift;   /* the factor by which the machine was slower afterwards; 1 if none is known */
     double scatter; /* the standard deviation, as a fraction, of functions around the drift */

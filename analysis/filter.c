@@ -1,7 +1,7 @@
 #include "analysis/filter.h"
 
+#include "analysis/caption.h"
 #include "analysis/lookup.h"
-#include "profile/amount.h"
 #include "profile/copy.h"
 #include "util/text.h"
 
@@ -11,34 +11,53 @@
 
 enum { MAX_LISTED_THREADS = 20 };
 
-void filter_recount(struct profile *profile)
+void filter_recount(struct profile *profile, const struct profile *before)
 {
-    if (profile->event >= profile->events.count)
+    struct profile_event *events = profile->events.items;
+    if (!events)
         return;
-    struct profile_event *event = &profile->events.items[profile->event];
+    events[profile->event].samples = events[profile->event].lost = 0;
+    vector_each (tally, &before->other_tallies)
+        events[tally->event].samples = events[tally->event].lost = 0;
     const char *lost = profile_string(profile, NAME_LOST);
-    event->samples = event->lost = 0;
-    vector_each (tally, &profile->tallies) {
+    profile_each_tally(tally, profile)
+    {
         uint32_t function = profile_stack_function(profile, tally->stack);
+        struct profile_event *event = &events[tally->event];
         uint64_t *sum =
             profile->functions.items[function].name == lost ? &event->lost : &event->samples;
         *sum = amount_sum(*sum, tally->count);
     }
 }
 
-static struct profile *keep_only(const struct profile *profile, const bool *tallies,
-                                 const bool *spans)
+/* Which rows of each table to keep; NULL keeps all. */
+struct choice {
+    const bool *threads, *stacks, *label_sets, *spans;
+};
+
+static struct profile *keep_only(const struct profile *profile, struct choice keeps)
 {
     AUTO_COPY struct profile_copy copy;
     copy_init(&copy, copy_description(profile), profile);
-    for (size_t i = 0; i < profile->tallies.count; i++) {
-        struct tally tally = profile->tallies.items[i];
-        if (tallies[i])
-            copy_tally(&copy, tally, copy_stack(&copy, tally.stack));
-    }
-    copy_spans(&copy, spans, 0);
-    filter_recount(copy.to);
+    profile_each_tally(tally, profile) if ((!keeps.threads || keeps.threads[tally->thread]) &&
+                                           (!keeps.stacks || keeps.stacks[tally->stack]) &&
+                                           (!keeps.label_sets || keeps.label_sets[tally->labels]))
+        copy_tally(&copy, *tally, copy_stack(&copy, tally->stack));
+    copy_intervals(&copy, keeps.spans, keeps.threads, 0);
+    filter_recount(copy.to, profile);
     return copy.to;
+}
+
+static struct profile *keep_threads(const struct profile *profile, const bool *threads,
+                                    const bool *label_sets)
+{
+    AUTO_FREE bool *spans = allocate(profile->spans.count, sizeof *spans);
+    for (size_t i = 0; i < profile->spans.count; i++)
+        spans[i] = threads[profile->spans.items[i].thread];
+    struct profile *kept = keep_only(profile, (struct choice){threads, NULL, label_sets, spans});
+    /* The time that gave no samples belongs to the whole process. */
+    kept->system_time = 0;
+    return kept;
 }
 
 static bool mark_threads(const struct profile *profile, const char *typed, bool exactly,
@@ -73,22 +92,52 @@ static struct error *no_such_thread(const struct profile *profile, const char *t
 struct error *filter_threads(const struct profile *profile, const char *const *typed,
                              struct profile **filtered)
 {
-    size_t count = profile->threads.count;
-    AUTO_FREE bool *marks = allocate(count + 1, sizeof *marks);
+    AUTO_FREE bool *marks = allocate(profile->threads.count, sizeof *marks);
     for (; *typed; typed++)
         if (!mark_threads(profile, *typed, true, marks) &&
             !mark_threads(profile, *typed, false, marks))
             return no_such_thread(profile, *typed);
+    *filtered = keep_threads(profile, marks, NULL);
+    return NULL;
+}
 
-    AUTO_FREE bool *tallies = allocate(profile->tallies.count, sizeof *tallies);
-    for (size_t i = 0; i < profile->tallies.count; i++)
-        tallies[i] = marks[MIN(profile->tallies.items[i].thread, count)];
-    AUTO_FREE bool *spans = allocate(profile->spans.count, sizeof *spans);
-    for (size_t i = 0; i < profile->spans.count; i++)
-        spans[i] = marks[MIN(profile->spans.items[i].thread, count)];
-    *filtered = keep_only(profile, tallies, spans);
-    /* The time that gave no samples belongs to the whole process. */
-    (*filtered)->system_time = 0;
+/* Refuses KEY=VALUE unless a sample has it. */
+static struct error *check_label(const struct profile *profile, const char *key, const char *value)
+{
+    CLEANUP(string_set_deinit) struct string_set values = {0};
+    profile_each_tally(
+        tally, profile) if (strcmp(string_set_intern(&values,
+                                                     caption_of_label(profile, tally->labels, key)),
+                                   value) == 0) return NULL;
+    AUTO_FREE char *list = lookup_list(values.strings.items, values.strings.count);
+    return error_create(ERROR_USAGE, "no sample has the label %s=%s; the values of %s are: %s", key,
+                        value, key, list);
+}
+
+/* Whether SET has one of the values that TYPED gives for KEY. */
+static bool has_typed_value(const struct profile *profile, uint32_t set, const char *key,
+                            const char *const *typed)
+{
+    AUTO_FREE char *label = format_string("%s=%s", key, caption_of_label(profile, set, key));
+    while (*typed && strcmp(*typed, label) != 0)
+        typed++;
+    return *typed;
+}
+
+struct error *filter_where(const struct profile *profile, const char *const *typed,
+                           struct profile **filtered)
+{
+    AUTO_FREE bool *sets = allocate(profile->label_sets.count, sizeof *sets);
+    memset(sets, true, profile->label_sets.count * sizeof *sets);
+    for (const char *const *label = typed; *label; label++) {
+        AUTO_FREE char *key = copy_bytes(*label, strcspn(*label, "="));
+        TRY(check_label(profile, key, *label + strlen(key) + 1));
+        for (uint32_t set = 0; set < profile->label_sets.count; set++)
+            sets[set] &= has_typed_value(profile, set, key, typed);
+    }
+    AUTO_FREE bool *threads = allocate(profile->threads.count, sizeof *threads);
+    profile_each_tally(tally, profile) threads[tally->thread] |= sets[tally->labels];
+    *filtered = keep_threads(profile, threads, sets);
     return NULL;
 }
 
@@ -101,19 +150,16 @@ static struct error *mark_function(const struct profile *profile, const char *ty
     return NULL;
 }
 
-/* Returns, for each tally, whether "its stack holds a marked function" is WANTED. */
-static bool *tallies_holding(const struct profile *profile, const bool *marks, bool wanted)
+/* Returns, for each stack, whether "it holds a marked function" is WANTED. */
+static bool *stacks_holding(const struct profile *profile, const bool *marks, bool wanted)
 {
-    AUTO_FREE bool *holds = allocate(profile->stacks.count, sizeof *holds);
-    for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-        uint32_t parent = profile->stacks.items[stack].parent;
-        holds[stack] =
-            marks[profile_stack_function(profile, stack)] || (parent != NO_INDEX && holds[parent]);
+    bool *stacks = allocate(profile->stacks.count, sizeof *stacks);
+    for (uint32_t i = 0; i < profile->stacks.count; i++) {
+        uint32_t parent = profile->stacks.items[i].parent;
+        bool is_inside = parent != NO_INDEX && stacks[parent] == wanted;
+        stacks[i] = (is_inside || marks[profile_stack_function(profile, i)]) == wanted;
     }
-    bool *tallies = allocate(profile->tallies.count, sizeof *tallies);
-    for (size_t i = 0; i < profile->tallies.count; i++)
-        tallies[i] = holds[profile->tallies.items[i].stack] == wanted;
-    return tallies;
+    return stacks;
 }
 
 /* The same for spans. A span that is kept keeps its callers. */
@@ -133,9 +179,9 @@ static bool *spans_holding(const struct profile *profile, const bool *marks, boo
 
 static struct profile *keep_holding(const struct profile *profile, const bool *marks, bool wanted)
 {
-    AUTO_FREE bool *tallies = tallies_holding(profile, marks, wanted);
+    AUTO_FREE bool *stacks = stacks_holding(profile, marks, wanted);
     AUTO_FREE bool *spans = spans_holding(profile, marks, wanted);
-    return keep_only(profile, tallies, spans);
+    return keep_only(profile, (struct choice){.stacks = stacks, .spans = spans});
 }
 
 struct error *filter_focus(const struct profile *profile, const char *const *typed,
@@ -177,7 +223,7 @@ static int compare_tallies(const void *first, const void *second)
 /* Lines the samples up by stack and then time, and takes them at equal steps. */
 struct profile *filter_thin(const struct profile *profile, uint64_t limit)
 {
-    AUTO_VECTOR VECTOR(struct tally) tallies = {0};
+    AUTO_VECTOR tally_vector tallies = {0};
     unsigned __int128 total = 0;
     vector_each (tally, &profile->tallies) {
         vector_push(&tallies, *tally);
@@ -200,7 +246,9 @@ struct profile *filter_thin(const struct profile *profile, uint64_t limit)
         }
         copy_tally(&copy, *tally, copy_stack(&copy, tally->stack));
     }
-    copy_spans(&copy, NULL, 0);
-    filter_recount(copy.to);
+    vector_each (tally, &profile->other_tallies)
+        copy_tally(&copy, *tally, copy_stack(&copy, tally->stack));
+    copy_intervals(&copy, NULL, NULL, 0);
+    filter_recount(copy.to, profile);
     return copy.to;
 }

@@ -13,6 +13,13 @@
 MUST_CHECK struct error *filter_threads(const struct profile *profile, const char *const *typed,
                                         struct profile **filtered);
 
+/*
+ * Each of TYPED is KEY=VALUE, as analysis/caption.h writes the value. Keeps the samples that have
+ * one of the values for each of the keys, and the spans and markers of their threads.
+ */
+MUST_CHECK struct error *filter_where(const struct profile *profile, const char *const *typed,
+                                      struct profile **filtered);
+
 /* Keeps the stacks that hold one of these functions, which are found as analysis/lookup.h says. */
 MUST_CHECK struct error *filter_focus(const struct profile *profile, const char *const *typed,
                                       struct profile **filtered);
@@ -21,8 +28,9 @@ MUST_CHECK struct error *filter_focus(const struct profile *profile, const char 
 MUST_CHECK struct error *filter_ignore(const struct profile *profile, const char *const *typed,
                                        struct profile **filtered);
 
-/* Keeps at most LIMIT samples. Each stack keeps its share of them, to within one. */
+/* Keeps at most LIMIT samples of the shown event. Each stack keeps its share of them, to within
+ * one. */
 struct profile *filter_thin(const struct profile *profile, uint64_t limit);
 
-/* Makes the tallied event's numbers agree with the tallies, after some were dropped. */
-void filter_recount(struct profile *profile);
+/* Makes the events' numbers agree with the tallies that are left of those of BEFORE. */
+void filter_recount(struct profile *profile, const struct profile *before);

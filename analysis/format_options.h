@@ -1,7 +1,7 @@
 /* What the user has asked of an output, apart from filters. */
 #pragma once
 
-#include "profile/amount.h"
+#include "profile/profile.h"
 
 /* How to show a profile. Filters have been applied before a format sees it. */
 struct format_options {

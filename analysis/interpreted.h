@@ -1,7 +1,7 @@
 /* Bytecode does most of its work in routines of the runtime, so its self time says little. */
 #pragma once
 
-#include "profile/amount.h"
+#include "profile/profile.h"
 
 /*
  * Returns the function with most samples, and sets *AMOUNT; or NO_INDEX if nothing is interpreted.

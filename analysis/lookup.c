@@ -52,15 +52,15 @@ static name_vector collect(const struct profile *profile, matcher *matches, cons
     return names;
 }
 
-static char *list_of(const name_vector *names)
+char *lookup_list(const char *const *names, size_t count)
 {
     struct buffer list = {0};
-    for (size_t i = 0; i < MIN(names->count, MAX_LISTED); i++) {
+    for (size_t i = 0; i < MIN(count, MAX_LISTED); i++) {
         buffer_append_text(&list, i ? ", " : "");
-        text_append_shortened(&list, names->items[i], MAX_LISTED_LENGTH);
+        text_append_shortened(&list, names[i], MAX_LISTED_LENGTH);
     }
-    if (names->count > MAX_LISTED)
-        buffer_printf(&list, " and %zu more", names->count - MAX_LISTED);
+    if (count > MAX_LISTED)
+        buffer_printf(&list, " and %zu more", count - MAX_LISTED);
     return buffer_take(&list);
 }
 
@@ -71,7 +71,7 @@ static struct error *not_found(const struct profile *profile, const char *typed)
     AUTO_VECTOR name_vector similar = collect(profile, holds_symbol, typed);
     if (!similar.count)
         return error_remedy(error, "\"-f flat\" lists those that are (an inlined one never is)");
-    AUTO_FREE char *list = list_of(&similar);
+    AUTO_FREE char *list = lookup_list(similar.items, similar.count);
     return error_remedy(error, "similar names: %s", list);
 }
 
@@ -86,7 +86,7 @@ struct error *lookup_function(const struct profile *profile, const char *typed, 
             return NULL;
         }
         if (names.count) {
-            AUTO_FREE char *list = list_of(&names);
+            AUTO_FREE char *list = lookup_list(names.items, names.count);
             return error_create(ERROR_USAGE, "\"%s\" is ambiguous; name one of: %s", typed, list);
         }
     }

@@ -14,3 +14,6 @@
  */
 MUST_CHECK struct error *lookup_function(const struct profile *profile, const char *typed,
                                          const char **name);
+
+/* Returns the first few of NAMES as one line, for a message. The caller frees it. */
+char *lookup_list(const char *const *names, size_t count);

@@ -1,6 +1,5 @@
 #include "analysis/measure.h"
 
-#include "profile/amount.h"
 #include "util/text.h"
 
 const struct profile_event *measure_event(const struct profile *profile)

@@ -1,29 +1,29 @@
 #include "analysis/merge.h"
 
 #include "analysis/event_kind.h"
-#include "profile/amount.h"
 #include "profile/copy.h"
 
-static struct profile_event *event_named(struct profile *profile, const struct profile_event *like)
+/* The shown events are one, and the others go by name. Returns the index in INTO of each. */
+static uint32_t *merge_events(struct profile *into, const struct profile *from)
 {
-    const char *name = profile_string(profile, like->name);
-    vector_each (event, &profile->events)
-        if (event->name == name)
-            return event;
-    vector_push(&profile->events, (struct profile_event){name, like->unit});
-    return vector_last(&profile->events);
-}
-
-static void merge_events(struct profile *into, const struct profile *from)
-{
-    vector_each (event, &from->events) {
-        bool is_tallied = event == measure_event(from) && into->event < into->events.count;
-        struct profile_event *sum =
-            is_tallied ? &into->events.items[into->event] : event_named(into, event);
+    uint32_t *indexes = allocate(from->events.count, sizeof *indexes);
+    AUTO_FREE bool *is_taken = allocate(into->events.count + from->events.count, sizeof *is_taken);
+    for (uint32_t i = 0; i < from->events.count; i++) {
+        const struct profile_event *event = &from->events.items[i];
+        const char *name = profile_string(into, event->name);
+        uint32_t at = i == from->event ? into->event : 0;
+        while (i != from->event && at < into->events.count &&
+               (at == into->event || is_taken[at] || into->events.items[at].name != name))
+            at++;
+        if (at == into->events.count)
+            vector_push(&into->events, (struct profile_event){name, event->unit});
+        is_taken[indexes[i] = at] = true;
+        struct profile_event *sum = &into->events.items[at];
         sum->samples = amount_sum(sum->samples, event->samples);
         sum->lost = amount_sum(sum->lost, event->lost);
         sum->throttled = amount_sum(sum->throttled, event->throttled);
     }
+    return indexes;
 }
 
 static void merge_descriptions(struct profile *into, const struct profile *from)
@@ -41,7 +41,6 @@ static void merge_descriptions(struct profile *into, const struct profile *from)
     into->system_time = amount_sum(into->system_time, from->system_time);
     vector_each (note, &from->notes)
         profile_note(into, "%s", *note);
-    merge_events(into, from);
 }
 
 static uint64_t bucket_start(const struct profile *profile, uint32_t bucket)
@@ -56,9 +55,11 @@ static uint64_t extent_of(const struct profile *profile)
     uint64_t extent = profile->duration;
     vector_each (span, &profile->spans)
         extent = MAX(extent, span->end);
+    vector_each (marker, &profile->markers)
+        extent = MAX(extent, marker->start + marker->duration);
     if (!profile->duration)
-        vector_each (tally, &profile->tallies)
-            extent = MAX(extent, bucket_start(profile, tally->bucket + 1));
+        profile_each_tally(tally, profile) extent =
+            MAX(extent, bucket_start(profile, tally->bucket + 1));
     return MIN(extent, INT64_MAX);
 }
 
@@ -66,19 +67,22 @@ struct error *profile_merge(struct profile *into, const struct profile *from)
 {
     TRY(event_check_alike(into, from));
     merge_descriptions(into, from);
+    AUTO_FREE uint32_t *events = merge_events(into, from);
     uint64_t delay = extent_of(into);
     if (into->duration || from->duration)
         into->duration = amount_sum(delay, extent_of(from));
 
     AUTO_COPY struct profile_copy copy;
     copy_init(&copy, into, from);
-    vector_each (original, &from->tallies) {
+    profile_each_tally(original, from)
+    {
         struct tally tally = *original;
+        tally.event = tally.event == from->event ? into->event : events[tally.event];
         if (into->bucket_width || from->bucket_width)
             tally.bucket =
                 profile_bucket(into, amount_sum(delay, bucket_start(from, tally.bucket)));
         copy_tally(&copy, tally, copy_stack(&copy, tally.stack));
     }
-    copy_spans(&copy, NULL, delay);
+    copy_intervals(&copy, NULL, NULL, delay);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "analysis/reshape.h"
 
 #include "analysis/call_tree.h"
+#include "analysis/caption.h"
 #include "analysis/filter.h"
 #include "profile/copy.h"
 #include "profile/lisp_name.h"
@@ -60,13 +61,11 @@ struct error *reshape_packages(const struct profile *profile, const char *const 
             kept[stack] = profile_stack(copy.to, kept[stack],
                                         copy_frame(&copy, profile->stacks.items[stack].frame));
     }
-    vector_each (tally, &profile->tallies)
-        if (kept[tally->stack] != NO_INDEX)
-            hand_over(&copy, *tally, kept[tally->stack],
-                      marks[profile_stack_function(profile, tally->stack)]);
+    profile_each_tally(tally, profile) if (kept[tally->stack] != NO_INDEX) hand_over(
+        &copy, *tally, kept[tally->stack], marks[profile_stack_function(profile, tally->stack)]);
     AUTO_FREE bool *spans = spans_of_functions(profile, marks);
-    copy_spans(&copy, spans, 0);
-    filter_recount(copy.to);
+    copy_intervals(&copy, spans, NULL, 0);
+    filter_recount(copy.to, profile);
     *reshaped = copy.to;
     return NULL;
 }
@@ -154,7 +153,8 @@ static struct profile *cut_stacks(const struct profile *profile, const uint32_t 
 {
     AUTO_COPY struct profile_copy copy;
     copy_init(&copy, copy_description(profile), profile);
-    vector_each (tally, &profile->tallies) {
+    profile_each_tally(tally, profile)
+    {
         uint32_t cut = cuts ? cuts[tally->stack] : tally->stack;
         uint32_t stack = copy_stack(&copy, cut);
         if (stack == NO_INDEX)
@@ -162,7 +162,7 @@ static struct profile *cut_stacks(const struct profile *profile, const uint32_t 
                                   profile_named_frame(copy.to, NAME_OTHER, FUNCTION_UNKNOWN));
         hand_over(&copy, *tally, stack, cut == tally->stack || cut == NO_INDEX);
     }
-    copy_spans(&copy, spans, 0);
+    copy_intervals(&copy, spans, NULL, 0);
     return copy.to;
 }
 
@@ -184,10 +184,9 @@ struct profile *reshape_fold_recursion(const struct profile *profile)
     }
     vector_deinit(&folding.steps);
 
-    vector_each (tally, &profile->tallies)
-        copy_tally(&copy, *tally, folded[tally->stack]);
+    profile_each_tally(tally, profile) copy_tally(&copy, *tally, folded[tally->stack]);
     AUTO_FREE bool *spans = outermost_spans(profile);
-    copy_spans(&copy, spans, 0);
+    copy_intervals(&copy, spans, NULL, 0);
     /* One more copy leaves out the stacks that only led to a recursive call. */
     return cut_stacks(draft, NULL, NULL);
 }
@@ -216,9 +215,8 @@ struct profile *reshape_offsets(const struct profile *profile)
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
         stacks[stack] = profile_stack(copy.to, of_parent(profile, stacks, stack),
                                       frames[profile->stacks.items[stack].frame]);
-    vector_each (tally, &profile->tallies)
-        copy_tally(&copy, *tally, stacks[tally->stack]);
-    copy_spans(&copy, NULL, 0);
+    profile_each_tally(tally, profile) copy_tally(&copy, *tally, stacks[tally->stack]);
+    copy_intervals(&copy, NULL, NULL, 0);
     return copy.to;
 }
 
@@ -236,7 +234,8 @@ static uint64_t frames_to_invert(const struct profile *profile, uint32_t depth)
 {
     AUTO_FREE uint32_t *depths = stack_depths(profile);
     uint64_t frames = 0;
-    vector_each (tally, &profile->tallies) {
+    profile_each_tally(tally, profile)
+    {
         frames += MIN(depths[tally->stack], depth);
         depths[tally->stack] = 0;
     }
@@ -269,13 +268,16 @@ struct error *reshape_invert(const struct profile *profile, uint32_t depth,
     AUTO_COPY struct profile_copy copy;
     copy_init(&copy, result, profile);
     AUTO_FREE uint32_t *inverted = allocate(profile->stacks.count, sizeof *inverted); /* plus 1 */
-    vector_each (tally, &profile->tallies) {
+    profile_each_tally(tally, profile)
+    {
         if (!inverted[tally->stack])
             inverted[tally->stack] = invert_stack(&copy, tally->stack, depth) + 1;
         if (result->stacks.count > MAX_INVERTED_STACKS)
             return too_much_to_invert(MAX_INVERTED_STACKS, "nodes in the tree");
         copy_tally(&copy, *tally, inverted[tally->stack] - 1);
     }
+    AUTO_FREE bool *no_spans = allocate(profile->spans.count, sizeof *no_spans);
+    copy_intervals(&copy, no_spans, NULL, 0);
     *reshaped = TAKE(result);
     return NULL;
 }
@@ -292,40 +294,61 @@ struct profile *reshape_max_depth(const struct profile *profile, uint32_t depth)
     return cut_stacks(profile, cuts, spans);
 }
 
-/* Maps (parent node, function) to each node that is not small. Marks the functions of those. */
-static struct word_map large_nodes(const struct profile *profile,
-                                   const struct format_options *options, bool *marks)
-{
-    AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
-    struct word_map large = {0};
-    for (uint32_t i = 1; i < tree->nodes.count;) {
-        const struct call_node *node = &tree->nodes.items[i];
-        if (amount_is_small(node->total, tree->total, options)) {
-            i = node->end;
-            continue;
-        }
-        uint32_t function = tree->labels.items[node->label].function;
-        marks[function] = true;
-        word_map_put(&large, (uint64_t)node->parent << 32 | function)->number = i++;
-    }
-    return large;
-}
-
 struct profile *reshape_cut_small(const struct profile *profile,
                                   const struct format_options *options)
 {
+    AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
     AUTO_FREE bool *marks = allocate(profile->functions.count, sizeof *marks);
-    CLEANUP(word_map_deinit) struct word_map large = large_nodes(profile, options, marks);
-    AUTO_FREE uint32_t *nodes = allocate(profile->stacks.count, sizeof *nodes);
     AUTO_FREE uint32_t *cuts = allocate(profile->stacks.count, sizeof *cuts);
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-        uint32_t parent = profile->stacks.items[stack].parent;
-        uint64_t above = parent == NO_INDEX ? 0 : nodes[parent];
-        const union word *node =
-            word_map_find(&large, above << 32 | profile_stack_function(profile, stack));
-        nodes[stack] = node ? (uint32_t)node->number : NO_INDEX;
-        cuts[stack] = node ? stack : of_parent(profile, cuts, stack);
+        uint32_t node = tree->node_of_stack[stack];
+        bool is_large =
+            node && !amount_is_small(tree->nodes.items[node].total, tree->total, options);
+        marks[profile_stack_function(profile, stack)] |= is_large;
+        cuts[stack] = is_large ? stack : of_parent(profile, cuts, stack);
     }
     AUTO_FREE bool *spans = spans_of_functions(profile, marks);
     return cut_stacks(profile, cuts, spans);
+}
+
+/* Returns the copy of STACK below ROOT. KNOWN maps each such pair so far to its copy. */
+static uint32_t copy_below(struct profile_copy *copy, struct word_map *known, uint64_t root,
+                           uint32_t stack)
+{
+    const struct stack *stacks = copy->from->stacks.items;
+    AUTO_VECTOR VECTOR(uint32_t) path = {0};
+    for (; stack != NO_INDEX && !word_map_find(known, root << 32 | stack);
+         stack = stacks[stack].parent)
+        vector_push(&path, stack);
+    uint32_t copied = stack == NO_INDEX ? root : word_map_put(known, root << 32 | stack)->number;
+    while (path.count) {
+        stack = path.items[--path.count];
+        copied = profile_stack(copy->to, copied, copy_frame(copy, stacks[stack].frame));
+        word_map_put(known, root << 32 | stack)->number = copied;
+    }
+    return copied;
+}
+
+struct profile *reshape_by(const struct profile *profile, const char *key)
+{
+    AUTO_COPY struct profile_copy copy;
+    copy_init(&copy, copy_description(profile), profile);
+    CLEANUP(word_map_deinit) struct word_map roots = {0}; /* set or thread -> stack + 1 */
+    CLEANUP(word_map_deinit) struct word_map known = {0};
+    profile_each_tally(tally, profile)
+    {
+        uint64_t *root = &word_map_put(&roots, key ? tally->labels : tally->thread)->number;
+        if (!*root) {
+            AUTO_BUFFER struct buffer name = {0};
+            if (key)
+                buffer_printf(&name, "[%s %s]", key, caption_of_label(profile, tally->labels, key));
+            else
+                caption_append_thread(&name, &profile->threads.items[tally->thread]);
+            *root = 1 + profile_stack(copy.to, NO_INDEX,
+                                      profile_named_frame(copy.to, name.bytes, FUNCTION_UNKNOWN));
+        }
+        copy_tally(&copy, *tally, copy_below(&copy, &known, *root - 1, tally->stack));
+    }
+    copy_intervals(&copy, NULL, NULL, 0);
+    return copy.to;
 }

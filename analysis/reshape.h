@@ -34,3 +34,6 @@ struct profile *reshape_max_depth(const struct profile *profile, uint32_t depth)
 /* Cuts the subtrees of the call tree that are under the minimums of OPTIONS. */
 struct profile *reshape_cut_small(const struct profile *profile,
                                   const struct format_options *options);
+
+/* Starts each stack with the frame [KEY VALUE]; or, if KEY is NULL, with [thread ID NAME]. */
+struct profile *reshape_by(const struct profile *profile, const char *key);

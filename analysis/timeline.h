@@ -10,7 +10,7 @@ struct slice {
 };
 
 struct timeline {
-    struct call_tree *tree;      /* without thread frames */
+    struct call_tree *tree;
     VECTOR(struct slice) slices; /* by thread, then bucket, then node */
 };
 

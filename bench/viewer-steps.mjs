@@ -72,8 +72,9 @@ export async function interact() {
       ["choose a range", inTimeline("ArrowRight")],
       ["widen the range", inTimeline("End", true)],
       ["list the threads", click("#threads-chosen")],
-      ["leave out a thread", click("#thread-list input")],
-      ["only one thread", click("#thread-list div button")],
+      ["list single threads", click("#thread-list summary")],
+      ["leave out a thread", click("#thread-list details input")],
+      ["only one thread", click("#thread-list details button")],
       ["all threads", click("#thread-list button")],
     ),
   ];

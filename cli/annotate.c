@@ -19,7 +19,7 @@ static const struct option_group annotate_options = {
 static struct error *annotate(const struct arguments *arguments)
 {
     AUTO_PROFILE struct profile *profile = NULL;
-    TRY(input_read(arguments, arguments->operands[0], &profile));
+    TRY(input_read(arguments, arguments->operands[0], false, &profile));
     status_clear();
     vector_each (note, &profile->notes)
         message("%s", *note);

@@ -54,8 +54,8 @@ static struct error *compare(const struct arguments *arguments, struct diff **di
     const char *const names[SIDE_COUNT] = {arguments->operands[BEFORE], arguments->operands[AFTER]};
     AUTO_PROFILE struct profile *before = NULL;
     AUTO_PROFILE struct profile *after = NULL;
-    TRY(input_read(arguments, names[BEFORE], &before));
-    TRY(input_read(arguments, names[AFTER], &after));
+    TRY(input_read(arguments, names[BEFORE], false, &before));
+    TRY(input_read(arguments, names[AFTER], false, &after));
     AUTO_FILTERED struct filtered first = {0};
     AUTO_FILTERED struct filtered second = {0};
     TRY(error_context(filters_apply(arguments, before, &first), "%s", names[BEFORE]));

@@ -2,6 +2,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/reshape.h"
+#include "profile/label.h"
 
 #define MAX_EXACT_NUMBER 9e15
 
@@ -13,6 +14,8 @@ static const struct option_spec filter_specs[] = {
      "drop the stacks that hold this function (may be repeated)"},
     {"thread", 0, OPTION_TEXT, "THREAD",
      "keep the thread with this ID, name or part of a name (may be repeated)"},
+    {"where", 0, OPTION_TEXT, "KEY=VALUE",
+     "keep the samples with this label, such as 'thread=worker-*' (may be repeated)"},
     {"thin", 0, OPTION_INTEGER, "N", "keep at most N samples, spread evenly", 1, MAX_EXACT_NUMBER},
     {"package", 0, OPTION_TEXT, "PACKAGE",
      "keep only this package's frames; each gets the time of what it calls outside (may be "
@@ -21,6 +24,9 @@ static const struct option_spec filter_specs[] = {
     {"offsets", 0, OPTION_FLAG, NULL, "split each function by the offset in its code"},
     {"invert", 0, OPTION_FLAG, NULL, "start each stack at its innermost frame"},
     {"max-depth", 0, OPTION_INTEGER, "N", "keep the first N frames of each stack", 1, INT32_MAX},
+    {"by", 0, OPTION_TEXT, "KEY",
+     "start each stack with the frame [KEY VALUE] for this label, such as thread (may be "
+     "repeated)"},
     {"min-percent", 0, OPTION_NUMBER, "PERCENT", "leave out what has a smaller total share", 0,
      100},
     {"min-count", 0, OPTION_INTEGER, "N", "leave out what has fewer samples", 0, MAX_EXACT_NUMBER},
@@ -35,6 +41,21 @@ bool filters_are_given(const struct arguments *arguments)
         if (arguments_have(arguments, spec->name))
             return true;
     return false;
+}
+
+struct error *filters_check(const struct arguments *arguments)
+{
+    const char *text;
+    for (size_t i = 0; (text = arguments_nth(arguments, "where", i)); i++)
+        if (*text == '=' || !strchr(text, '='))
+            return error_create(ERROR_USAGE,
+                                "--where takes KEY=VALUE, such as 'thread=worker-*', not \"%s\"",
+                                text);
+    for (size_t i = 0; (text = arguments_nth(arguments, "by", i)); i++)
+        if (!*text || strchr(text, '='))
+            return error_create(ERROR_USAGE, "--by takes a label's key, such as thread, not \"%s\"",
+                                text);
+    return NULL;
 }
 
 /* The profile so far, and the same again if we made it. */
@@ -71,11 +92,28 @@ static struct error *apply_list(const struct arguments *arguments, const char *o
 static struct error *choose(const struct arguments *arguments, struct stage stage)
 {
     TRY(apply_list(arguments, "thread", filter_threads, stage));
+    TRY(apply_list(arguments, "where", filter_where, stage));
     TRY(apply_list(arguments, "focus", filter_focus, stage));
     TRY(apply_list(arguments, "ignore", filter_ignore, stage));
     uint64_t limit = (uint64_t)arguments_number(arguments, "thin", 0);
     if (limit && profile_total(*stage.current).count > limit)
         advance(stage, filter_thin(*stage.current, limit));
+    return NULL;
+}
+
+/* The first key is to be outermost, so it goes on last. */
+static struct error *group_by(const struct profile *profile, const char *const *keys,
+                              struct profile **grouped)
+{
+    AUTO_PROFILE struct profile *inner = NULL;
+    if (keys[1])
+        TRY(group_by(profile, keys + 1, &inner));
+    *grouped = reshape_by(inner ?: profile, keys[0]);
+    bool is_known = false;
+    vector_each (tally, &profile->tallies)
+        is_known = is_known || label_find(profile, tally->labels, keys[0]);
+    if (!is_known)
+        profile_note(*grouped, "no sample has the label \"%s\" that --by asks for", keys[0]);
     return NULL;
 }
 
@@ -94,7 +132,7 @@ static struct error *shape(const struct arguments *arguments, struct stage stage
     } else if (depth != UINT32_MAX) {
         advance(stage, reshape_max_depth(*stage.current, depth));
     }
-    return NULL;
+    return apply_list(arguments, "by", group_by, stage);
 }
 
 struct error *filters_apply(const struct arguments *arguments, const struct profile *profile,
@@ -104,6 +142,7 @@ struct error *filters_apply(const struct arguments *arguments, const struct prof
         (arguments_have(arguments, "invert") || arguments_have(arguments, "thin")))
         return error_create(ERROR_USAGE, "--invert and --thin would falsify counts of calls; "
                                          "\"-f callers\" shows who made the calls");
+    TRY(filters_check(arguments));
     filtered->chosen = profile;
     TRY(choose(arguments, (struct stage){&filtered->chosen, &filtered->owned_chosen}));
     filtered->shaped = filtered->chosen;

@@ -8,12 +8,16 @@ extern const struct option_group filter_options;
 
 /* A profile after the filters of a command line. With none, both stages are the profile itself. */
 struct filtered {
-    const struct profile *chosen; /* by --thread, --focus, --ignore and --thin: whole stacks */
+    const struct profile
+        *chosen; /* by --thread, --where, --focus, --ignore and --thin: whole stacks */
     const struct profile *shaped; /* then by the others, but for --min-percent and --min-count */
     struct profile *owned_chosen, *owned_shaped; /* private */
 };
 
 #define AUTO_FILTERED CLEANUP(filtered_deinit)
+
+/* Refuses what can be refused without a profile, so that no run is made in vain. */
+MUST_CHECK struct error *filters_check(const struct arguments *arguments);
 
 /* FILTERED starts zeroed, and needs filtered_deinit also after an error. */
 MUST_CHECK struct error *filters_apply(const struct arguments *arguments,

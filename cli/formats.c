@@ -1,11 +1,12 @@
 #include "cli/formats.h"
 
+#include "analysis/reshape.h"
 #include "util/text.h"
 
 static const struct format *const formats[] = {
-    &format_html,   &format_flat,   &format_callers, &format_callees, &format_graph,
-    &format_tree,   &format_folded, &format_svg,     &format_json,    &format_speedscope,
-    &format_chrome, &format_pprof,  &format_dot,
+    &format_html,       &format_flat,   &format_callers, &format_callees, &format_graph,
+    &format_tree,       &format_folded, &format_svg,     &format_json,    &format_json_gz,
+    &format_speedscope, &format_chrome, &format_pprof,   &format_dot,
 };
 
 const struct format *format_at(size_t index)
@@ -36,4 +37,16 @@ const struct format *format_for_path(const char *path)
         }
     }
     return best;
+}
+
+struct error *format_write(const struct format *format, const struct profile *profile,
+                           const struct format_options *options, FILE *out)
+{
+    AUTO_PROFILE struct profile *cut = NULL;
+    AUTO_PROFILE struct profile *by_thread = NULL;
+    if (!format->omits_small && (options->min_percent > 0 || options->min_count))
+        profile = cut = reshape_cut_small(profile, options);
+    if (!format->has_threads && options->thread_frames)
+        profile = by_thread = reshape_by(profile, NULL);
+    return format->write(profile, options, out);
 }

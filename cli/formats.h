@@ -4,11 +4,15 @@
 #include "report/format.h"
 
 extern const struct format format_html, format_flat, format_callers, format_callees, format_graph,
-    format_tree, format_folded, format_svg, format_json, format_speedscope, format_chrome,
-    format_pprof, format_dot;
+    format_tree, format_folded, format_svg, format_json, format_json_gz, format_speedscope,
+    format_chrome, format_pprof, format_dot;
 
 /* Returns row INDEX, or NULL after the last. */
 const struct format *format_at(size_t index);
 /* These return NULL if there is none. The longest ending wins. */
 const struct format *format_named(const char *name);
 const struct format *format_for_path(const char *path);
+
+/* Writes PROFILE, after doing for FORMAT those of OPTIONS that it does not see to itself. */
+MUST_CHECK struct error *format_write(const struct format *format, const struct profile *profile,
+                                      const struct format_options *options, FILE *out);

@@ -1,13 +1,15 @@
 #include "cli/input.h"
 
-#include "analysis/event_kind.h"
 #include "cli/perf_input.h"
 #include "html/page.h"
+#include "perf/file/data_header.h"
+#include "profile/event.h"
 #include "profile/saved.h"
 #include "record/roles.h"
 #include "report/folded.h"
 #include "util/byte_order_mark.h"
 #include "util/file.h"
+#include "util/gzip.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -16,7 +18,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK_SIZE = 1 << 16, MAX_SAVED_SIZE = 1 << 30 };
+enum { PERF_MAGIC_SIZE = 8, CHUNK_SIZE = 1 << 16, MAX_SAVED_SIZE = 1 << 30 };
 
 #define KNOWN_INPUTS "lisp-perf reads perf.data, its own json and html, and folded stacks"
 
@@ -84,7 +86,6 @@ static struct error *refuse_by_signature(const struct buffer *text)
     static const struct {
         const char *start, *problem;
     } signatures[] = {
-        {"\x1f\x8b", "is compressed with gzip; unless it is pprof, which we only write, unpack it"},
         {"\x28\xb5\x2f\xfd", "is compressed with zstd; unpack it"},
         {"\xff\xfe", "is UTF-16; convert it with \"iconv -f UTF-16 -t UTF-8\""},
         {"\xfe\xff", "is UTF-16; convert it with \"iconv -f UTF-16 -t UTF-8\""},
@@ -99,9 +100,27 @@ static struct error *refuse_by_signature(const struct buffer *text)
     return NULL;
 }
 
+static struct error *read_packed(int descriptor, struct buffer *text, struct profile **profile)
+{
+    TRY(file_read_rest(descriptor, MAX_SAVED_SIZE, text));
+    /* Its start tells what it is, so that nothing else is unpacked whole. */
+    AUTO_BUFFER struct buffer start = {0};
+    buffer_append(&start, text->bytes, MIN(text->size, (size_t)CHUNK_SIZE));
+    error_destroy(gzip_unpack(&start, 0));
+    saved_reader *reader = saved_reader_for(&start);
+    if (!reader)
+        return error_create(ERROR_UNSUPPORTED,
+                            "is compressed with gzip, and is no saved profile; unless it is pprof, "
+                            "which we only write, unpack it");
+    TRY(gzip_unpack(text, MAX_SAVED_SIZE));
+    return reader(text->bytes, text->size, profile);
+}
+
 static struct error *read_text(int descriptor, struct buffer *text, struct profile **profile)
 {
     TRY(fill(descriptor, text, CHUNK_SIZE));
+    if (text_starts_with(buffer_text(text), GZIP_MAGIC))
+        return read_packed(descriptor, text, profile);
     TRY(refuse_by_signature(text));
     buffer_consume(text, byte_order_mark_size(text->bytes, text->size));
     saved_reader *reader = saved_reader_for(text);
@@ -112,13 +131,10 @@ static struct error *read_text(int descriptor, struct buffer *text, struct profi
 }
 
 /* Options that would do nothing are refused, so that no one believes that they did something. */
-static struct error *refuse_perf_options(const struct arguments *arguments, const char *name,
-                                         const struct profile *profile)
+static struct error *refuse_perf_options(const struct arguments *arguments, const char *name)
 {
-    const char *tallied = measure_event(profile)->name;
     for (const struct option_spec *spec = perf_input_options.options; spec->name; spec++) {
-        const char *value = arguments_text(arguments, spec->name, NULL);
-        if (value && !(strcmp(spec->name, "event") == 0 && strcmp(value, tallied) == 0))
+        if (arguments_have(arguments, spec->name) && strcmp(spec->name, "event") != 0)
             return error_create(ERROR_USAGE,
                                 "--%s is for perf.data files, and %s is not one; leave it out "
                                 "(--thread chooses threads in any input)",
@@ -136,7 +152,7 @@ static int open_input(const char *path)
     return open(*path && access(inner, F_OK) == 0 ? inner : path, O_RDONLY | O_CLOEXEC);
 }
 
-struct error *input_read(const struct arguments *arguments, const char *path,
+struct error *input_read(const struct arguments *arguments, const char *path, bool keeps_all_events,
                          struct profile **profile)
 {
     const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
@@ -145,12 +161,15 @@ struct error *input_read(const struct arguments *arguments, const char *path,
         return error_system(errno, "cannot open %s", name);
     AUTO_BUFFER struct buffer start = {0};
     TRY(error_context(fill(descriptor, &start, PERF_MAGIC_SIZE), "%s", name));
-    if (perf_input_recognizes(start.bytes, start.size))
-        return perf_input_read(arguments, name, descriptor, start.bytes, start.size, profile);
+    if (data_header_recognizes(start.bytes, start.size))
+        return perf_input_read(arguments, name, descriptor, &start, keeps_all_events, profile);
 
     AUTO_PROFILE struct profile *result = NULL;
     TRY(error_context(read_text(descriptor, &start, &result), "%s", name));
-    TRY(refuse_perf_options(arguments, name, result));
+    TRY(refuse_perf_options(arguments, name));
+    if (arguments_have(arguments, "event"))
+        TRY(error_context(event_choose(result, arguments_text(arguments, "event", "")), "%s",
+                          name));
     roles_assign(result);
     *profile = TAKE(result);
     return NULL;

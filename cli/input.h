@@ -4,6 +4,9 @@
 #include "cli/arguments.h"
 #include "profile/profile.h"
 
-/* PATH may be "-". ARGUMENTS gives the options for perf.data files, if the command has them. */
+/*
+ * PATH may be "-". ARGUMENTS gives the options for perf.data files, if the command has them.
+ * KEEPS_ALL_EVENTS is as in record/perf_data.h.
+ */
 MUST_CHECK struct error *input_read(const struct arguments *arguments, const char *path,
-                                    struct profile **profile);
+                                    bool keeps_all_events, struct profile **profile);

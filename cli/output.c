@@ -1,7 +1,6 @@
 #include "cli/output.h"
 
 #include "analysis/event_kind.h"
-#include "analysis/reshape.h"
 #include "cli/destination.h"
 #include "cli/formats.h"
 #include "cli/message.h"
@@ -27,7 +26,8 @@ static const struct option_spec output_specs[] = {
      "write this file, in the format that its ending names (may be repeated; - is standard "
      "output; default: profile.html)"},
     {"format", 'f', OPTION_TEXT, "FORMAT",
-     "html, flat, callers, callees, graph, tree, folded, svg, json, speedscope, chrome, pprof or "
+     "html, flat, callers, callees, graph, tree, folded, svg, json, json.gz, speedscope, chrome, "
+     "pprof or "
      "dot; without -o it goes to standard output",
      .choice = format_choice},
     {"open", 0, OPTION_FLAG, NULL, "show the result in a browser"},
@@ -56,6 +56,7 @@ struct error *outputs_create(const struct arguments *arguments, struct outputs *
     AUTO_OUTPUTS struct outputs *created = allocate(1, sizeof *created);
     created->arguments = arguments;
     created->options = output_format_options(arguments);
+    TRY(filters_check(arguments));
     TRY(destinations_find(arguments, "profile.html", &created->destinations));
     *outputs = TAKE(created);
     return NULL;
@@ -66,6 +67,14 @@ void outputs_destroy_indirect(struct outputs **outputs)
     if (*outputs)
         vector_deinit(&(*outputs)->destinations);
     free(*outputs);
+}
+
+bool outputs_read_back(const struct outputs *outputs)
+{
+    vector_each (destination, &outputs->destinations)
+        if (destination->format->reads_back)
+            return true;
+    return false;
 }
 
 struct error *outputs_check_input(const struct outputs *outputs, const char *path)
@@ -86,7 +95,7 @@ static struct error *write_one(const struct destination *destination, const stru
     CLEANUP(output_file_discard) struct output_file file;
     TRY(output_file_open(&file, destination->path));
     options.colour = destination_wants_colour(file.stream);
-    TRY(error_context(destination->format->write(profile, &options, file.stream), "%s",
+    TRY(error_context(format_write(destination->format, profile, &options, file.stream), "%s",
                       destination->path));
     return output_file_commit(&file);
 }
@@ -95,15 +104,9 @@ static struct error *write_one(const struct destination *destination, const stru
 static struct error *write_all(const struct outputs *outputs, const struct profile *profile,
                                destination_vector *written)
 {
-    const struct format_options *options = &outputs->options;
-    AUTO_PROFILE struct profile *cut = NULL;
     struct error *last = NULL;
     vector_each (destination, &outputs->destinations) {
-        bool needs_cut =
-            !destination->format->omits_small && (options->min_percent > 0 || options->min_count);
-        if (needs_cut && !cut)
-            cut = reshape_cut_small(profile, options);
-        struct error *error = write_one(destination, needs_cut ? cut : profile, *options);
+        struct error *error = write_one(destination, profile, outputs->options);
         if (error) {
             message_failure(last);
             last = error;

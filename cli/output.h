@@ -21,6 +21,9 @@ MUST_CHECK struct error *outputs_create(const struct arguments *arguments,
                                         struct outputs **outputs);
 void outputs_destroy_indirect(struct outputs **outputs);
 
+/* Whether one of them holds the whole profile, with all its events. */
+bool outputs_read_back(const struct outputs *outputs);
+
 /* Refuses outputs that would replace the input file at PATH by something that holds less. */
 MUST_CHECK struct error *outputs_check_input(const struct outputs *outputs, const char *path);
 

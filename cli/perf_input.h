@@ -1,21 +1,14 @@
-/* A perf.data file as an input: its options, and its way through the pipeline. */
+/* A perf.data file as an input: its options, which record/perf_data.h then follows. */
 #pragma once
 
 #include "cli/arguments.h"
 #include "profile/profile.h"
+#include "util/buffer.h"
 
 /* --event, --pid, --tid, --comm, --map and --symfs. */
 extern const struct option_group perf_input_options;
 
-enum { PERF_MAGIC_SIZE = 8 };
-
-/* Whether a file that starts with these SIZE bytes is meant to be a perf.data file. */
-bool perf_input_recognizes(const void *start, size_t size);
-
-/*
- * Reads DESCRIPTOR, which may be a pipe, and whose first SIZE bytes have been read into START.
- * Warnings become notes of the profile. Errors and notes name the file as NAME.
- */
+/* Reads DESCRIPTOR, which may be a pipe, and whose START has been read. NAME is for messages. */
 MUST_CHECK struct error *perf_input_read(const struct arguments *arguments, const char *name,
-                                         int descriptor, const void *start, size_t size,
-                                         struct profile **profile);
+                                         int descriptor, const struct buffer *start,
+                                         bool keeps_all_events, struct profile **profile);

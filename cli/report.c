@@ -8,12 +8,12 @@
 #include <errno.h>
 
 static struct error *read_all(const struct arguments *arguments, char *const *paths,
-                              struct profile **profile)
+                              bool keeps_all_events, struct profile **profile)
 {
-    TRY(input_read(arguments, *paths, profile));
+    TRY(input_read(arguments, *paths, keeps_all_events, profile));
     while (*++paths) {
         AUTO_PROFILE struct profile *next = NULL;
-        TRY(input_read(arguments, *paths, &next));
+        TRY(input_read(arguments, *paths, keeps_all_events, &next));
         TRY(error_context(profile_merge(*profile, next), "cannot merge %s", *paths));
     }
     return NULL;
@@ -29,7 +29,7 @@ static struct error *report(const struct arguments *arguments)
         TRY(outputs_check_input(outputs, *path));
 
     AUTO_PROFILE struct profile *profile = NULL;
-    struct error *error = read_all(arguments, paths, &profile);
+    struct error *error = read_all(arguments, paths, outputs_read_back(outputs), &profile);
     if (error && error->number == ENOENT && !arguments->operand_count)
         return error_remedy(error, "name a profile to read, or make one with \"lisp-perf run\"");
     return error ? error : outputs_write(outputs, profile, false);

@@ -32,7 +32,9 @@ export class App {
 
   render() {
     this.#isDrawn = true;
-    for (const render of this.renderers) render();
+    // Grouping changes the stacks, on which everything else is built.
+    if (this.state.by !== this.model.by) location.reload();
+    else for (const render of this.renderers) render();
   }
 
   /** An action that makes several changes is drawn once. */

@@ -1,5 +1,6 @@
 #include "html/digest.h"
 
+#include "analysis/caption.h"
 #include "report/summary.h"
 #include "util/json_text.h"
 #include "util/text.h"
@@ -75,6 +76,24 @@ static void write_internals(const struct profile *profile, FILE *out)
     fputc(']', out);
 }
 
+static void write_labels(const struct profile *profile, FILE *out)
+{
+    CLEANUP(string_set_deinit) struct string_set keys = {0};
+    vector_each (set, &profile->label_sets)
+        string_set_intern(&keys, set->label.key);
+    fputs(",\n\"keys\": [", out);
+    vector_each (key, &keys.strings) {
+        fprintf(out, "%s{\"key\": ", key == keys.strings.items ? "" : ", ");
+        json_write_text(*key, out);
+        for (uint32_t set = 0; set < profile->label_sets.count; set++) {
+            fputs(set ? "," : ", \"valueOfSet\": [", out);
+            json_write_text(caption_of_label(profile, set, *key), out);
+        }
+        fputs("]}", out);
+    }
+    fputc(']', out);
+}
+
 void digest_write(const struct profile *profile, const struct format_options *options, FILE *out)
 {
     fputc('{', out);
@@ -82,6 +101,7 @@ void digest_write(const struct profile *profile, const struct format_options *op
     write_advice(profile, out);
     write_packages(profile, out);
     write_internals(profile, out);
+    write_labels(profile, out);
     /* %g would write the decimal comma of some locales. */
     fprintf(out,
             ",\n\"options\": {\"addresses\": %s, \"minPercent\": %.0fe-9, \"minCount\": %" PRIu64

@@ -14,6 +14,7 @@
  *   packages    names: of Lisp packages, and in brackets of foreign modules and the like
  *   packageOf   for each function, an index into `packages`
  *   isInternal  for each function, 1 if it is part of the Lisp implementation or its runtime
+ *   keys        of labels: each `key`, with its `valueOfSet` for each set, as text
  *   options     the viewer's initial `addresses`, `minPercent` and `minCount`
  */
 void digest_write(const struct profile *profile, const struct format_options *options, FILE *out);

@@ -6,13 +6,13 @@ import {
   createOptions,
   createSearch,
   createTabs,
-  createThreadPicker,
   focusView,
   listenForKeys,
 } from "./views/controls.js";
 import { createDetails } from "./views/details.js";
 import { byId } from "./views/dom.js";
 import { FlameView } from "./views/flame_view.js";
+import { createPicker } from "./views/picker.js";
 import { drawScopeBar } from "./views/scope_bar.js";
 import { drawSummary } from "./views/summary.js";
 import { functionSubject, packageSubject, TableView } from "./views/table_view.js";
@@ -53,14 +53,15 @@ function drawView(app, view) {
 
 function start() {
   const read = (/** @type {string} */ id) => JSON.parse(byId(id).textContent ?? "");
-  const app = new App(createModel(read("lisp-perf-profile"), read("lisp-perf-digest")));
+  const by = new URLSearchParams(location.hash.slice(1)).get("by") ?? "";
+  const app = new App(createModel(read("lisp-perf-profile"), read("lisp-perf-digest"), by));
   /** @type {Record<string, View>} */
   const views = {};
   const view = () => (views[app.state.view] ??= createView(app, app.state.view));
   drawSummary(app);
   listenForKeys(app);
   app.renderers.push(
-    ...[createOptions, createTabs, createSearch, createThreadPicker, createTimeline].map((create) =>
+    ...[createOptions, createTabs, createSearch, createPicker, createTimeline].map((create) =>
       create(app),
     ),
     createDetails(app, () => view().expandSelected?.()),

@@ -75,6 +75,8 @@ const struct format format_html = {
     .endings = {".html", ".htm"},
     .summary = "the viewer, in one page that holds the whole profile",
     .omits_small = true,
+    .has_threads = true,
+    .reads_back = true,
     .write = write_page,
 };
 

@@ -216,23 +216,30 @@ size_t record_copy(const struct record_decoder *decoder, const void *bytes, size
     return end - (uint8_t *)to;
 }
 
-/* Returns by how much the followed member's count has grown since its last sample. */
-static uint64_t member_growth(struct record_decoder *decoder, const struct sample_fields *fields)
+/* Gives EVENT again for each followed member whose count has grown since its last sample. */
+static struct error *give_to_members(struct record_decoder *decoder,
+                                     const struct sample_fields *fields, struct event *event,
+                                     const struct event_sink *sink)
 {
+    uint32_t leader = event->counter;
     for (struct cursor values = sample_fields_open(fields, fields->values); values.left;) {
         struct cursor value = cursor_section(&values, fields->value_size);
         uint64_t count = cursor_u64(&value), id = cursor_u64(&value);
         const struct layout *member = layout_of_id(decoder, id);
-        if (!member || member->counter != decoder->followed_member)
+        if (!member || member->counter == leader || member->attr.sample_period ||
+            (decoder->followed_member != ALL_MEMBERS &&
+             decoder->followed_member != member->counter))
             continue;
         /* An inherited counter has one ID, and a count for each thread. */
         uint64_t key = hash_pair(id, member->attr.inherit ? (uint32_t)fields->tid : 0);
         union word *last = word_map_put(&decoder->member_counts, key);
-        uint64_t growth = count >= last->number ? count - last->number : count;
+        event->counter = member->counter;
+        event->sample.period = count >= last->number ? count - last->number : count;
         last->number = count;
-        return growth;
+        if (event->sample.period)
+            TRY(sink->accept(sink->context, event));
     }
-    return 0;
+    return NULL;
 }
 
 static struct error *decode_sample(struct record_decoder *decoder, const struct record *record,
@@ -252,11 +259,7 @@ static struct error *decode_sample(struct record_decoder *decoder, const struct 
     sample_fields_interpret(&fields, &record->layout->attr, record->misc, decoder->machine,
                             &decoder->storage, &event.sample);
     TRY(sink->accept(sink->context, &event));
-    if (!fields.values.size || event.counter == decoder->followed_member)
-        return NULL;
-    event.counter = decoder->followed_member;
-    event.sample.period = member_growth(decoder, &fields);
-    return event.sample.period ? sink->accept(sink->context, &event) : NULL;
+    return fields.values.size ? give_to_members(decoder, &fields, &event, sink) : NULL;
 }
 
 static void read_thread(struct cursor *body, struct event *event)

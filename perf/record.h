@@ -25,7 +25,9 @@ void record_decoder_declare(struct record_decoder *decoder, const struct perf_ev
 /*
  * A group's leader may take all the samples, and read the other members' counts each time. From now
  * on, such a sample is also given as one of COUNTER, whose period is the growth of that count.
+ * COUNTER may be ALL_MEMBERS. A member that takes samples of its own is not followed.
  */
+#define ALL_MEMBERS (UINT32_MAX - 1)
 void record_decoder_follow_member(struct record_decoder *decoder, uint32_t counter);
 
 /* How many records gave no event because they were too short or named an undeclared ID. */

@@ -1,7 +1,14 @@
-/* Arithmetic on counts and weights. Sums saturate, as the profile's own do. */
+/* Arithmetic on counts and weights. Sums saturate. */
 #pragma once
 
-#include "profile/profile.h"
+#include "util/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct amount {
+    uint64_t count, weight;
+};
 
 static inline uint64_t amount_sum(uint64_t a, uint64_t b)
 {
@@ -12,11 +19,6 @@ static inline void amount_add(struct amount *sum, struct amount more)
 {
     sum->count = amount_sum(sum->count, more.count);
     sum->weight = amount_sum(sum->weight, more.weight);
-}
-
-static inline struct amount amount_of(const struct tally *tally)
-{
-    return (struct amount){tally->count, tally->weight};
 }
 
 static inline bool amount_is_zero(struct amount amount)

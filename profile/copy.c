@@ -1,5 +1,8 @@
 #include "profile/copy.h"
 
+#include "profile/label.h"
+#include "profile/marker.h"
+
 static uint64_t hash_code(const struct code *code)
 {
     return hash_pair(code->address, (uint64_t)code->function << 32 | code->size);
@@ -15,6 +18,7 @@ void copy_init(struct profile_copy *copy, struct profile *to, const struct profi
         .codes = allocate(from->codes.count, sizeof(uint32_t)),
         .frames = allocate(from->frames.count, sizeof(uint32_t)),
         .stacks = allocate(from->stacks.count, sizeof(uint32_t)),
+        .label_sets = allocate(from->label_sets.count, sizeof(uint32_t)),
     };
     for (uint32_t i = 0; i < to->codes.count; i++)
         index_table_add(&copy->code_index, hash_code(&to->codes.items[i]), i);
@@ -27,6 +31,7 @@ void copy_deinit(struct profile_copy *copy)
     free(copy->codes);
     free(copy->frames);
     free(copy->stacks);
+    free(copy->label_sets);
     index_table_deinit(&copy->code_index);
     vector_deinit(&copy->path);
 }
@@ -128,10 +133,22 @@ uint32_t copy_stack(struct profile_copy *copy, uint32_t stack)
     return copied;
 }
 
+static uint32_t copy_labels(struct profile_copy *copy, uint32_t set)
+{
+    if (set && !copy->label_sets[set]) {
+        struct label_set last = copy->from->label_sets.items[set];
+        if (!last.label.text)
+            last.label.stack = copy_stack(copy, last.label.stack);
+        copy->label_sets[set] = label_add(copy->to, copy_labels(copy, last.rest), last.label) + 1;
+    }
+    return set ? copy->label_sets[set] - 1 : 0;
+}
+
 void copy_tally(struct profile_copy *copy, struct tally tally, uint32_t stack)
 {
     tally.stack = stack;
     tally.thread = copy_thread(copy, tally.thread);
+    tally.labels = copy_labels(copy, tally.labels);
     profile_add(copy->to, &tally);
 }
 
@@ -171,7 +188,18 @@ static void group_spans_by_thread(struct profile *profile)
         profile->spans.items[i] = spans[order[i]];
 }
 
-void copy_spans(struct profile_copy *copy, const bool *keep, uint64_t delay)
+static void copy_marker(struct profile_copy *copy, struct marker marker, const bool *threads,
+                        uint64_t delay)
+{
+    if (marker.thread != NO_INDEX && threads && !threads[marker.thread])
+        return;
+    marker.thread = marker.thread == NO_INDEX ? NO_INDEX : copy_thread(copy, marker.thread);
+    marker.start = amount_sum(marker.start, delay);
+    marker_add(copy->to, marker);
+}
+
+void copy_intervals(struct profile_copy *copy, const bool *keep, const bool *threads,
+                    uint64_t delay)
 {
     const struct profile *from = copy->from;
     AUTO_FREE uint32_t *parents = span_parents(from);
@@ -189,4 +217,9 @@ void copy_spans(struct profile_copy *copy, const bool *keep, uint64_t delay)
         vector_push(&copy->to->spans, span);
     }
     group_spans_by_thread(copy->to);
+    vector_each (marker, &from->markers)
+        copy_marker(copy, *marker, threads, delay);
+    vector_each (sum, &from->marker_sums)
+        copy_marker(copy, *sum, threads, delay);
+    markers_settle(copy->to);
 }

@@ -8,8 +8,8 @@ struct profile_copy {
     struct profile *to;
     const struct profile *from;
 
-    /* Private. The maps hold the index in `to` plus 1, or 0. */
-    uint32_t *threads, *functions, *codes, *frames, *stacks;
+    /* These hold the index in `to` plus 1, or 0. A caller may fill in its own stacks. */
+    uint32_t *threads, *functions, *codes, *frames, *stacks, *label_sets;
     struct index_table code_index;
     VECTOR(uint32_t) path;
 };
@@ -34,7 +34,9 @@ void copy_tally(struct profile_copy *copy, struct tally tally, uint32_t stack);
 /* Returns the caller of each span of PROFILE, or NO_INDEX. The caller frees the array. */
 uint32_t *span_parents(const struct profile *profile);
 /*
- * Adds the spans for which KEEP holds (all, for NULL), each under its nearest kept caller and
- * DELAY nanoseconds later. They must then start after those that `to` has.
+ * Adds the spans for which KEEP holds (all, for NULL), each under its nearest kept caller, and the
+ * markers of the whole process and of THREADS (all, for NULL). They come DELAY nanoseconds later,
+ * and the spans must then start after those that `to` has.
  */
-void copy_spans(struct profile_copy *copy, const bool *keep, uint64_t delay);
+void copy_intervals(struct profile_copy *copy, const bool *keep, const bool *threads,
+                    uint64_t delay);

@@ -15,6 +15,7 @@ struct profile *profile_create(void)
 {
     struct profile *profile = allocate(1, sizeof *profile);
     profile->command = profile->implementation = profile_string(profile, "");
+    vector_push(&profile->label_sets, (struct label_set){0});
     return profile;
 }
 
@@ -36,7 +37,14 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->frames);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->tallies);
+    vector_deinit(&profile->other_tallies);
+    vector_deinit(&profile->label_sets);
     vector_deinit(&profile->spans);
+    vector_deinit(&profile->markers);
+    vector_deinit(&profile->marker_sums);
+    word_map_deinit(&profile->label_keys);
+    word_map_deinit(&profile->label_values);
+    index_table_deinit(&profile->label_index);
     string_set_deinit(&profile->strings);
     arena_deinit(&profile->arena);
     index_table_deinit(&profile->thread_index);
@@ -214,47 +222,60 @@ void profile_fill_code(struct profile *profile, uint32_t index, const struct cod
     code->lines = lines_size ? arena_copy(arena, contents->lines, lines_size) : NULL;
 }
 
+/* One index serves both lists of tallies, so INDEX may be of the other list. */
 static bool is_tally(const void *key, uint32_t index)
 {
     const struct wanted *wanted = key;
+    const struct profile *profile = wanted->profile;
     const struct tally *a = wanted->item;
-    const struct tally *b = &wanted->profile->tallies.items[index];
-    return a->stack == b->stack && a->thread == b->thread && a->bucket == b->bucket;
-}
-
-static uint64_t saturated_sum(uint64_t a, uint64_t b)
-{
-    return b > INT64_MAX || a + b > INT64_MAX ? INT64_MAX : a + b;
+    const tally_vector *list =
+        a->event == profile->event ? &profile->tallies : &profile->other_tallies;
+    if (index >= list->count)
+        return false;
+    const struct tally *b = &list->items[index];
+    return a->stack == b->stack && a->thread == b->thread && a->bucket == b->bucket &&
+           a->labels == b->labels && a->event == b->event;
 }
 
 void profile_add(struct profile *profile, const struct tally *tally)
 {
+    tally_vector *list =
+        tally->event == profile->event ? &profile->tallies : &profile->other_tallies;
     struct index_table *table = &profile->tally_indexes[tally->bucket % MAX_BUCKETS];
-    uint64_t hash = hash_word((uint64_t)tally->stack << 32 | tally->thread);
+    uint64_t hash = hash_pair((uint64_t)tally->labels << 32 | tally->event,
+                              (uint64_t)tally->stack << 32 | tally->thread);
     uint32_t index = index_table_find(table, hash, is_tally, &(struct wanted){profile, tally});
     if (index == NO_INDEX) {
-        index = (uint32_t)profile->tallies.count;
-        vector_push(&profile->tallies,
-                    (struct tally){tally->stack, tally->thread, tally->bucket, 0, 0});
+        index = (uint32_t)list->count;
+        vector_push(list, *tally);
+        list->items[index].count = list->items[index].weight = 0;
         index_table_add(table, hash, index);
     }
-    struct tally *sum = &profile->tallies.items[index];
-    sum->count = saturated_sum(sum->count, tally->count);
-    sum->weight = saturated_sum(sum->weight, tally->weight);
+    struct tally *sum = &list->items[index];
+    sum->count = amount_sum(sum->count, tally->count);
+    sum->weight = amount_sum(sum->weight, tally->weight);
 }
 
-/* Merging in place is safe, since it writes no further than it has read. */
-static void widen_buckets(struct profile *profile)
+/* Adds all tallies anew, with FACTOR buckets as one. */
+static void sort_tallies_anew(struct profile *profile, uint32_t factor)
 {
-    size_t count = profile->tallies.count;
-    profile->bucket_width *= 2;
-    profile->tallies.count = 0;
+    tally_vector lists[] = {profile->tallies, profile->other_tallies};
+    profile->tallies = profile->other_tallies = (tally_vector){0};
+    profile->bucket_width *= factor;
     clear_tally_indexes(profile);
-    for (size_t i = 0; i < count; i++) {
-        struct tally tally = profile->tallies.items[i];
-        tally.bucket /= 2;
-        profile_add(profile, &tally);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        vector_each (tally, &lists[i]) {
+            tally->bucket /= factor;
+            profile_add(profile, tally);
+        }
+        vector_deinit(&lists[i]);
     }
+}
+
+void profile_show_event(struct profile *profile, uint32_t event)
+{
+    profile->event = event;
+    sort_tallies_anew(profile, 1);
 }
 
 uint32_t profile_bucket(struct profile *profile, uint64_t elapsed)
@@ -262,17 +283,15 @@ uint32_t profile_bucket(struct profile *profile, uint64_t elapsed)
     if (!profile->bucket_width)
         profile->bucket_width = FIRST_BUCKET_WIDTH;
     while (elapsed / profile->bucket_width >= MAX_BUCKETS)
-        widen_buckets(profile);
+        sort_tallies_anew(profile, 2);
     return (uint32_t)(elapsed / profile->bucket_width);
 }
 
 struct amount profile_total(const struct profile *profile)
 {
     struct amount total = {0};
-    vector_each (tally, &profile->tallies) {
-        total.count = saturated_sum(total.count, tally->count);
-        total.weight = saturated_sum(total.weight, tally->weight);
-    }
+    vector_each (tally, &profile->tallies)
+        amount_add(&total, amount_of(tally));
     return total;
 }
 

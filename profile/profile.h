@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "profile/amount.h"
 #include "util/machine.h"
 #include "util/role.h"
 #include "util/string_set.h"
@@ -81,10 +82,33 @@ struct thread {
     const char *name;
 };
 
-/* The samples of one stack, in one thread, in one bucket of the timeline. */
+/* A key with a value, which is TEXT or, if that is NULL, a STACK. */
+struct label {
+    const char *key, *text;
+    uint32_t stack;
+};
+
+/* A label, and the earlier set REST of those whose keys sort before it. Set 0 is the empty one. */
+struct label_set {
+    struct label label;
+    uint32_t rest;
+};
+
+/* The samples of one stack and thread, in one bucket of the timeline, with the same labels. */
 struct tally {
     uint32_t stack, thread, bucket;
     uint64_t count, weight;
+    uint32_t labels, event;
+};
+
+typedef VECTOR(struct tally) tally_vector;
+
+/* An interval on the timeline, such as a collection; or the sum of COUNT that were left out. */
+struct marker {
+    const char *name;
+    uint32_t thread;          /* NO_INDEX if it is of the whole process */
+    uint64_t start, duration; /* nanoseconds; a sum has no start */
+    uint64_t count;           /* of a sum */
 };
 
 /* One traced call. Spans are in order of thread, then start; a caller comes before its callees. */
@@ -103,6 +127,8 @@ struct profile_event {
     uint64_t throttled; /* how often the kernel paused sampling */
 };
 
+typedef VECTOR(struct profile_event) event_vector;
+
 struct profile {
     const char *command;
     const char *implementation; /* such as "SBCL 2.2.9" */
@@ -114,21 +140,25 @@ struct profile {
     bool counts_calls;     /* counts are calls, not samples */
     uint64_t bucket_width; /* nanoseconds; 0 if there is no timeline */
 
-    VECTOR(struct profile_event) events; /* all those of the input, in its order */
-    uint32_t event;                      /* the one that the tallies are of */
-    VECTOR(const char *) notes;          /* warnings about this profile, for whoever reads it */
+    event_vector events;        /* all those of the input, in its order */
+    uint32_t event;             /* the one that is shown */
+    VECTOR(const char *) notes; /* warnings about this profile, for whoever reads it */
     VECTOR(struct thread) threads;
     VECTOR(struct function) functions;
     VECTOR(struct code) codes;
     VECTOR(struct frame) frames;
     VECTOR(struct stack) stacks;
-    VECTOR(struct tally) tallies;
+    VECTOR(struct label_set) label_sets; /* see profile/label.h */
+    tally_vector tallies;                /* of the event that is shown */
+    tally_vector other_tallies; /* of the other events: filters and merges carry them along */
     VECTOR(struct span) spans;
+    VECTOR(struct marker) markers, marker_sums; /* see profile/marker.h */
 
     /* Private. */
     struct string_set strings;
     struct arena arena;
-    struct index_table thread_index, function_index, frame_index, stack_index;
+    struct index_table thread_index, function_index, frame_index, stack_index, label_index;
+    struct word_map label_keys, label_values; /* each key's number of values; their hashes */
     /* Tallies come in order of time, so one small table at a time is in use. */
     struct index_table tally_indexes[MAX_BUCKETS];
 };
@@ -163,12 +193,20 @@ void profile_fill_code(struct profile *profile, uint32_t index, const struct cod
  * double their width, which merges and renumbers the tallies.
  */
 uint32_t profile_bucket(struct profile *profile, uint64_t elapsed);
-/* Adds TALLY's count and weight to the tally of its stack, thread and bucket. Sums saturate. */
+/* Adds TALLY's count and weight to the tally that is otherwise equal. Sums saturate. */
 void profile_add(struct profile *profile, const struct tally *tally);
+/* Makes EVENT the one that is shown. */
+void profile_show_event(struct profile *profile, uint32_t event);
 
-struct amount {
-    uint64_t count, weight;
-};
+/* Like vector_each, over the tallies of all events. The body must not break. */
+#define profile_each_tally(tally, profile)                                                         \
+    for (int is_other = 0; is_other < 2; is_other++)                                               \
+        vector_each (tally, is_other ? &(profile)->other_tallies : &(profile)->tallies)
+
+static inline struct amount amount_of(const struct tally *tally)
+{
+    return (struct amount){tally->count, tally->weight};
+}
 
 struct amount profile_total(const struct profile *profile);
 /* Whether any frame runs as bytecode. */

@@ -1,6 +1,9 @@
+#include "profile/label.h"
+#include "profile/marker.h"
 #include "profile/saved.h"
 #include "profile/saved_value.h"
 #include "profile/saved_words.h"
+#include "util/byte_order_mark.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -14,7 +17,7 @@ struct reader {
     const json_t *root;
     struct profile *profile;
     struct saved_place place;
-    index_vector threads, functions, codes, frames, stacks;
+    index_vector threads, functions, codes, frames, stacks, label_sets;
     VECTOR(uint64_t) open_ends; /* of the latest span and its callers, by depth */
 };
 
@@ -26,6 +29,7 @@ static void reader_deinit(struct reader *reader)
     vector_deinit(&reader->codes);
     vector_deinit(&reader->frames);
     vector_deinit(&reader->stacks);
+    vector_deinit(&reader->label_sets);
     vector_deinit(&reader->open_ends);
 }
 
@@ -137,6 +141,36 @@ static void read_code(struct reader *reader, const json_t *object)
     vector_push(&reader->codes, profile_add_code(reader->profile, &code));
 }
 
+static void read_label_set(struct reader *reader, const json_t *object)
+{
+    struct profile *profile = reader->profile;
+    uint32_t set = 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)object, key, value)
+    {
+        struct label label = {key, json_string_value(value)};
+        if (!label.text)
+            label.stack =
+                read_index(reader, (struct saved_value){value, "a label's stack"}, &reader->stacks);
+        set = label_add(profile, set, label);
+        if (!label_find(profile, set, profile_string(profile, key)))
+            saved_fail(&reader->place, "a key", "passes the limit of %d keys", MAX_LABEL_KEYS);
+    }
+    vector_push(&reader->label_sets, set);
+}
+
+static void read_marker(struct reader *reader, const json_t *object)
+{
+    marker_add(reader->profile,
+               (struct marker){.name = read_text(reader, object, "name"),
+                               .thread = read_index_or_none(reader, saved_field(object, "thread"),
+                                                            &reader->threads),
+                               .start = read_u63(reader, saved_field(object, "start")),
+                               .duration = read_u63(reader, saved_field(object, "duration")),
+                               .count = read_u63(reader, saved_field(object, "count"))});
+}
+
 static void read_objects(struct reader *reader, struct saved_value list,
                          void (*read_object)(struct reader *reader, const json_t *object))
 {
@@ -191,19 +225,33 @@ static const struct table stacks_table = {"stacks", {"frame", "parent"}, 1, read
 
 static void read_tally(struct reader *reader, const struct saved_value *cells)
 {
-    int64_t last_bucket = reader->profile->bucket_width ? MAX_BUCKETS - 1 : 0;
+    struct profile *profile = reader->profile;
+    int64_t last_bucket = profile->bucket_width ? MAX_BUCKETS - 1 : 0;
     struct tally tally = {
         .stack = read_index(reader, cells[0], &reader->stacks),
         .count = read_u63(reader, cells[1]),
         .weight = read_u63(reader, cells[2].json ? cells[2] : cells[1]),
         .thread = read_thread_index(reader, cells[3]),
         .bucket = (uint32_t)saved_integer(&reader->place, cells[4], 0, last_bucket),
+        .event = profile->event,
     };
-    profile_add(reader->profile, &tally);
+    if (cells[6].json)
+        tally.event =
+            saved_integer(&reader->place, cells[6], 0, (int64_t)profile->events.count - 1);
+    if (reader->label_sets.count || cells[5].json)
+        tally.labels = read_index(reader, cells[5], &reader->label_sets);
+    else if (!reader->place.error) /* A file without labels still has the threads' names. */
+        tally.labels = label_add_thread(profile, 0, profile->threads.items[tally.thread].name);
+    profile_add(profile, &tally);
 }
 
 static const struct table tallies_table = {
-    "tallies", {"stack", "count", "weight", "thread", "bucket"}, 1, read_tally};
+    "tallies", {"stack", "count", "weight", "thread", "bucket", "labels"}, 1, read_tally};
+static const struct table other_tallies_table = {
+    "other_tallies",
+    {"stack", "count", "weight", "thread", "bucket", "labels", "event"},
+    7,
+    read_tally};
 
 static void check_nesting(struct reader *reader, const struct span *span)
 {
@@ -272,7 +320,7 @@ static void read_table(struct reader *reader, const struct table *table)
 
     place->table = table->name;
     for (place->row = 0; place->row < height && !place->error; place->row++) {
-        struct saved_value cells[MAX_COLUMNS];
+        struct saved_value cells[MAX_COLUMNS] = {{0}};
         for (size_t i = 0; i < width; i++)
             cells[i] = saved_cell(columns[i], place->row);
         table->read_row(reader, cells);
@@ -317,7 +365,12 @@ static struct error *read_profile(struct reader *reader)
     read_objects(reader, saved_field(root, "code"), read_code);
     read_table(reader, &frames_table);
     read_table(reader, &stacks_table);
+    read_objects(reader, saved_field(root, "label_sets"), read_label_set);
     read_table(reader, &tallies_table);
+    read_table(reader, &other_tallies_table);
+    read_objects(reader, saved_field(root, "markers"), read_marker);
+    read_objects(reader, saved_field(root, "marker_sums"), read_marker);
+    markers_settle(reader->profile);
     read_table(reader, &spans_table);
     return error_context(reader->place.error, "damaged profile");
 }
@@ -362,13 +415,10 @@ static struct error *syntax_error(const json_error_t *fault)
 
 struct error *saved_read(const char *text, size_t size, struct profile **profile)
 {
-    static const char byte_order_mark[3] = "\xef\xbb\xbf";
-    if (size >= sizeof byte_order_mark && !memcmp(text, byte_order_mark, sizeof byte_order_mark)) {
-        text += sizeof byte_order_mark;
-        size -= sizeof byte_order_mark;
-    }
+    size_t mark = byte_order_mark_size(text, size);
     json_error_t fault;
-    json_auto_t *root = json_loadb(size ? text : "", size, JSON_REJECT_DUPLICATES, &fault);
+    json_auto_t *root =
+        json_loadb(size ? text + mark : "", size - mark, JSON_REJECT_DUPLICATES, &fault);
     if (!root)
         return syntax_error(&fault);
     TRY(check_version(root));

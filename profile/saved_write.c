@@ -42,24 +42,24 @@ static void write_address(uint64_t address, FILE *out)
 /* These write a member that is not its object's first. */
 static void write_number_field(const char *name, int64_t number, FILE *out)
 {
-    fprintf(out, ", \"%s\": %" PRId64, name, number);
+    fprintf(out, ",\"%s\":%" PRId64, name, number);
 }
 
 static void write_text_field(const char *name, const char *text, FILE *out)
 {
-    fprintf(out, ", \"%s\": ", name);
+    fprintf(out, ",\"%s\":", name);
     json_write_text(text, out);
 }
 
 /* Writes the member NAME, an array with the output of WRITE(item, out) for each of ITEMS. */
 #define WRITE_LIST(name, items, write, out)                                                        \
     do {                                                                                           \
-        fputs(",\n\"" name "\": [", out);                                                          \
+        fputs(",\n\"" name "\":[", out);                                                           \
         const char *separator = "";                                                                \
         vector_each (item, items) {                                                                \
             fputs(separator, out);                                                                 \
             write(item, out);                                                                      \
-            separator = ",\n ";                                                                    \
+            separator = ",\n";                                                                     \
         }                                                                                          \
         fputc(']', out);                                                                           \
     } while (0)
@@ -67,7 +67,7 @@ static void write_text_field(const char *name, const char *text, FILE *out)
 /* Writes the text OPENING, then an array. STATEMENT writes the cell of each `row` of ROWS. */
 #define WRITE_CELLS(opening, rows, statement, out)                                                 \
     do {                                                                                           \
-        fputs(opening ": [", out);                                                                 \
+        fputs(opening ":[", out);                                                                  \
         vector_each (row, rows) {                                                                  \
             if (row != (rows)->items)                                                              \
                 putc_unlocked(',', out);                                                           \
@@ -77,13 +77,13 @@ static void write_text_field(const char *name, const char *text, FILE *out)
     } while (0)
 
 #define WRITE_FIRST_COLUMN(table, name, rows, value, out)                                          \
-    WRITE_CELLS(",\n\"" table "\": {\n \"" name "\"", rows, write_integer(value, out), out)
+    WRITE_CELLS(",\n\"" table "\":{\n\"" name "\"", rows, write_integer(value, out), out)
 #define WRITE_COLUMN(name, rows, value, out)                                                       \
-    WRITE_CELLS(",\n \"" name "\"", rows, write_integer(value, out), out)
+    WRITE_CELLS(",\n\"" name "\"", rows, write_integer(value, out), out)
 
 static void write_event(const struct profile_event *event, FILE *out)
 {
-    fputs("{\"name\": ", out);
+    fputs("{\"name\":", out);
     json_write_text(event->name, out);
     write_number_field("samples", amount(event->samples), out);
     write_number_field("lost", amount(event->lost), out);
@@ -99,7 +99,7 @@ static void write_note(const char *const *note, FILE *out)
 
 static void write_thread(const struct thread *thread, FILE *out)
 {
-    fprintf(out, "{\"pid\": %" PRId32, thread->pid);
+    fprintf(out, "{\"pid\":%" PRId32, thread->pid);
     write_number_field("tid", thread->tid, out);
     write_text_field("name", thread->name, out);
     fputc('}', out);
@@ -107,7 +107,7 @@ static void write_thread(const struct thread *thread, FILE *out)
 
 static void write_function(const struct function *function, FILE *out)
 {
-    fputs("{\"name\": ", out);
+    fputs("{\"name\":", out);
     json_write_text(function->name, out);
     write_text_field("kind", saved_kinds[function->kind], out);
     if (function->role)
@@ -126,23 +126,59 @@ static void write_function(const struct function *function, FILE *out)
 static void write_code(const struct code *code, FILE *out)
 {
     static const char digits[] = "0123456789abcdef";
-    fprintf(out, "{\"function\": %" PRIu32 ", \"address\": ", code->function);
+    fprintf(out, "{\"function\":%" PRIu32 ",\"address\":", code->function);
     write_address(code->address, out);
-    fputs(", \"bytes\": \"", out);
-    for (uint32_t i = 0; i < code->size; i++) {
-        putc_unlocked(digits[code->bytes[i] >> 4], out);
-        putc_unlocked(digits[code->bytes[i] & 15], out);
+    if (code->size) {
+        fputs(",\"bytes\":\"", out);
+        for (uint32_t i = 0; i < code->size; i++) {
+            putc_unlocked(digits[code->bytes[i] >> 4], out);
+            putc_unlocked(digits[code->bytes[i] & 15], out);
+        }
+        fputc('"', out);
     }
-    fputs("\", \"lines\": [", out);
     for (uint32_t i = 0; i < code->line_count; i++)
-        fprintf(out, "%s%" PRIu32 ",%" PRIu32, i ? "," : "", code->lines[i].offset,
+        fprintf(out, "%s%" PRIu32 ",%" PRIu32, i ? "," : ",\"lines\":[", code->lines[i].offset,
                 code->lines[i].line);
-    fputs("]}", out);
+    fputs(code->line_count ? "]}" : "}", out);
+}
+
+static void write_labels(const struct label_set *sets, uint32_t set, FILE *out)
+{
+    if (!set)
+        return;
+    write_labels(sets, sets[set].rest, out);
+    fputs(sets[set].rest ? "," : "", out);
+    json_write_text(sets[set].label.key, out);
+    fputc(':', out);
+    if (sets[set].label.text)
+        json_write_text(sets[set].label.text, out);
+    else
+        write_integer(sets[set].label.stack, out);
+}
+
+static void write_label_sets(const struct profile *profile, FILE *out)
+{
+    for (uint32_t set = 0; set < profile->label_sets.count; set++) {
+        fputs(set ? "},\n{" : ",\n\"label_sets\":[{", out);
+        write_labels(profile->label_sets.items, set, out);
+    }
+    fputs("}]", out);
+}
+
+static void write_marker(const struct marker *marker, FILE *out)
+{
+    fputs("{\"name\":", out);
+    json_write_text(marker->name, out);
+    write_number_field("thread", index_or_none(marker->thread), out);
+    write_number_field(marker->count ? "count" : "start", amount(marker->count ?: marker->start),
+                       out);
+    write_number_field("duration", amount(marker->duration), out);
+    fputc('}', out);
 }
 
 static void write_run(const struct profile *profile, FILE *out)
 {
-    fprintf(out, ",\n\"event\": %" PRIu32, profile->event);
+    fprintf(out, ",\n\"event\":%" PRIu32, profile->event);
     write_text_field("counts", saved_counts[profile->counts_calls], out);
     write_text_field("command", profile->command, out);
     write_text_field("implementation", profile->implementation, out);
@@ -160,7 +196,7 @@ static void write_frames(const struct profile *profile, FILE *out)
     WRITE_COLUMN("code", &profile->frames, index_or_none(row->code), out);
     WRITE_COLUMN("offset", &profile->frames, row->offset, out);
     WRITE_COLUMN("line", &profile->frames, row->line, out);
-    WRITE_CELLS(",\n \"address\"", &profile->frames, write_address(row->address, out), out);
+    WRITE_CELLS(",\n\"address\"", &profile->frames, write_address(row->address, out), out);
     WRITE_COLUMN("inlined", &profile->frames, row->is_inlined, out);
     if (profile_is_interpreted(profile))
         WRITE_COLUMN("interpreted", &profile->frames, row->is_interpreted, out);
@@ -174,13 +210,17 @@ static void write_stacks(const struct profile *profile, FILE *out)
     fputc('}', out);
 }
 
-static void write_tallies(const struct profile *profile, FILE *out)
+static void write_tallies(const tally_vector *tallies, bool are_others, FILE *out)
 {
-    WRITE_FIRST_COLUMN("tallies", "stack", &profile->tallies, row->stack, out);
-    WRITE_COLUMN("thread", &profile->tallies, row->thread, out);
-    WRITE_COLUMN("bucket", &profile->tallies, row->bucket, out);
-    WRITE_COLUMN("count", &profile->tallies, amount(row->count), out);
-    WRITE_COLUMN("weight", &profile->tallies, amount(row->weight), out);
+    fprintf(out, ",\n\"%stallies\":{\n", are_others ? "other_" : "");
+    WRITE_CELLS("\"stack\"", tallies, write_integer(row->stack, out), out);
+    WRITE_COLUMN("thread", tallies, row->thread, out);
+    WRITE_COLUMN("bucket", tallies, row->bucket, out);
+    WRITE_COLUMN("count", tallies, amount(row->count), out);
+    WRITE_COLUMN("weight", tallies, amount(row->weight), out);
+    WRITE_COLUMN("labels", tallies, row->labels, out);
+    if (are_others)
+        WRITE_COLUMN("event", tallies, row->event, out);
     fputc('}', out);
 }
 
@@ -205,7 +245,12 @@ void saved_write(const struct profile *profile, FILE *out)
     WRITE_LIST("code", &profile->codes, write_code, out);
     write_frames(profile, out);
     write_stacks(profile, out);
-    write_tallies(profile, out);
+    write_label_sets(profile, out);
+    write_tallies(&profile->tallies, false, out);
+    if (profile->other_tallies.count)
+        write_tallies(&profile->other_tallies, true, out);
+    WRITE_LIST("markers", &profile->markers, write_marker, out);
+    WRITE_LIST("marker_sums", &profile->marker_sums, write_marker, out);
     if (profile->spans.count)
         write_spans(profile, out);
     fputs("}\n", out);

@@ -1,5 +1,6 @@
 #include "record/naming.h"
 
+#include "profile/copy.h"
 #include "record/roles.h"
 #include "symbols/source/lisp_source.h"
 #include "util/text.h"
@@ -13,8 +14,8 @@ enum {
 struct origin {
     uint32_t code;
     const struct location *location;
-    uint64_t start, size;               /* in its module */
-    uint64_t self_weight, total_weight; /* a recursion counts many times in the total */
+    uint64_t start, size; /* in its module */
+    uint64_t self, total; /* a recursion counts many times in the total */
 };
 
 struct naming {
@@ -217,10 +218,9 @@ static int compare_hotter(const void *left, const void *right)
 {
     const struct origin *a = left;
     const struct origin *b = right;
-    if (a->self_weight != b->self_weight)
-        return COMPARE(b->self_weight, a->self_weight);
-    return a->total_weight != b->total_weight ? COMPARE(b->total_weight, a->total_weight)
-                                              : COMPARE(a->code, b->code);
+    if (a->self != b->self)
+        return COMPARE(b->self, a->self);
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->code, b->code);
 }
 
 static void weigh_origins(struct naming *naming)
@@ -228,16 +228,16 @@ static void weigh_origins(struct naming *naming)
     const struct profile *profile = naming->profile;
     AUTO_FREE uint64_t *self = allocate(profile->stacks.count, sizeof *self);
     AUTO_FREE uint64_t *below = allocate(profile->stacks.count, sizeof *below);
-    vector_each (tally, &profile->tallies)
-        self[tally->stack] += tally->weight;
+    /* By samples, since the weights of several events have different units. */
+    profile_each_tally(tally, profile) self[tally->stack] += tally->count;
     for (size_t i = profile->stacks.count; i-- > 0;) {
         struct stack stack = profile->stacks.items[i];
         uint32_t code = profile->frames.items[stack.frame].code;
         if (stack.parent != NO_INDEX)
             below[stack.parent] += self[i] + below[i];
         if (code < naming->origins.count) {
-            naming->origins.items[code].self_weight += self[i];
-            naming->origins.items[code].total_weight += self[i] + below[i];
+            naming->origins.items[code].self += self[i];
+            naming->origins.items[code].total += self[i] + below[i];
         }
     }
 }
@@ -258,18 +258,15 @@ void naming_convert(const struct naming_options *options, const struct profile *
     vector_reserve(&naming.origins, 1);
     naming.first_frames =
         allocate(FIRST_LOCATION + options->locations->locations.count, sizeof(uint32_t));
-    AUTO_FREE uint32_t *stacks = allocate(raw->stacks.count, sizeof *stacks);
+    AUTO_COPY struct profile_copy copy;
+    copy_init(&copy, profile, raw);
     for (size_t i = 0; i < raw->stacks.count; i++) {
         struct stack stack = raw->stacks.items[i];
-        uint32_t parent = stack.parent == NO_INDEX ? NO_INDEX : stacks[stack.parent];
-        stacks[i] = extend_stack(&naming, parent, stack.frame);
+        copy.stacks[i] = 1 + extend_stack(&naming, copy_stack(&copy, stack.parent), stack.frame);
     }
     profile->bucket_width = raw->bucket_width;
-    vector_each (tally, &raw->tallies) {
-        struct tally named = *tally;
-        named.stack = stacks[tally->stack];
-        profile_add(profile, &named);
-    }
+    profile_each_tally(tally, raw) copy_tally(&copy, *tally, copy_stack(&copy, tally->stack));
+    copy_intervals(&copy, NULL, NULL, 0);
     keep_hottest_code(&naming);
     roles_assign(profile);
 

@@ -2,7 +2,6 @@
 
 #include "record/naming.h"
 #include "record/raw_profile.h"
-#include "record/thread_table.h"
 #include "symbols/lisps.h"
 #include "util/text.h"
 
@@ -10,11 +9,14 @@
 
 enum { NOTABLE_SAMPLES = 100 };
 
+/* How often a thread that has samples is asked for its Lisp name. */
+#define QUESTION_INTERVAL (10 * MILLISECOND)
+
 struct pipeline {
     struct pipeline_options options;
     struct symbolizer *symbolizer;
     struct thread_table threads;
-    VECTOR(struct profile_event) events;
+    event_vector events;
     struct string_set strings;
     struct raw_profile raw;
     struct unwound unwound;
@@ -26,15 +28,10 @@ struct pipeline {
     struct kernel_symbols *kernel_symbols;
 };
 
-static void reset_tallies(struct pipeline *pipeline)
+static void start_afresh(struct pipeline *pipeline, uint64_t start)
 {
-    raw_profile_reset(&pipeline->raw);
-    word_map_each (entry, &pipeline->threads.threads)
-        ((struct known_thread *)entry->value.pointer)->index = NO_INDEX;
-}
-
-static void reset_event_counts(struct pipeline *pipeline)
-{
+    raw_profile_reset(&pipeline->raw, pipeline->options.counter, start);
+    thread_table_finish(&pipeline->threads, pipeline->raw.tables);
     vector_each (event, &pipeline->events)
         *event = (struct profile_event){event->name, event->unit};
 }
@@ -50,7 +47,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     pipeline->symbolizer = symbolizer;
     pipeline->awaited_pid = options->launched_pid;
     pipeline->kernel.time = options->symbols.recorded_at;
-    reset_tallies(pipeline);
+    start_afresh(pipeline, 0);
     return NULL;
 }
 
@@ -76,6 +73,11 @@ void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weig
                 (struct profile_event){string_set_intern(&pipeline->strings, name), unit});
 }
 
+void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time)
+{
+    pipeline->raw.start = time;
+}
+
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
 {
     return pipeline->symbolizer;
@@ -90,23 +92,35 @@ struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
     return progress;
 }
 
-/* A Lisp may name a thread late, so ask again now and then. */
-static uint32_t profile_thread_of(struct pipeline *pipeline, struct known_thread *thread,
-                                  struct known_process *process)
+static void ask_name(struct pipeline *pipeline, struct known_thread *thread)
 {
     struct profile *tables = pipeline->raw.tables;
-    if (thread->index == NO_INDEX) {
-        thread->index = profile_thread(tables, thread->pid, thread->tid, thread->name);
-        thread->samples = 0;
+    struct process_names *names =
+        known_process_names(symbolizer_process(pipeline->symbolizer, thread->pid));
+    thread_table_learn(&pipeline->threads, thread, process_names_thread(names, thread->tid),
+                       tables);
+    if (!*tables->implementation)
+        tables->implementation = profile_string(tables, process_names_implementation(names));
+}
+
+/* THREAD, which may be NULL, is about to be forgotten: its name may have come after its samples. */
+static void ask_name_last_time(struct pipeline *pipeline, struct known_thread *thread)
+{
+    if (thread && thread->next_question && !thread->lisp_name)
+        ask_name(pipeline, thread);
+}
+
+/* The tally for EVENT, which lacks its stack and amounts. */
+static struct tally tally_for(struct pipeline *pipeline, const struct event *event,
+                              struct known_thread *thread)
+{
+    if (event->type == EVENT_SAMPLE && event->time >= thread->next_question) {
+        thread->next_question = event->time + QUESTION_INTERVAL;
+        ask_name(pipeline, thread);
     }
-    thread->samples++;
-    if (process && !(thread->samples & (thread->samples - 1))) {
-        struct process_names *names = known_process_names(process);
-        profile_thread(tables, thread->pid, thread->tid, process_names_thread(names, thread->tid));
-        if (!*tables->implementation)
-            tables->implementation = profile_string(tables, process_names_implementation(names));
-    }
-    return thread->index;
+    return (struct tally){.thread =
+                              thread_table_stint(&pipeline->threads, thread, pipeline->raw.tables),
+                          .event = event->counter};
 }
 
 static void unwind_sample(struct pipeline *pipeline, const struct event *event,
@@ -173,9 +187,9 @@ static bool is_wanted(const struct pipeline *pipeline, const struct event *event
                       const struct known_thread *thread)
 {
     const struct pipeline_options *options = &pipeline->options;
-    return event->counter == options->counter &&
-           (!options->wants ||
-            options->wants(options->wants_context, event->pid, event->tid, thread->name));
+    return (options->keeps_all_counters ? event->counter < pipeline->events.count
+                                        : event->counter == options->counter) &&
+           (!options->selection || known_thread_is_selected(thread, options->selection));
 }
 
 /* Returns how many samples the event stands for. */
@@ -195,8 +209,8 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
     struct placement placement = place_sample(pipeline, event, process);
     if (placement.stack == NO_INDEX)
         return 0;
-    raw_profile_add(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, process),
-                    placement, (struct amount){count, count * sample->period});
+    raw_profile_add(&pipeline->raw, event->time, tally_for(pipeline, event, thread), placement,
+                    (struct amount){count, count * sample->period});
     return count;
 }
 
@@ -204,7 +218,7 @@ static void accept_loss(struct pipeline *pipeline, const struct event *event)
 {
     struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
     if (event->lost && is_wanted(pipeline, event, thread))
-        raw_profile_add_lost(&pipeline->raw, event->time, profile_thread_of(pipeline, thread, NULL),
+        raw_profile_add_lost(&pipeline->raw, event->time, tally_for(pipeline, event, thread),
                              event->lost);
 }
 
@@ -239,12 +253,7 @@ static void accept_mapping(struct pipeline *pipeline, const struct event *event)
 static void accept_name(struct pipeline *pipeline, const struct event *event)
 {
     struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
-    struct profile *tables = pipeline->raw.tables;
-    if (thread->index != NO_INDEX &&
-        (event->name.is_exec ||
-         strcmp(tables->threads.items[thread->index].name, thread->name) == 0))
-        profile_thread(tables, thread->pid, thread->tid, event->name.text);
-    known_thread_rename(thread, event->name.text);
+    known_thread_rename(thread, event->name.text, event->name.is_exec);
     if (event->name.is_exec)
         symbolizer_exec(pipeline->symbolizer, event->pid, event->time);
 }
@@ -256,8 +265,7 @@ static void accept_fork(struct pipeline *pipeline, const struct event *event)
         return;
     const struct known_thread *parent =
         thread_table_find(&pipeline->threads, event->fork.parent_tid);
-    if (parent)
-        known_thread_rename(thread, parent->name);
+    known_thread_rename(thread, parent ? parent->name : thread->name, true);
     if (event->pid != event->fork.parent_pid)
         symbolizer_fork(pipeline->symbolizer, event->pid, event->fork.parent_pid, event->time);
 }
@@ -265,7 +273,10 @@ static void accept_fork(struct pipeline *pipeline, const struct event *event)
 /* A recording of whole CPUs has samples of a thread after its exit record. */
 static void accept_exit(struct pipeline *pipeline, const struct event *event)
 {
-    if (pipeline->options.symbols.is_live && thread_table_remove(&pipeline->threads, event->tid))
+    if (!pipeline->options.symbols.is_live)
+        return;
+    ask_name_last_time(pipeline, thread_table_find(&pipeline->threads, event->tid));
+    if (thread_table_remove(&pipeline->threads, event->tid))
         symbolizer_exit(pipeline->symbolizer, event->pid);
 }
 
@@ -280,8 +291,7 @@ static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
     if (pipeline->agent_started) {
         pipeline->awaited_pid = 0;
         pipeline->progress = (struct pipeline_progress){0};
-        reset_tallies(pipeline);
-        reset_event_counts(pipeline);
+        start_afresh(pipeline, MAX(pipeline->raw.start, pipeline->agent_started));
     }
 }
 
@@ -362,17 +372,18 @@ static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
 struct profile *pipeline_take_profile(struct pipeline *pipeline)
 {
     const struct raw_profile *raw = &pipeline->raw;
+    word_map_each (entry, &pipeline->threads.threads)
+        ask_name_last_time(pipeline, entry->value.pointer);
     struct profile *profile = profile_create();
     profile->machine = pipeline->options.machine;
     profile->implementation = profile_string(profile, raw->tables->implementation);
-    profile->duration = raw->last_time - raw->first_time;
+    profile->duration = raw->last_time - MIN(raw->start, raw->last_time);
     profile->event = pipeline->options.counter;
     vector_each (event, &pipeline->events) {
         vector_push(&profile->events, *event);
         vector_last(&profile->events)->name = profile_string(profile, event->name);
     }
-    vector_each (thread, &raw->tables->threads)
-        profile_thread(profile, thread->pid, thread->tid, thread->name);
+    thread_table_finish(&pipeline->threads, raw->tables);
     naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
                                             kernel_symbols_of(pipeline),
                                             !pipeline->options.symbols.is_other_machine,
@@ -382,7 +393,6 @@ struct profile *pipeline_take_profile(struct pipeline *pipeline)
     add_notes(pipeline, profile);
 
     symbolizer_forget(pipeline->symbolizer, raw->last_time);
-    reset_tallies(pipeline);
-    reset_event_counts(pipeline);
+    start_afresh(pipeline, raw->last_time);
     return profile;
 }

@@ -3,18 +3,18 @@
 
 #include "perf/event.h"
 #include "profile/profile.h"
+#include "record/thread_table.h"
 #include "symbols/symbolizer.h"
 
 struct pipeline_options {
     enum machine machine;
     struct symbolizer_options symbols;
-    int32_t launched_pid; /* if its agent starts, the samples until then are left out; or 0 */
-    uint64_t max_samples; /* later ones are left out; 0 for no limit */
-    bool is_frugal;       /* see naming_options */
-    uint32_t counter;     /* the one whose samples are tallied; the others are only counted */
-    /* Keep only these samples; each may be NULL. */
-    bool (*wants)(void *context, int32_t pid, int32_t tid, const char *thread_name);
-    void *wants_context;
+    int32_t launched_pid;    /* if its agent starts, the samples until then are left out; or 0 */
+    uint64_t max_samples;    /* later ones are left out; 0 for no limit */
+    bool is_frugal;          /* see naming_options */
+    uint32_t counter;        /* the one that is shown */
+    bool keeps_all_counters; /* else the samples of the others are only counted */
+    const struct thread_selection *selection; /* may be NULL */
 };
 
 struct pipeline;
@@ -27,6 +27,9 @@ void pipeline_destroy_indirect(struct pipeline **address);
 
 /* Declares the next counter, before its first event. Counters are numbered from 0. */
 void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit);
+
+/* TIME, on the events' clock, is when the profile being made began: the start of its timeline. */
+void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time);
 
 struct event_sink pipeline_sink(struct pipeline *pipeline);
 

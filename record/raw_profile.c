@@ -1,14 +1,16 @@
 #include "record/raw_profile.h"
 
-void raw_profile_reset(struct raw_profile *raw)
+void raw_profile_reset(struct raw_profile *raw, uint32_t shown_event, uint64_t start)
 {
     raw_profile_deinit(raw);
-    *raw = (struct raw_profile){profile_create()};
+    *raw = (struct raw_profile){profile_create(), start};
+    raw->tables->event = shown_event;
 }
 
 void raw_profile_deinit(struct raw_profile *raw)
 {
     profile_destroy(raw->tables);
+    vector_deinit(&raw->sums);
     vector_deinit(&raw->path);
     chain_cache_deinit(&raw->chains);
 }
@@ -50,29 +52,40 @@ struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *s
     return placement;
 }
 
-static void add_tally(struct raw_profile *raw, uint64_t time, struct tally tally)
+static void add_tally(struct raw_profile *raw, uint64_t time, struct tally tally, uint32_t stack,
+                      struct amount amount)
 {
-    if (!raw->first_time)
-        raw->first_time = time;
     raw->last_time = MAX(raw->last_time, time);
-    if (time > raw->first_time)
-        tally.bucket = profile_bucket(raw->tables, time - raw->first_time);
+    tally.bucket = time > raw->start ? profile_bucket(raw->tables, time - raw->start) : 0;
+    tally.stack = stack;
+    tally.count = amount.count;
+    tally.weight = amount.weight;
     profile_add(raw->tables, &tally);
 }
 
-void raw_profile_add(struct raw_profile *raw, uint64_t time, uint32_t thread,
-                     struct placement placement, struct amount amount)
+static struct amount *sum_of(struct raw_profile *raw, uint32_t event)
 {
-    add_tally(raw, time, (struct tally){placement.stack, thread, 0, amount.count, amount.weight});
-    raw->contested += placement.is_contested ? amount.count : 0;
-    raw->uncertain += placement.is_uncertain ? amount.count : 0;
-    raw->samples += amount.count;
-    raw->weight += amount.weight;
+    while (raw->sums.count <= event)
+        vector_push(&raw->sums, (struct amount){0});
+    return &raw->sums.items[event];
 }
 
-void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, uint32_t thread, uint64_t count)
+void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally tally,
+                     struct placement placement, struct amount amount)
 {
-    uint64_t period = raw->samples ? raw->weight / raw->samples : 1;
-    uint32_t stack = profile_stack(raw->tables, NO_INDEX, RAW_LOST);
-    add_tally(raw, time, (struct tally){stack, thread, 0, count, count * period});
+    add_tally(raw, time, tally, placement.stack, amount);
+    amount_add(sum_of(raw, tally.event), amount);
+    raw->samples += amount.count;
+    if (tally.event == raw->tables->event) {
+        raw->contested += placement.is_contested ? amount.count : 0;
+        raw->uncertain += placement.is_uncertain ? amount.count : 0;
+    }
+}
+
+void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally tally,
+                          uint64_t count)
+{
+    struct amount sum = *sum_of(raw, tally.event);
+    add_tally(raw, time, tally, profile_stack(raw->tables, NO_INDEX, RAW_LOST),
+              (struct amount){count, count * (sum.count ? sum.weight / sum.count : 1)});
 }

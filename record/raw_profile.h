@@ -12,24 +12,28 @@
 enum { RAW_TRUNCATED, RAW_LOST, FIRST_LOCATION };
 
 struct raw_profile {
-    struct profile *tables; /* only its threads, stacks, tallies and timeline are in use */
-    uint64_t first_time, last_time;
-    uint64_t samples, weight;
-    uint64_t contested, uncertain; /* samples with a frame of that sort */
+    struct profile *tables; /* all but its functions, codes and frames are in use */
+    uint64_t start;         /* of the timeline, on the events' clock */
+    uint64_t last_time;     /* of a sample */
+    uint64_t samples;
+    VECTOR(struct amount) sums;    /* by event */
+    uint64_t contested, uncertain; /* samples of the shown event with a frame of that sort */
     bool has_kernel_frames;
     struct chain_cache chains;
     VECTOR(struct step { uint32_t frame, stack; }) path; /* of the previous sample, from its root */
 };
 
 /* Makes RAW empty. It may be zeroed before. */
-void raw_profile_reset(struct raw_profile *raw);
+void raw_profile_reset(struct raw_profile *raw, uint32_t shown_event, uint64_t start);
 void raw_profile_deinit(struct raw_profile *raw);
 
 /* Finds the stack of the user frames in UNWOUND, with the KERNEL chain below them. */
 struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *symbolizer,
                                    const struct unwound *unwound, struct callchain kernel);
 
-void raw_profile_add(struct raw_profile *raw, uint64_t time, uint32_t thread,
+/* TALLY gives the thread, the labels and the event. */
+void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally tally,
                      struct placement placement, struct amount amount);
 /* A lost sample is taken to weigh as much as the average one so far. */
-void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, uint32_t thread, uint64_t count);
+void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally tally,
+                          uint64_t count);

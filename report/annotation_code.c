@@ -1,5 +1,4 @@
 #include "arch/disassembly.h"
-#include "profile/amount.h"
 #include "report/annotation_listing.h"
 #include "util/search.h"
 #include "util/text.h"

@@ -1,7 +1,6 @@
 #include "report/annotation_listing.h"
 
 #include "analysis/caption.h"
-#include "profile/amount.h"
 #include "report/text_report.h"
 #include "util/text.h"
 

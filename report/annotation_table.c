@@ -1,6 +1,5 @@
 #include "report/annotation_table.h"
 
-#include "profile/amount.h"
 #include "report/text_report.h"
 #include "util/text.h"
 

@@ -6,25 +6,25 @@ enum side { CALLERS, CALLEES, SIDES };
 struct graph {
     struct text_report report;
     call_edges edges;
-    uint32_t *order; /* of the labels */
-    /* Each label's edges on each side, as a list, the heaviest first. NO_INDEX ends it. */
+    uint32_t *order; /* of the captions */
+    /* Each caption's edges on each side, as a list, the heaviest first. NO_INDEX ends it. */
     uint32_t *first[SIDES], *next[SIDES];
 };
 
-static uint32_t label_on(const struct call_edge *edge, enum side side)
+static uint32_t caption_on(const struct call_edge *edge, enum side side)
 {
     return side == CALLERS ? edge->caller : edge->callee;
 }
 
 static void link_edges(struct graph *graph, enum side side)
 {
-    size_t label_count = graph->report.tree->labels.count;
-    uint32_t *first = graph->first[side] = allocate(label_count, sizeof *first);
+    size_t caption_count = graph->report.tree->captions.count;
+    uint32_t *first = graph->first[side] = allocate(caption_count, sizeof *first);
     uint32_t *next = graph->next[side] = allocate(graph->edges.count, sizeof *next);
-    for (size_t i = 0; i < label_count; i++)
+    for (size_t i = 0; i < caption_count; i++)
         first[i] = NO_INDEX;
     for (uint32_t i = (uint32_t)graph->edges.count; i-- > 0;) {
-        uint32_t owner = label_on(&graph->edges.items[i], side == CALLERS ? CALLEES : CALLERS);
+        uint32_t owner = caption_on(&graph->edges.items[i], side == CALLERS ? CALLEES : CALLERS);
         if (owner != NO_INDEX) {
             next[i] = first[owner];
             first[owner] = i;
@@ -43,16 +43,16 @@ static void graph_deinit(struct graph *graph)
     }
 }
 
-static void write_neighbours(struct graph *graph, uint32_t label, enum side side)
+static void write_neighbours(struct graph *graph, uint32_t caption, enum side side)
 {
     struct text_report *report = &graph->report;
-    for (uint32_t i = graph->first[side][label]; i != NO_INDEX; i = graph->next[side][i]) {
+    for (uint32_t i = graph->first[side][caption]; i != NO_INDEX; i = graph->next[side][i]) {
         const struct call_edge *edge = &graph->edges.items[i];
         if (text_report_omits(report, edge->self, edge->total))
             continue;
         text_report_numbers(report, edge->self, edge->total);
         fputs(side == CALLERS ? "    <- " : "    -> ", report->out);
-        text_report_label(report, label_on(edge, side), STYLE_PLAIN);
+        text_report_caption(report, caption_on(edge, side), STYLE_PLAIN);
         fputc('\n', report->out);
     }
 }
@@ -65,16 +65,16 @@ static void write_paragraphs(struct graph *graph, enum side only)
                                          "Function, between its callers (<-) and callees (->)"};
     struct text_report *report = &graph->report;
     text_report_titles(report, titles[only]);
-    for (size_t i = 0; i < report->tree->labels.count && !ferror(report->out); i++) {
+    for (size_t i = 0; i < report->tree->captions.count && !ferror(report->out); i++) {
         uint32_t index = graph->order[i];
-        const struct call_label *label = &report->tree->labels.items[index];
-        if (text_report_omits(report, label->self, label->total))
+        const struct call_caption *caption = &report->tree->captions.items[index];
+        if (text_report_omits(report, caption->self, caption->total))
             continue;
         fputc('\n', report->out);
         if (only == SIDES)
             write_neighbours(graph, index, CALLERS);
-        text_report_numbers(report, label->self, label->total);
-        text_report_label(report, index, STYLE_BOLD);
+        text_report_numbers(report, caption->self, caption->total);
+        text_report_caption(report, index, STYLE_BOLD);
         fputc('\n', report->out);
         write_neighbours(graph, index, only == SIDES ? CALLEES : only);
     }
@@ -83,12 +83,12 @@ static void write_paragraphs(struct graph *graph, enum side only)
 static void write_calls(struct graph *graph, enum side side)
 {
     AUTO_VECTOR VECTOR(struct calls_row) rows = {0};
-    for (size_t i = 0; i < graph->report.tree->labels.count; i++) {
-        uint32_t label = graph->order[i];
-        for (uint32_t j = graph->first[side][label]; j != NO_INDEX; j = graph->next[side][j]) {
+    for (size_t i = 0; i < graph->report.tree->captions.count; i++) {
+        uint32_t caption = graph->order[i];
+        for (uint32_t j = graph->first[side][caption]; j != NO_INDEX; j = graph->next[side][j]) {
             const struct call_edge *edge = &graph->edges.items[j];
-            vector_push(&rows,
-                        (struct calls_row){label, label_on(edge, side), edge->self, edge->total});
+            vector_push(&rows, (struct calls_row){caption, caption_on(edge, side), edge->self,
+                                                  edge->total});
         }
     }
     text_report_calls(&graph->report, side == CALLERS ? "Caller" : "Callee", rows.items,

@@ -4,6 +4,7 @@
  */
 #include "analysis/measure.h"
 #include "analysis/timeline.h"
+#include "profile/saved_words.h"
 #include "report/format.h"
 #include "util/clock.h"
 #include "util/json_text.h"
@@ -12,11 +13,6 @@
 #include <inttypes.h>
 
 enum { MICROSECOND = 1000 };
-
-static const char *const categories[FUNCTION_KINDS] = {
-    [FUNCTION_LISP] = "lisp",     [FUNCTION_FOREIGN] = "foreign", [FUNCTION_GC] = "gc",
-    [FUNCTION_KERNEL] = "kernel", [FUNCTION_UNKNOWN] = "unknown",
-};
 
 /* A stretch of time in which a node of the call tree is on a thread's stack. */
 struct bar {
@@ -62,7 +58,7 @@ static void open_call(const struct profile *profile, const struct span *call, co
                       FILE *out)
 {
     open_event(",", 'X', measure_thread(profile, call->thread), name, out);
-    fprintf(out, ",\"cat\":\"%s\"", categories[profile->functions.items[call->function].kind]);
+    fprintf(out, ",\"cat\":\"%s\"", saved_kinds[profile->functions.items[call->function].kind]);
     write_time("ts", call->start, out);
     write_time("dur", call->end - call->start, out);
 }
@@ -134,10 +130,11 @@ static void write_lane(const struct profile *profile, const struct format_option
     const char *unit =
         options->weights ? measure_weight_name(profile) : measure_count_name(profile);
     vector_each (bar, &lane->bars) {
-        const struct call_label *label = &tree->labels.items[tree->nodes.items[bar->node].label];
+        const struct call_caption *caption =
+            &tree->captions.items[tree->nodes.items[bar->node].caption];
         const struct span call = {
-            .thread = thread, .function = label->function, .start = bar->start, .end = bar->end};
-        open_call(profile, &call, label->text, out);
+            .thread = thread, .function = caption->function, .start = bar->start, .end = bar->end};
+        open_call(profile, &call, caption->text, out);
         /* Not in "args", by which speedscope would split a function into many. */
         fprintf(out, ",\"%s\":%" PRIu64 ",\"self\":%" PRIu64 "}", unit,
                 amount_shown(bar->total, options), amount_shown(bar->self, options));
@@ -160,6 +157,21 @@ static void write_samples(const struct profile *profile, const struct format_opt
     }
 }
 
+/* Markers need not nest with calls, so each is a pair of asynchronous events, on a track of its
+ * own. */
+static void write_markers(const struct profile *profile, FILE *out)
+{
+    vector_each (marker, &profile->markers) {
+        const struct thread *thread =
+            measure_thread(profile, marker->thread == NO_INDEX ? 0 : marker->thread);
+        for (int is_end = 0; is_end < 2; is_end++) {
+            open_event(",", is_end ? 'e' : 'b', thread, marker->name, out);
+            write_time("ts", marker->start + (is_end ? marker->duration : 0), out);
+            fprintf(out, ",\"cat\":\"marker\",\"id\":%td}", marker - profile->markers.items + 1);
+        }
+    }
+}
+
 static struct error *write_chrome(const struct profile *profile,
                                   const struct format_options *options, FILE *out)
 {
@@ -174,6 +186,7 @@ static struct error *write_chrome(const struct profile *profile,
     }
     if (!profile->spans.count)
         write_samples(profile, options, out);
+    write_markers(profile, out);
     fputs("\n]}\n", out);
     return NULL;
 }
@@ -182,5 +195,6 @@ const struct format format_chrome = {
     .name = "chrome",
     .endings = {".trace.json"},
     .summary = "Trace Event JSON, for Perfetto and Chrome",
+    .has_threads = true,
     .write = write_chrome,
 };

@@ -35,7 +35,7 @@ static struct call_tree without_slivers(const struct call_tree *tree,
 {
     struct format_options minimums = *options;
     minimums.min_percent = fmax(minimums.min_percent, MIN_DRAWN_PERCENT);
-    struct call_tree kept = *tree; /* it shares the labels */
+    struct call_tree kept = *tree; /* it shares the captions */
     memset(&kept.nodes, 0, sizeof kept.nodes);
     kept.depth = 0;
     AUTO_FREE uint32_t *positions = allocate(tree->nodes.count + 1, sizeof *positions);
@@ -61,13 +61,14 @@ static uint32_t *find_twins(const struct diff *diff, int side, const struct call
     CLEANUP(word_map_deinit) struct word_map children = {0}; /* (parent, row) -> node */
     for (uint32_t i = 1; i < other->nodes.count; i++) {
         const struct call_node *node = &other->nodes.items[i];
-        uint64_t key = (uint64_t)node->parent << 32 | diff->label_rows[!side][node->label];
+        uint64_t key = (uint64_t)node->parent << 32 | diff->caption_rows[!side][node->caption];
         word_map_put(&children, key)->number = i;
     }
     uint32_t *twins = allocate(tree->nodes.count, sizeof *twins);
     for (uint32_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
-        uint64_t key = (uint64_t)twins[node->parent] << 32 | diff->label_rows[side][node->label];
+        uint64_t key =
+            (uint64_t)twins[node->parent] << 32 | diff->caption_rows[side][node->caption];
         const union word *twin = word_map_find(&children, key);
         twins[i] = twin ? (uint32_t)twin->number : NO_INDEX;
     }

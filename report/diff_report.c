@@ -17,8 +17,8 @@ bool diff_shows_row(const struct diff *diff, const struct diff_row *row,
 {
     bool is_shown = row->flagged;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        struct amount self = row->self.amounts[side];
-        is_shown |= self.weight && !amount_is_small(self, diff->trees[side]->total, options);
+        struct amount amount = row->shown->amounts[side];
+        is_shown |= amount.weight && !amount_is_small(amount, diff->trees[side]->total, options);
     }
     return is_shown;
 }
@@ -77,7 +77,7 @@ struct diff_cells diff_cells_of(const struct diff *diff, const struct change *ch
 
 struct diff_cells diff_row_cells(const struct diff *diff, const struct diff_row *row)
 {
-    return diff_cells_of(diff, row->flagged ?: &row->self, row->flagged == &row->total);
+    return diff_cells_of(diff, row->shown, row->shown == &row->total);
 }
 
 static void append_outcome(struct buffer *out, const struct diff *diff)

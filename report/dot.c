@@ -9,17 +9,17 @@
 #include <inttypes.h>
 
 /* Graphviz takes minutes to lay out a larger graph, and refuses very long strings. */
-enum { MAX_NODES = 500, MAX_EDGES = 1000, MAX_LABEL = 80, MAX_TOOLTIP = 600 };
+enum { MAX_NODES = 500, MAX_EDGES = 1000, MAX_CAPTION = 80, MAX_TOOLTIP = 600 };
 
 struct graph {
     const struct profile *profile;
     const struct format_options *options;
     const struct call_tree *tree;
-    bool *is_drawn; /* by label */
+    bool *is_drawn; /* by caption */
     FILE *out;
 };
 
-/* For the inside of a quoted label, where Graphviz reads both backslashes and HTML entities. */
+/* For the inside of a quoted caption, where Graphviz reads both backslashes and HTML entities. */
 static void write_escaped(const char *text, size_t limit, FILE *out)
 {
     AUTO_BUFFER struct buffer shortened = {0};
@@ -42,21 +42,21 @@ static void write_amount(const struct graph *graph, const char *prefix, struct a
 
 static void write_node(const struct graph *graph, uint32_t index)
 {
-    const struct call_label *label = &graph->tree->labels.items[index];
+    const struct call_caption *caption = &graph->tree->captions.items[index];
     FILE *out = graph->out;
     fprintf(out, "  n%" PRIu32 " [label=\"", index);
-    write_escaped(label->text, MAX_LABEL, out);
-    if (label->has_namesake && label->function != NO_INDEX) {
+    write_escaped(caption->text, MAX_CAPTION, out);
+    if (caption->has_namesake) {
         AUTO_BUFFER struct buffer place = {0};
-        caption_append_place(&place, &graph->profile->functions.items[label->function]);
+        caption_append_place(&place, &graph->profile->functions.items[caption->function]);
         fputs("\\n", out);
-        write_escaped(buffer_text(&place), MAX_LABEL, out);
+        write_escaped(buffer_text(&place), MAX_CAPTION, out);
     }
-    write_amount(graph, "\\nself ", label->self);
-    write_amount(graph, "\\ntotal ", label->total);
+    write_amount(graph, "\\nself ", caption->self);
+    write_amount(graph, "\\ntotal ", caption->total);
     fputs("\", tooltip=\"", out);
-    write_escaped(label->text, MAX_TOOLTIP, out);
-    double heat = amount_percent(label->self, graph->tree->total) / 100;
+    write_escaped(caption->text, MAX_TOOLTIP, out);
+    double heat = amount_percent(caption->self, graph->tree->total) / 100;
     fprintf(out, "\", fillcolor=\"0.07 %.3f 1\", fontsize=%.0f];\n", 0.05 + 0.75 * heat,
             10 + 14 * heat);
 }
@@ -67,14 +67,14 @@ static size_t write_nodes(const struct graph *graph)
     const struct call_tree *tree = graph->tree;
     AUTO_FREE uint32_t *ranked = call_tree_rank(tree, RANK_BY_TOTAL);
     size_t drawn = 0;
-    for (size_t i = 0; i < tree->labels.count && drawn < MAX_NODES; i++) {
-        if (amount_is_small(tree->labels.items[ranked[i]].total, tree->total, graph->options))
+    for (size_t i = 0; i < tree->captions.count && drawn < MAX_NODES; i++) {
+        if (amount_is_small(tree->captions.items[ranked[i]].total, tree->total, graph->options))
             continue;
         write_node(graph, ranked[i]);
         graph->is_drawn[ranked[i]] = true;
         drawn++;
     }
-    return tree->labels.count - drawn;
+    return tree->captions.count - drawn;
 }
 
 static size_t write_edges(const struct graph *graph)
@@ -102,7 +102,7 @@ static struct error *write_dot(const struct profile *profile, const struct forma
                                FILE *out)
 {
     AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, options);
-    AUTO_FREE bool *is_drawn = allocate(tree->labels.count, sizeof *is_drawn);
+    AUTO_FREE bool *is_drawn = allocate(tree->captions.count, sizeof *is_drawn);
     const struct graph graph = {profile, options, tree, is_drawn, out};
     fputs("digraph profile {\n"
           "  graph [fontname=\"sans-serif\", labelloc=t, nslimit=2, mclimit=0.5];\n"
@@ -113,7 +113,7 @@ static struct error *write_dot(const struct profile *profile, const struct forma
     size_t edges_left_out = write_edges(&graph);
 
     fputs("  label=\"", out);
-    write_escaped(measure_title(profile), MAX_LABEL, out);
+    write_escaped(measure_title(profile), MAX_CAPTION, out);
     write_amount(&graph, "\\n", tree->total);
     if (functions_left_out || edges_left_out)
         fprintf(out, "\\nleft out: the smallest %zu functions and %zu edges", functions_left_out,

@@ -10,7 +10,7 @@ EMBED(flame_graph_script, "report/flame_graph.js");
 
 /* In pixels. The script reads what it needs of these from the element. */
 enum { WIDTH = 1200, MARGIN = 10, ROW = 16, HEADER = 64, FOOTER = 54 };
-enum { LABEL_INDENT = 3, SEARCH_WIDTH = 220 };
+enum { CAPTION_INDENT = 3, SEARCH_WIDTH = 220, NARROW = 3 };
 #define CHARACTER_WIDTH 7.3
 
 enum { MAX_HEADING = 110 };
@@ -91,31 +91,56 @@ static box_vector lay_out(const struct call_tree *tree)
     return boxes;
 }
 
-/* For the script, data-place holds the depth, start, share and length of the name. */
-static void write_box(const struct flame_graph *graph, const struct box *box, uint64_t base,
-                      FILE *out)
+/* Where the boxes go, and the texts that the narrow ones share. */
+struct sheet {
+    const struct flame_graph *graph;
+    uint64_t base;
+    struct string_set texts;
+    FILE *out;
+};
+
+/*
+ * For the script, data-place holds the depth, the share and the length of the name. Most boxes are
+ * too narrow to point at until the script zooms. Each of those is one stroke, with its depth and
+ * the indexes of its share, details and name, from which the script makes a whole box.
+ */
+static void write_box(struct sheet *sheet, const struct box *box)
 {
+    const struct flame_graph *graph = sheet->graph;
+    FILE *out = sheet->out;
     const struct call_node *node = &graph->tree->nodes.items[box->node];
-    const char *name = box->node ? graph->tree->labels.items[node->label].text : "all";
+    const char *name = box->node ? graph->tree->captions.items[node->caption].text : "all";
     AUTO_BUFFER struct buffer details = {0};
     uint32_t colour = graph->describe(graph->context, box->node, &details);
+    AUTO_FREE char *share = format_string("%.9g", box->share);
     double x = MARGIN + box->start * (WIDTH - 2 * MARGIN);
     double width = box->share * (WIDTH - 2 * MARGIN);
-    uint64_t y = base - (uint64_t)node->depth * ROW;
+    uint64_t y = sheet->base - (uint64_t)node->depth * ROW;
+    if (width < NARROW) {
+        uint32_t indexes[3];
+        const char *texts[] = {share, buffer_text(&details), name};
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            indexes[i] = string_set_index(&sheet->texts, texts[i], strlen(texts[i]));
+        fprintf(out,
+                "<path d=\"M%.2f %" PRIu64 ".5h%.2f\" stroke=\"#%06" PRIx32 "\" data-of=\"%" PRIu32
+                " %" PRIu32 " %" PRIu32 " %" PRIu32 "\"/>",
+                x, y + ROW / 2 - 1, width, colour, node->depth, indexes[0], indexes[1], indexes[2]);
+        return;
+    }
 
-    fprintf(out, "<g class=\"box\" data-place=\"%" PRIu32 " %.9g %.9g %zu\"><title>", node->depth,
-            box->start, box->share, character_count(name));
+    fprintf(out, "\n<g class=\"box\" data-place=\"%" PRIu32 " %s %zu\"><title>", node->depth, share,
+            character_count(name));
     write_escaped(name, out);
     fputs(" (", out);
     write_escaped(buffer_text(&details), out);
     fprintf(out,
             ")</title><rect x=\"%.2f\" y=\"%" PRIu64 "\" width=\"%.2f\" height=\"%d\" "
             "fill=\"#%06" PRIx32 "\"/><text x=\"%.2f\" y=\"%" PRIu64 "\">",
-            x, y, width, ROW - 1, colour, x + LABEL_INDENT, y + ROW - 5);
-    double room = (width - 2 * LABEL_INDENT) / CHARACTER_WIDTH;
+            x, y, width, ROW - 1, colour, x + CAPTION_INDENT, y + ROW - 5);
+    double room = (width - 2 * CAPTION_INDENT) / CHARACTER_WIDTH;
     if (room >= 3)
         write_shortened(name, (size_t)room, out);
-    fputs("</text></g>\n", out);
+    fputs("</text></g>", out);
 }
 
 static void write_header(const struct flame_graph *graph, size_t left_out, FILE *out)
@@ -157,14 +182,22 @@ void flame_graph_write(const struct flame_graph *graph, FILE *out)
 
     fprintf(out,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame-graph\" width=\"%d\" "
-            "height=\"%" PRIu64 "\" viewBox=\"0 0 %d %" PRIu64 "\" data-metrics=\"%d %d %.1f\">\n",
-            WIDTH, height, WIDTH, height, MARGIN, LABEL_INDENT, CHARACTER_WIDTH);
+            "height=\"%" PRIu64 "\" viewBox=\"0 0 %d %" PRIu64
+            "\" data-metrics=\"%d %d %.1f %d\">\n",
+            WIDTH, height, WIDTH, height, MARGIN, CAPTION_INDENT, CHARACTER_WIDTH, ROW);
     write_header(graph, graph->tree->nodes.count - boxes.count, out);
     /* For each title, a browser searches the children of the root, so these must be few. */
-    fputs("<g>\n", out);
+    fprintf(out, "<g class=\"boxes\" stroke-width=\"%d\">", ROW - 1);
+    struct sheet sheet = {graph, base, .out = out};
     vector_each (box, &boxes)
-        write_box(graph, box, base, out);
-    fputs("</g>\n", out);
+        write_box(&sheet, box);
+    fputs("</g>\n<metadata>", out);
+    vector_each (text, &sheet.texts.strings) {
+        write_escaped(*text, out);
+        fputc('\n', out);
+    }
+    fputs("</metadata>\n", out);
+    string_set_deinit(&sheet.texts);
     write_controls(base + ROW, out);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
 }

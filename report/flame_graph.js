@@ -19,14 +19,41 @@
   /** @param {Element} element */
   const tooltip = (element) => element.children[0].textContent ?? "";
 
-  const [margin, indent, characterWidth] = numbers(svg, "data-metrics");
+  const [margin, indent, characterWidth, row] = numbers(svg, "data-metrics");
   const fullWidth = svg.viewBox.baseVal.width - 2 * margin;
   const input = /** @type {HTMLInputElement} */ (part("input"));
 
+  const texts = (part("metadata").textContent ?? "").split("\n");
+  const all = part(".box");
+
+  /** Makes a whole box, after the model of the first, of a narrow one. @param {Element} stroke */
+  function widened(stroke) {
+    const [depth, ...indexes] = numbers(stroke, "data-of");
+    const [share, details, name] = indexes.map((index) => texts[index]);
+    const [x, , width] = (stroke.getAttribute("d") ?? "").slice(1).split(/[ h]/);
+    const element = /** @type {Element} */ (all.cloneNode(true));
+    const [title, rectangle, caption] = element.children;
+    element.setAttribute("data-place", `${depth} ${share} ${[...name].length}`);
+    title.textContent = `${name} (${details})`;
+    caption.textContent = "";
+    for (const child of [rectangle, caption]) {
+      child.setAttribute("y", String(numbers(child, "y")[0] - depth * row));
+    }
+    rectangle.setAttribute("x", x);
+    rectangle.setAttribute("width", width);
+    rectangle.setAttribute("fill", stroke.getAttribute("stroke") ?? "");
+    stroke.replaceWith(element);
+    return element;
+  }
+
+  const nextStart = [0]; // by depth
   /** @type {Box[]} In preorder. */
-  const boxes = [...svg.querySelectorAll(".box")].map((element) => {
-    const [depth, start, share, length] = numbers(element, "data-place");
+  const boxes = [...part(".boxes").children].map((child) => {
+    const element = child.localName === "path" ? widened(child) : child;
+    const [depth, share, length] = numbers(element, "data-place");
     const name = [...tooltip(element)].slice(0, length).join("");
+    const start = (nextStart[depth + 1] = nextStart[depth]);
+    nextStart[depth] += share;
     return { element, name, depth, start, share };
   });
 
@@ -40,12 +67,12 @@
 
   /** @type {(box: Box, start: number, share: number) => void} */
   function place({ element, name }, start, share) {
-    const [, rectangle, label] = element.children;
+    const [, rectangle, caption] = element.children;
     const x = margin + start * fullWidth;
     rectangle.setAttribute("x", String(x));
     rectangle.setAttribute("width", String(share * fullWidth));
-    label.setAttribute("x", String(x + indent));
-    label.textContent = fitted(name, share * fullWidth);
+    caption.setAttribute("x", String(x + indent));
+    caption.textContent = fitted(name, share * fullWidth);
   }
 
   /** @param {number} index Of the box that is to fill the width. */

@@ -3,11 +3,11 @@
 
 static void write_calls(struct text_report *report, const uint32_t *order)
 {
-    size_t count = report->tree->labels.count;
+    size_t count = report->tree->captions.count;
     AUTO_FREE struct calls_row *rows = allocate(count, sizeof *rows);
     for (size_t i = 0; i < count; i++) {
-        const struct call_label *label = &report->tree->labels.items[order[i]];
-        rows[i] = (struct calls_row){order[i], NO_INDEX, label->self, label->total};
+        const struct call_caption *caption = &report->tree->captions.items[order[i]];
+        rows[i] = (struct calls_row){order[i], NO_INDEX, caption->self, caption->total};
     }
     text_report_calls(report, NULL, rows, count);
 }
@@ -15,12 +15,12 @@ static void write_calls(struct text_report *report, const uint32_t *order)
 static void write_samples(struct text_report *report, const uint32_t *order)
 {
     text_report_titles(report, "Function");
-    for (size_t i = 0; i < report->tree->labels.count; i++) {
-        const struct call_label *label = &report->tree->labels.items[order[i]];
-        if (text_report_omits(report, label->self, label->total))
+    for (size_t i = 0; i < report->tree->captions.count; i++) {
+        const struct call_caption *caption = &report->tree->captions.items[order[i]];
+        if (text_report_omits(report, caption->self, caption->total))
             continue;
-        text_report_numbers(report, label->self, label->total);
-        text_report_label(report, order[i], STYLE_PLAIN);
+        text_report_numbers(report, caption->self, caption->total);
+        text_report_caption(report, order[i], STYLE_PLAIN);
         fputc('\n', report->out);
     }
 }

@@ -33,10 +33,10 @@ static void append_replacing(struct buffer *out, const char *text, size_t size, 
 static struct profile *merge_by_text(const struct call_tree *tree)
 {
     struct profile *merged = profile_create();
-    AUTO_FREE uint32_t *frames = allocate(tree->labels.count, sizeof *frames);
-    for (size_t i = 0; i < tree->labels.count; i++) {
+    AUTO_FREE uint32_t *frames = allocate(tree->captions.count, sizeof *frames);
+    for (size_t i = 0; i < tree->captions.count; i++) {
         AUTO_BUFFER struct buffer printable = {0};
-        text_append_printable(&printable, tree->labels.items[i].text);
+        text_append_printable(&printable, tree->captions.items[i].text);
         AUTO_BUFFER struct buffer name = {0};
         append_replacing(&name, buffer_text(&printable), printable.size, ";", WIDE_SEMICOLON);
         frames[i] = profile_named_frame(merged, name.size ? buffer_text(&name) : NAME_UNKNOWN,
@@ -46,7 +46,7 @@ static struct profile *merge_by_text(const struct call_tree *tree)
     stacks[0] = NO_INDEX;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
-        stacks[i] = profile_stack(merged, stacks[node->parent], frames[node->label]);
+        stacks[i] = profile_stack(merged, stacks[node->parent], frames[node->caption]);
         if (!amount_is_zero(node->self))
             profile_add(merged,
                         &(struct tally){stacks[i], 0, 0, node->self.count, node->self.weight});
@@ -56,11 +56,11 @@ static struct profile *merge_by_text(const struct call_tree *tree)
 
 static bool is_written_as_is(const struct call_tree *tree)
 {
-    vector_each (label, &tree->labels) {
+    vector_each (caption, &tree->captions) {
         AUTO_BUFFER struct buffer printable = {0};
-        text_append_printable(&printable, label->text);
-        if (label->has_namesake || !*label->text || strchr(label->text, ';') ||
-            strcmp(buffer_text(&printable), label->text) != 0)
+        text_append_printable(&printable, caption->text);
+        if (caption->has_namesake || !*caption->text || strchr(caption->text, ';') ||
+            strcmp(buffer_text(&printable), caption->text) != 0)
             return false;
     }
     return true;
@@ -76,7 +76,7 @@ static void write_lines(const struct call_tree *tree, const struct format_option
         const struct call_node *node = &tree->nodes.items[i];
         buffer_resize(&line, ends[node->depth - 1]);
         buffer_append_text(&line, node->depth > 1 ? ";" : "");
-        buffer_append_text(&line, tree->labels.items[node->label].text);
+        buffer_append_text(&line, tree->captions.items[node->caption].text);
         ends[node->depth] = line.size;
         uint64_t number = amount_shown(node->self, options);
         if (number) {
@@ -286,7 +286,7 @@ struct error *folded_reader_finish(struct folded_reader *reader, struct profile 
     TRY(folded_reader_feed(reader, "\n", 1));
     const char *name = profile_string(reader->profile, EVENT_UNNAMED);
     vector_push(&reader->profile->events, (struct profile_event){name, UNIT_EVENTS, reader->total});
-    filter_recount(reader->profile);
+    filter_recount(reader->profile, reader->profile);
     *profile = TAKE(reader->profile);
     return NULL;
 }

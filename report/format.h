@@ -13,6 +13,8 @@ struct format {
     bool is_binary;
     /* It leaves out small rows itself. Other formats get small subtrees cut into their parents. */
     bool omits_small;
+    bool has_threads; /* it keeps threads apart itself, and gets no frames for them */
+    bool reads_back;  /* it holds the whole profile, with all its events */
     /* Failed writes need no checking here: whoever closes OUT finds them. */
     struct error *(*write)(const struct profile *profile, const struct format_options *options,
                            FILE *out);

@@ -33,11 +33,11 @@ static void open_profile(const struct profile *profile, uint32_t thread, const c
 static void write_stack(const struct call_tree *tree, uint32_t node, FILE *out)
 {
     uint32_t depth = tree->nodes.items[node].depth;
-    AUTO_FREE uint32_t *labels = allocate(depth, sizeof *labels);
+    AUTO_FREE uint32_t *captions = allocate(depth, sizeof *captions);
     for (uint32_t i = depth; i--; node = tree->nodes.items[node].parent)
-        labels[i] = tree->nodes.items[node].label;
+        captions[i] = tree->nodes.items[node].caption;
     for (uint32_t i = 0; i < depth; i++)
-        fprintf(out, "%c%" PRIu32, i ? ',' : '[', labels[i]);
+        fprintf(out, "%c%" PRIu32, i ? ',' : '[', captions[i]);
     fputc(']', out);
 }
 
@@ -70,9 +70,9 @@ static void write_samples(const struct profile *profile, const struct format_opt
 {
     AUTO_TIMELINE struct timeline timeline = timeline_create(profile, options);
     const struct call_tree *tree = timeline.tree;
-    vector_each (label, &tree->labels)
-        write_frame(label->text, &profile->functions.items[label->function],
-                    label == tree->labels.items, out);
+    vector_each (caption, &tree->captions)
+        write_frame(caption->text, &profile->functions.items[caption->function],
+                    caption == tree->captions.items, out);
     fputs("]},\n\"profiles\":[", out);
     /* The viewer refuses a file with no profile. */
     if (!timeline.slices.count)
@@ -158,5 +158,6 @@ const struct format format_speedscope = {
     .name = "speedscope",
     .endings = {".speedscope.json"},
     .summary = "for the speedscope viewer",
+    .has_threads = true,
     .write = write_speedscope,
 };

@@ -14,10 +14,10 @@ static void print_line(struct text_report *report, enum text_style style, const 
     fputc('\n', report->out);
 }
 
-static void print_name(struct text_report *report, uint32_t label)
+static void print_name(struct text_report *report, uint32_t caption)
 {
     AUTO_BUFFER struct buffer name = {0};
-    text_report_append_label(report, &name, label);
+    text_report_append_caption(report, &name, caption);
     AUTO_BUFFER struct buffer shortened = {0};
     text_append_shortened(&shortened, buffer_text(&name), MAX_NAME_LENGTH);
     print_line(report, STYLE_PLAIN, &shortened);
@@ -26,7 +26,7 @@ static void print_name(struct text_report *report, uint32_t label)
 static uint32_t append_verdict(struct buffer *out, const struct profile *profile,
                                const struct call_tree *tree)
 {
-    if (!tree->labels.count) {
+    if (!tree->captions.count) {
         buffer_printf(out, "The profile has no %s.", measure_count_name(profile));
         return NO_INDEX;
     }
@@ -34,9 +34,9 @@ static uint32_t append_verdict(struct buffer *out, const struct profile *profile
     uint32_t function = interpreted_hottest(profile, &amount);
     if (function == NO_INDEX) {
         AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
-        const struct call_label *label = &tree->labels.items[by_self[0]];
-        function = label->function;
-        amount = label->self;
+        const struct call_caption *caption = &tree->captions.items[by_self[0]];
+        function = caption->function;
+        amount = caption->self;
     }
     double percent = amount_percent(amount, tree->total);
     buffer_printf(out, "You are spending %.*f%% of your %s in ", percent < 1, percent,
@@ -51,33 +51,34 @@ uint32_t summary_append_verdict(struct buffer *out, const struct profile *profil
     return append_verdict(out, profile, tree);
 }
 
-static bool has_own_share(const struct text_report *report, const struct call_label *label)
+static bool has_own_share(const struct text_report *report, const struct call_caption *caption)
 {
     (void)report;
-    return !amount_is_zero(label->self);
+    return !amount_is_zero(caption->self);
 }
 
-static bool is_users(const struct text_report *report, const struct call_label *label)
+static bool is_users(const struct text_report *report, const struct call_caption *caption)
 {
-    return function_is_users(&report->profile->functions.items[label->function]);
+    return function_is_users(&report->profile->functions.items[caption->function]);
 }
 
-/* Prints the first labels in ORDER that are WANTED (any, for NULL). Returns whether there were any.
+/* Prints the first captions in ORDER that are WANTED (any, for NULL). Returns whether there were
+ * any.
  */
 static bool print_top(struct text_report *report, const char *title, const uint32_t *order,
-                      bool (*wanted)(const struct text_report *, const struct call_label *))
+                      bool (*wanted)(const struct text_report *, const struct call_caption *))
 {
     size_t printed = 0;
-    for (size_t i = 0; i < report->tree->labels.count && printed < TOP_COUNT; i++) {
-        const struct call_label *label = &report->tree->labels.items[order[i]];
-        if ((wanted && !wanted(report, label)) ||
-            text_report_omits(report, label->self, label->total))
+    for (size_t i = 0; i < report->tree->captions.count && printed < TOP_COUNT; i++) {
+        const struct call_caption *caption = &report->tree->captions.items[order[i]];
+        if ((wanted && !wanted(report, caption)) ||
+            text_report_omits(report, caption->self, caption->total))
             continue;
         if (!printed++) {
             fputc('\n', report->out);
             text_report_titles(report, title);
         }
-        text_report_numbers(report, label->self, label->total);
+        text_report_numbers(report, caption->self, caption->total);
         print_name(report, order[i]);
     }
     return printed > 0;
@@ -109,9 +110,9 @@ static void print_split(struct text_report *report)
 static uint64_t samples_in(const struct call_tree *tree, const char *name, enum ranking ranking)
 {
     struct amount sum = {0};
-    vector_each (label, &tree->labels)
-        if (strcmp(label->text, name) == 0)
-            amount_add(&sum, ranking == RANK_BY_SELF ? label->self : label->total);
+    vector_each (caption, &tree->captions)
+        if (strcmp(caption->text, name) == 0)
+            amount_add(&sum, ranking == RANK_BY_SELF ? caption->self : caption->total);
     return sum.count;
 }
 
@@ -179,7 +180,7 @@ static void print_tops(struct text_report *report)
 void summary_write(const struct profile *profile, const struct format_options *options, FILE *out)
 {
     struct format_options by_function = *options;
-    by_function.thread_frames = by_function.foreign_address = false;
+    by_function.foreign_address = false;
     AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &by_function, out);
     AUTO_BUFFER struct buffer verdict = {0};
     bool has_samples = append_verdict(&verdict, profile, report.tree) != NO_INDEX;

@@ -30,9 +30,9 @@ static uint32_t describe(const void *context, uint32_t index, struct buffer *det
     const struct call_tree *tree = drawing->tree;
     const struct call_node *node = &tree->nodes.items[index];
     measure_append(details, drawing->profile, drawing->options, node->total, tree->total);
-    uint32_t function = index ? tree->labels.items[node->label].function : NO_INDEX;
-    return function == NO_INDEX ? PLAIN_COLOUR
-                                : colour_of(&drawing->profile->functions.items[function]);
+    const struct function *functions = drawing->profile->functions.items;
+    return index ? colour_of(&functions[tree->captions.items[node->caption].function])
+                 : PLAIN_COLOUR;
 }
 
 static struct error *write_svg(const struct profile *profile, const struct format_options *options,

@@ -39,15 +39,16 @@ void text_print(FILE *out, bool colour, enum text_style style, const char *forma
         fputs(buffer_text(&printable), out);
 }
 
-void text_report_append_label(const struct text_report *report, struct buffer *out, uint32_t label)
+void text_report_append_caption(const struct text_report *report, struct buffer *out,
+                                uint32_t caption)
 {
-    if (label == NO_INDEX) {
+    if (caption == NO_INDEX) {
         buffer_append_text(out, "[root]");
         return;
     }
-    const struct call_label *named = &report->tree->labels.items[label];
+    const struct call_caption *named = &report->tree->captions.items[caption];
     buffer_append_text(out, named->text);
-    if (!named->has_namesake || named->function == NO_INDEX)
+    if (!named->has_namesake)
         return;
     AUTO_BUFFER struct buffer place = {0};
     caption_append_place(&place, &report->profile->functions.items[named->function]);
@@ -56,16 +57,16 @@ void text_report_append_label(const struct text_report *report, struct buffer *o
 }
 
 /* Returns the text of LABEL, which lasts until the next call. */
-static const char *label_text(struct text_report *report, uint32_t label)
+static const char *caption_text(struct text_report *report, uint32_t caption)
 {
     buffer_consume(&report->scratch, report->scratch.size);
-    text_report_append_label(report, &report->scratch, label);
+    text_report_append_caption(report, &report->scratch, caption);
     return buffer_text(&report->scratch);
 }
 
-void text_report_label(struct text_report *report, uint32_t label, enum text_style style)
+void text_report_caption(struct text_report *report, uint32_t caption, enum text_style style)
 {
-    text_print(report->out, report->options->colour, style, "%s", label_text(report, label));
+    text_print(report->out, report->options->colour, style, "%s", caption_text(report, caption));
 }
 
 void text_report_heading(struct text_report *report)
@@ -150,9 +151,9 @@ static int characters_in(const char *text)
     return count;
 }
 
-static int widened(struct text_report *report, int width, uint32_t label)
+static int widened(struct text_report *report, int width, uint32_t caption)
 {
-    int needed = characters_in(label_text(report, label));
+    int needed = characters_in(caption_text(report, caption));
     return needed <= MAX_NAME_COLUMN ? MAX(width, needed) : width;
 }
 
@@ -184,7 +185,7 @@ void text_report_calls(struct text_report *report, const char *other, const stru
 {
     int width = strlen("Function"), other_width = other ? (int)strlen(other) : 0;
     for (size_t i = 0; i < count; i++) {
-        width = widened(report, width, rows[i].label);
+        width = widened(report, width, rows[i].caption);
         other_width = other ? widened(report, other_width, rows[i].other) : 0;
     }
     bool is_time = measure_event(report->profile)->unit == UNIT_NANOSECONDS;
@@ -202,9 +203,9 @@ void text_report_calls(struct text_report *report, const char *other, const stru
     for (size_t i = 0; i < count; i++) {
         if (text_report_omits(report, rows[i].self, rows[i].total))
             continue;
-        print_padded(report, label_text(report, rows[i].label), width, STYLE_PLAIN);
+        print_padded(report, caption_text(report, rows[i].caption), width, STYLE_PLAIN);
         if (other)
-            print_padded(report, label_text(report, rows[i].other), other_width, STYLE_PLAIN);
+            print_padded(report, caption_text(report, rows[i].other), other_width, STYLE_PLAIN);
         print_call_numbers(report, &rows[i], !other);
     }
 }

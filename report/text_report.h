@@ -26,9 +26,10 @@ enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_RED, STYLE_GREEN, 
 __attribute__((format(printf, 4, 5))) void text_print(FILE *out, bool colour, enum text_style style,
                                                       const char *format, ...);
 
-/* Appends a label's text, and its place if another has the same text. NO_INDEX is "[root]". */
-void text_report_append_label(const struct text_report *report, struct buffer *out, uint32_t label);
-void text_report_label(struct text_report *report, uint32_t label, enum text_style style);
+/* Appends a caption's text, and its place if another has the same text. NO_INDEX is "[root]". */
+void text_report_append_caption(const struct text_report *report, struct buffer *out,
+                                uint32_t caption);
+void text_report_caption(struct text_report *report, uint32_t caption, enum text_style style);
 
 /* What ran and how much was measured, then an empty line. */
 void text_report_heading(struct text_report *report);
@@ -42,7 +43,7 @@ bool text_report_omits(const struct text_report *report, struct amount self, str
 
 /* The tables of a profile that counts calls have the names first. */
 struct calls_row {
-    uint32_t label, other; /* `other` is its caller or callee */
+    uint32_t caption, other; /* `other` is its caller or callee */
     struct amount self, total;
 };
 

@@ -23,7 +23,7 @@ static struct error *write_tree(const struct profile *profile, const struct form
         fprintf(out, "%*s", 2 * (int)(MIN(node->depth, MAX_INDENTED_DEPTH) - 1), "");
         if (node->depth > MAX_INDENTED_DEPTH)
             text_print(out, options->colour, STYLE_FAINT, "[depth %" PRIu32 "] ", node->depth);
-        text_report_label(&report, node->label, STYLE_PLAIN);
+        text_report_caption(&report, node->caption, STYLE_PLAIN);
         fputc('\n', out);
         i++;
     }

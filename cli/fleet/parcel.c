@@ -1,5 +1,6 @@
 #include "cli/fleet/parcel.h"
 
+#include "cli/formats.h"
 #include "util/clock.h"
 
 struct error *parcel_create(const struct profile *profile, const struct format *format,
@@ -11,7 +12,7 @@ struct error *parcel_create(const struct profile *profile, const struct format *
     FILE *stream = open_memstream(&parcel->bytes, &parcel->size);
     if (!stream)
         memory_exhausted();
-    struct error *error = format->write(profile, options, stream);
+    struct error *error = format_write(format, profile, options, stream);
     if (ferror(stream) || fclose(stream) != 0)
         memory_exhausted();
     if (error)

@@ -25,14 +25,14 @@ static double percent_of(struct amount part, const struct call_tree *tree)
 }
 
 static json_t *describe_function(const struct profile *profile, const struct call_tree *tree,
-                                 const struct call_label *label)
+                                 const struct call_caption *caption)
 {
     json_t *row =
-        json_pack("{so sI sf sf}", "name", short_name(label->text), measure_count_name(profile),
-                  (json_int_t)label->self.count, "self_percent", percent_of(label->self, tree),
-                  "total_percent", percent_of(label->total, tree));
+        json_pack("{so sI sf sf}", "name", short_name(caption->text), measure_count_name(profile),
+                  (json_int_t)caption->self.count, "self_percent", percent_of(caption->self, tree),
+                  "total_percent", percent_of(caption->total, tree));
     if (measure_event(profile)->unit == UNIT_NANOSECONDS)
-        json_object_set_new(row, "self_seconds", json_real((double)label->self.weight / SECOND));
+        json_object_set_new(row, "self_seconds", json_real((double)caption->self.weight / SECOND));
     return row;
 }
 
@@ -41,12 +41,12 @@ static void describe_profile(json_t *content, const struct profile *profile)
     AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
     AUTO_FREE uint32_t *ranked = call_tree_rank(tree, RANK_BY_SELF);
     json_t *functions = json_array();
-    for (size_t i = 0; i < MIN(tree->labels.count, (size_t)MAX_RESULT_ITEMS); i++)
+    for (size_t i = 0; i < MIN(tree->captions.count, (size_t)MAX_RESULT_ITEMS); i++)
         json_array_append_new(functions,
-                              describe_function(profile, tree, &tree->labels.items[ranked[i]]));
+                              describe_function(profile, tree, &tree->captions.items[ranked[i]]));
     json_object_set_new(content, measure_count_name(profile),
                         json_integer((json_int_t)tree->total.count));
-    json_object_set_new(content, "function_count", json_integer((json_int_t)tree->labels.count));
+    json_object_set_new(content, "function_count", json_integer((json_int_t)tree->captions.count));
     json_object_set_new(content, "functions", functions);
 }
 

@@ -3,7 +3,6 @@
 #include "analysis/event_kind.h"
 #include "cli/top/terminal.h"
 #include "config.h"
-#include "profile/amount.h"
 #include "util/clock.h"
 #include "util/text.h"
 

@@ -80,11 +80,11 @@ static void list_functions(struct view *view, const struct profile *profile)
 {
     struct format_options options = {0};
     AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &options, NULL);
-    for (uint32_t i = 0; i < report.tree->labels.count; i++) {
-        const struct call_label *label = &report.tree->labels.items[i];
+    for (uint32_t i = 0; i < report.tree->captions.count; i++) {
+        const struct call_caption *caption = &report.tree->captions.items[i];
         AUTO_BUFFER struct buffer name = {0};
-        text_report_append_label(&report, &name, i);
-        add_row(view, &name, (struct view_row){NULL, label->self, label->total});
+        text_report_append_caption(&report, &name, i);
+        add_row(view, &name, (struct view_row){NULL, caption->self, caption->total});
     }
     view->total = report.tree->total;
 }

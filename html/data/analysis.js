@@ -1,4 +1,5 @@
 // All that is derived from the model and the state. Each step runs again only if its inputs change.
+import { omittedSets } from "./labels.js";
 import { flagsOf } from "./model.js";
 import {
   createAmounts,
@@ -55,9 +56,13 @@ export function createAnalysis(model, state) {
     () => [labels(), fates(), state.fold],
     () => merger.merge(labels(), fates(), state.fold),
   );
+  const omitted = () => ({
+    thread: flagsOf(state.omitThreads, model.threads),
+    labels: omittedSets(model, state.omitLabels),
+  });
   const amounts = derived(
-    () => [shape(), state.omitThreads, state.range],
-    () => weigh(shape(), tallies, flagsOf(state.omitThreads, model.threads), state.range, room),
+    () => [shape(), state.omitThreads, state.omitLabels, state.range],
+    () => weigh(shape(), tallies, omitted(), state.range, room),
   );
   const scope = derived(
     () => [amounts(), state.root],

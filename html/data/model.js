@@ -1,4 +1,6 @@
 // The profile as the page holds it, and what follows from it without any choice by the reader.
+import { groupBy, labelsOf, omittedSets } from "./labels.js";
+/** @import { Label } from "./labels.js" */
 
 /**
  * @typedef {"lisp" | "foreign" | "gc" | "kernel" | "unknown"} Kind
@@ -21,7 +23,9 @@
  * @property {Func[]} functions
  * @property {{function: number[], offset: number[], line: number[], address: string[]}} frames
  * @property {{parent: number[], frame: number[]}} stacks
- * @property {Record<"stack" | "thread" | "bucket" | "count" | "weight", number[]>} tallies
+ * @property {Record<"stack" | "thread" | "bucket" | "count" | "weight" | "labels", number[]>} tallies
+ * @property {{name: string, thread: number, start: number, duration: number}[]} markers
+ * @property {{name: string, count: number, duration: number}[]} marker_sums
  * @property {Spans} [spans]
  *
  * @typedef {object} Digest What the program worked out when it wrote the page: see digest.h.
@@ -31,10 +35,12 @@
  * @property {string[]} packages
  * @property {number[]} packageOf
  * @property {number[]} isInternal
+ * @property {{key: string, valueOfSet: string[]}[]} keys
  * @property {{addresses: boolean, minPercent: number, minCount: number}} options
  *
  * @typedef {{count: number, weight: number}} Amount
- * @typedef {Saved & Digest & ReturnType<typeof categorize> & {total: Amount}} Model
+ * @typedef {Saved & Digest & ReturnType<typeof categorize> & Extras} Model
+ * @typedef {{total: Amount, labels: Label[], by: string}} Extras
  */
 
 /** A category is an index into this. @type {Kind[]} */
@@ -49,16 +55,20 @@ export const MOST_BUCKETS = 512;
  * their frames merged away.
  * @param {Saved} saved
  * @param {Digest} digest
+ * @param {string} by the key of the labels whose frames are to start the stacks, if there is one
  * @returns {Model}
  */
-export function createModel(saved, digest) {
+export function createModel(saved, digest, by = "") {
+  const grouping = digest.keys.find(({ key }) => key === by);
+  if (grouping) groupBy(saved, digest, grouping);
   saved.functions.push({ name: "[merged]", kind: "unknown" });
   digest.packageOf.push(digest.packages.push("[merged]") - 1);
   digest.isInternal.push(0);
   const { tallies } = saved;
   if (!tallies.weight.some(Boolean)) tallies.weight = tallies.count;
   const total = { count: sumOf(tallies.count), weight: sumOf(tallies.weight) };
-  return { ...saved, ...digest, total, ...categorize(saved) };
+  const labels = labelsOf(saved, digest);
+  return { ...saved, ...digest, total, labels, by: grouping ? by : "", ...categorize(saved) };
 }
 
 /** @param {number[] | Float64Array} numbers */
@@ -99,15 +109,17 @@ function categorize({ stacks, frames, functions }) {
  * The weight of each category in each bucket of the timeline.
  * @param {Model} model
  * @param {number[]} omittedThreads
+ * @param {number[]} omittedLabels
  */
-export function timelineOf(model, omittedThreads) {
+export function timelineOf(model, omittedThreads, omittedLabels = []) {
   const { tallies, categoryOfStack, duration, bucket_width } = model;
   const isOmitted = flagsOf(omittedThreads, model.threads);
+  const isSetOmitted = omittedSets(model, omittedLabels);
   const length = bucket_width && Math.min(Math.round(duration / bucket_width), MOST_BUCKETS);
   const buckets = Array.from({ length }, () => new Float64Array(KINDS.length));
   for (let i = 0; i < tallies.stack.length; i++) {
     while (buckets.length <= tallies.bucket[i]) buckets.push(new Float64Array(KINDS.length));
-    if (isOmitted[tallies.thread[i]]) continue;
+    if (isOmitted[tallies.thread[i]] || isSetOmitted[tallies.labels[i]]) continue;
     buckets[tallies.bucket[i]][categoryOfStack[tallies.stack[i]]] += tallies.weight[i];
   }
   return buckets;

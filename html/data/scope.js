@@ -9,6 +9,7 @@ import { MOST_BUCKETS } from "./model.js";
  *   The nodes from `first` up to `limit` are in scope: the root, unless it is 0, and all below it.
  *
  * @typedef {ReturnType<typeof sortTallies>} Tallies
+ * @typedef {{thread: Uint8Array, labels: Uint8Array}} Omitted By thread, and by set of labels.
  *
  * @typedef {number[]} Place A stack, and how many nodes to climb from it. Unlike a node's number,
  *   it keeps its meaning when the tree is merged in another way, and in the inverted tree.
@@ -32,14 +33,15 @@ export function sortTallies({ tallies }, sourceOfStack) {
   const next = new Int32Array(sourceOfStack.length + 2);
   for (let i = 0; i < length; i++) next[sourceOfStack[tallies.stack[i]] + 1]++;
   for (let node = 1; node < next.length; node++) next[node] += next[node - 1];
-  const [source, thread, bucket] = [0, 1, 2].map(() => new Int32Array(length));
+  const [source, thread, labels, bucket] = [0, 1, 2, 3].map(() => new Int32Array(length));
   const [count, weight] = [0, 1].map(() => new Float64Array(length));
-  const sorted = { source, thread, bucket, count, weight };
+  const sorted = { source, thread, labels, bucket, count, weight };
   for (let i = 0; i < length; i++) {
     const node = sourceOfStack[tallies.stack[i]];
     const at = next[node]++;
     source[at] = node;
     thread[at] = tallies.thread[i];
+    labels[at] = tallies.labels[i];
     bucket[at] = tallies.bucket[i];
     count[at] = tallies.count[i];
     weight[at] = tallies.weight[i];
@@ -49,7 +51,7 @@ export function sortTallies({ tallies }, sourceOfStack) {
 
 /**
  * Sums the chosen samples over the tree.
- * @param {Shape} shape @param {Tallies} tallies @param {Uint8Array} isOmitted by thread
+ * @param {Shape} shape @param {Tallies} tallies @param {Omitted} isOmitted
  * @param {number[]} range the first bucket and the last; empty for all
  * @param {Amounts} amounts is overwritten
  */
@@ -61,14 +63,15 @@ export function weigh(shape, tallies, isOmitted, [from = 0, to = MOST_BUCKETS], 
 }
 
 /**
- * @param {Shape} shape @param {Tallies} tallies @param {Uint8Array} isOmitted
+ * @param {Shape} shape @param {Tallies} tallies @param {Omitted} isOmitted
  * @param {number} from @param {number} to @param {Amounts} amounts
  */
 function addTallies({ nodeOfSource }, tallies, isOmitted, from, to, { selfCount, selfWeight }) {
-  const { source, thread, bucket, count, weight } = tallies;
+  const { source, thread, labels, bucket, count, weight } = tallies;
   for (let i = 0; i < source.length; i++) {
     const node = nodeOfSource[source[i]];
-    if (node < 0 || bucket[i] < from || bucket[i] > to || isOmitted[thread[i]]) continue;
+    if (node < 0 || bucket[i] < from || bucket[i] > to) continue;
+    if (isOmitted.thread[thread[i]] || isOmitted.labels[labels[i]]) continue;
     selfCount[node] += count[i];
     selfWeight[node] += weight[i];
   }

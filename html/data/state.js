@@ -2,7 +2,7 @@
 /** @import { Model } from "./model.js" */
 
 /**
- * Functions, packages, threads and stacks are indexes into the model; -1 is none.
+ * Functions, packages, threads, labels and stacks are indexes into the model; -1 is none.
  * @typedef {object} State
  * @property {string} view
  * @property {string} search
@@ -22,6 +22,8 @@
  * @property {number[]} mergePackages
  * @property {number[]} hidePackages
  * @property {number[]} omitThreads
+ * @property {number[]} omitLabels
+ * @property {string} by the key of the labels that the stacks are grouped by; "" for none
  * @property {number[]} range the first bucket and the last
  * @property {string} sort a column's key, after "-" for the other direction
  * @property {number[]} zoom the trace chart's first and last nanosecond
@@ -51,6 +53,8 @@ export function initialState(model) {
     mergePackages: [],
     hidePackages: [],
     omitThreads: [],
+    omitLabels: [],
+    by: "",
     range: [],
     sort: "self",
     zoom: [],
@@ -96,6 +100,8 @@ function checksOf(model) {
     mergePackages: all(model.packages),
     hidePackages: all(model.packages),
     omitThreads: all(model.threads),
+    omitLabels: all(model.labels),
+    by: (by) => model.keys.some(({ key }) => key === by),
     range: (pair) => model.bucket_width > 0 && isPair(pair) && pair[0] <= pair[1],
     zoom: (pair) => isPair(pair) && pair[0] < pair[1],
     theme: (theme) => ["auto", "light", "dark"].includes(theme),

@@ -1,7 +1,7 @@
 // The tabs, the search box, the options and the keys that work everywhere.
 import { viewsOf } from "../data/state.js";
-import { counted, grouped, percentText, threadText } from "../data/words.js";
-import { button, byId, element, fill, inputById, onKey } from "./dom.js";
+import { counted, percentText } from "../data/words.js";
+import { byId, inputById, onKey } from "./dom.js";
 /** @import { App } from "../app.js" */
 
 /** Each of these returns its renderer. @typedef {(app: App) => () => void} Control */
@@ -88,57 +88,6 @@ export function createOptions(app) {
     for (const key of choices) inputById(key).value = state[key];
     document.documentElement.dataset.theme = state.theme;
   };
-}
-
-/** @type {Control} */
-export function createThreadPicker(app) {
-  const { model, state } = app;
-  const picker = /** @type {HTMLDetailsElement} */ (byId("threads"));
-  if (model.threads.length < 2) return () => {};
-  picker.hidden = false;
-  const weights = new Float64Array(model.threads.length);
-  model.tallies.thread.forEach((thread, i) => (weights[thread] += model.tallies.weight[i]));
-  const threads = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
-  const others = (/** @type {number[]} */ list, /** @type {number} */ thread) =>
-    list.filter((other) => other !== thread);
-
-  /** @type {Map<number, HTMLInputElement>} */
-  const boxes = new Map();
-  const entry = (/** @type {number} */ thread) => {
-    const name = threadText(model, thread);
-    const box = element("input", { type: "checkbox" });
-    box.addEventListener("change", () => {
-      const omitted = others(state.omitThreads, thread);
-      app.change({ omitThreads: box.checked ? omitted : [...omitted, thread] });
-    });
-    boxes.set(thread, box);
-    const only = button("only", () => app.change({ omitThreads: others(threads, thread) }));
-    only.setAttribute("aria-label", `Only ${name}`);
-    const share = element("span", "dim", percentText(weights[thread], model.total.weight));
-    return element("div", "", element("label", "", box, name), share, only);
-  };
-  const render = () => {
-    const omitted = new Set(state.omitThreads);
-    const chosen = omitted.size ? `${grouped(threads.length - omitted.size)} of ` : "";
-    byId("threads-chosen").textContent = chosen + counted(threads.length, "thread");
-    for (const [thread, box] of boxes) box.checked = !omitted.has(thread);
-  };
-  byId("threads-chosen").addEventListener("click", () => {
-    if (boxes.size) return;
-    const all = button("All threads", () => app.change({ omitThreads: [] }));
-    fill(byId("thread-list"), [all, ...threads.map(entry)]);
-    render();
-  });
-  addEventListener("pointerdown", (event) => {
-    if (!event.composedPath().includes(picker)) picker.open = false;
-  });
-  onKey(picker, (key) => {
-    if (key !== "Escape" || !picker.open) return false;
-    picker.open = false;
-    byId("threads-chosen").focus();
-    return true;
-  });
-  return render;
 }
 
 export function focusView() {

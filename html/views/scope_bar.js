@@ -1,5 +1,5 @@
 // The line that says which samples are shown, with a button to undo each restriction.
-import { amountText, labelText, percentText, shortName } from "../data/words.js";
+import { amountText, counted, labelText, percentText, shortName } from "../data/words.js";
 import { button, byId, element, fill } from "./dom.js";
 import { rangeText } from "./timeline.js";
 /** @import { App } from "../app.js" */
@@ -49,6 +49,8 @@ function chipsOf(app) {
       return chip(`${verb} ${nameOf(index)}`, () => app.change({ [list]: others }));
     }),
   );
+  const without = `Without ${counted(state.omitLabels.length, "label")}`;
+  if (state.omitLabels.length) chips.push(chip(without, () => app.change({ omitLabels: [] })));
   if (!state.range.length) return chips;
   return [chip(rangeText(model, state.range), () => app.change({ range: [] })), ...chips];
 }

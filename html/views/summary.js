@@ -5,6 +5,8 @@ import { byId, element, fill, swatch } from "./dom.js";
 /** @import { App } from "../app.js" */
 /** @import { Model } from "../data/model.js" */
 
+const MOST_MARKER_FACTS = 5;
+
 export const KIND_NAMES = {
   lisp: "Lisp",
   internal: "Lisp's internals",
@@ -22,11 +24,25 @@ function unknownCount({ tallies, stacks, frames, functions }) {
   return sumOf(tallies.stack.map(countOf));
 }
 
+/** The number and the time of the markers of each name. @param {Model} model */
+function markerFacts({ markers, marker_sums }) {
+  const all = [...markers.map((marker) => ({ ...marker, count: 1 })), ...marker_sums];
+  return [...new Set(all.map(({ name }) => name))].slice(0, MOST_MARKER_FACTS).map((name) => {
+    const named = all.filter((marker) => marker.name === name);
+    const time = timeText(sumOf(named.map(({ duration }) => duration)));
+    return `${grouped(sumOf(named.map(({ count }) => count)))} × ${name}, ${time}`;
+  });
+}
+
 /** @param {App} app */
 function factsOf({ model, words }) {
   const event = model.events[model.event];
   const lost = event?.lost ?? 0;
-  const facts = [model.implementation, model.duration && timeText(model.duration)];
+  const facts = [
+    model.implementation,
+    model.duration && timeText(model.duration),
+    ...markerFacts(model),
+  ];
   if (model.counts === "calls") return [...facts, counted(model.total.count, "call")];
   const rate = model.frequency ? ` at ${grouped(model.frequency)} Hz` : "";
   return [

@@ -1,7 +1,8 @@
-// The run from start to end, on which a range can be chosen. Collections are marked above it.
+// The run from start to end, on which a range can be chosen. Collections and markers are above it.
 import { derived } from "../data/analysis.js";
+import { omittedThreads } from "../data/labels.js";
 import { GC, KINDS, sumOf, timelineOf } from "../data/model.js";
-import { timeText } from "../data/words.js";
+import { shortName, timeText } from "../data/words.js";
 import { createPalette, DARK_SCHEME, prepareCanvas } from "./canvas.js";
 import { byId, clamp, onKey } from "./dom.js";
 /** @import { App } from "../app.js" */
@@ -36,10 +37,11 @@ function drawBuckets(canvas, buckets, [first = 0, last = Infinity]) {
     context.fillStyle = colour("gc");
     context.fill(new Path2D(`M${middle - 3} 0h6l-3 ${MARK_HEIGHT}z`));
   });
-  if (last === Infinity) return;
   context.globalAlpha = 1;
+  if (last === Infinity) return context;
   context.strokeStyle = colour("text");
   context.strokeRect(edge(first) + 0.5, 0.5, edge(last + 1) - edge(first) - 1, height - 1);
+  return context;
 }
 
 /**
@@ -62,8 +64,12 @@ export function createTimeline(app) {
   const { model, state } = app;
   const canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
   const timeline = derived(
-    () => [state.omitThreads],
-    () => ({ buckets: timelineOf(model, state.omitThreads) }),
+    () => [state.omitThreads, state.omitLabels],
+    () => {
+      const omitted = omittedThreads(model, state);
+      const markers = model.markers.filter(({ thread }) => !omitted.has(thread));
+      return { markers, buckets: timelineOf(model, state.omitThreads, state.omitLabels) };
+    },
   );
   const size = timeline().buckets.length;
   if (!model.bucket_width || !size) return () => {};
@@ -74,7 +80,22 @@ export function createTimeline(app) {
 
   /** @type {{anchor: number, range: number[]} | undefined} */
   let drag;
-  const draw = () => drawBuckets(canvas, timeline().buckets, drag?.range ?? state.range);
+  const draw = () => {
+    const context = drawBuckets(canvas, timeline().buckets, drag?.range ?? state.range);
+    const scale = canvas.clientWidth / end;
+    context.fillStyle = createPalette()("text");
+    for (const { start, duration } of timeline().markers) {
+      context.fillRect(start * scale, MARK_HEIGHT, Math.max(duration * scale, 1), 2);
+    }
+  };
+  canvas.addEventListener("mousemove", ({ offsetX }) => {
+    const [from, to] = [-2, 2].map((slack) => ((offsetX + slack) / canvas.clientWidth) * end);
+    const near = timeline().markers.filter(
+      ({ start, duration }) => start <= to && start + duration >= from,
+    );
+    const [longest] = near.sort((a, b) => b.duration - a.duration);
+    canvas.title = longest ? `${shortName(longest.name)}: ${timeText(longest.duration)}` : "";
+  });
   const bucketAt = (/** @type {PointerEvent} */ event) =>
     clamp(Math.floor((event.offsetX / canvas.clientWidth) * size), 0, size - 1);
   canvas.addEventListener("pointerdown", (event) => {

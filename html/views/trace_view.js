@@ -1,5 +1,6 @@
 // Traced calls in order of time, in one lane for each thread.
 import { derived } from "../data/analysis.js";
+import { omittedThreads } from "../data/labels.js";
 import { lanesOf, spanBeside, ticksOf, visibleSpans } from "../data/lanes.js";
 import { hueOf } from "../data/model.js";
 import { shortName, threadText, timeText } from "../data/words.js";
@@ -26,9 +27,9 @@ export class TraceView {
     this.extent = extent;
     /** The chosen lanes, and the chart's rows: for each lane a heading, then one for each depth. */
     this.layout = derived(
-      () => [app.state.omitThreads],
+      () => [app.state.omitThreads, app.state.omitLabels],
       () => {
-        const omitted = new Set(app.state.omitThreads);
+        const omitted = omittedThreads(app.model, app.state);
         const shown = lanes.filter(({ thread }) => !omitted.has(thread));
         const rows = shown.flatMap((lane) => [[], ...lane.rows].map((row) => ({ lane, row })));
         return { shown, rows };

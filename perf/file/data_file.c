@@ -16,6 +16,7 @@ struct data_file {
     /* For each stretch, the earliest time in it or after it. Records without a time do not count.
      */
     VECTOR(uint64_t) horizons;
+    bool starts_with_exec;
     VECTOR(char *) warnings;
     data_progress *progress;
     void *progress_context;
@@ -90,15 +91,17 @@ static void survey_record(struct data_file *file, const struct record_decoder *d
     uint64_t *horizon = vector_last(&file->horizons);
     if (time && time < *horizon)
         *horizon = time;
+    struct recording *recording = &file->recording;
+    if (time && (!recording->start || time < recording->start)) {
+        recording->start = time;
+        file->starts_with_exec = record->type == PERF_RECORD_COMM;
+    }
+    recording->end = MAX(recording->end, time);
     if (record->type != PERF_RECORD_SAMPLE)
         return;
-    struct recording *recording = &file->recording;
     uint32_t counter = record_counter(decoder, record->bytes, record->size);
     if (counter < recording->counters.count)
         recording->counters.items[counter].samples++;
-    if (time && (!recording->first_sample || time < recording->first_sample))
-        recording->first_sample = time;
-    recording->last_sample = MAX(recording->last_sample, time);
 }
 
 static struct error *survey(struct data_file *file, struct record_stream *stream)
@@ -119,6 +122,9 @@ static struct error *survey(struct data_file *file, struct record_stream *stream
         }
         survey_record(file, decoder, &record);
     }
+    /* A process that perf attached to may have been idle, and left no record, for a while. */
+    if (!file->starts_with_exec && file->recording.opened)
+        file->recording.start = MIN(file->recording.start, file->recording.opened);
     uint64_t *horizons = file->horizons.items;
     for (size_t i = file->horizons.count; i > 1; i--)
         horizons[i - 2] = MIN(horizons[i - 2], horizons[i - 1]);

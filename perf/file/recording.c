@@ -131,8 +131,10 @@ static void read_clock_data(struct recording *recording, struct cursor *from)
     uint32_t version = cursor_u32(from);
     cursor_u32(from); /* which clock */
     uint64_t wall_time = cursor_u64(from), event_time = cursor_u64(from);
-    if (version == 1 && !from->failed && wall_time > event_time)
+    if (version == 1 && !from->failed && wall_time > event_time) {
         recording->epoch = wall_time - event_time;
+        recording->opened = event_time;
+    }
 }
 
 static void read_build_ids(struct recording *recording, struct cursor *from)

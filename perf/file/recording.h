@@ -39,7 +39,8 @@ struct recording {
     VECTOR(const char *) command_line;  /* of perf record itself */
     uint64_t epoch;      /* added to an event's time, gives nanoseconds since 1970; 0 if unknown */
     bool has_more_files; /* perf record --threads put the samples into files beside this one */
-    uint64_t first_sample, last_sample; /* their times */
+    uint64_t start, end; /* of the run, on the events' clock; 0 if they have no times */
+    uint64_t opened;     /* when perf record itself started, on that clock; 0 if unknown */
     struct build_id_table build_ids;
 
     /* Private. */

@@ -25,16 +25,16 @@ TEST(totals_of_functions_and_edges_agree_with_a_naive_count)
         AUTO_PROFILE struct profile *profile = example_random(seed);
         AUTO_CALL_TREE struct call_tree *tree =
             call_tree_create(profile, &(struct format_options){0});
-        vector_each (label, &tree->labels)
-            CHECK_EQUAL(label->total.count, naive_total(profile, NO_INDEX, label->function));
+        vector_each (caption, &tree->captions)
+            CHECK_EQUAL(caption->total.count, naive_total(profile, NO_INDEX, caption->function));
         AUTO_VECTOR call_edges edges = call_tree_edges(tree);
         uint64_t self = 0;
         vector_each (edge, &edges) {
             self += edge->self.count;
             if (edge->caller != NO_INDEX)
                 CHECK_EQUAL(edge->total.count,
-                            naive_total(profile, tree->labels.items[edge->caller].function,
-                                        tree->labels.items[edge->callee].function));
+                            naive_total(profile, tree->captions.items[edge->caller].function,
+                                        tree->captions.items[edge->callee].function));
         }
         CHECK_EQUAL(self, profile_total(profile).count);
     }
@@ -45,7 +45,7 @@ TEST(a_node_is_the_sum_of_itself_and_its_children_heaviest_first)
     for (uint64_t seed = 0; seed < EXAMPLE_SEEDS; seed++) {
         AUTO_PROFILE struct profile *profile = example_random(seed);
         AUTO_CALL_TREE struct call_tree *tree =
-            call_tree_create(profile, &(struct format_options){.thread_frames = seed % 2});
+            call_tree_create(profile, &(struct format_options){0});
         const struct call_node *nodes = tree->nodes.items;
         CHECK_EQUAL(nodes[0].total.weight, profile_total(profile).weight);
         for (uint32_t i = 0; i < tree->nodes.count; i++) {
@@ -75,7 +75,7 @@ TEST(very_deep_and_very_wide_trees_are_built)
     }
     AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
     CHECK_EQUAL(tree->depth, DEPTH);
-    CHECK_EQUAL(tree->labels.items[0].total.count, DEPTH + WIDTH);
+    CHECK_EQUAL(tree->captions.items[0].total.count, DEPTH + WIDTH);
 }
 
 TEST(time_under_the_collector_is_collection_unless_it_is_in_the_kernel)

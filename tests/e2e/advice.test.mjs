@@ -26,8 +26,8 @@ function advise(lisp, file) {
 }
 
 test("every rule has a program", () => {
-  const table = fs.readFileSync(`${source}/analysis/advice_rules.c`, "utf8");
-  const costs = [...table.matchAll(/\.cost = "(.+)"/g)].map((match) => match[1]);
+  const table = fs.readFileSync(`${source}/analysis/advice.c`, "utf8");
+  const costs = [...table.matchAll(/^ {4}\{"(.+?)",/gm)].map((match) => match[1]);
   assert.deepEqual(costs, [...programs.keys()]);
 });
 

@@ -1,5 +1,6 @@
 // The svg in Chromium, and speedscope and chrome files in the speedscope viewer.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -68,6 +69,33 @@ test("the svg's search is literal, and counts recursion once", needsBrowser, asy
   assert.deepEqual(await found(), [1, "Matched: 1.0%"]);
   await close();
 });
+
+test(
+  "a box that is written as a stroke becomes a whole one, in its place",
+  needsBrowser,
+  async () => {
+    const uneven = savedProfile([
+      { frames: ["APP::MAIN", "APP::WIDE"], count: 9990 },
+      { frames: ["APP::MAIN", awkward, "APP::LEAF"], count: 10 },
+    ]);
+    const file = exported(uneven, "p.svg");
+    assert.equal(fs.readFileSync(file, "utf8").match(/<path /g).length, 2);
+    const { page, close } = await openFile(await browser(), file);
+    const place = (name) =>
+      boxOf(page, name).evaluate(({ children: [, box] }) =>
+        ["x", "y"].map((key) => Number(box.getAttribute(key))),
+      );
+    assert.deepEqual(await place(awkward), [1188.82, (await place("APP::WIDE"))[1]]);
+    await boxOf(page, "APP::LEAF").dispatchEvent("click");
+    assert.deepEqual((await shownBoxes(page)).slice(2), [
+      [awkward, 1180],
+      ["APP::LEAF", 1180],
+    ]);
+    await boxOf(page, "APP::LEAF").hover();
+    assert.equal(await page.textContent(".details"), "APP::LEAF (10 samples, 0.10%)");
+    await close();
+  },
+);
 
 test("a tall svg opens at its root, and zooms to its top", needsBrowser, async () => {
   const deep = savedProfile([

@@ -103,7 +103,7 @@ test("pprof has the weights, the threads and the lines", needs("go"), () => {
   const file = exported(awkward, "p.pprof");
   assert.deepEqual(read.pprofSelf(file, "-sample_index=cpu", "-unit=ns"), selfCounts(weights));
   assert.match(read.pprof(exported(awkward, "p.pprof", "--weights"), "-top"), /^Type: cpu$/m);
-  assert.match(read.pprof(file, "-tags"), /\[thread 8 w<"1\]/);
+  assert.match(read.pprof(file, "-tags"), /thread: [^]*\): w<"\*\n[^]*tid: [^]*\): 8\n/);
 
   const placed = savedProfile([{ frames: ["APP::F"], count: 2 }], {
     functions: [{ name: "APP::F", kind: "lisp", file: "app.lisp", line: 10 }],
@@ -128,7 +128,7 @@ test("drawings say what they leave out", () => {
   assert.ok(graph.includes('"F101\\n') && !graph.includes('"F100\\n'));
   const flames = fs.readFileSync(exported(wide(100_010), "p.svg"), "utf8");
   assert.match(flames, /The 12 narrowest boxes are left out/);
-  assert.ok(flames.includes("<title>F12 ") && !flames.includes("<title>F11 "));
+  assert.ok(/^F12$/m.test(flames) && !/^F11$/m.test(flames));
 });
 
 test("chrome puts samples in their thread, and near their time", () => {

@@ -7,6 +7,7 @@ import {
   eventually,
   fixture,
   lispPerf,
+  lispPerfOk,
   program,
   scratch,
   scratchFile,
@@ -106,6 +107,29 @@ test("--event chooses by name or by index", native, () => {
   const refused = lispPerf(["report", "--event", "cycles", file]);
   assert.equal(refused.status, 2);
   assert.match(refused.stderr, /has no event "cycles".*2 task-clock/);
+});
+
+test("a saved profile keeps all events, and -e chooses when it is read", native, () => {
+  for (const events of [
+    "cpu-clock/period=300000/u,task-clock/period=700000/u",
+    "{cpu-clock:u,task-clock:u}:S",
+  ]) {
+    const { file, cwd } = record(["-e", events], [branches()]);
+    lispPerfOk(["report", "-o", "all.json", "-o", "all.html", file], { cwd });
+    const output = (...words) => lispPerfOk(words, { cwd }).stdout;
+    for (const event of ["cpu-clock", "task-clock"]) {
+      const stacksIn = (input) => output("report", "-e", event, "--weights", "-f", "folded", input);
+      assert.notEqual(stacksIn(file), "");
+      assert.equal(stacksIn("all.json"), stacksIn(file));
+      assert.equal(stacksIn("all.html"), stacksIn(file));
+      const { before, after } = JSON.parse(
+        output("diff", "-e", event, "-f", "json", file, "all.json"),
+      ).whole;
+      assert.deepEqual(after, before);
+    }
+    const { stderr } = lispPerfOk(["report", "-e", "task-clock", "all.json"], { cwd });
+    assert.doesNotMatch(stderr, /this is cpu-clock/);
+  }
 });
 
 test("a member of a group is reported from its leader's samples", native, () => {

@@ -93,7 +93,11 @@ test("awkward names show as text in every view", async (open) => {
   await page.hover("#view canvas", { position: { x: 5, y: 5 } });
   assert.equal(await page.textContent("#tooltip .name"), worst);
   await page.getByText("2 threads").click();
-  assert.equal(await page.locator("#thread-list label").first().textContent(), `${worst} (1)`);
+  await page.getByText("Single threads").click();
+  assert.equal(
+    await page.locator("#thread-list details label").first().textContent(),
+    `${worst} (1)`,
+  );
   assert.equal(await page.locator("img, script").count(), 3);
 });
 
@@ -287,7 +291,7 @@ test("a trace has a lane for each thread, in order of time, and zooms", async (o
   assert.equal(await selectedFunction(page), "APP::MAIN");
 
   await page.getByText("2 threads").click();
-  await pressButton(page, "Only worker (101)");
+  await pressButton(page, "Only worker");
   await page.keyboard.press("Escape");
   assert.equal((await tooltipAt(0.3, 1))[2], "worker (101)");
 });

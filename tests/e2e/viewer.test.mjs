@@ -1,6 +1,6 @@
 // Each feature of the viewer, used in Chromium, with its numbers held against the folded report.
 import assert from "node:assert/strict";
-import { lispPerfOk } from "./support/lisp-perf.mjs";
+import { fixture, lispPerfOk } from "./support/lisp-perf.mjs";
 import { savedProfile, seededRandom } from "./support/made-profiles.mjs";
 import { count, self, total } from "./support/stacks.mjs";
 import {
@@ -401,12 +401,54 @@ test("samples that lose all their frames to a merge are still counted", async (o
 test("picks threads as --thread does", async (open) => {
   const page = await open(file, ALL_OPEN);
   await page.getByText("3 threads").click();
+  await page.getByText("Single threads").click();
   await pressButton(page, "Only left (11)");
   await assertTree(page, foldedOf(saved, "--thread", "11"));
   await page.getByRole("checkbox", { name: "right (12)" }).check();
   await assertTree(page, foldedOf(saved, "--thread", "11", "--thread", "12"));
-  await pressButton(page, "All threads");
+  await pressButton(page, "All samples");
   await assertTree(page, stacks);
+});
+
+const labelled = fixture("fuzz/saved_profile/labelled.json");
+
+test("picks and groups by any label as --where and --by do", async (open) => {
+  const page = await open(pageOf(labelled), ALL_OPEN);
+  await page.getByText("3 threads").click();
+  assert.deepEqual(await page.locator("#thread-list label").allTextContents(), [
+    ...["worker-*:*", "main"],
+    ...["lock catalogue", "running", "none"],
+    ...["APP::HOLD", "none"],
+  ]);
+  await pressButton(page, "Only worker-*:*");
+  const where = ["--where", "thread=worker-*:*"];
+  await assertTree(page, foldedOf(labelled, ...where));
+  assert.equal(await page.textContent("#threads-chosen"), "2 of 3 threads");
+  await page.getByRole("checkbox", { name: "running" }).uncheck();
+  await assertTree(page, foldedOf(labelled, ...where, "--where", "wait=lock catalogue"));
+  await page.getByText("Without 2 labels").click();
+
+  const reloading = async (action) => Promise.all([page.waitForEvent("load"), action()]);
+  for (const key of ["wait", "holder"]) {
+    await reloading(() => page.selectOption("#by", key));
+    await assertTree(page, foldedOf(labelled, "--by", key));
+  }
+  await reloading(() => page.evaluate(() => history.back()));
+  await assertTree(page, foldedOf(labelled, "--by", "wait"));
+});
+
+test("markers are counted at the top, and named on the timeline", async (open) => {
+  const page = await open(pageOf(labelled));
+  assert.match(await page.textContent("#facts"), /4 × gc, 100 ms1 × request, 300 ms/);
+  const { width } = await page.locator("#timeline").boundingBox();
+  for (const [place, title] of [
+    [0.15, "gc: 80.0 ms"],
+    [0.3, ""],
+    [0.7, "request: 300 ms"],
+  ]) {
+    await page.hover("#timeline", { position: { x: place * width, y: 7 } });
+    assert.equal((await page.getAttribute("#timeline", "title")) ?? "", title);
+  }
 });
 
 test("the timeline marks collections, and a range is chosen by mouse or keys", async (open) => {

@@ -1,6 +1,7 @@
 /* Folded stacks: whatever is read keeps its total through filters, and reads back once written. */
 #include "report/folded.h"
 #include "analysis/reshape.h"
+#include "record/roles.h"
 #include "report/summary.h"
 
 extern const struct format format_folded, format_graph;
@@ -24,6 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     AUTO_PROFILE struct profile *profile = read_in_two((const char *)bytes, size);
     if (!profile)
         return 0;
+    roles_assign(profile);
     AUTO_PROFILE struct profile *folded = reshape_fold_recursion(profile);
     const struct format_options options = {0};
     AUTO_FREE char *text = NULL;

@@ -1,5 +1,7 @@
-/* Reads any bytes as a perf.data file, and touches all that its events point to. */
-#include "perf/file/data_file.h"
+/* Reads any bytes as a perf.data file, touches all that its events point to, and then
+ * unwinds and names its samples, into a profile that must be sound. */
+#include "record/perf_data.h"
+#include "profile/saved.h"
 #include "util/file.h"
 
 #include <stdlib.h>
@@ -39,6 +41,23 @@ static struct error *touch(void *context, const struct event *event)
     return NULL;
 }
 
+static void make_profile(int descriptor)
+{
+    AUTO_PROFILE struct profile *profile = NULL;
+    AUTO_PROFILE struct profile *again = NULL;
+    AUTO_FREE char *text = NULL;
+    size_t size;
+    if (perf_data_read(descriptor, &(struct perf_data_options){"input", .keeps_all_events = true},
+                       &profile))
+        abort();
+    FILE *out = open_memstream(&text, &size);
+    saved_write(profile, out);
+    fclose(out);
+    if (saved_read(text, size, &again) ||
+        profile_total(again).count != profile_total(profile).count)
+        abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_CLOSE int descriptor = memfd_create("perf.data", 0);
@@ -50,5 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct reading reading = {data_file_recording(file)->counters.count};
     error = data_file_replay(file, reading.counters - 1, &(struct event_sink){touch, &reading});
+    if (!error)
+        make_profile(descriptor);
     return 0;
 }

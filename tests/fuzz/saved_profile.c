@@ -1,5 +1,9 @@
-/* Whatever reads as a saved profile must save, load and save again to the same bytes. */
+/* Whatever reads as a saved profile must save, load and save again to the same bytes, and
+ * keep its total through grouping and merging. */
+#include "analysis/merge.h"
+#include "analysis/reshape.h"
 #include "profile/saved.h"
+#include "record/roles.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -25,6 +29,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     AUTO_FREE char *second = saved_text(loaded);
     if (strcmp(first, second) != 0)
+        abort();
+    roles_assign(profile);
+    AUTO_PROFILE struct profile *grouped = reshape_by(profile, "holder");
+    uint64_t total = profile_total(profile).count;
+    if (profile_merge(grouped, loaded) || profile_total(grouped).count != amount_sum(total, total))
         abort();
     return 0;
 }

@@ -182,6 +182,7 @@ TEST(a_followed_group_member_gets_the_growth_of_its_count)
     attr.sample_type |= PERF_SAMPLE_READ;
     attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
     AUTO_RIG struct rig rig = rig_for(&attr, false, MACHINE_OTHER);
+    attr.sample_period = 0;
     record_decoder_declare(rig.decoder, &attr, (uint64_t[]){8}, 1, 1);
     record_decoder_follow_member(rig.decoder, 1);
     static const uint64_t counts[] = {30, 30, 42}, growths[] = {30, 0, 12};

@@ -1,3 +1,5 @@
+#include "profile/label.h"
+#include "profile/marker.h"
 #include "profile/saved.h"
 #include "tests/unit.h"
 #include "util/file.h"
@@ -37,7 +39,7 @@ static char *fixture_text(void)
     return buffer_take(&text);
 }
 
-TEST(version_1_fixture_reads_and_is_written_back_unchanged)
+TEST(version_1_fixture_reads_whole_and_gets_labels_from_its_threads)
 {
     AUTO_FREE char *text = fixture_text();
     AUTO_PROFILE struct profile *profile = NULL;
@@ -51,8 +53,7 @@ TEST(version_1_fixture_reads_and_is_written_back_unchanged)
     CHECK_EQUAL(profile->codes.items[0].bytes[7], 0xc3);
     CHECK_EQUAL(profile->codes.items[0].lines[1].line, 5);
     CHECK_EQUAL(profile->spans.items[2].start, 30000000);
-    AUTO_FREE char *again = saved_text(profile);
-    CHECK_TEXT(again, text);
+    CHECK_TEXT(label_find(profile, profile->tallies.items[2].labels, "thread")->text, "worker");
 }
 
 TEST(byte_order_mark_and_crlf_are_accepted)
@@ -64,8 +65,27 @@ TEST(byte_order_mark_and_crlf_are_accepted)
         buffer_printf(&variant, "%s%c", *at == '\n' ? "\r" : "", *at);
     AUTO_PROFILE struct profile *profile = NULL;
     CHECK_OK(read_text(variant.bytes, &profile));
-    AUTO_FREE char *again = saved_text(profile);
-    CHECK_TEXT(again, text);
+    AUTO_PROFILE struct profile *plain = NULL;
+    CHECK_OK(read_text(text, &plain));
+    AUTO_FREE char *first = saved_text(profile);
+    AUTO_FREE char *second = saved_text(plain);
+    CHECK_TEXT(first, second);
+}
+
+TEST(labels_events_and_markers_must_refer_to_what_is_there)
+{
+#define WITH_TALLY(columns) HEAD FUNCTIONS FRAMES STACKS "\"tallies\": {\"stack\": [0]" columns "}}"
+    CHECK_FAILS(try_text(WITH_TALLY(", \"labels\": [0]")), "empty table");
+    CHECK_FAILS(try_text(WITH("\"label_sets\": [{\"holder\": 1}]")), "outside 0 to 0");
+    CHECK_FAILS(try_text(WITH("\"label_sets\": [{\"holder\": null}]")), "not a whole number");
+    CHECK_FAILS(try_text(WITH("\"markers\": [{\"thread\": 0}]")),
+                "\"thread\" in row 0 of \"markers\"");
+    CHECK_FAILS(try_text(WITH("\"other_tallies\": {\"stack\": [0]}")), "needs a column");
+    AUTO_BUFFER struct buffer keys = {0};
+    for (int i = 0; i <= MAX_LABEL_KEYS; i++)
+        buffer_printf(&keys, "%s{\"%d\": \"\"}", i ? "," : "", i);
+    AUTO_FREE char *text = format_string(WITH("\"label_sets\": [%s]"), keys.bytes);
+    CHECK_FAILS(try_text(text), "limit of 16 keys");
 }
 
 TEST(every_cut_of_a_file_is_refused)
@@ -214,7 +234,17 @@ static void add_random_sample(struct profile *profile, uint64_t *seed)
         .count = below(seed, 1000),
         .weight = unit_random(seed) >> below(seed, 64),
     };
+    for (uint32_t count = below(seed, 4); count; count--) {
+        const char *key = (const char *[]){"wait", "<\"", "holder"}[below(seed, 3)];
+        const char *text = below(seed, 2) ? random_text(profile, seed) : NULL;
+        tally.labels = label_add(profile, tally.labels, (struct label){key, text, tally.stack});
+    }
+    tally.event = below(seed, 2);
     profile_add(profile, &tally);
+    marker_add(profile,
+               (struct marker){random_text(profile, seed), below(seed, 2) ? tally.thread : NO_INDEX,
+                               below(seed, 9), below(seed, 9), below(seed, 2)});
+    markers_settle(profile);
 }
 
 TEST(save_load_save_gives_the_same_bytes)
@@ -228,6 +258,8 @@ TEST(save_load_save_gives_the_same_bytes)
         vector_push(&profile->events, (struct profile_event){.name = random_text(profile, &seed),
                                                              .unit = below(&seed, 3),
                                                              .lost = unit_random(&seed)});
+        vector_push(&profile->events, (struct profile_event){profile_string(profile, "other")});
+        profile->event = below(&seed, 2);
         for (uint32_t count = below(&seed, 40); count; count--)
             add_random_sample(profile, &seed);
 

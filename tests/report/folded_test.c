@@ -61,7 +61,7 @@ TEST(writing_then_reading_keeps_every_count_or_weight)
 {
     for (uint64_t seed = 0; seed < EXAMPLE_SEEDS; seed++) {
         AUTO_PROFILE struct profile *profile = example_random(seed);
-        struct format_options options = {.weights = seed % 2, .thread_frames = seed % 3 == 0};
+        struct format_options options = {.weights = seed % 2};
         AUTO_FREE char *text = example_written(&format_folded, profile, &options);
         AUTO_PROFILE struct profile *again = example_of(text);
         struct amount total = profile_total(profile);

@@ -82,9 +82,14 @@ export function unescapeXml(text) {
 /** From the tooltips, after xmllint has parsed the file and written it anew. */
 export function svgSelf(file) {
   const text = succeed(["xmllint", "--nonet", file]).stdout;
-  const boxes = text.matchAll(/place="(\d+)[^>]*><title>(.*) \(([\d,]+) \w+, [\d.]+%\)<\/title>/g);
-  const nodes = [...boxes].map(([, depth, name, total]) => {
-    return { name: unescapeXml(name), depth: Number(depth), total: number(total) };
+  const texts = text.match(/<metadata>([^<]*)|<metadata\/>/)[1]?.split("\n");
+  const boxes = text.matchAll(
+    /place="(\d+)[^>]*><title>(.*)<\/title>|data-of="(\d+) \d+ (\d+) (\d+)"/g,
+  );
+  const nodes = [...boxes].map(([, depth, title, narrowDepth, details, narrowName]) => {
+    const tooltip = title ?? `${texts[narrowName]} (${texts[details]})`;
+    const [, name, total] = tooltip.match(/^(.*) \(([\d,]+) \w+, [\d.]+%\)$/);
+    return { name: unescapeXml(name), depth: Number(depth ?? narrowDepth), total: number(total) };
   });
   return selfCounts(selfFromTotals(nodes));
 }

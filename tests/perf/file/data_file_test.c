@@ -116,7 +116,7 @@ TEST(a_file_from_a_newer_perf_is_read_in_both_byte_orders)
         const struct recorded_counter *counter = recording->counters.items;
         CHECK_TEXT(counter->name, "cpu-clock");
         CHECK(counter->attr.use_clockid && counter->attr.clockid == CLOCK_MONOTONIC);
-        CHECK(counter->samples == 2 && recording->first_sample == 10);
+        CHECK(counter->samples == 2 && recording->start == 10);
     }
 }
 

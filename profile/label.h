@@ -1,0 +1,22 @@
+/*
+ * Labels say more about samples than their stacks do: which thread's they are, for one. Filters,
+ * grouping, the viewer and pprof work for any key. Sets are interned, so a tally holds one index.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* In one profile, further values of a key become LABEL_OTHER, and further keys are left out. */
+enum { MAX_LABEL_VALUES = 1000, MAX_LABEL_KEYS = 16 };
+
+#define LABEL_OTHER "other"
+#define LABEL_THREAD "thread"
+
+/* Returns SET with LABEL in place of any other of its key. It copies the strings. */
+uint32_t label_add(struct profile *profile, uint32_t set, struct label label);
+
+/* The same for LABEL_THREAD: NAME with each number, network address and port as "*". */
+uint32_t label_add_thread(struct profile *profile, uint32_t set, const char *name);
+
+/* Returns SET's label for KEY, which lives until the next is added; or NULL. */
+const struct label *label_find(const struct profile *profile, uint32_t set, const char *key);
