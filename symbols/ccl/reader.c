@@ -34,8 +34,9 @@ static void read_home(struct ccl_image *image)
 }
 
 /* The variable holds a control string, such as "1.13 (v1.13) ~A". */
-static void read_version(struct ccl_image *image)
+static void identify(struct lisp_image *base)
 {
+    struct ccl_image *image = as_ccl(base);
     AUTO_BUFFER struct buffer text = {0};
     lisp_object symbol = ccl_find_variable(image, PACKAGE_INTERNALS, "*OPENMCL-VERSION*");
     ccl_string_text(image, ccl_element(image, symbol, SUBTAG_SYMBOL, SYMBOL_VALUE), &text);
@@ -49,7 +50,6 @@ static void read_version(struct ccl_image *image)
 static bool load(struct lisp_image *image)
 {
     read_home(as_ccl(image));
-    read_version(as_ccl(image));
     return range_holds(image->spaces[1], as_ccl(image)->movable_start);
 }
 
@@ -75,6 +75,7 @@ const struct heap_reader ccl_heap_reader = {
     .observe = areas_observe,
     .has_booted = has_booted,
     .load = load,
+    .identify = identify,
     .unload = unload,
     .find = functions_find,
     .list = functions_list,

@@ -63,7 +63,12 @@ struct heap_reader {
     bool (*has_booted)(const struct lisp_image *image);
     /* Learns what all later passes need. Returns whether the image makes sense. */
     bool (*load)(struct lisp_image *image);
-    /* Undoes that, and frees all that is the Lisp's own. May be NULL, like `begin`. */
+    /*
+     * Sets `implementation`, if `load` has not. This pass may be long, since it is not held to a
+     * pause in the collections. May be NULL.
+     */
+    void (*identify)(struct lisp_image *image);
+    /* Undoes the loading, and frees all that is the Lisp's own. May be NULL, like `begin`. */
     void (*unload)(struct lisp_image *image);
     /* Forgets what the previous pass has learned. */
     void (*begin)(struct lisp_image *image);

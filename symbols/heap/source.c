@@ -5,7 +5,7 @@
 #include "symbols/heap/tenancies.h"
 #include "symbols/heap/watch.h"
 
-enum { LOOKS = 2, KEPT_BYTES = 512 << 10, KEPT_THREAD_NAMES = 256, THREAD_SCAN_SHARE = 50 };
+enum { LOOKS = 3, KEPT_BYTES = 512 << 10, KEPT_THREAD_NAMES = 256, THREAD_SCAN_SHARE = 50 };
 /* For a collection to end. Where it moves the code on the stacks, no caller is known until then. */
 #define LONGEST_WAIT (250 * MILLISECOND)
 #define LONGEST_MIXED_WAIT (2 * SECOND)
@@ -86,9 +86,13 @@ static const struct tenancy *present_owner(const struct heap_source *heap, uint6
 
 static enum look look(struct heap_source *heap, uint64_t address)
 {
-    enum look outcome = present_owner(heap, address) ? LOOK_FOUND : LOOK_FAILED;
-    for (int i = 0; i < LOOKS && outcome == LOOK_FAILED; i++)
-        outcome = look_once(heap, address);
+    enum look outcome = LOOK_FAILED;
+    for (int i = 0; i < LOOKS && outcome == LOOK_FAILED; i++) {
+        if (i)
+            watch_sit_out(&heap->watch);
+        tenancies_prolong(&heap->tenancies, address, &heap->watch.history);
+        outcome = present_owner(heap, address) ? LOOK_FOUND : look_once(heap, address);
+    }
     return outcome;
 }
 
@@ -130,7 +134,6 @@ static enum code_answer find_in_image(struct heap_source *heap, uint64_t address
     if (tenancy)
         return answer_from(heap, tenancy, address, match);
 
-    tenancies_prolong(&heap->tenancies, address, &heap->watch.history);
     enum look outcome = look(heap, address);
     tenancy = tenancies_find(&heap->tenancies, address, span.first, span.last);
     if (!tenancy && was_vacant(heap, address, outcome, &span)) {

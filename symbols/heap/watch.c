@@ -5,6 +5,7 @@
 /* A Lisp that is starting fails the checks for a moment, while it fills its table of packages. */
 enum { LOADS_BEFORE_COMPLAINT = 6, LOADS_AT_MOST = 12, OBSERVATIONS = 4 };
 #define FIRST_LOAD_DELAY (5 * MILLISECOND)
+#define SHORT_COLLECTION (4 * MILLISECOND)
 #define NO_EPOCH UINT64_MAX
 #define UNKNOWN_LAYOUT "lays out its heap in a way that lisp-perf does not know"
 
@@ -74,6 +75,17 @@ static uint64_t quiet_epoch(const struct heap_watch *watch)
     return latest->state.is_collecting ? NO_EPOCH : latest->epoch;
 }
 
+void watch_sit_out(struct heap_watch *watch)
+{
+    const struct period *latest;
+    while (watch->image->runtime.pid && !watch->has_ended &&
+           (latest = epochs_latest(&watch->history))->state.is_collecting &&
+           clock_now() - latest->from < SHORT_COLLECTION) {
+        nanosleep(&(struct timespec){.tv_nsec = SHORT_COLLECTION / 40}, NULL);
+        observe(watch);
+    }
+}
+
 bool watch_begin(struct heap_watch *watch)
 {
     if (quiet_epoch(watch) == NO_EPOCH)
@@ -102,6 +114,8 @@ static void try_to_load(struct heap_watch *watch)
     watch->is_loaded = makes_sense && stood_still;
     if (watch->is_loaded) {
         free(TAKE(watch->problem));
+        if (watch->reader->identify)
+            watch->reader->identify(watch->image);
         return;
     }
     unload(watch);

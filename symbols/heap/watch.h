@@ -27,6 +27,9 @@ void watch_update(struct heap_watch *watch);
 /* Whether the image is there to be loaded, and all that it lacks is a pause in the collections. */
 bool watch_awaits_pause(const struct heap_watch *watch);
 
+/* Waits for the end of a collection that has just begun, if that comes within milliseconds. */
+void watch_sit_out(struct heap_watch *watch);
+
 /* Starts a pass of reads. Returns false if a collection is running, or the process has ended. */
 bool watch_begin(struct heap_watch *watch);
 /* Returns whether no collection has run since watch_begin. */
