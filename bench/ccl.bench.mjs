@@ -15,6 +15,7 @@ const programs = [
   { name: "slide", where: "with 20 full collections a second" },
   { name: "slideEphemeral", where: "with 20 ephemeral collections a second" },
   { name: "slideCrowded", where: "with full collections of 20,000 functions" },
+  { name: "thrashing", where: "with a full collection every few milliseconds" },
 ];
 
 const percent = (value) => `${value.toFixed(1)}%`;

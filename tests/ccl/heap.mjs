@@ -79,7 +79,9 @@ function writeStaticStart(bytes) {
 function layOut(roots, symbols, purified) {
   const resolve = (object) => (object.kind === "symbol" ? symbols.get(object.spelling) : object);
   const parts = (object) => slotsOf(object).map(resolve);
-  const objects = reachable([...roots.map(resolve), ...symbols.values()], parts);
+  // Symbols and functions come mixed, as they do from loading a file. The kernel's keep their order.
+  const fixed = [...symbols.values()].filter(({ area }) => area);
+  const objects = [...new Set([...fixed, ...reachable([...roots, ...symbols.values()], parts)])];
   const homes = chooseAreas(objects, parts, purified);
   const sizes = { static: FIRST_SYMBOL, readOnly: 0, dynamic: 0, managed: 0, conses: 0 };
   const offsets = new Map();

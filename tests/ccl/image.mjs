@@ -28,12 +28,13 @@ function writeLibrary(file) {
 
 /**
  * Writes `file`, `file`.so and `file`.lisp. With `kernel`, a path, `file` is a saved application.
+ * The program sleeps for `pause` seconds before it starts to work.
  * Returns the `truth` for judge(), and the `functions`, with the `spelling` and `line` of each.
  */
-export function writeImage(name, file, { seconds = 1, abi = 1042, kernel } = {}) {
+export function writeImage(name, file, { seconds = 1, pause = 0, abi = 1042, kernel } = {}) {
   const stem = path.resolve(file);
   const program = programs[name](seconds);
-  const roots = startup(program, `${stem}.so`);
+  const roots = startup(program, `${stem}.so`, pause);
   const functions = descriptions(roots).filter(({ kind }) => kind === "function");
   assemble(functions, stem);
   fs.writeFileSync(`${stem}.lisp`, addNotes(functions, `${stem}.lisp`));
@@ -44,5 +45,5 @@ export function writeImage(name, file, { seconds = 1, abi = 1042, kernel } = {})
   const image = imageBytes({ garbage, symbols, purified: program.purified, abi });
   fs.writeFileSync(stem, kernel ? withKernel(fs.readFileSync(kernel), image) : image);
   if (kernel) fs.chmodSync(stem, 0o755);
-  return { truth: possibleStacks(roots[0]), functions };
+  return { truth: possibleStacks(roots[0], program.isInterrupted), functions };
 }

@@ -56,10 +56,19 @@ export const kernels = [
 
 const isRoot = process.getuid() === 0;
 
+/** Why lisp-perf could not read the second stack at each sample, or false. */
+const whyNoProbe = once(() => {
+  const capabilities = fs.readFileSync("/proc/self/status", "utf8").match(/^CapEff:\s*(\w+)/m)[1];
+  const [CAP_SYS_ADMIN, CAP_BPF] = [1n << 21n, 1n << 39n];
+  if (!isRoot) return "we are not root";
+  if (!(BigInt(`0x${capabilities}`) & (CAP_SYS_ADMIN | CAP_BPF))) return "we may not use BPF";
+  return !fs.readFileSync(program).includes("libbpf.so") && "lisp-perf was built without libbpf";
+});
+
 /** `prefix()` starts a command as that user, and `profiler()` is a lisp-perf that they may run. */
 export const root = {
   label: "root",
-  needs: (options) => (options.skip || isRoot ? options : { skip: "we are not root" }),
+  needs: (options) => ({ skip: options.skip || whyNoProbe() }),
   prefix: () => [],
   profiler: () => [program],
 };
@@ -72,10 +81,11 @@ if (isRoot) {
 }
 
 /** Adds `command` and `file` to the result of writeImage(). `saved` makes a saved application. */
-export function prepare(kernel, name, { seconds, saved } = {}) {
+export function prepare(kernel, name, { seconds, pause, saved } = {}) {
   const file = path.join(scratch(), name);
   const image = writeImage(name, file, {
     seconds,
+    pause,
     abi: kernel.abi(),
     kernel: saved && kernel.file(),
   });

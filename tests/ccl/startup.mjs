@@ -33,11 +33,12 @@ function findEntryPoint(name) {
   return [callImport("xFindSymbol", integer(0), dataOf(cString(name))), store];
 }
 
-/** Returns the image's roots, the first of which is its first function. */
-export function startup(program, library) {
+/** Returns the image's roots, of which its first function is first. `pause` is in seconds. */
+export function startup(program, library, pause) {
   const { main, before = [], after = [], processes = [], roots = [], status = 0 } = program;
   const steps = [
     before,
+    pause ? callC(["usleep"], integer(pause * 1e6)) : [],
     callC(["rig_ready"]),
     call(main),
     after,

@@ -22,10 +22,15 @@ export function functionSlots({ constants, info, trailer, bits }) {
   return [...constants, ...(info ? [info] : []), ...trailer, bits];
 }
 
-/** Every description that `roots` lead to. `parts` gives an object's own. */
+/** Every description that `roots` lead to, depth first. `parts` gives an object's own. */
 export function reachable(roots, parts) {
-  const found = new Set(roots.filter((root) => root?.kind));
-  for (const object of found) parts(object).forEach((part) => part?.kind && found.add(part));
+  const found = new Set();
+  const visit = (object) => {
+    if (!object?.kind || found.has(object)) return;
+    found.add(object);
+    parts(object).forEach(visit);
+  };
+  roots.forEach(visit);
   return [...found];
 }
 

@@ -9,10 +9,11 @@ const DEEPEST_RECURSION = 5;
 const switches = /^(ffcall|callback)$/;
 const key = (frames) => frames.join(";");
 
-/** Returns the truth for the threads that start with `first`. */
-export function possibleStacks(first) {
+/** The truth for a program that starts with `first`. If `isInterrupted`, signals come anywhere. */
+export function possibleStacks(first, isInterrupted) {
   const stacks = new Map();
-  const add = (frames, open) => stacks.set(key(frames), open || stacks.get(key(frames)));
+  const add = (frames, open) =>
+    stacks.set(key(frames), open || isInterrupted || stacks.get(key(frames)));
   const visit = (made, below) => {
     const here = [...below, made.spelling];
     const traps = made.edges.some(({ foreign }) => foreign);
@@ -46,10 +47,7 @@ export function possibleStacks(first) {
 /** True of [unknown], and of a frame that has only the name of the image's file or of no file. */
 export const isUnnamed = (frame) => /^\[(?!truncated|lib|ld-|vdso)/.test(frame);
 const isLisp = (frame) => /:/.test(frame) && !frame.startsWith("[");
-const isTrap = (frame) =>
-  /signal_handler|^handle_|^gc(_|$)|^(mark|forward|compact)_|^rmark|sigreturn|restore_rt/.test(
-    frame,
-  );
+const isTrap = (frame) => /signal_handler|^handle_exception|^gc$|sigreturn|restore_rt/.test(frame);
 
 /** The subprimitive that an ELF symbol is part of, or undefined. */
 function subprimitiveOf(frame) {

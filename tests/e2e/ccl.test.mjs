@@ -13,6 +13,12 @@ const { commands, commonest, judged, kernels, namedShare, ordinary, prepare, roo
 const { eventually, execute, lispPerf, lispPerfOk, program, scratch, scratchFile, succeed } =
   support;
 
+/**
+ * The runs are short, so the few milliseconds in which lisp-perf finds a new CCL could be over 1% of
+ * one. The programs therefore sleep before they work, as the benchmark's do not.
+ */
+const pause = 0.1;
+
 function assertNamed(stacks, lowest = 99) {
   const unknown = judged(stacks, "unknown");
   assert.ok(namedShare(stacks) >= lowest, `${namedShare(stacks)}% named${commonest(unknown)}`);
@@ -85,7 +91,7 @@ function testStacks(kernel, command, user) {
       `${kernel.label}, ${command} as ${user.label}: ${title}`,
       user.needs(kernel.needs()),
       async (t) => {
-        body(await commands[command](t, kernel, name, { ...options, user }));
+        body(await commands[command](t, kernel, name, { pause, ...options, user }));
       },
     );
   };
@@ -141,7 +147,7 @@ for (const kernel of kernels) {
     for (const user of [root, ordinary]) testStacks(kernel, command, user);
 
     check(`${command} names the functions of a saved application`, async (t) => {
-      assertAllNames(await commands[command](t, kernel, "purified", { saved: true }));
+      assertAllNames(await commands[command](t, kernel, "purified", { pause, saved: true }));
     });
 
     check(`${command} gives each thread its whole name`, async (t) => {
@@ -201,8 +207,14 @@ for (const kernel of kernels) {
     assertNamed(stacks, 90);
   });
 
+  check("no name is wrong while full collections come faster than they can be watched", (t) => {
+    const { stacks } = commands.run(t, kernel, "thrashing", { pause });
+    assert.ok(total(stacks, "CCL:GC") > 0, commonest(stacks));
+    assertNoneWrong(stacks);
+  });
+
   check("Lisp that C calls back has its Lisp callers, or a gap", (t) => {
-    const { stacks } = commands.run(t, kernel, "callback");
+    const { stacks } = commands.run(t, kernel, "callback", { pause });
     assert.ok(total(stacks, "APP::CALLED-BACK") > 0.9 * count(stacks), commonest(stacks));
     assertMostly(stacks, "exact", "gap");
   });
@@ -212,7 +224,7 @@ for (const kernel of kernels) {
     "waits for it": "",
   })) {
     check(`run names the functions behind a shell script that ${how}`, () => {
-      const image = prepare(kernel, "names", { seconds: 0.6 });
+      const image = prepare(kernel, "names", { pause, seconds: 0.6 });
       const script = scratchFile(
         "ccl64",
         `#!/bin/sh\n${prefix}${image.command.join(" ")} "$@"\nexit\n`,
@@ -296,4 +308,14 @@ for (const kernel of kernels) {
     assert.doesNotMatch(table, /DECOY/);
   };
   check("top shows functions that slide", showsTop, "tmux");
+}
+
+const [, real] = kernels;
+for (const user of [root, ordinary]) {
+  const title = `${real.label}, as ${user.label}: no name is wrong in threads that another's collections move`;
+  test(title, user.needs(real.needs()), (t) => {
+    const { stacks } = commands.run(t, real, "slideThreads", { pause, user });
+    assertNoneWrong(stacks);
+    for (const name of ["APP::STOPPED-3", "rig_left"]) assert.ok(self(stacks, name) > 0, name);
+  });
 }

@@ -1,5 +1,5 @@
 // Programs about the process as a whole: its threads, and what would show harm to it.
-import { asm, bind, call, callC, dataOf, edge, integer, load, spin, tcr } from "../code.mjs";
+import { asm, bind, callC, dataOf, edge, integer, load, spin, tcr } from "../code.mjs";
 import { lispProcess, octets } from "../objects.mjs";
 import { currentProcess } from "../startup.mjs";
 import { chain, mainLoop, step } from "./common.mjs";
@@ -23,23 +23,24 @@ export const threadWork = {
   "größter Läufer": "APP::CALLS-C",
 };
 
-export function threads(seconds) {
-  const [, ...names] = Object.keys(threadWork);
-  const processes = names.map(lispProcess);
-  const bodies = [spin(1_000_000), callC(["rig_left"], integer(1_000_000))];
-  const before = processes.map((process, i) => {
-    const work = call(step(threadWork[names[i]], bodies[i]));
-    const forever = asm`8: ${work} jmp 8b`;
-    return startThread(
-      process,
-      step(`THREAD-${i + 1}`, load(process, "%rsi"), bind(currentProcess), forever),
-    );
+/** Returns the part of a program that starts a thread for each of {name: code}, to run it for ever. */
+export function inThreads(bodies) {
+  const processes = Object.keys(bodies).map(lispProcess);
+  const before = Object.values(bodies).map((body, i) => {
+    const forever = [load(processes[i], "%rsi"), bind(currentProcess), asm`8: ${body} jmp 8b`];
+    return startThread(processes[i], step(`THREAD-${i + 1}`, forever));
   });
-  return {
-    main: mainLoop(seconds / 3, chain([threadWork.Initial], spin(2_000_000))),
-    before,
-    processes,
-  };
+  return { before, processes };
+}
+
+export function threads(seconds) {
+  const [first, second, third] = Object.keys(threadWork);
+  const work = (name, body) => chain([threadWork[name]], body);
+  const others = inThreads({
+    [second]: work(second, spin(1_000_000)),
+    [third]: work(third, callC(["rig_left"], integer(1_000_000))),
+  });
+  return { main: mainLoop(seconds / 3, work(first, spin(2_000_000))), ...others };
 }
 
 /** Works, then reads its input into a vector in the heap, prints a checksum and exits with 42. */

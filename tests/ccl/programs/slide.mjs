@@ -9,6 +9,7 @@ import { asm, call, integer, load, repeat, spin, until, valueOf } from "../code.
 import { defun, required } from "../functions.mjs";
 import { NIL, cons, symbol } from "../objects.mjs";
 import { collector, mainLoop, step } from "./common.mjs";
+import { inThreads } from "./process.mjs";
 
 const HALF_ROUND = 25_000; // microseconds
 
@@ -23,18 +24,13 @@ const copyFunction = () => {
   ]);
 };
 
-function movers() {
-  const link = (name, callee) => {
-    const body = callee ? call(callee) : load(symbol(":END"), "%rsi");
-    return Object.assign(step(name, spin(50_000), body), { codeWords: 12 });
-  };
-  const linked = (prefix) => {
-    const bottom = link(`${prefix}-3`);
-    const middle = link(`${prefix}-2`, bottom);
-    return [link(`${prefix}-1`, middle), middle, bottom];
-  };
-  const [left, right, decoys] = ["LEFT", "RIGHT", "DECOY"].map(linked);
-  return { tops: [left[0], right[0]], all: left.flatMap((f, i) => [f, decoys[i], right[i]]) };
+/** A chain of three functions, outermost first, of which the last ends with `bottom`. */
+function linked(prefix, ...bottom) {
+  const link = (n, body) =>
+    Object.assign(step(`${prefix}-${n}`, spin(50_000), body), { codeWords: 24 });
+  const last = link(3, bottom.length ? bottom : load(symbol(":END"), "%rsi"));
+  const middle = link(2, call(last));
+  return [link(1, call(middle)), middle, last];
 }
 
 /** Redefines the functions in a ring of symbols, starting one further on each time. */
@@ -57,18 +53,14 @@ function redefine(functions) {
   );
 }
 
-function sliding(seconds, collect) {
-  const { tops, all } = movers();
+/** `others` are further chains that move. */
+function sliding(seconds, collect, others = []) {
+  const [left, right] = [linked("LEFT"), linked("RIGHT")];
+  const chains = [left, linked("DECOY"), right, ...others];
+  const all = left.flatMap((_, level) => chains.map((chain) => chain[level]));
   const work = step(
     "WORKS",
-    until(
-      "rig_tick",
-      integer(HALF_ROUND),
-      repeat(
-        5,
-        tops.map((f) => call(f)),
-      ),
-    ),
+    until("rig_tick", integer(HALF_ROUND), repeat(5, call(left[0]), call(right[0]))),
   );
   return { main: mainLoop(seconds, call(redefine(all)), call(work), call(collect), call(work)) };
 }
@@ -77,6 +69,22 @@ export const slide = (seconds) => sliding(seconds, collector("CCL:GC", 0));
 
 /** CCL's kernel moves the copies to the read-only area. The stand-in only collects. */
 export const slidePurifying = (seconds) => sliding(seconds, collector("CCL::PURIFY", 1));
+
+/**
+ * For CCL's kernel only. The collector stops one more thread in Lisp, and moves the callers of
+ * another, whose C keeps their old address in %r13 through several collections.
+ */
+export function slideThreads(seconds) {
+  const [stopped, away] = [
+    linked("STOPPED"),
+    linked("AWAY", code.callC(["rig_left"], integer(2e8))),
+  ];
+  return {
+    ...sliding(seconds, collector("CCL:GC", 0), [stopped, away]),
+    ...inThreads({ stopped: call(stopped[0]), away: call(away[0]) }),
+    isInterrupted: true,
+  };
+}
 
 /** The same in a heap of some size, with 20,000 more decoys and 8 MB of conses among them. */
 export function slideCrowded(seconds) {

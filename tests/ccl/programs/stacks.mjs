@@ -143,19 +143,28 @@ export function prologues(seconds) {
   return program(seconds, cases.map(from));
 }
 
-/** Allocation traps, from compiled code and from a subprimitive, and collections of both kinds. */
-export function traps(seconds) {
+/** Allocation traps, from compiled code and from a subprimitive, and the collections that follow. */
+function allocations() {
   const kept = symbol("APP::*KEPT*", { value: NIL });
   const conses = [load(NIL, "%rsi"), load(1, "%rdi"), repeat(100_000, code.consOnto)];
   const gather = defun("GATHERS", rest, code.trap);
-  return program(
-    seconds,
+  return [
     chain(["CONSES"], conses, load(kept, "%r8"), code.storeInSymbol(1)),
     often("MAKES-VECTORS", 100, code.allocateOctets(140_000)),
     often("CALLS-GATHERS", 5000, call(gather, ...numbers(20))),
-    chain(["COLLECTS"], call(collector("CCL:GC", 0))),
-  );
+  ];
 }
+
+const collectAll = () => chain(["COLLECTS"], call(collector("CCL:GC", 0)));
+
+/** Hundreds of ephemeral collections a second, and five full ones. The code has found its place. */
+export function traps(seconds) {
+  const body = [code.until("rig_tick", integer(200_000), allocations()), collectAll()];
+  return { ...program(seconds, body), before: collectAll() };
+}
+
+/** A full collection every few milliseconds, which is more than a profiler can watch. */
+export const thrashing = (seconds) => program(seconds, allocations(), collectAll());
 
 export function asleep(seconds) {
   const nap = (name, microseconds) => chain([name], callC(["rig_sleep"], integer(microseconds)));

@@ -15,6 +15,9 @@
 #define SEGMENT (128 << 10)
 #define PAIRS (HEAP_LIMIT / 16)
 
+/* The first dead pair of the latest collection. */
+word GCfirstunmarked;
+
 static word low, high;
 static bool marked[PAIRS];
 static uint32_t live_below[PAIRS];
@@ -129,6 +132,7 @@ static void gc(word tcr, greg_t *registers, int generation)
         scan_object(pending[--pending_count], mark_root);
     for (uint32_t pair = 0, live = 0; pair < (high - low) / 16; live += marked[pair++])
         live_below[pair] = live;
+    GCfirstunmarked = low + 16 * strnlen((char *)marked, (high - low) / 16);
     visit_roots(tcr, registers, forward_root);
     registers[REG_RIP] = (greg_t)forwarded((word)registers[REG_RIP]);
     generations[NURSERY]->active = compact_dynamic_heap();
