@@ -100,6 +100,8 @@ function canEnd(truth, frames, whole) {
  *   wrong    anything else
  */
 export function judge(truth, frames) {
+  // The kernel's own loop has these two start each thread.
+  if (/^_SP(funcall|mkcatch1v)$/.test(key(frames))) return "outside";
   const bones = skeleton(frames);
   if (![...truth.keys()].some((stack) => isSubsequence(bones, stack.split(";")))) return "wrong";
   if (frames.some(isUnnamed)) return "unknown";

@@ -100,7 +100,9 @@ function testStacks(kernel, command, user) {
   check("every kind of function has its name", "names", {}, assertAllNames);
 
   for (const place of rig.places) {
-    check(`stacks are right ${place.where}`, place.name, { flags: place.flags }, ({ stacks }) => {
+    // With -e wall the pause would be in the profile.
+    const options = place.flags && { flags: place.flags, pause: 0 };
+    check(`stacks are right ${place.where}`, place.name, options, ({ stacks }) => {
       const there = count(stacks, (frames) => frames.some((frame) => place.frame.test(frame)));
       assert.ok(there >= 10, `${there} samples in ${place.frame}${commonest(stacks)}`);
       assertNamed(stacks);

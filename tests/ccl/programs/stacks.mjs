@@ -146,7 +146,7 @@ export function prologues(seconds) {
 /** Allocation traps, from compiled code and from a subprimitive, and the collections that follow. */
 function allocations() {
   const kept = symbol("APP::*KEPT*", { value: NIL });
-  const conses = [load(NIL, "%rsi"), load(1, "%rdi"), repeat(100_000, code.consOnto)];
+  const conses = repeat(10, load(NIL, "%rsi"), load(1, "%rdi"), repeat(10_000, code.consOnto));
   const gather = defun("GATHERS", rest, code.trap);
   return [
     chain(["CONSES"], conses, load(kept, "%r8"), code.storeInSymbol(1)),
