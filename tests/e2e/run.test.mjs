@@ -224,7 +224,9 @@ test("every command has help, and there is a version", () => {
 
 // The kernel's allowance is shared by all of a user's profilers, and `nobody` has none running.
 test("the rings shrink to fit the limit on locked memory", needsNobody(needs("prlimit")), () => {
-  const profiler = ["prlimit", "--memlock=0:0", ...asNobody()];
+  // The kernel's allowance is for each user, so take one that no other test uses.
+  const user = asNobody().map((word) => word.replace("=65534", "=65532"));
+  const profiler = ["prlimit", "--memlock=0:0", ...user];
   const { stacks } = profile(shell(BUSY), [], { profiler });
   assert.ok(count(stacks) > 0);
 });
