@@ -55,8 +55,8 @@ extern const struct role_table sbcl_roles, ccl_roles, ecl_roles;
 /* A Lisp that we can tell, and cannot name the functions of. */
 struct other_lisp {
     const char *name;
-    const char *files[4]; /* shell patterns for the name of a file that it maps */
-    const char *command;  /* if not NULL, a pattern that its command line must match too */
+    const char *file;    /* a shell pattern for the name of a file that it maps */
+    const char *command; /* if not NULL, a pattern that its command line must match too */
 };
 
 struct lisp_list {
@@ -67,3 +67,12 @@ struct lisp_list {
 /* Sets *LISP to NULL, with no error, unless PID runs one whose heap we read. */
 MUST_CHECK struct error *lisp_open_runtime(const struct lisp_list *lisps, pid_t pid,
                                            const struct lisp **lisp, struct lisp_runtime *runtime);
+
+/* These return NULL if there is none. IMPLEMENTATION is what a journal says of its Lisp. */
+const struct lisp *lisp_of_implementation(const struct lisp_list *lisps,
+                                          const char *implementation);
+const struct lisp *lisp_with_image_at(const struct lisp_list *lisps, uint64_t address);
+/* For a process that has mapped the file at PATH. PID is 0 unless it is live. */
+const struct other_lisp *lisp_other(const struct lisp_list *lisps, const char *path, pid_t pid);
+
+enum landmark lisp_landmark(const struct lisp_list *lisps, const char *name);

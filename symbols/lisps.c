@@ -5,11 +5,11 @@
 const struct lisp *const lisps[] = {&lisp_sbcl, &lisp_ccl, &lisp_ecl, NULL};
 
 static const struct other_lisp others[] = {
-    {"CLISP", {"lisp.run"}},
-    {"ABCL", {"libjvm.so"}, "*@(abcl|org.armedbear.lisp)*"},
-    {"GCL", {"saved_*gcl*"}},
-    {"LispWorks", {"lispworks-*"}},
-    {"Allegro CL", {"libacl[i0-9]*.so"}},
+    {"CLISP", "lisp.run"},
+    {"ABCL", "libjvm.so", "*@(abcl|org.armedbear.lisp)*"},
+    {"GCL", "saved_*gcl*"},
+    {"LispWorks", "lispworks-*"},
+    {"Allegro CL", "libacl[i0-9]*.so"},
     {0},
 };
 

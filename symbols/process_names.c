@@ -2,7 +2,6 @@
 
 #include "symbols/heap/source.h"
 #include "util/process.h"
-#include "util/text.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -289,10 +288,8 @@ const struct lisp *process_names_lisp(struct process_names *names)
     if (!names->context->given)
         process_names_open(names);
     const char *implementation = names->lisp ? NULL : process_names_implementation(names);
-    for (const struct lisp *const *lisp = names->context->options.lisps->supported;
-         implementation && *lisp; lisp++)
-        if (text_starts_with(implementation, (*lisp)->type))
-            names->lisp = *lisp;
+    if (implementation)
+        names->lisp = lisp_of_implementation(names->context->options.lisps, implementation);
     return names->lisp;
 }
 

@@ -4,8 +4,6 @@
 #include "util/process.h"
 #include "util/text.h"
 
-#include <fnmatch.h>
-
 enum {
     NEARBY_BYTES = 96,            /* of code without a known extent, from its address on */
     MAX_FUNCTION_BYTES = 1 << 20, /* to copy out of a process */
@@ -145,32 +143,17 @@ static bool names_a_file(const char *path)
            !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/anon_hugepage");
 }
 
-static bool is_other_lisp(const struct known_process *process, const struct other_lisp *other,
-                          const char *path)
-{
-    bool has_file = false;
-    for (const char *const *file = other->files; *file; file++)
-        has_file |= fnmatch(*file, text_base_name(path), 0) == 0;
-    if (!has_file || !other->command)
-        return has_file;
-    AUTO_FREE char *command = process->symbolizer->context.options.is_live
-                                  ? process_command_line(process->names.pid)
-                                  : NULL;
-    return command && fnmatch(other->command, command, FNM_EXTMATCH) == 0;
-}
-
 static void recognize_lisp(struct known_process *process, const struct mapping *mapping)
 {
-    const struct lisp_list *lisps = process->symbolizer->context.options.lisps;
-    for (const struct lisp *const *lisp = lisps->supported; *lisp; lisp++) {
-        if ((*lisp)->image_address && (*lisp)->image_address == mapping->start) {
-            process->names.lisp = *lisp;
-            process->image_path = mapping->path;
-        }
+    const struct symbolizer_options *options = &process->symbolizer->context.options;
+    const struct lisp *lisp = lisp_with_image_at(options->lisps, mapping->start);
+    if (lisp) {
+        process->names.lisp = lisp;
+        process->image_path = mapping->path;
     }
-    for (const struct other_lisp *other = lisps->others; other->name; other++)
-        if (is_other_lisp(process, other, mapping->path))
-            process->other_lisp = other;
+    if (!process->other_lisp)
+        process->other_lisp =
+            lisp_other(options->lisps, mapping->path, options->is_live ? process->names.pid : 0);
 }
 
 /* An image is mapped from a file, but then holds whatever the Lisp puts there. */
@@ -260,16 +243,6 @@ static void locate_in_mapping(const struct mapping *mapping, struct location *wa
     wanted->position = position + wanted->is_return;
 }
 
-/* A perf map does not say which Lisp it is of, and no two of them share these names. */
-static enum landmark landmark_of(const struct lisp_list *lisps, const char *name)
-{
-    for (const struct lisp *const *lisp = lisps->supported; *lisp; lisp++)
-        for (const struct named_landmark *row = (*lisp)->landmarks; row && row->name; row++)
-            if (strcmp(name, row->name) == 0)
-                return row->landmark;
-    return strcmp(name, "LISP-PERF-AGENT::WATCH") == 0 ? LANDMARK_HELPER : LANDMARK_NONE;
-}
-
 static struct meaning find_meaning(struct known_process *process, uint64_t address, uint64_t time,
                                    bool is_return)
 {
@@ -297,7 +270,7 @@ static struct meaning find_meaning(struct known_process *process, uint64_t addre
         location_table_intern(&process->symbolizer->locations, &wanted, &is_new);
     if (is_new && location->function)
         location->landmark =
-            landmark_of(process->symbolizer->context.options.lisps, location->function->name);
+            lisp_landmark(process->symbolizer->context.options.lisps, location->function->name);
     if (is_new && in_file.module)
         location->rule = module_frame_rule(in_file.module, in_file.position - is_return);
     const struct lisp *lisp = process_names_lisp(&process->names);
@@ -388,26 +361,25 @@ void symbolizer_refresh(struct symbolizer *symbolizer)
     }
 }
 
+static uint64_t least(const struct symbolizer *symbolizer,
+                      uint64_t (*ask)(const struct process_names *names))
+{
+    uint64_t result = FOREVER;
+    word_map_each (entry, &symbolizer->running) {
+        uint64_t own = ask(&((const struct known_process *)entry->value.pointer)->names);
+        result = MIN(result, own);
+    }
+    return result;
+}
+
 uint64_t symbolizer_horizon(const struct symbolizer *symbolizer)
 {
-    uint64_t horizon = FOREVER;
-    word_map_each (entry, &symbolizer->running) {
-        const struct known_process *process = entry->value.pointer;
-        uint64_t own = process_names_horizon(&process->names);
-        horizon = MIN(horizon, own);
-    }
-    return horizon;
+    return least(symbolizer, process_names_horizon);
 }
 
 uint64_t symbolizer_patience(const struct symbolizer *symbolizer)
 {
-    uint64_t patience = FOREVER;
-    word_map_each (entry, &symbolizer->running) {
-        const struct known_process *process = entry->value.pointer;
-        uint64_t own = process_names_patience(&process->names);
-        patience = MIN(patience, own);
-    }
-    return patience;
+    return least(symbolizer, process_names_patience);
 }
 
 const struct second_stack_layout *symbolizer_second_stack(const struct symbolizer *symbolizer)

@@ -5,7 +5,13 @@
 #include "symbols/heap/tenancies.h"
 #include "symbols/heap/watch.h"
 
-enum { LOOKS = 3, KEPT_BYTES = 512 << 10, KEPT_THREAD_NAMES = 256, THREAD_SCAN_SHARE = 50 };
+enum {
+    LOOKS = 2,
+    CLOSE_LOOKS = 8,
+    KEPT_BYTES = 512 << 10,
+    KEPT_THREAD_NAMES = 256,
+    THREAD_SCAN_SHARE = 50
+};
 /* For a collection to end. Where it moves the code on the stacks, no caller is known until then. */
 #define LONGEST_WAIT (250 * MILLISECOND)
 #define LONGEST_MIXED_WAIT (2 * SECOND)
@@ -84,16 +90,23 @@ static const struct tenancy *present_owner(const struct heap_source *heap, uint6
     return tenancies_find(&heap->tenancies, address, epoch, epoch);
 }
 
+/* Tries again for as long as it is short collections that get in the way. */
 static enum look look(struct heap_source *heap, uint64_t address)
 {
-    enum look outcome = LOOK_FAILED;
-    for (int i = 0; i < LOOKS && outcome == LOOK_FAILED; i++) {
-        if (i)
-            watch_sit_out(&heap->watch);
-        tenancies_prolong(&heap->tenancies, address, &heap->watch.history);
-        outcome = present_owner(heap, address) ? LOOK_FOUND : look_once(heap, address);
+    const struct epoch_history *history = &heap->watch.history;
+    for (int looks = 1;; looks++) {
+        uint64_t epoch = epochs_latest(history)->epoch;
+        bool was_collecting = epochs_latest(history)->state.is_collecting;
+        tenancies_prolong(&heap->tenancies, address, history);
+        enum look outcome = present_owner(heap, address) ? LOOK_FOUND : look_once(heap, address);
+        if (outcome != LOOK_FAILED ||
+            looks == (heap->watch.reader->needs_close_watch ? CLOSE_LOOKS : LOOKS))
+            return outcome;
+        watch_sit_out(&heap->watch);
+        const struct period *latest = epochs_latest(history);
+        if (looks > 1 && latest->epoch == epoch && latest->state.is_collecting == was_collecting)
+            return outcome;
     }
-    return outcome;
 }
 
 /* Whether nothing can have run at ADDRESS in the last epoch of SPAN, by the time of the sample. */
