@@ -37,7 +37,7 @@ static void set(program *code, int to, int32_t number)
 
 static void add(program *code, int to, int32_t number)
 {
-    emit(code, BPF_ALU64 | BPF_ADD | BPF_K, to, 0, 0, number);
+    emit(code, BPF_ALU64 | BPF_ADD, to, 0, 0, number);
 }
 
 static void move(program *code, int to, int from, int32_t plus)
@@ -59,7 +59,7 @@ static void store(program *code, int base, int offset, int from)
 
 static void set_to_map(program *code, int to, int map)
 {
-    emit(code, BPF_LD | BPF_DW | BPF_IMM, to, BPF_PSEUDO_MAP_FD, 0, map);
+    emit(code, BPF_LD | BPF_DW, to, BPF_PSEUDO_MAP_FD, 0, map);
     emit(code, 0, 0, 0, 0, 0);
 }
 

@@ -15,6 +15,6 @@ typedef VECTOR(struct ccl_area) area_vector;
 
 void areas_list(struct ccl_image *image, area_vector *areas);
 
-enum observation areas_observe(struct lisp_image *image, struct collector_state *state);
+enum observation areas_observe(struct lisp_image *base, struct collector_state *state);
 
 extern const struct epoch_rules ccl_epoch_rules;

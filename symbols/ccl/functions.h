@@ -6,6 +6,6 @@
 /* These are as in struct heap_reader. */
 bool functions_find(struct lisp_image *image, uint64_t address, struct code_blob *blob);
 void functions_list(struct lisp_image *image, blob_vector *blobs);
-const struct blob_contents *functions_read(struct lisp_image *image, const struct code_blob *blob,
+const struct blob_contents *functions_read(struct lisp_image *base, const struct code_blob *blob,
                                            enum contents_detail detail,
                                            struct contents_store *store);

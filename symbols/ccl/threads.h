@@ -4,6 +4,6 @@
 #include "symbols/ccl/objects.h"
 
 /* These are as in struct heap_reader. */
-void ccl_read_thread_blocks(struct lisp_image *image, struct word_map *blocks);
-void ccl_read_thread_names(struct lisp_image *image, struct string_set *strings,
+void ccl_read_thread_blocks(struct lisp_image *base, struct word_map *blocks);
+void ccl_read_thread_names(struct lisp_image *base, struct string_set *strings,
                            struct word_map *names);

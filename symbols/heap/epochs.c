@@ -19,28 +19,26 @@ const struct period *epochs_quiet(const struct epoch_history *history, uint64_t 
     return NULL;
 }
 
-static void drop_older_half(struct epoch_history *history)
-{
-    history->periods.count = MAX_PERIODS / 2;
-    memmove(history->periods.items, history->periods.items + MAX_PERIODS / 2,
-            MAX_PERIODS / 2 * sizeof(struct period));
-}
-
 void epochs_observe(struct epoch_history *history, const struct collector_state *state,
                     uint64_t before, uint64_t after)
 {
     struct period next = {after, before, .state = *state};
     history->rules->place(history, &next);
-    struct period *last = history->periods.count ? vector_last(&history->periods) : NULL;
-    if (last && next.epoch == last->epoch && state->is_collecting == last->state.is_collecting &&
-        state->next_serial == last->state.next_serial) {
-        last->to = before;
-        last->is_finished = next.is_finished;
-        return;
+    if (history->periods.count) {
+        struct period *last = vector_last(&history->periods);
+        if (next.epoch == last->epoch && state->is_collecting == last->state.is_collecting &&
+            state->next_serial == last->state.next_serial) {
+            last->to = before;
+            last->is_finished = next.is_finished;
+            return;
+        }
     }
-    if (history->periods.count == MAX_PERIODS)
-        drop_older_half(history);
     vector_push(&history->periods, next);
+    if (history->periods.count == MAX_PERIODS) {
+        history->periods.count = MAX_PERIODS / 2;
+        memmove(history->periods.items, history->periods.items + MAX_PERIODS / 2,
+                MAX_PERIODS / 2 * sizeof next);
+    }
 }
 
 bool epochs_at(const struct epoch_history *history, uint64_t time, struct epoch_span *span)

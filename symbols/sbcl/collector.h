@@ -3,4 +3,4 @@
 
 #include "symbols/heap/image.h"
 
-enum observation collector_observe(struct lisp_image *image, struct collector_state *state);
+enum observation collector_observe(struct lisp_image *base, struct collector_state *state);

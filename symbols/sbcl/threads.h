@@ -4,5 +4,5 @@
 #include "symbols/heap/image.h"
 
 /* Maps the ID of each named thread, in the process's own PID namespace, to a string of STRINGS. */
-void threads_read_names(struct lisp_image *image, struct string_set *strings,
+void threads_read_names(struct lisp_image *base, struct string_set *strings,
                         struct word_map *names);

@@ -83,6 +83,9 @@ static uint64_t allocate_text(struct world *world)
 
 static void define(struct world *world, struct function *function)
 {
+    /* Reads bring on further steps, and the model has room for only so many functions. */
+    if (world->functions_made == STEPS)
+        return;
     uint64_t address =
         choose(world, 3) ? allocate_dynamic(world, 0, MOST_FUNCTIONS) : allocate_text(world);
     *function = (struct function){address, ++world->functions_made};
