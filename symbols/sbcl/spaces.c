@@ -9,7 +9,7 @@ enum {
     MAX_HEAP_PAGES = 1 << 26,
     PAGE_TYPE_MASK = 0x0f,
     PAGE_TYPE_CODE = 0x07,
-    PAGE_IS_OPEN = 0x20, /* it is being allocated from, and its count of words is out of date */
+    REGION_BYTES = 3 * WORD_BYTES,
     MAX_BLOB_BYTES = 1 << 25,
     MAX_TREE_DEPTH = 128,
 };
@@ -145,8 +145,26 @@ struct heap_page {
     uint64_t used_end;
     uint64_t first_object; /* an object starts here, on this page or an earlier one */
     unsigned generation;
-    bool holds_code, is_open;
+    bool holds_code;
 };
+
+/*
+ * The page table does not count what an open region has allocated, and what follows its free
+ * pointer is dead code that looks whole. A region is three words: its free pointer, its end and its
+ * start. Returns how far one has got on the page at PAGE; or 0.
+ */
+static uint64_t open_region_end(struct sbcl_image *image, uint64_t page)
+{
+    struct runtime_variable regions = image->base.runtime.variables[VARIABLE_REGIONS];
+    uint64_t end = 0;
+    for (uint64_t at = 0; at + REGION_BYTES <= regions.size; at += REGION_BYTES) {
+        uint64_t free_pointer = remote_word(&image->base.memory, regions.address + at);
+        uint64_t start = remote_word(&image->base.memory, regions.address + at + 2 * WORD_BYTES);
+        if (start && start < page + HEAP_PAGE_BYTES && free_pointer > page)
+            end = MAX(end, MIN(free_pointer, page + HEAP_PAGE_BYTES));
+    }
+    return end;
+}
 
 /*
  * An entry of the page table is one word: 32 bits for the distance back to an object's start (in
@@ -155,16 +173,17 @@ struct heap_page {
  */
 static struct heap_page read_page(struct sbcl_image *image, uint64_t index)
 {
-    uint64_t entry = remote_word(&image->base.memory, image->page_table + index * WORD_BYTES);
     uint64_t start = image->dynamic_space.start + index * HEAP_PAGE_BYTES;
+    /* In this order, since a region that is closed meanwhile leaves its count in the table. */
+    uint64_t open_end = open_region_end(image, start);
+    uint64_t entry = remote_word(&image->base.memory, image->page_table + index * WORD_BYTES);
     uint64_t back = (uint32_t)entry;
     return (struct heap_page){
         .start = start,
-        .used_end = start + (entry >> 33 & 0x7fff) * WORD_BYTES,
+        .used_end = MAX(open_end, start + (entry >> 33 & 0x7fff) * WORD_BYTES),
         .first_object = start - (back & 1 ? back / 2 * HEAP_PAGE_BYTES : back * WORD_BYTES),
         .generation = entry >> 56,
         .holds_code = (entry >> 48 & PAGE_TYPE_MASK) == PAGE_TYPE_CODE,
-        .is_open = entry >> 48 & PAGE_IS_OPEN,
     };
 }
 
@@ -192,7 +211,7 @@ static bool find_dynamic(struct sbcl_image *image, uint64_t address, struct code
 {
     struct heap_page page =
         read_page(image, (address - image->dynamic_space.start) / HEAP_PAGE_BYTES);
-    if (!page.holds_code || (address >= page.used_end && !page.is_open))
+    if (!page.holds_code || address >= page.used_end)
         return false;
     *blob = blob_on(&page, walk_to(image, &page, address));
     return sbcl_require(image, page.generation <= PSEUDO_STATIC_GENERATION) &&
@@ -203,17 +222,11 @@ static bool find_dynamic(struct sbcl_image *image, uint64_t address, struct code
 static void list_page(struct sbcl_image *image, const struct heap_page *page, uint64_t *next,
                       blob_vector *blobs)
 {
-    uint64_t end = page->is_open ? page->start + HEAP_PAGE_BYTES : page->used_end;
-    for (*next = MAX(*next, page->first_object); *next < end && sbcl_is_sound(image);) {
+    for (*next = MAX(*next, page->first_object); *next < page->used_end && sbcl_is_sound(image);) {
         struct code_blob blob = blob_on(page, *next);
         if (read_blob(image, &blob))
             vector_push(blobs, blob);
         *next += blob.size;
-    }
-    /* What follows the last object of an open page is left over from earlier use. */
-    if (page->is_open && !sbcl_is_sound(image)) {
-        remote_resume(&image->base.memory);
-        *next = end;
     }
 }
 

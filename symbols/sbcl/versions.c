@@ -47,6 +47,7 @@ const char *const sbcl_variable_names[VARIABLE_COUNT][2] = {
     [VARIABLE_DYNAMIC_SIZE] = {"dynamic_space_size"},
     [VARIABLE_PAGE_TABLE] = {"page_table"},
     [VARIABLE_PAGES_USED] = {"next_free_page"},
+    [VARIABLE_REGIONS] = {"gc_alloc_region"},
     [VARIABLE_TEXT_START] = {"TEXT_SPACE_START"},
     [VARIABLE_TEXT_SIZE] = {"text_space_size"},
     [VARIABLE_CORE_TEXT_END] = {"tlsf_mem_start"},

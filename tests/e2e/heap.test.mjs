@@ -45,7 +45,11 @@ async function attach(t, pid, flags = []) {
     const read = (name) => fs.readFileSync(path.join(running.cwd, name), "utf8");
     return { stacks: parseFolded(read("p.folded")), saved: read("p.json"), stderr: running.stderr };
   };
-  return { result, stop: () => (running.child.stdin.write("stop\n"), result()) };
+  return {
+    result,
+    child: running.child,
+    stop: () => (running.child.stdin.write("stop\n"), result()),
+  };
 }
 
 const sample = async (t, pid) => (await attach(t, pid, ["--max-samples", "300"])).result();
@@ -139,6 +143,34 @@ for (const lisp of sbcls) {
       assert.ok(count(stacks, isPaired) > count(stacks, isUnknown));
     });
   }
+
+  test(`${lisp.label}: dead code on an open page lends no name`, lisp.needs(), async (t) => {
+    const running = await startReady(t, lisp.script(fixture("heap/leftovers.lisp")));
+    const { result, child } = await attach(t, running.pid);
+    const rounds = [...Array(12).keys()];
+    for (const round of rounds) {
+      // The samples of OLD are looked up only when it is dead, and NEW is yet to come.
+      await running.waitFor(`WAITING OLD ${round}\n`);
+      child.kill("SIGSTOP");
+      running.child.stdin.write("go\n");
+      await running.waitFor(`WAITING NEW ${round}\n`);
+      child.kill("SIGCONT");
+      await new Promise((resolve) => setTimeout(resolve, 60));
+      running.child.stdin.write("go\n");
+    }
+    const { stacks } = await result();
+    await running.ended;
+    if (!/SAME/.test(running.stdout)) return t.skip("this SBCL used no address twice");
+    assert.deepEqual(
+      rounds.filter((round) => self(stacks, `(LEFTOVERS::NEW ${round})`) === 0),
+      [],
+      JSON.stringify(
+        stacks
+          .map(({ frames, count }) => [frames.at(-1), count])
+          .filter(([name]) => /LEFTOVERS/.test(name)),
+      ),
+    );
+  });
 
   test(`${lisp.label}: threads, source and version are known`, lisp.needs(), async (t) => {
     const result = await sample(t, (await startBusy(t, lisp)).pid);
