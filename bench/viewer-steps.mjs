@@ -35,7 +35,7 @@ export async function interact() {
     ["inverted tree", press("2")],
     ["flame graph", press("3")],
     ["functions", press("4")],
-    ["sort", click(".head .label button")],
+    ["sort", click(".head .caption button")],
     ["packages", press("5")],
     ["call tree", press("1")],
     ["open every node", type("depth", "99")],

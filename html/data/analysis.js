@@ -12,7 +12,7 @@ import {
   weigh,
 } from "./scope.js";
 import { busiestFunction, heirOf, hotSpot } from "./selection.js";
-import { fatesOf, labelFrames, Merger } from "./shape.js";
+import { fatesOf, captionFrames, Merger } from "./shape.js";
 import { callTree, invertedTree } from "./tree.js";
 /** @import { Model } from "./model.js" */
 /** @import { State } from "./state.js" */
@@ -44,17 +44,17 @@ export function createAnalysis(model, state) {
   const merger = new Merger(model);
   const tallies = sortTallies(model, merger.sourceOfStack);
   const room = createAmounts(merger.capacity);
-  const labels = derived(
+  const captions = derived(
     () => [state.offsets, state.addresses],
-    () => labelFrames(model, state.offsets, state.addresses),
+    () => captionFrames(model, state.offsets, state.addresses),
   );
   const fates = derived(
     () => [state.internals, state.merge, state.hide, state.mergePackages, state.hidePackages],
     () => fatesOf(model, state),
   );
   const shape = derived(
-    () => [labels(), fates(), state.fold],
-    () => merger.merge(labels(), fates(), state.fold),
+    () => [captions(), fates(), state.fold],
+    () => merger.merge(captions(), fates(), state.fold),
   );
   const omitted = () => ({
     thread: flagsOf(state.omitThreads, model.threads),

@@ -191,19 +191,21 @@ function sortedByKey(indexes, keys, isFalling) {
 }
 
 /**
- * Sorts by falling weight, then by falling second weight, then by rising label if there are labels.
+ * Sorts by falling weight, then by falling second weight, then by rising caption if there are captions.
  * @param {number[]} indexes is used up
  * @param {ArrayLike<number>} weights @param {ArrayLike<number>} seconds
- * @param {ArrayLike<number>} [labels]
+ * @param {ArrayLike<number>} [captions]
  */
-export function sortedByWeight(indexes, weights, seconds, labels) {
+export function sortedByWeight(indexes, weights, seconds, captions) {
   if (indexes.length < SHORTEST_RADIX_SORT) {
     return indexes.sort(
       (a, b) =>
-        weights[b] - weights[a] || seconds[b] - seconds[a] || (labels ? labels[a] - labels[b] : 0),
+        weights[b] - weights[a] ||
+        seconds[b] - seconds[a] ||
+        (captions ? captions[a] - captions[b] : 0),
     );
   }
-  if (labels) indexes = sortedByKey(indexes, labels, false);
+  if (captions) indexes = sortedByKey(indexes, captions, false);
   if (seconds !== weights) indexes = sortedByKey(indexes, seconds, true);
   return sortedByKey(indexes, weights, true);
 }

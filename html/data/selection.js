@@ -9,7 +9,7 @@ import { HOT_SHARE, hotNode } from "./tree.js";
 /** @param {Tree} tree @param {number} node @returns {Selected} */
 export function selectionOf(tree, node) {
   return {
-    function: node ? tree.scope.labels.function[tree.label[node]] : -1,
+    function: node ? tree.scope.captions.function[tree.caption[node]] : -1,
     at: tree.placeOf(node),
   };
 }

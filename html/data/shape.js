@@ -3,20 +3,20 @@
 /** @import { State } from "./state.js" */
 
 /**
- * @typedef {object} Labels What siblings are merged by. The first ones are the plain functions.
+ * @typedef {object} Captions What siblings are merged by. The first ones are the plain functions.
  * @property {Int32Array} ofFrame
  * @property {Int32Array} function
- * @property {(label: number) => string} suffix an offset or an address, where the label has one
- * @property {(label: number) => number} line 0 unless the label has an offset
+ * @property {(caption: number) => string} suffix an offset or an address, where the caption has one
+ * @property {(caption: number) => number} line 0 unless the caption has an offset
  *
  * @typedef {object} Nodes They are in preorder. Node 0 stands above all stacks.
- * @property {Int32Array} label
+ * @property {Int32Array} caption
  * @property {Int32Array} function
  * @property {Int32Array} parent
  * @property {Int32Array} end the node after its last descendant
  * @property {Int32Array} stack one of those that the node stands for
  *
- * @typedef {Nodes & {labels: Labels, nodeOfSource: Int32Array, sourceOfStack: Int32Array}} Shape
+ * @typedef {Nodes & {captions: Captions, nodeOfSource: Int32Array, sourceOfStack: Int32Array}} Shape
  *   The source is the tree of the profile's stacks as they are. The node of one of the source's
  *   takes its own samples, and is -1 where those are hidden.
  */
@@ -26,31 +26,33 @@ const MERGE = 1;
 const HIDE_SELF = 2;
 const HIDE = 3;
 
-/** @param {Model} model @param {boolean} offsets @param {boolean} addresses @returns {Labels} */
-export function labelFrames({ functions, frames }, offsets, addresses) {
+/** @param {Model} model @param {boolean} offsets @param {boolean} addresses @returns {Captions} */
+export function captionFrames({ functions, frames }, offsets, addresses) {
   const offsetOf = (/** @type {number} */ frame) => (offsets && frames.offset[frame]) || 0;
   const addressOf = (/** @type {number} */ frame) => (addresses && frames.address[frame]) || "";
   const functionOf = [...functions.keys()];
-  /** For each label that is more than a function. @type {number[]} */
+  /** For each caption that is more than a function. @type {number[]} */
   const frameOf = Array(functions.length);
   /** For each function. @type {Map<number | string, number>[]} */
   const known = Array(functions.length);
-  const labelOf = (/** @type {number} */ func, /** @type {number} */ frame) => {
+  const captionOf = (/** @type {number} */ func, /** @type {number} */ frame) => {
     const key = addressOf(frame) ? `${offsetOf(frame)} ${addressOf(frame)}` : offsetOf(frame);
     if (!key) return func;
-    const label = (known[func] ??= new Map()).get(key) ?? functionOf.push(func) - 1;
-    known[func].set(key, label);
-    frameOf[label] = frame;
-    return label;
+    const caption = (known[func] ??= new Map()).get(key) ?? functionOf.push(func) - 1;
+    known[func].set(key, caption);
+    frameOf[caption] = frame;
+    return caption;
   };
   return {
-    ofFrame: new Int32Array(offsets || addresses ? frames.function.map(labelOf) : frames.function),
+    ofFrame: new Int32Array(
+      offsets || addresses ? frames.function.map(captionOf) : frames.function,
+    ),
     function: new Int32Array(functionOf),
-    suffix(label) {
-      const [offset, address] = [offsetOf(frameOf[label]), addressOf(frameOf[label])];
+    suffix(caption) {
+      const [offset, address] = [offsetOf(frameOf[caption]), addressOf(frameOf[caption])];
       return (offset ? `+0x${offset.toString(16)}` : "") + (address && ` 0x${address}`);
     },
-    line: (label) => (offsets && frames.line[frameOf[label]]) || 0,
+    line: (caption) => (offsets && frames.line[frameOf[caption]]) || 0,
   };
 }
 
@@ -73,12 +75,12 @@ export function fatesOf(model, choices) {
   return fates;
 }
 
-/** A tree whose siblings may have one label, and the room that it takes to merge them. */
+/** A tree whose siblings may have one caption, and the room that it takes to merge them. */
 class Draft {
   /** @param {number} capacity */
   constructor(capacity) {
     const column = () => new Int32Array(capacity);
-    this.label = column();
+    this.caption = column();
     this.lastChild = column();
     this.previousSibling = column();
     /** Links the nodes that become one. */
@@ -97,14 +99,14 @@ class Draft {
 
   /**
    * Writes the merged tree, and is then empty.
-   * @param {Nodes} nodes @param {Int32Array} functionOf each label
+   * @param {Nodes} nodes @param {Int32Array} functionOf each caption
    * @param {Int32Array} stackOf each node of the draft
    */
   mergeInto(nodes, functionOf, stackOf) {
     const size = this.#copy(nodes, functionOf.length);
     findEnds(nodes, size);
-    gather(nodes.label, size, nodes.stack, this.label);
-    gather(nodes.function, size, nodes.label, functionOf);
+    gather(nodes.caption, size, nodes.stack, this.caption);
+    gather(nodes.function, size, nodes.caption, functionOf);
     gather(nodes.stack, size, nodes.stack, stackOf);
     this.lastChild.fill(0);
   }
@@ -112,12 +114,12 @@ class Draft {
   /**
    * Goes depth first, and sorts the children of each set of twins into new sets. Fills `parent`,
    * leaves each node's first twin in `stack`, and returns the number of nodes.
-   * @param {Nodes} nodes @param {number} labels how many there are
+   * @param {Nodes} nodes @param {number} captions how many there are
    */
-  #copy({ parent: parents, stack: originals }, labels) {
-    const { label, lastChild, previousSibling, nextTwin, pending, pendingParent, number } = this;
-    const lastParentOf = new Int32Array(labels).fill(-1);
-    const firstTwinOf = new Int32Array(labels);
+  #copy({ parent: parents, stack: originals }, captions) {
+    const { caption, lastChild, previousSibling, nextTwin, pending, pendingParent, number } = this;
+    const lastParentOf = new Int32Array(captions).fill(-1);
+    const firstTwinOf = new Int32Array(captions);
     let size = 0;
     pending[0] = nextTwin[0] = 0;
     for (let waiting = 1; waiting; size++) {
@@ -126,7 +128,7 @@ class Draft {
       do {
         number[twin] = size;
         for (let child = lastChild[twin]; child; child = previousSibling[child]) {
-          const key = label[child];
+          const key = caption[child];
           if (lastParentOf[key] === size) {
             nextTwin[child] = nextTwin[firstTwinOf[key]];
             nextTwin[firstTwinOf[key]] = child;
@@ -163,7 +165,13 @@ function findEnds({ parent, end }, size) {
 /** @param {number} capacity @returns {Nodes} */
 function createNodes(capacity) {
   const column = () => new Int32Array(capacity);
-  return { label: column(), function: column(), parent: column(), end: column(), stack: column() };
+  return {
+    caption: column(),
+    function: column(),
+    parent: column(),
+    end: column(),
+    stack: column(),
+  };
 }
 
 /** Makes shapes, each in the memory of the one before: fresh memory costs more than the work. */
@@ -181,7 +189,7 @@ export class Merger {
     this.heir = new Int32Array(size);
     this.source = createNodes(this.capacity);
     stacks.parent.forEach((parent, stack) => this.draft.link(stack + 1, parent + 1));
-    this.draft.label.set(stacks.frame, 1);
+    this.draft.caption.set(stacks.frame, 1);
     const stackOf = new Int32Array(size).map((_, node) => node - 1);
     this.draft.mergeInto(this.source, new Int32Array(frames.function), stackOf);
     this.sourceOfStack = this.draft.number.slice(1, size);
@@ -196,26 +204,26 @@ export class Merger {
   #rehearse(model) {
     const fates = new Uint8Array(model.functions.length);
     fates[this.source.function[1]] = MERGE;
-    this.merge(labelFrames(model, false, false), fates, true);
+    this.merge(captionFrames(model, false, false), fates, true);
   }
 
   /**
-   * Makes one node of the siblings that have one label, and merges and hides functions. The last
+   * Makes one node of the siblings that have one caption, and merges and hides functions. The last
    * function takes the stacks that lose all their frames. The result lasts until the next call.
-   * @param {Labels} labels @param {Uint8Array} fates
+   * @param {Captions} captions @param {Uint8Array} fates
    * @param {boolean} fold whether a call to a function on the stack goes back to it: A B A C is A C
    * @returns {Shape}
    */
-  merge(labels, fates, fold) {
+  merge(captions, fates, fold) {
     const { draft, nodes, source, nodeOfSource, sourceOfStack } = this;
     const frameless = nodeOfSource.length;
-    gather(draft.label, frameless, source.label, labels.ofFrame);
-    draft.label[frameless] = fates.length - 1;
+    gather(draft.caption, frameless, source.caption, captions.ofFrame);
+    draft.caption[frameless] = fates.length - 1;
     draft.link(frameless, 0);
     this.#fillDraft(fates, fold);
-    draft.mergeInto(nodes, labels.function, source.stack);
+    draft.mergeInto(nodes, captions.function, source.stack);
     this.#placeSamples(fates, draft.number[frameless]);
-    return { ...nodes, labels, nodeOfSource, sourceOfStack };
+    return { ...nodes, captions, nodeOfSource, sourceOfStack };
   }
 
   /**

@@ -7,7 +7,7 @@ import { climbTo, hasSamples, heaviestNode, sortedByWeight } from "./scope.js";
  * @property {Scope} scope
  * @property {boolean} isInverted
  * @property {number} top the one outermost row, or 0 if there may be several
- * @property {ArrayLike<number>} label like the next three, it may be replaced as the tree grows
+ * @property {ArrayLike<number>} caption like the next three, it may be replaced as the tree grows
  * @property {ArrayLike<number>} parent
  * @property {ArrayLike<number>} count
  * @property {ArrayLike<number>} weight
@@ -24,7 +24,7 @@ const HOT_SELF_CALLS = 3;
 
 /**
  * Makes a tree's `children` from a function that lists them in any order.
- * @param {Pick<Tree, "label" | "count" | "weight">} columns
+ * @param {Pick<Tree, "caption" | "count" | "weight">} columns
  * @param {(node: number) => number[]} list
  */
 function heaviestFirst(columns, list) {
@@ -35,7 +35,7 @@ function heaviestFirst(columns, list) {
     if (children) return children;
     children = list(node);
     if (children.length > 1)
-      children = sortedByWeight(children, columns.weight, columns.count, columns.label);
+      children = sortedByWeight(children, columns.weight, columns.count, columns.caption);
     if (children.length > WORTH_REMEMBERING) remembered.set(node, children);
     return children;
   };
@@ -43,7 +43,7 @@ function heaviestFirst(columns, list) {
 
 /** @param {Scope} scope @returns {Tree} */
 export function callTree(scope) {
-  const { label, parent, count, weight, end } = scope;
+  const { caption, parent, count, weight, end } = scope;
   const children = heaviestFirst(scope, (node) => {
     const found = [];
     for (let child = node + 1; child < end[node]; child = end[child]) {
@@ -52,7 +52,7 @@ export function callTree(scope) {
     return found;
   });
   return {
-    ...{ scope, isInverted: false, top: scope.root, label, parent, count, weight, children },
+    ...{ scope, isInverted: false, top: scope.root, caption, parent, count, weight, children },
     placeOf: (node) => [scope.stack[node], 0],
     find(func, place) {
       const node = climbTo(scope, place).at(-1);
@@ -83,7 +83,7 @@ function linkLeaves(scope, nextLeaf, cursor) {
 function createInvertedNodes(capacity) {
   const column = () => new Int32Array(capacity);
   return {
-    label: column(),
+    caption: column(),
     parent: column(),
     count: new Float64Array(capacity),
     weight: new Float64Array(capacity),
@@ -111,15 +111,15 @@ class Inversion {
     this.nextLeaf = new Int32Array(scope.limit);
     // For each leaf, the ancestor that its next node is made from.
     this.cursor = new Int32Array(scope.limit);
-    this.latestOfLabel = new Int32Array(scope.labels.function.length);
+    this.latestOfCaption = new Int32Array(scope.captions.function.length);
     this.nodes.firstLeaf[0] = linkLeaves(scope, this.nextLeaf, this.cursor);
   }
 
   /** Grows the node if need be, and returns its first child and their limit. @param {number} node */
   #childRange(node) {
     if (this.nodes.firstLeaf[node]) {
-      // No node has more children than there are labels.
-      this.#reserve(this.size + this.latestOfLabel.length);
+      // No node has more children than there are captions.
+      this.#reserve(this.size + this.latestOfCaption.length);
       this.nodes.firstChild[node] = this.size;
       this.#grow(node);
       this.nodes.firstLeaf[node] = 0;
@@ -138,7 +138,7 @@ class Inversion {
 
   /** @param {number} size */
   #reserve(size) {
-    if (size <= this.nodes.label.length) return;
+    if (size <= this.nodes.caption.length) return;
     const larger = createInvertedNodes(3 * size);
     for (const [name, column] of Object.entries(larger)) {
       column.set(this.nodes[/** @type {keyof larger} */ (name)].subarray(0, this.size));
@@ -148,18 +148,18 @@ class Inversion {
 
   /** @param {number} node */
   #grow(node) {
-    const { scope, cursor, nextLeaf, latestOfLabel } = this;
-    const { label, parent, count, weight, depth, heaviestLeaf, firstLeaf } = this.nodes;
+    const { scope, cursor, nextLeaf, latestOfCaption } = this;
+    const { caption, parent, count, weight, depth, heaviestLeaf, firstLeaf } = this.nodes;
     const first = this.size;
     for (let leaf = firstLeaf[node], next; leaf; leaf = next) {
       next = nextLeaf[leaf];
       if (cursor[leaf] < scope.first) continue;
-      const key = scope.label[cursor[leaf]];
+      const key = scope.caption[cursor[leaf]];
       cursor[leaf] = scope.parent[cursor[leaf]];
-      let child = latestOfLabel[key];
+      let child = latestOfCaption[key];
       if (child < first) {
-        child = latestOfLabel[key] = this.size++;
-        label[child] = key;
+        child = latestOfCaption[key] = this.size++;
+        caption[child] = key;
         parent[child] = node;
         depth[child] = depth[node] + 1;
         heaviestLeaf[child] = leaf;
@@ -178,7 +178,7 @@ class Inversion {
     let node = 0;
     for (const step of path) {
       const [first, limit] = this.#childRange(node);
-      const at = this.nodes.label.subarray(first, limit).indexOf(this.scope.label[step]);
+      const at = this.nodes.caption.subarray(first, limit).indexOf(this.scope.caption[step]);
       if (at < 0) return 0;
       node = first + at;
     }
@@ -215,7 +215,7 @@ export function invertedTree(scope, tip) {
     /** @type {Tree["find"]} */
     find(func, place) {
       const node = inversion.follow(climbTo(scope, place));
-      if (node && scope.labels.function[nodes.label[node]] === func) return node;
+      if (node && scope.captions.function[nodes.caption[node]] === func) return node;
       const busiest = heaviestNode(scope, func, scope.selfWeight);
       if (!busiest || hasSelf(scope, busiest)) return busiest && inversion.follow([busiest]);
       return inversion.follow(pathFromLeaf(scope, heaviestNode(scope, func, scope.weight)));

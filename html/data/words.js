@@ -1,10 +1,10 @@
 // Numbers and names as people read them.
 /** @import { Amount, Model } from "./model.js" */
-/** @import { Labels } from "./shape.js" */
+/** @import { Captions } from "./shape.js" */
 
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB"];
-const LONGEST_LABEL = 300;
+const LONGEST_CAPTION = 300;
 
 /** @param {number} number */
 export const grouped = (number) => String(Math.round(number)).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -68,16 +68,16 @@ export function printable(text) {
 
 /** A name for one line. @param {string} name */
 export function shortName(name) {
-  const cut = name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL)}…` : name;
+  const cut = name.length > LONGEST_CAPTION ? `${name.slice(0, LONGEST_CAPTION)}…` : name;
   return printable(cut).replace(/(^|[( ])COMMON-LISP:(?!:)/g, "$1");
 }
 
 /** Splits a name so that the odd pieces are package prefixes. @param {string} name */
 export const splitPackages = (name) => name.split(/(?<=^|[( ])([A-Z][A-Z\d.+/-]*::?)/);
 
-/** @param {Model} model @param {Labels} labels @param {number} label */
-export function labelText(model, labels, label) {
-  return shortName(model.functions[labels.function[label]].name) + labels.suffix(label);
+/** @param {Model} model @param {Captions} captions @param {number} caption */
+export function captionText(model, captions, caption) {
+  return shortName(model.functions[captions.function[caption]].name) + captions.suffix(caption);
 }
 
 /**

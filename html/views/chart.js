@@ -41,13 +41,13 @@ export class Chart {
   /** Set by a drag, so that letting go is not a click. */
   wasDragged = false;
 
-  /** @param {string} label @param {BoxSource} source */
-  constructor(label, source) {
+  /** @param {string} caption @param {BoxSource} source */
+  constructor(caption, source) {
     this.source = source;
     this.canvas = element("canvas", "");
     this.content = element("div", "", this.canvas);
     this.status = element("div", { class: "spoken", role: "status" });
-    const attributes = { class: "scroller chart", role: "application", "aria-label": label };
+    const attributes = { class: "scroller chart", role: "application", "aria-label": caption };
     this.element = element("div", { ...attributes, tabindex: 0 }, this.content, this.status);
     this.element.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.element.isConnected && source.resized()).observe(this.element);

@@ -33,8 +33,8 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} id */
 export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
-/** @param {Child} label @param {() => void} click @param {string} [title] */
-export const button = (label, click, title) => element("button", { click, title }, label);
+/** @param {Child} caption @param {() => void} click @param {string} [title] */
+export const button = (caption, click, title) => element("button", { click, title }, caption);
 
 /** @param {string} hue */
 export const swatch = (hue) => element("i", `swatch ${hue}`);

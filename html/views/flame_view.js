@@ -2,7 +2,7 @@
 import { derived } from "../data/analysis.js";
 import { layOutFlame } from "../data/flame.js";
 import { largeEnough, pathTo } from "../data/tree.js";
-import { amountText, labelText, percentText, placeText } from "../data/words.js";
+import { amountText, captionText, percentText, placeText } from "../data/words.js";
 import { Chart } from "./chart.js";
 import { onKey } from "./dom.js";
 import { hueOfNode } from "./tree_view.js";
@@ -68,7 +68,7 @@ export class FlameView {
           width,
           hue: node ? hueOfNode(model, tree, node) : "faint",
           text: () =>
-            node ? labelText(model, tree.scope.labels, tree.label[node]) : "smaller calls",
+            node ? captionText(model, tree.scope.captions, tree.caption[node]) : "smaller calls",
           isSelected: node > 0 && node === selected,
           isDimmed: isMatch && !isMatch[tree.scope.function[node]],
         })),
@@ -83,7 +83,7 @@ export class FlameView {
     const line = (title, count, weight) =>
       `${title} ${percentText(weight, scope.total.weight)}: ${amountText(model, { count, weight })}`;
     return [
-      labelText(model, scope.labels, scope.label[node]),
+      captionText(model, scope.captions, scope.caption[node]),
       line("Total", scope.count[node], scope.weight[node]),
       line("Self", scope.selfCount[node], scope.selfWeight[node]),
       placeText(model, scope.function[node]),

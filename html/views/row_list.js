@@ -19,8 +19,8 @@ export class RowList {
   /** The rows that have elements, and the width that they were made for. */
   #drawn = { first: 0, limit: 0, width: -1 };
 
-  /** @param {"tree" | "grid"} role @param {string} label @param {RowSource} source */
-  constructor(role, label, source) {
+  /** @param {"tree" | "grid"} role @param {string} caption @param {RowSource} source */
+  constructor(role, caption, source) {
     this.source = source;
     const isGrid = role === "grid";
     this.head = element("div", {
@@ -28,7 +28,7 @@ export class RowList {
       ...(isGrid ? { role: "row" } : { "aria-hidden": true }),
     });
     this.body = element("div", { class: "rows", role: isGrid ? "rowgroup" : "none" });
-    const attributes = { class: "scroller", role, tabindex: 0, "aria-label": label };
+    const attributes = { class: "scroller", role, tabindex: 0, "aria-label": caption };
     this.element = element("div", attributes, this.head, this.body);
     this.element.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.element);

@@ -1,5 +1,5 @@
 // The line that says which samples are shown, with a button to undo each restriction.
-import { amountText, counted, labelText, percentText, shortName } from "../data/words.js";
+import { amountText, counted, captionText, percentText, shortName } from "../data/words.js";
 import { button, byId, element, fill } from "./dom.js";
 import { rangeText } from "./timeline.js";
 /** @import { App } from "../app.js" */
@@ -14,7 +14,7 @@ function crumbsOf(app, tree, whole) {
   let node = tree.top;
   for (; node && nodes.length < CRUMBS; node = tree.parent[node]) nodes.unshift(node);
   const crumbs = nodes.map((crumb) => {
-    const text = labelText(app.model, tree.scope.labels, tree.label[crumb]);
+    const text = captionText(app.model, tree.scope.captions, tree.caption[crumb]);
     return crumb === tree.top
       ? element("b", "", text)
       : button(text, () => app.setRoot(tree, crumb), text);

@@ -16,7 +16,7 @@ import { RowList } from "./row_list.js";
  * @property {() => Amounts} sums
  * @property {() => boolean[] | undefined} found which items the search leaves
  * @property {(item: number) => string} name
- * @property {(item: number) => Child[]} label
+ * @property {(item: number) => Child[]} caption
  * @property {(func: number) => number} itemOf
  * @property {(item: number) => number} functionOf the one to select with the item
  *
@@ -35,7 +35,7 @@ export function functionSubject({ model, analysis }) {
     sums: analysis.byFunction,
     found: () => analysis.matches()?.isMatch,
     name,
-    label: (func) => [
+    caption: (func) => [
       swatch(hueOf(model, func)),
       nameElement(name(func), placeText(model, func)),
       element("span", "place", placeText(model, func)),
@@ -60,7 +60,7 @@ export function packageSubject(app) {
       return matches && model.packages.map((_, item) => holders.has(item));
     },
     name,
-    label: (item) => [swatch(hueOf(model, member[item])), element("span", "name", name(item))],
+    caption: (item) => [swatch(hueOf(model, member[item])), element("span", "name", name(item))],
     itemOf: (func) => model.packageOf[func],
     functionOf: (item) => app.functionsOfPackage(item)[0],
   };
@@ -106,7 +106,7 @@ export class TableView {
       activate: () => app.change({ view: "tree" }),
     });
     this.element = this.list.element;
-    const headings = [...this.columns, { key: "label", heading: subject.noun }];
+    const headings = [...this.columns, { key: "caption", heading: subject.noun }];
     this.headings = new Map(
       headings.map(({ key, heading }) => {
         const sort = () => app.change({ sort: state.sort === key ? `-${key}` : key });
@@ -124,7 +124,7 @@ export class TableView {
     const isShown = largeEnough(sums, analysis.scope().total.weight, state);
     const field = this.columns.find((column) => column.key === key)?.field ?? "selfWeight";
     const items = ranked(sums, sums[field], (item) => isShown(item) && (!found || found[item]));
-    if (key === "label") {
+    if (key === "caption") {
       /** @type {string[]} */
       const names = new Array(sums.count.length);
       for (const item of items) names[item] = this.subject.name(item);
@@ -138,7 +138,7 @@ export class TableView {
     const selected = this.app.analysis.selection().function;
     for (const [key, heading] of this.headings) {
       const [usual, other] =
-        key === "label" ? ["ascending", "descending"] : ["descending", "ascending"];
+        key === "caption" ? ["ascending", "descending"] : ["descending", "ascending"];
       heading.setAttribute("aria-sort", sort === key ? usual : sort === `-${key}` ? other : "none");
     }
     const isResorted = sort !== (this.#drawnSort ?? sort);
@@ -167,11 +167,16 @@ export class TableView {
       const cell = element("span", { class: key, role: "gridcell" }, shown);
       return text ? cell : withBar(cell, value / whole);
     });
-    const label = element(
+    const caption = element(
       "span",
-      { class: "label", role: "gridcell" },
-      ...this.subject.label(item),
+      { class: "caption", role: "gridcell" },
+      ...this.subject.caption(item),
     );
-    return element("div", { class: "row", role: "row", "aria-rowindex": row + 2 }, ...cells, label);
+    return element(
+      "div",
+      { class: "row", role: "row", "aria-rowindex": row + 2 },
+      ...cells,
+      caption,
+    );
   }
 }

@@ -3,7 +3,7 @@ import { derived } from "../data/analysis.js";
 import { hueOf } from "../data/model.js";
 import { ALL_LEVELS, listUntil, MAX_ROWS, NEAR_ROWS, Outline } from "../data/outline.js";
 import { hotNode, largeEnough } from "../data/tree.js";
-import { grouped, labelText, percentText, placeText } from "../data/words.js";
+import { grouped, captionText, percentText, placeText } from "../data/words.js";
 import { capitalized, element, fill, nameElement, onKey, swatch, withBar } from "./dom.js";
 import { RowList } from "./row_list.js";
 import { drawScopeBar } from "./scope_bar.js";
@@ -19,7 +19,7 @@ const LISTING_SPELL = 6;
 
 /** @param {Model} model @param {Tree} tree @param {number} node */
 export function hueOfNode(model, tree, node) {
-  const func = tree.scope.labels.function[tree.label[node]];
+  const func = tree.scope.captions.function[tree.caption[node]];
   if (tree.isInverted) return hueOf(model, func);
   return hueOf(model, func, model.categoryOfStack[tree.scope.stack[node]]);
 }
@@ -33,13 +33,13 @@ export class TreeView {
   #drawn = {};
   #listingTimer = 0;
 
-  /** @param {App} app @param {() => Tree} treeOf @param {string} label */
-  constructor(app, treeOf, label) {
+  /** @param {App} app @param {() => Tree} treeOf @param {string} caption */
+  constructor(app, treeOf, caption) {
     const { state } = app;
     this.app = app;
     this.tree = treeOf;
     /** @type {RowList} */
-    this.list = new RowList("tree", label, {
+    this.list = new RowList("tree", caption, {
       draw: (first, limit) => this.#drawRows(first, limit),
       select: (row) => this.#select(row),
       click: (row, target) => (target.matches(".twisty") ? this.#toggle(row) : this.#select(row)),
@@ -202,8 +202,8 @@ export class TreeView {
     const counts = ["count", `${capitalized(count)}s`];
     const own = ["self-weight", `Self ${weight}`];
     const columns = this.tree().isInverted
-      ? [["share", "Self"], counts, own, ["label", "Function, then its callers"]]
-      : [["share", "Total"], counts, ["self", "Self"], own, ["label", "Function"]];
+      ? [["share", "Self"], counts, own, ["caption", "Function, then its callers"]]
+      : [["share", "Total"], counts, ["self", "Self"], own, ["caption", "Function"]];
     return columns.map(([name, text]) => element("span", name, text));
   }
 
@@ -251,18 +251,18 @@ export class TreeView {
   #drawRow(row, indent) {
     const { model, analysis } = this.app;
     const tree = this.outline.tree;
-    const { labels } = tree.scope;
+    const { captions } = tree.scope;
     const node = this.rows.node[row];
-    const label = tree.label[node];
-    const func = labels.function[label];
-    const place = placeText(model, func, labels.line(label));
+    const caption = tree.caption[node];
+    const func = captions.function[caption];
+    const place = placeText(model, func, captions.line(caption));
     const canOpen = this.#isOpen(row) || tree.children(node).some(this.isShown());
     const name = element(
       "span",
-      "label",
+      "caption",
       element("i", canOpen ? "twisty" : "leaf"),
       swatch(hueOfNode(model, tree, node)),
-      nameElement(labelText(model, labels, label), place),
+      nameElement(captionText(model, captions, caption), place),
       element("span", "place", place),
     );
     name.style.paddingLeft = `${indent}px`;

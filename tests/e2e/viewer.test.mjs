@@ -283,7 +283,7 @@ test("the table of functions counts recursion once, and sorts", async (open) => 
   assert.deepEqual(await column("count"), descending(await column("count")));
   await page.click(".head .share button");
   assert.deepEqual(await column("count"), descending(await column("count")).reverse());
-  await page.click(".head .label button");
+  await page.click(".head .caption button");
   assert.deepEqual(await column("name"), (await column("name")).sort());
 });
 

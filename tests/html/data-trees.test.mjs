@@ -158,9 +158,9 @@ test("long lists are sorted as short ones are, also with weights above 32 bits",
   const random = seeded(1);
   const column = (limit, unit) => Array.from({ length: 2000 }, () => random(limit) * unit);
   const [weights, seconds] = [column(40, 2 ** 31 + 1), column(3, 1)];
-  const labels = weights.map((_, i) => 2000 - i);
+  const captions = weights.map((_, i) => 2000 - i);
   const order = (a, b) => weights[b] - weights[a] || seconds[b] - seconds[a] || b - a;
-  const sorted = sortedByWeight([...weights.keys()], weights, seconds, labels);
+  const sorted = sortedByWeight([...weights.keys()], weights, seconds, captions);
   assert.deepEqual(sorted, [...weights.keys()].sort(order));
 });
 

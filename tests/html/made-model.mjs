@@ -65,8 +65,11 @@ export const analyse = (model, choices = {}) =>
   createAnalysis(model, { ...initialState(model), ...choices });
 
 export function nameOfNode(model, tree, node) {
-  const { labels } = tree.scope;
-  return model.functions[labels.function[tree.label[node]]].name + labels.suffix(tree.label[node]);
+  const { captions } = tree.scope;
+  return (
+    model.functions[captions.function[tree.caption[node]]].name +
+    captions.suffix(tree.caption[node])
+  );
 }
 
 /** Each node of a tree, as {"a;b": WEIGHT}. */
