@@ -1,6 +1,6 @@
 #include "analysis/diff.h"
 
-#include "analysis/event_kind.h"
+#include "analysis/measure.h"
 #include "profile/copy.h"
 #include "util/text.h"
 
@@ -24,22 +24,16 @@ static char *name_for_matching(const char *name)
 
 static struct profile *merged_by_name(const struct profile *from)
 {
-    struct profile *to = copy_description(from);
-    AUTO_FREE uint32_t *frames = allocate(from->functions.count, sizeof *frames);
-    for (size_t i = 0; i < from->functions.count; i++) {
-        AUTO_FREE char *name = name_for_matching(from->functions.items[i].name);
-        frames[i] = profile_named_frame(to, name, FUNCTION_LISP);
+    AUTO_COPY struct profile_copy copy;
+    copy_init(&copy, copy_description(from), from);
+    AUTO_FREE uint32_t *frames = allocate(from->frames.count, sizeof *frames);
+    for (size_t i = 0; i < from->frames.count; i++) {
+        AUTO_FREE char *name =
+            name_for_matching(from->functions.items[from->frames.items[i].function].name);
+        frames[i] = profile_named_frame(copy.to, name, FUNCTION_LISP);
     }
-    AUTO_FREE uint32_t *stacks = allocate(from->stacks.count, sizeof *stacks);
-    for (uint32_t i = 0; i < from->stacks.count; i++) {
-        uint32_t parent = from->stacks.items[i].parent;
-        stacks[i] = profile_stack(to, parent == NO_INDEX ? NO_INDEX : stacks[parent],
-                                  frames[profile_stack_function(from, i)]);
-    }
-    vector_each (tally, &from->tallies)
-        profile_add(to, &(struct tally){stacks[tally->stack], 0, 0, tally->count, tally->weight,
-                                        .event = to->event});
-    return to;
+    copy_with_frames(&copy, frames);
+    return copy.to;
 }
 
 static void match_captions(struct diff *diff)

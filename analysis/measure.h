@@ -1,8 +1,9 @@
-/* How an export names a profile and its numbers, also where the input left something unsaid. */
+/* What a profile measures and the words for it, also where the input left something unsaid. */
 #pragma once
 
 #include "analysis/format_options.h"
 #include "util/buffer.h"
+#include "util/error.h"
 
 /* The event that the tallies are of. */
 const struct profile_event *measure_event(const struct profile *profile);
@@ -22,3 +23,18 @@ const char *measure_title(const struct profile *profile);
 
 /* Thread number INDEX, or a nameless one if the profile has no such thread. */
 const struct thread *measure_thread(const struct profile *profile, uint32_t index);
+
+/* The event of a profile whose input does not say what was sampled. */
+#define EVENT_UNNAMED "samples"
+
+/* What completes "60% of your ...": "time", "allocation", or the event's name. */
+const char *event_noun(const struct profile *profile);
+
+/* A weight for people, with its unit: printf("%s", event_quantity(unit, weight).text). */
+struct quantity {
+    char text[32];
+};
+struct quantity event_quantity(enum weight_unit unit, uint64_t weight);
+
+/* Refuses two profiles whose weights cannot be added or compared. */
+MUST_CHECK struct error *event_check_alike(const struct profile *a, const struct profile *b);

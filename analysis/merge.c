@@ -1,6 +1,6 @@
 #include "analysis/merge.h"
 
-#include "analysis/event_kind.h"
+#include "analysis/measure.h"
 #include "profile/copy.h"
 
 /* The shown events are one, and the others go by name. Returns the index in INTO of each. */
@@ -66,6 +66,9 @@ static uint64_t extent_of(const struct profile *profile)
 struct error *profile_merge(struct profile *into, const struct profile *from)
 {
     TRY(event_check_alike(into, from));
+    if (into->events.count + from->events.count > UINT16_MAX)
+        return error_create(ERROR_LIMIT, "the profiles have more than %d events together",
+                            UINT16_MAX);
     merge_descriptions(into, from);
     AUTO_FREE uint32_t *events = merge_events(into, from);
     uint64_t delay = extent_of(into);

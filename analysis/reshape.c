@@ -211,11 +211,7 @@ struct profile *reshape_offsets(const struct profile *profile)
     AUTO_FREE uint32_t *frames = allocate(profile->frames.count, sizeof *frames);
     for (uint32_t frame = 0; frame < profile->frames.count; frame++)
         frames[frame] = frame_with_offset(&copy, frame);
-    AUTO_FREE uint32_t *stacks = allocate(profile->stacks.count, sizeof *stacks);
-    for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
-        stacks[stack] = profile_stack(copy.to, of_parent(profile, stacks, stack),
-                                      frames[profile->stacks.items[stack].frame]);
-    profile_each_tally(tally, profile) copy_tally(&copy, *tally, stacks[tally->stack]);
+    copy_with_frames(&copy, frames);
     copy_intervals(&copy, NULL, NULL, 0);
     return copy.to;
 }

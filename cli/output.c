@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "analysis/event_kind.h"
+#include "analysis/measure.h"
 #include "cli/destination.h"
 #include "cli/formats.h"
 #include "cli/message.h"

@@ -152,6 +152,16 @@ void copy_tally(struct profile_copy *copy, struct tally tally, uint32_t stack)
     profile_add(copy->to, &tally);
 }
 
+void copy_with_frames(struct profile_copy *copy, const uint32_t *frames)
+{
+    for (size_t i = 0; i < copy->from->stacks.count; i++) {
+        struct stack stack = copy->from->stacks.items[i];
+        copy->stacks[i] =
+            1 + profile_stack(copy->to, copy_stack(copy, stack.parent), frames[stack.frame]);
+    }
+    profile_each_tally(tally, copy->from) copy_tally(copy, *tally, copy_stack(copy, tally->stack));
+}
+
 uint32_t *span_parents(const struct profile *profile)
 {
     const struct span *spans = profile->spans.items;

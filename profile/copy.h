@@ -31,6 +31,9 @@ uint32_t copy_stack(struct profile_copy *copy, uint32_t stack);
 /* Adds TALLY, which is of `from`, to STACK, which is of `to`. */
 void copy_tally(struct profile_copy *copy, struct tally tally, uint32_t stack);
 
+/* Adds all tallies, with the frame of `to` that FRAMES gives in the place of each of `from`. */
+void copy_with_frames(struct profile_copy *copy, const uint32_t *frames);
+
 /* Returns the caller of each span of PROFILE, or NO_INDEX. The caller frees the array. */
 uint32_t *span_parents(const struct profile *profile);
 /*

@@ -222,7 +222,7 @@ void profile_fill_code(struct profile *profile, uint32_t index, const struct cod
     code->lines = lines_size ? arena_copy(arena, contents->lines, lines_size) : NULL;
 }
 
-/* One index serves both lists of tallies, so INDEX may be of the other list. */
+/* Each bucket has one index for both lists of tallies, so INDEX may be of the other list. */
 static bool is_tally(const void *key, uint32_t index)
 {
     const struct wanted *wanted = key;
@@ -233,8 +233,8 @@ static bool is_tally(const void *key, uint32_t index)
     if (index >= list->count)
         return false;
     const struct tally *b = &list->items[index];
-    return a->stack == b->stack && a->thread == b->thread && a->bucket == b->bucket &&
-           a->labels == b->labels && a->event == b->event;
+    return a->stack == b->stack && a->thread == b->thread && a->labels == b->labels &&
+           a->event == b->event;
 }
 
 void profile_add(struct profile *profile, const struct tally *tally)
@@ -247,8 +247,10 @@ void profile_add(struct profile *profile, const struct tally *tally)
     uint32_t index = index_table_find(table, hash, is_tally, &(struct wanted){profile, tally});
     if (index == NO_INDEX) {
         index = (uint32_t)list->count;
-        vector_push(list, *tally);
-        list->items[index].count = list->items[index].weight = 0;
+        vector_reserve(list, 1);
+        struct tally *added = &list->items[list->count++];
+        *added =
+            (struct tally){tally->stack, tally->thread, tally->labels, tally->bucket, tally->event};
         index_table_add(table, hash, index);
     }
     struct tally *sum = &list->items[index];
@@ -256,34 +258,40 @@ void profile_add(struct profile *profile, const struct tally *tally)
     sum->weight = amount_sum(sum->weight, tally->weight);
 }
 
-/* Adds all tallies anew, with FACTOR buckets as one. */
-static void sort_tallies_anew(struct profile *profile, uint32_t factor)
+/* Merging in place is safe, since it writes no further than it has read. */
+static void halve_buckets(struct profile *profile, tally_vector *list)
 {
-    tally_vector lists[] = {profile->tallies, profile->other_tallies};
-    profile->tallies = profile->other_tallies = (tally_vector){0};
-    profile->bucket_width *= factor;
-    clear_tally_indexes(profile);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        vector_each (tally, &lists[i]) {
-            tally->bucket /= factor;
-            profile_add(profile, tally);
-        }
-        vector_deinit(&lists[i]);
+    size_t count = list->count;
+    list->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct tally tally = list->items[i];
+        tally.bucket /= 2;
+        profile_add(profile, &tally);
     }
 }
 
 void profile_show_event(struct profile *profile, uint32_t event)
 {
+    AUTO_VECTOR tally_vector all = {0};
+    profile_each_tally(tally, profile) vector_push(&all, *tally);
+    profile->tallies.count = profile->other_tallies.count = 0;
+    clear_tally_indexes(profile);
     profile->event = event;
-    sort_tallies_anew(profile, 1);
+    vector_each (tally, &all)
+        profile_add(profile, tally);
 }
 
 uint32_t profile_bucket(struct profile *profile, uint64_t elapsed)
 {
+    elapsed = MIN(elapsed, INT64_MAX / 2); /* a damaged time must not make the width unreadable */
     if (!profile->bucket_width)
         profile->bucket_width = FIRST_BUCKET_WIDTH;
-    while (elapsed / profile->bucket_width >= MAX_BUCKETS)
-        sort_tallies_anew(profile, 2);
+    while (elapsed / profile->bucket_width >= MAX_BUCKETS) {
+        profile->bucket_width *= 2;
+        clear_tally_indexes(profile);
+        halve_buckets(profile, &profile->tallies);
+        halve_buckets(profile, &profile->other_tallies);
+    }
     return (uint32_t)(elapsed / profile->bucket_width);
 }
 

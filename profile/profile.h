@@ -13,6 +13,7 @@
 enum {
     MAX_NAME_BYTES = 65536, /* a longer name is cut, and ends in an ellipsis */
     MAX_BUCKETS = 128,
+    MAX_EVENTS = 16384,
 };
 
 #define NAME_UNKNOWN "[unknown]"
@@ -96,9 +97,9 @@ struct label_set {
 
 /* The samples of one stack and thread, in one bucket of the timeline, with the same labels. */
 struct tally {
-    uint32_t stack, thread, bucket;
+    uint32_t stack, thread, labels;
+    uint16_t bucket, event; /* narrow, so that two tallies fit a cache line */
     uint64_t count, weight;
-    uint32_t labels, event;
 };
 
 typedef VECTOR(struct tally) tally_vector;

@@ -80,6 +80,8 @@ static void read_event(struct reader *reader, const json_t *object)
         .lost = read_u63(reader, saved_field(object, "lost")),
         .throttled = read_u63(reader, saved_field(object, "throttled")),
     };
+    if (reader->profile->events.count == MAX_EVENTS)
+        saved_fail(&reader->place, "an event", "passes the limit of %d events", MAX_EVENTS);
     vector_push(&reader->profile->events, event);
 }
 

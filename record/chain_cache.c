@@ -25,7 +25,7 @@ static uint64_t shape_of(const struct sample *sample)
 static uint64_t mix_in(uint64_t hash, struct callchain chain)
 {
     for (size_t i = 0; i < chain.count; i++)
-        hash = (hash << 23 | hash >> 41) * UINT64_C(0x9e3779b97f4a7c15) + chain.addresses[i];
+        hash = (hash << 23 | hash >> 41) + chain.addresses[i] * UINT64_C(0x9e3779b97f4a7c15);
     return hash;
 }
 

@@ -102,7 +102,7 @@ struct error *perf_data_read(int descriptor, const struct perf_data_options *giv
     TRY(pipeline_create(&options, &pipeline));
     vector_each (event, &events)
         pipeline_add_counter(pipeline, event->name, event->unit);
-    pipeline_start_timeline(pipeline, recording->start);
+    pipeline_start_timeline(pipeline, recording->start, recording->end - recording->start);
     struct event_sink sink = pipeline_sink(pipeline);
     /* No record names the idle task, whose ID is 0. */
     TRY(sink.accept(sink.context, &(struct event){EVENT_NAME, .name.text = "swapper"}));

@@ -73,9 +73,11 @@ void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weig
                 (struct profile_event){string_set_intern(&pipeline->strings, name), unit});
 }
 
-void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time)
+void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time, uint64_t length)
 {
     pipeline->raw.start = time;
+    if (length)
+        profile_bucket(pipeline->raw.tables, length);
 }
 
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
@@ -110,17 +112,14 @@ static void ask_name_last_time(struct pipeline *pipeline, struct known_thread *t
         ask_name(pipeline, thread);
 }
 
-/* The tally for EVENT, which lacks its stack and amounts. */
-static struct tally tally_for(struct pipeline *pipeline, const struct event *event,
-                              struct known_thread *thread)
+static uint32_t stint_of(struct pipeline *pipeline, const struct event *event,
+                         struct known_thread *thread)
 {
     if (event->type == EVENT_SAMPLE && event->time >= thread->next_question) {
         thread->next_question = event->time + QUESTION_INTERVAL;
         ask_name(pipeline, thread);
     }
-    return (struct tally){.thread =
-                              thread_table_stint(&pipeline->threads, thread, pipeline->raw.tables),
-                          .event = event->counter};
+    return thread_table_stint(&pipeline->threads, thread, pipeline->raw.tables);
 }
 
 static void unwind_sample(struct pipeline *pipeline, const struct event *event,
@@ -209,8 +208,11 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
     struct placement placement = place_sample(pipeline, event, process);
     if (placement.stack == NO_INDEX)
         return 0;
-    raw_profile_add(&pipeline->raw, event->time, tally_for(pipeline, event, thread), placement,
-                    (struct amount){count, count * sample->period});
+    struct tally tally = {.thread = stint_of(pipeline, event, thread),
+                          .event = event->counter,
+                          .count = count,
+                          .weight = count * sample->period};
+    raw_profile_add(&pipeline->raw, event->time, &tally, placement);
     return count;
 }
 
@@ -218,8 +220,10 @@ static void accept_loss(struct pipeline *pipeline, const struct event *event)
 {
     struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
     if (event->lost && is_wanted(pipeline, event, thread))
-        raw_profile_add_lost(&pipeline->raw, event->time, tally_for(pipeline, event, thread),
-                             event->lost);
+        raw_profile_add_lost(&pipeline->raw, event->time,
+                             &(struct tally){.thread = stint_of(pipeline, event, thread),
+                                             .event = event->counter,
+                                             .count = event->lost});
 }
 
 static void accept_mapping(struct pipeline *pipeline, const struct event *event)

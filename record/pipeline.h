@@ -28,8 +28,11 @@ void pipeline_destroy_indirect(struct pipeline **address);
 /* Declares the next counter, before its first event. Counters are numbered from 0. */
 void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weight_unit unit);
 
-/* TIME, on the events' clock, is when the profile being made began: the start of its timeline. */
-void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time);
+/*
+ * TIME, on the events' clock, is when the profile being made began. LENGTH is how long it will
+ * last, which saves widening its buckets step by step; or 0 if that is not known.
+ */
+void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time, uint64_t length);
 
 struct event_sink pipeline_sink(struct pipeline *pipeline);
 

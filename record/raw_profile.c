@@ -52,15 +52,12 @@ struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *s
     return placement;
 }
 
-static void add_tally(struct raw_profile *raw, uint64_t time, struct tally tally, uint32_t stack,
-                      struct amount amount)
+static void add_tally(struct raw_profile *raw, uint64_t time, struct tally *tally, uint32_t stack)
 {
     raw->last_time = MAX(raw->last_time, time);
-    tally.bucket = time > raw->start ? profile_bucket(raw->tables, time - raw->start) : 0;
-    tally.stack = stack;
-    tally.count = amount.count;
-    tally.weight = amount.weight;
-    profile_add(raw->tables, &tally);
+    tally->bucket = time > raw->start ? profile_bucket(raw->tables, time - raw->start) : 0;
+    tally->stack = stack;
+    profile_add(raw->tables, tally);
 }
 
 static struct amount *sum_of(struct raw_profile *raw, uint32_t event)
@@ -70,22 +67,21 @@ static struct amount *sum_of(struct raw_profile *raw, uint32_t event)
     return &raw->sums.items[event];
 }
 
-void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally tally,
-                     struct placement placement, struct amount amount)
+void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally,
+                     struct placement placement)
 {
-    add_tally(raw, time, tally, placement.stack, amount);
-    amount_add(sum_of(raw, tally.event), amount);
-    raw->samples += amount.count;
-    if (tally.event == raw->tables->event) {
-        raw->contested += placement.is_contested ? amount.count : 0;
-        raw->uncertain += placement.is_uncertain ? amount.count : 0;
+    add_tally(raw, time, tally, placement.stack);
+    amount_add(sum_of(raw, tally->event), amount_of(tally));
+    raw->samples += tally->count;
+    if (tally->event == raw->tables->event) {
+        raw->contested += placement.is_contested ? tally->count : 0;
+        raw->uncertain += placement.is_uncertain ? tally->count : 0;
     }
 }
 
-void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally tally,
-                          uint64_t count)
+void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally *tally)
 {
-    struct amount sum = *sum_of(raw, tally.event);
-    add_tally(raw, time, tally, profile_stack(raw->tables, NO_INDEX, RAW_LOST),
-              (struct amount){count, count * (sum.count ? sum.weight / sum.count : 1)});
+    struct amount sum = *sum_of(raw, tally->event);
+    tally->weight = tally->count * (sum.count ? sum.weight / sum.count : 1);
+    add_tally(raw, time, tally, profile_stack(raw->tables, NO_INDEX, RAW_LOST));
 }

@@ -31,9 +31,8 @@ void raw_profile_deinit(struct raw_profile *raw);
 struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *symbolizer,
                                    const struct unwound *unwound, struct callchain kernel);
 
-/* TALLY gives the thread, the labels and the event. */
-void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally tally,
-                     struct placement placement, struct amount amount);
-/* A lost sample is taken to weigh as much as the average one so far. */
-void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally tally,
-                          uint64_t count);
+/* TALLY lacks only its stack and its bucket, which these fill in. */
+void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally,
+                     struct placement placement);
+/* A lost sample is taken to weigh as much as the average one of its event so far. */
+void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally *tally);

@@ -104,7 +104,7 @@ static void begin(struct recorder *recorder)
         recorder->end += now - recorder->start;
     recorder->start = recorder->period_start = now;
     recorder->has_begun = true;
-    pipeline_start_timeline(recorder->pipeline, now);
+    pipeline_start_timeline(recorder->pipeline, now, 0);
     sampler_set(recorder->sampler, stack_width_start(&recorder->width, now));
     if (recorder->wall)
         wall_set_span(recorder->wall, recorder->start, recorder->end);
@@ -330,7 +330,7 @@ struct profile *recorder_take_profile(struct recorder *recorder)
     add_notes(recorder, profile);
     recorder->system_time_taken = recorder->system_time;
     recorder->period_start = end;
-    pipeline_start_timeline(recorder->pipeline, end);
+    pipeline_start_timeline(recorder->pipeline, end, 0);
     recorder->samples = 0;
     return profile;
 }

@@ -1,6 +1,6 @@
 #include "report/diff_report.h"
 
-#include "analysis/event_kind.h"
+#include "analysis/measure.h"
 #include "report/text_report.h"
 #include "util/json_text.h"
 #include "util/text.h"

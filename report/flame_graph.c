@@ -40,14 +40,6 @@ static void write_shortened(const char *text, size_t limit, FILE *out)
     write_escaped(buffer_text(&shortened), out);
 }
 
-static size_t character_count(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 static double share_of(const struct call_tree *tree, uint32_t node)
 {
     return node ? amount_percent(tree->nodes.items[node].total, tree->total) / 100 : 1;
@@ -129,7 +121,7 @@ static void write_box(struct sheet *sheet, const struct box *box)
     }
 
     fprintf(out, "\n<g class=\"box\" data-place=\"%" PRIu32 " %s %zu\"><title>", node->depth, share,
-            character_count(name));
+            text_length(name));
     write_escaped(name, out);
     fputs(" (", out);
     write_escaped(buffer_text(&details), out);

@@ -1,8 +1,10 @@
 #include "report/folded.h"
 
 #include "analysis/call_tree.h"
-#include "analysis/event_kind.h"
+#include "analysis/caption.h"
 #include "analysis/filter.h"
+#include "analysis/measure.h"
+#include "profile/copy.h"
 #include "profile/lisp_name.h"
 #include "report/format.h"
 #include "util/byte_order_mark.h"
@@ -26,32 +28,25 @@ static void append_replacing(struct buffer *out, const char *text, size_t size, 
     buffer_append(out, text, (size_t)(end - text));
 }
 
-/*
- * Functions that are written alike are one frame here, so that no stack has two lines. Returns a
- * profile of the tree's stacks under their written names.
- */
-static struct profile *merge_by_text(const struct call_tree *tree)
+/* Functions that are written alike are one frame here, so that no stack has two lines. */
+static struct profile *merge_by_text(const struct profile *profile,
+                                     const struct format_options *options)
 {
-    struct profile *merged = profile_create();
-    AUTO_FREE uint32_t *frames = allocate(tree->captions.count, sizeof *frames);
-    for (size_t i = 0; i < tree->captions.count; i++) {
-        AUTO_BUFFER struct buffer printable = {0};
-        text_append_printable(&printable, tree->captions.items[i].text);
+    AUTO_COPY struct profile_copy copy;
+    copy_init(&copy, copy_description(profile), profile);
+    AUTO_FREE uint32_t *frames = allocate(profile->frames.count, sizeof *frames);
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
         AUTO_BUFFER struct buffer name = {0};
+        AUTO_BUFFER struct buffer printable = {0};
+        caption_append_frame(&name, profile, i, options);
+        text_append_printable(&printable, buffer_text(&name));
+        buffer_resize(&name, 0);
         append_replacing(&name, buffer_text(&printable), printable.size, ";", WIDE_SEMICOLON);
-        frames[i] = profile_named_frame(merged, name.size ? buffer_text(&name) : NAME_UNKNOWN,
-                                        FUNCTION_LISP);
+        frames[i] =
+            profile_named_frame(copy.to, name.size ? name.bytes : NAME_UNKNOWN, FUNCTION_LISP);
     }
-    AUTO_FREE uint32_t *stacks = allocate(tree->nodes.count, sizeof *stacks);
-    stacks[0] = NO_INDEX;
-    for (size_t i = 1; i < tree->nodes.count; i++) {
-        const struct call_node *node = &tree->nodes.items[i];
-        stacks[i] = profile_stack(merged, stacks[node->parent], frames[node->caption]);
-        if (!amount_is_zero(node->self))
-            profile_add(merged,
-                        &(struct tally){stacks[i], 0, 0, node->self.count, node->self.weight});
-    }
-    return merged;
+    copy_with_frames(&copy, frames);
+    return copy.to;
 }
 
 static bool is_written_as_is(const struct call_tree *tree)
@@ -91,7 +86,7 @@ static struct error *write_folded(const struct profile *profile,
 {
     AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, options);
     if (!is_written_as_is(tree)) {
-        AUTO_PROFILE struct profile *merged = merge_by_text(tree);
+        AUTO_PROFILE struct profile *merged = merge_by_text(profile, options);
         call_tree_destroy_indirect(&tree);
         tree = call_tree_create(merged, &(struct format_options){0});
     }

@@ -1,8 +1,8 @@
 #include "report/summary.h"
 
 #include "analysis/category.h"
-#include "analysis/event_kind.h"
 #include "analysis/interpreted.h"
+#include "analysis/measure.h"
 #include "report/text_report.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 #include "report/text_report.h"
 
 #include "analysis/caption.h"
-#include "analysis/event_kind.h"
+#include "analysis/measure.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -143,24 +143,16 @@ bool text_report_omits(const struct text_report *report, struct amount self, str
     return amount_is_small(total, report->tree->total, report->options);
 }
 
-static int characters_in(const char *text)
-{
-    int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 static int widened(struct text_report *report, int width, uint32_t caption)
 {
-    int needed = characters_in(caption_text(report, caption));
+    int needed = (int)text_length(caption_text(report, caption));
     return needed <= MAX_NAME_COLUMN ? MAX(width, needed) : width;
 }
 
 static void print_padded(struct text_report *report, const char *text, int width,
                          enum text_style style)
 {
-    int padding = width - characters_in(text);
+    int padding = width - (int)text_length(text);
     text_print(report->out, report->options->colour, style, "%s", text);
     fprintf(report->out, "%*s  ", MAX(padding, 0), "");
 }

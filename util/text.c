@@ -28,6 +28,14 @@ size_t text_decode(const char *text, size_t size, uint32_t *character)
     return length;
 }
 
+size_t text_length(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
 bool text_is_valid(const char *text, size_t size)
 {
     uint32_t character;

@@ -8,6 +8,8 @@
 
 /* Decodes the UTF-8 character at TEXT. Returns its length, or 0 if it is not valid. */
 size_t text_decode(const char *text, size_t size, uint32_t *character);
+/* The number of characters in valid TEXT. */
+size_t text_length(const char *text);
 bool text_is_valid(const char *text, size_t size);
 /* C0 and C1 controls, DEL, line separators and the marks that reverse the writing direction. */
 bool text_is_control(uint32_t character);

@@ -1,6 +1,6 @@
 #include "cli/top/screen.h"
 
-#include "analysis/event_kind.h"
+#include "analysis/measure.h"
 #include "cli/top/terminal.h"
 #include "config.h"
 #include "util/clock.h"

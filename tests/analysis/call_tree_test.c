@@ -66,12 +66,12 @@ TEST(very_deep_and_very_wide_trees_are_built)
     uint32_t frame = profile_named_frame(profile, "APP::F", FUNCTION_LISP), stack = NO_INDEX;
     for (size_t i = 0; i < DEPTH; i++) {
         stack = profile_stack(profile, stack, frame);
-        profile_add(profile, &(struct tally){stack, 0, 0, 1, 1});
+        profile_add(profile, &(struct tally){stack, .count = 1, .weight = 1});
     }
     for (size_t i = 0; i < WIDTH; i++) {
         AUTO_FREE char *name = format_string("f%zu", i);
         stack = profile_stack(profile, 0, profile_named_frame(profile, name, FUNCTION_FOREIGN));
-        profile_add(profile, &(struct tally){stack, 0, 0, 1, 1});
+        profile_add(profile, &(struct tally){stack, .count = 1, .weight = 1});
     }
     AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
     CHECK_EQUAL(tree->depth, DEPTH);

@@ -137,7 +137,8 @@ TEST(folding_recursion_agrees_with_a_naive_model)
                 const char *name = profile->functions.items[path[i]].name;
                 stack = profile_stack(model, stack, profile_named_frame(model, name, 0));
             }
-            profile_add(model, &(struct tally){stack, 0, 0, tally->count, tally->weight});
+            profile_add(model,
+                        &(struct tally){stack, .count = tally->count, .weight = tally->weight});
         }
         AUTO_FREE char *expected = example_written(&format_folded, model, NULL);
         example_check(reshape_fold_recursion(profile), expected);

@@ -55,8 +55,8 @@ struct profile *example_random(uint64_t seed)
     for (size_t i = 0; i < TALLIES; i++) {
         uint64_t count = 1 + unit_random(&state) % 20;
         struct tally tally = {i % profile->stacks.count, unit_random(&state) % THREADS,
-                              profile_bucket(profile, unit_random(&state) % SECOND), count,
-                              count * (900 + unit_random(&state) % 200)};
+                              .bucket = profile_bucket(profile, unit_random(&state) % SECOND),
+                              .count = count, .weight = count * (900 + unit_random(&state) % 200)};
         profile_add(profile, &tally);
     }
     vector_push(&profile->events,

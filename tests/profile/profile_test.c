@@ -10,7 +10,7 @@ TEST(a_long_run_widens_the_timeline_and_keeps_its_counts)
         profile_stack(profile, NO_INDEX, profile_named_frame(profile, "F", FUNCTION_LISP));
     for (uint64_t second = 0; second < 100000; second++) {
         uint32_t bucket = profile_bucket(profile, second * SECOND);
-        profile_add(profile, &(struct tally){stack, 0, bucket, 1, 10});
+        profile_add(profile, &(struct tally){stack, .bucket = bucket, .count = 1, .weight = 10});
     }
     CHECK(profile->tallies.count > MAX_BUCKETS / 2 && profile->tallies.count <= MAX_BUCKETS);
     CHECK_EQUAL(profile_total(profile).count, 100000);

@@ -62,7 +62,7 @@ static struct rig rig_with(struct pipeline_options options)
     CHECK_OK(pipeline_create(&options, &rig.pipeline));
     pipeline_add_counter(rig.pipeline, "cpu-clock", UNIT_NANOSECONDS);
     pipeline_add_counter(rig.pipeline, "page-faults", UNIT_EVENTS);
-    pipeline_start_timeline(rig.pipeline, START);
+    pipeline_start_timeline(rig.pipeline, START, 0);
     name_thread(&rig, 0, PID, "lisp");
     return rig;
 }
@@ -248,7 +248,7 @@ TEST(the_timeline_starts_with_the_run_or_the_period_and_not_with_the_first_sampl
         sample(&rig, AT(start + 800), PID, A);
         AUTO_PROFILE struct profile *profile = pipeline_take_profile(rig.pipeline);
         CHECK_EQUAL(profile->tallies.items[0].bucket * profile->bucket_width, 800 * MILLISECOND);
-        pipeline_start_timeline(rig.pipeline, AT(start + 1000));
+        pipeline_start_timeline(rig.pipeline, AT(start + 1000), 0);
     }
 }
 

@@ -52,7 +52,7 @@ TEST(names_that_are_written_alike_share_a_line)
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         struct frame frame = {profile_function(profile, &functions[i]), NO_INDEX};
         uint32_t stack = profile_stack(profile, NO_INDEX, profile_frame(profile, &frame));
-        profile_add(profile, &(struct tally){stack, 0, 0, i + 1, i + 1});
+        profile_add(profile, &(struct tally){stack, .count = i + 1, .weight = i + 1});
     }
     example_check(profile, "a； b 7\n(LAMBDA NIL) 3\n");
 }

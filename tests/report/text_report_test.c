@@ -66,7 +66,7 @@ TEST(namesakes_are_told_apart_by_place)
         struct function lambda = {"(LAMBDA NIL)", .file = "/src/a.lisp", .line = line};
         struct frame frame = {profile_function(profile, &lambda), NO_INDEX};
         uint32_t stack = profile_stack(profile, NO_INDEX, profile_frame(profile, &frame));
-        profile_add(profile, &(struct tally){stack, 0, 0, 1, 1});
+        profile_add(profile, &(struct tally){stack, .count = 1, .weight = 1});
     }
     AUTO_FREE char *text = example_written(&format_flat, profile, NULL);
     CHECK(strstr(text, "(LAMBDA NIL)  at a.lisp:1\n") && strstr(text, "at a.lisp:2\n"));
