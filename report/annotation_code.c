@@ -1,5 +1,6 @@
+#include "report/annotation_code.h"
+
 #include "arch/disassembly.h"
-#include "report/annotation_listing.h"
 #include "util/search.h"
 #include "util/text.h"
 

@@ -1,6 +1,8 @@
 #include "report/annotation_listing.h"
 
 #include "analysis/caption.h"
+#include "report/annotation_code.h"
+#include "report/annotation_source.h"
 #include "report/text_report.h"
 #include "util/text.h"
 

@@ -7,11 +7,3 @@
  * NAME is the profile's own string. */
 void annotation_write(const struct profile *profile, const char *name,
                       const struct annotation_options *options, FILE *out);
-
-/* The function's source lines. */
-void annotation_write_source(const struct annotation *annotation, const struct profile *profile,
-                             const struct annotation_options *options, FILE *out);
-
-/* The instructions of each compiled version of the function, and of each place it is inlined. */
-void annotation_write_code(const struct annotation *annotation, const struct profile *profile,
-                           const struct annotation_options *options, FILE *out);

@@ -1,4 +1,5 @@
-#include "report/annotation_listing.h"
+#include "report/annotation_source.h"
+
 #include "util/source_text.h"
 #include "util/text.h"
 
