@@ -37,13 +37,11 @@ function kernel(label, makeFile, missing) {
     needs: (...names) => ({
       skip: missing || isOtherProcessor || needs("cc", "as", "ld", ...names).skip,
     }),
-    /** The version of image that it takes. A kernel that refuses ours says which. */
+    /** The version of image that it takes, which is an older one in CCL 1.11. */
     abi: once(() => {
       const image = path.join(scratch(), "probe");
       writeImage("turns", image, { seconds: 0.001 });
-      return Number(
-        execute([file(), "-I", image]).stderr.match(/m(?:in|ax)imum (\d+)/)?.[1] ?? 1042,
-      );
+      return /too new/.test(execute([file(), "-I", image]).stderr) ? 1039 : 1042;
     }),
   };
 }
@@ -103,7 +101,13 @@ function read(result, image) {
     const frames = stack.frames.filter((frame) => !inLinux.has(frame));
     return { ...stack, frames, verdict: judge(image.truth, frames) };
   });
-  return { ...result, image, saved, stacks };
+  // With -e wall the program's pause is sampled too.
+  return {
+    ...result,
+    image,
+    saved,
+    stacks: stacks.filter(({ frames }) => !frames.includes("usleep")),
+  };
 }
 
 /** Runs a prepared image to its end under `lisp-perf run`. */

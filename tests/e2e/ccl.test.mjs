@@ -100,9 +100,7 @@ function testStacks(kernel, command, user) {
   check("every kind of function has its name", "names", {}, assertAllNames);
 
   for (const place of rig.places) {
-    // With -e wall the pause would be in the profile.
-    const options = place.flags && { flags: place.flags, pause: 0 };
-    check(`stacks are right ${place.where}`, place.name, options, ({ stacks }) => {
+    check(`stacks are right ${place.where}`, place.name, { flags: place.flags }, ({ stacks }) => {
       const there = count(stacks, (frames) => frames.some((frame) => place.frame.test(frame)));
       assert.ok(there >= 10, `${there} samples in ${place.frame}${commonest(stacks)}`);
       assertNamed(stacks);
