@@ -51,9 +51,18 @@ async function stop(profiler) {
   return status;
 }
 
-// Without --push's library, the first thing that is said is that.
-const probe = ["attach", "--push", "http://127.0.0.1", "-o", "-", String(process.pid)];
-const lacksCurl = /libcurl/.test(lispPerf(probe).stderr);
+/** A missing libcurl is told before `-o -` is refused, and nothing is sent in either case. */
+async function isCurlMissing() {
+  const server = http.createServer();
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const probe = ["attach", "--push", url, "-o", "-", String(process.pid)];
+  const { stderr } = lispPerf(probe, { env: environment() });
+  server.close();
+  return /libcurl/.test(stderr);
+}
+
+const lacksCurl = await isCurlMissing();
 const needsPush = (...names) => (lacksCurl ? { skip: "no libcurl" } : sbcl.needs(...names));
 
 test("periods arrive as the ingest API asks, and pprof reads them", needsPush("go"), async (t) => {
