@@ -156,7 +156,7 @@ also has :CALLER, which is NIL for calls from outside any counted function."
 
 ;;; As a saved profile
 
-(defun add-counter (document counter function-index)
+(defun add-counter (document counter)
   (let ((thread (add-thread document (lane-name counter)))
         (nodes (reverse (counter-nodes counter)))
         (stacks (make-hash-table :test #'eq)))
@@ -165,7 +165,7 @@ also has :CALLER, which is NIL for calls from outside any counted function."
             (add-stack document nil (add-function document "[truncated]" :kind :unknown))))
     (dolist (node nodes)
       (let ((stack (add-stack document (gethash (node-parent node) stacks)
-                              (funcall function-index (node-callee node)))))
+                              (add-named-function document (callee-name (node-callee node))))))
         (setf (gethash node stacks) stack)
         (when (plusp (node-calls node))
           (add-tally document stack thread (node-calls node) (own-time node)))))))
@@ -173,14 +173,9 @@ also has :CALLER, which is NIL for calls from outside any counted function."
 (defun counts-document ()
   "The counts so far, as the text of a saved profile."
   (with-wrappers-suspended
-    (let ((document (make-document "calls" "nanoseconds" "calls" 0))
-          (indexes (make-hash-table :test #'eq)))
-      (flet ((function-index (callee)
-               (or (gethash callee indexes)
-                   (setf (gethash callee indexes)
-                         (add-function document (name-text (callee-name callee)))))))
-        (dolist (counter (all-lanes *counters*))
-          (add-counter document counter #'function-index)))
+    (let ((document (make-document "calls" "nanoseconds" "calls" 0)))
+      (dolist (counter (all-lanes *counters*))
+        (add-counter document counter))
       (dolist (note (count-notes))
         (add-note document note))
       (document-text document))))

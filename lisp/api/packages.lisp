@@ -28,7 +28,7 @@
   (:use #:common-lisp)
   (:documentation "Builds a saved profile, the JSON that the lisp-perf program reads.")
   (:export #:make-document #:add-thread #:add-function #:add-stack #:add-tally #:add-span
-           #:add-note #:document-text))
+           #:add-named-function #:add-note #:document-text))
 
 (defpackage #:lisp-perf-program
   (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base)

@@ -15,10 +15,12 @@
   (tallies (make-table))
   (spans (make-table))
   (function-indexes (make-hash-table :test #'equal))
+  (name-indexes (make-hash-table :test #'equal))
   (stack-indexes (make-hash-table :test #'equal)))
 
 (declaim (ftype (function (document string) *) add-thread add-note)
          (ftype (function (document string &key (:kind t) (:file t) (:form t)) *) add-function)
+         (ftype (function (document t) *) add-named-function)
          (ftype (function (document (or null fixnum) fixnum) *) add-stack)
          (ftype (function (document fixnum fixnum integer integer) *) add-tally)
          (ftype (function (document fixnum fixnum fixnum integer integer) *) add-span)
@@ -34,6 +36,12 @@
 (defun add-function (document name &key kind file form)
   (intern-row (list name (or kind :lisp) (or file "") (or form 0))
               (document-functions document) (document-function-indexes document)))
+
+(defun add-named-function (document name)
+  "NAME is a function name, which is printed only the first time."
+  (or (gethash name (document-name-indexes document))
+      (setf (gethash name (document-name-indexes document))
+            (add-function document (lisp-perf-agent:frame-name name)))))
 
 (defun add-stack (document parent function)
   "The index of the stack in which the stack PARENT, or NIL, calls FUNCTION."

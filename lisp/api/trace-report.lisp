@@ -6,7 +6,7 @@
          (ftype (function () (values string &optional)) trace-document))
 
 (defun replay-tape (tracing tape enter leave)
-  "Calls (ENTER INDEX-OF-NAME TIME) and (LEAVE TIME) in pairs, with times from the start. Calls
+  "Calls (ENTER NAME TIME) and (LEAVE TIME) in pairs, with times from the start. Calls
 that had not returned end with the trace."
   (let ((duration (- (tracing-end tracing) (tracing-start tracing)))
         (time 0)
@@ -16,16 +16,18 @@ that had not returned end with the trace."
         ;; Another thread may have logged an event before the start, or half of one at the end.
         (setf time (min duration
                         (max time (- (aref (tape-times tape) index) (tracing-start tracing)))))
-        (cond ((/= mark +exit+) (incf depth) (funcall enter (1- mark) time))
+        (cond ((/= mark +exit+)
+               (incf depth)
+               (funcall enter (svref (tracing-names tracing) (1- mark)) time))
               ((plusp depth) (decf depth) (funcall leave time)))))
     (loop repeat depth do (funcall leave duration))))
 
 (defun tape-calls (tracing tape)
   (let ((open (list (list :children '()))))
     (replay-tape tracing tape
-                 (lambda (index time)
-                   (push (list :name (svref (tracing-names tracing) index) :start time :end nil
-                               :thread (lane-name tape) :children '())
+                 (lambda (name time)
+                   (push (list :name name :start time :end nil :thread (lane-name tape)
+                               :children '())
                          open))
                  (lambda (time)
                    (let ((call (pop open)))
@@ -42,7 +44,7 @@ list of the same kind."
     (let ((tracing *last-tracing*))
       (loop for tape in (last-tapes) nconc (tape-calls tracing tape)))))
 
-(defun add-tape (document tracing tape function-index)
+(defun add-tape (document tracing tape)
   (let ((thread (add-thread document (lane-name tape)))
         (tallies (make-hash-table))
         (spans '())
@@ -58,9 +60,9 @@ list of the same kind."
                  (incf (second (tally (innermost-stack))) (- time previous-time)))
                (setf previous-time time)))
         (replay-tape tracing tape
-                     (lambda (index time)
+                     (lambda (name time)
                        (advance time)
-                       (let* ((function (funcall function-index index))
+                       (let* ((function (add-named-function document name))
                               (stack (add-stack document (innermost-stack) function)))
                          (incf (first (tally stack)))
                          (push (list function depth time time) spans)
@@ -78,17 +80,11 @@ list of the same kind."
   "The last trace, as the text of a saved profile."
   (with-wrappers-suspended
     (let* ((tracing *last-tracing*)
-           (names (tracing-names tracing))
-           (indexes (make-array (length names) :initial-element nil))
            (document (make-document "trace" "nanoseconds" "calls"
                                     (- (tracing-end tracing) (tracing-start tracing)))))
-      (flet ((function-index (index)
-               (or (svref indexes index)
-                   (setf (svref indexes index)
-                         (add-function document (name-text (svref names index)))))))
-        (dolist (tape (tracing-tapes tracing))
-          (when (plusp (tape-fill tape))
-            (add-tape document tracing tape #'function-index))))
+      (dolist (tape (tracing-tapes tracing))
+        (when (plusp (tape-fill tape))
+          (add-tape document tracing tape)))
       (when (overflow-message)
         (add-note document (overflow-message)))
       (document-text document))))
