@@ -37,11 +37,6 @@ static struct error *annotate(const struct arguments *arguments)
     return output_file_commit(&output);
 }
 
-static int annotate_main(const struct arguments *arguments)
-{
-    return message_failure(annotate(arguments));
-}
-
 const struct command command_annotate = {
     .name = "annotate",
     .synopsis = "[OPTION...] FILE FUNCTION",
@@ -55,5 +50,5 @@ const struct command command_annotate = {
     .groups = {&annotate_options, &perf_input_options},
     .fewest_operands = 2,
     .most_operands = 2,
-    .main = annotate_main,
+    .perform = annotate,
 };

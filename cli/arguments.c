@@ -150,6 +150,11 @@ double arguments_number(const struct arguments *arguments, const char *name, dou
     return option ? option->number : fallback;
 }
 
+uint64_t arguments_nanoseconds(const struct arguments *arguments, const char *name, double fallback)
+{
+    return (uint64_t)(arguments_number(arguments, name, fallback) * (double)SECOND);
+}
+
 const char *arguments_nth(const struct arguments *arguments, const char *name, size_t index)
 {
     vector_each (option, &arguments->options)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "util/clock.h"
 #include "util/vector.h"
 
 struct arguments {
@@ -30,5 +31,8 @@ bool arguments_have(const struct arguments *arguments, const char *name);
 const char *arguments_text(const struct arguments *arguments, const char *name,
                            const char *fallback);
 double arguments_number(const struct arguments *arguments, const char *name, double fallback);
+/* The option and FALLBACK are in seconds. */
+uint64_t arguments_nanoseconds(const struct arguments *arguments, const char *name,
+                               double fallback);
 /* Returns the value that the option had the INDEXth time, from 0; or NULL. */
 const char *arguments_nth(const struct arguments *arguments, const char *name, size_t index);

@@ -85,11 +85,6 @@ static struct error *attach(const struct arguments *arguments)
     return outputs_write(outputs, profile, true);
 }
 
-static int attach_main(const struct arguments *arguments)
-{
-    return message_failure(attach(arguments));
-}
-
 const struct command command_attach = {
     .name = "attach",
     .synopsis = "[OPTION...] PID",
@@ -103,5 +98,5 @@ const struct command command_attach = {
                &continuous_options},
     .fewest_operands = 1,
     .most_operands = 1,
-    .main = attach_main,
+    .perform = attach,
 };

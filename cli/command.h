@@ -45,6 +45,8 @@ struct command {
     int fewest_operands, most_operands;
     bool takes_command;   /* its operands are another command line, which ends our options */
     bool ends_as_command; /* its own failures, usage errors too, are EXIT_WRAPPER_FAILED */
+    /* It has one of these. The second is for a command with exit statuses of its own. */
+    struct error *(*perform)(const struct arguments *arguments);
     int (*main)(const struct arguments *arguments);
 };
 

@@ -28,10 +28,7 @@ static struct error *execute(const struct arguments *arguments)
 
 static int exec_main(const struct arguments *arguments)
 {
-    struct error *error = execute(arguments);
-    int status = launch_failure_status(error);
-    message_failure(error);
-    return status;
+    return launch_failure(execute(arguments));
 }
 
 const struct command command_exec = {

@@ -48,7 +48,8 @@ static int run_command(const struct command *command, int count, char **words)
         return command->ends_as_command ? EXIT_WRAPPER_FAILED : EXIT_USAGE;
     }
     if (!arguments_have(&arguments, "help"))
-        return command->main(&arguments);
+        return command->main ? command->main(&arguments)
+                             : message_failure(command->perform(&arguments));
     help_command(stdout, command);
     return 0;
 }

@@ -1,7 +1,6 @@
 /* lisp-perf manual: the man page, the Markdown reference and the shells' completions. */
 #include "cli/arguments.h"
 #include "cli/manual/writers.h"
-#include "cli/message.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,22 +14,18 @@ static const struct {
     {"fish", completion_write_fish},
 };
 
-static struct error *print_manual(const char *kind, command_table commands)
+static struct error *print_manual(const struct arguments *arguments)
 {
+    const char *kind = arguments->operands[0];
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kinds[i].name, kind) != 0)
             continue;
-        kinds[i].write(stdout, commands);
+        kinds[i].write(stdout, arguments->commands);
         bool failed = fflush(stdout) != 0 || ferror(stdout);
         return failed && errno != EPIPE ? error_system(errno, "cannot write the manual") : NULL;
     }
     return error_create(ERROR_USAGE,
                         "there is no manual \"%s\"; choose man, markdown, bash, zsh or fish", kind);
-}
-
-static int manual_main(const struct arguments *arguments)
-{
-    return message_failure(print_manual(arguments->operands[0], arguments->commands));
 }
 
 const struct command command_manual = {
@@ -42,5 +37,5 @@ const struct command command_manual = {
                    "scripts.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .main = manual_main,
+    .perform = print_manual,
 };

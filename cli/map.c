@@ -1,6 +1,7 @@
 /* lisp-perf map: the perf map of a running SBCL or CCL, read from its heap. */
 #include "cli/arguments.h"
 #include "cli/message.h"
+#include "cli/target.h"
 #include "symbols/heap/listing.h"
 #include "symbols/lisps.h"
 #include "util/file.h"
@@ -8,10 +9,8 @@
 #include "util/process.h"
 #include "util/text.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,30 +31,13 @@ static struct error *write_map(const struct heap_listing *listing, struct output
     return NULL;
 }
 
-/*
- * Anyone may write in /tmp, and a container decides what its own is. So this follows no symbolic
- * link, where output_file_open would: the new file takes the place of whatever has its name.
- */
+/* Anyone may write in /tmp, and a container decides what its own is. So this follows no link. */
 static struct error *open_shared(struct output_file *file, int folder, const char *shown_folder,
                                  pid_t pid)
 {
-    *file = (struct output_file){
-        .path = format_string("%s/perf-%d.map", shown_folder, pid),
-        .target = format_string("/proc/self/fd/%d/perf-%d.map", folder, pid),
-    };
-    int descriptor = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0644);
-    if (descriptor < 0 && errno == EOPNOTSUPP) {
-        AUTO_FREE char *name = format_string("%s.%" PRIx64, file->target, clock_now());
-        descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0644);
-        file->temporary = descriptor < 0 ? NULL : TAKE(name);
-    }
-    if (descriptor < 0)
-        return error_remedy(error_system(errno, "cannot write %s", file->path),
-                            "choose another place with -o");
-    file->stream = fdopen(descriptor, "w");
-    if (!file->stream)
-        memory_exhausted();
-    return NULL;
+    AUTO_FREE char *shown = format_string("%s/perf-%d.map", shown_folder, pid);
+    AUTO_FREE char *target = format_string("/proc/self/fd/%d/perf-%d.map", folder, pid);
+    return output_file_open_shared(file, shown, target);
 }
 
 static bool is_our_tmp(int folder)
@@ -77,7 +59,6 @@ static struct error *write_for_perf(const struct heap_listing *listing,
         AUTO_ERROR struct error *error = open_shared(&file, inner, inner_path, process->inner_pid);
         if (!error)
             return write_map(listing, &file);
-        output_file_discard(&file);
     }
     TRY(open_shared(&file, outer, "/tmp", process->pid));
     return write_map(listing, &file);
@@ -97,18 +78,6 @@ static bool has_agent(pid_t pid)
     return found;
 }
 
-static struct error *find_process(const char *operand, struct process_status *process)
-{
-    char *end;
-    long number = strtol(operand, &end, 10);
-    if (*end || number <= 0 || number > INT_MAX)
-        return error_create(ERROR_USAGE, "\"%s\" is not a process ID", operand);
-    AUTO_ERROR struct error *error = process_status((pid_t)number, process);
-    if (error)
-        return error_create(ERROR_SYSTEM, "there is no process %ld", number);
-    return process->pid == number ? NULL : process_status(process->pid, process);
-}
-
 static struct error *read_listing(pid_t pid, struct heap_listing *listing)
 {
     const struct lisp *lisp;
@@ -122,10 +91,13 @@ static struct error *read_listing(pid_t pid, struct heap_listing *listing)
     return heap_listing_read(lisp->heap, &runtime, listing);
 }
 
-static struct error *make_map(const char *operand, const char *path)
+static struct error *make_map(const struct arguments *arguments)
 {
-    struct process_status process = {0};
-    TRY(find_process(operand, &process));
+    const char *path = arguments_text(arguments, "output", NULL);
+    pid_t pid;
+    TRY(target_parse(arguments->operands[0], &pid));
+    struct process_status process;
+    TRY(process_status(pid, &process));
     if (!path && has_agent(process.pid)) {
         message("the agent in process %d keeps its perf map up to date already", process.pid);
         return NULL;
@@ -143,12 +115,6 @@ static struct error *make_map(const char *operand, const char *path)
         message("%s of the names are of code that a collection may move; the map then goes stale",
                 text_grouped(listing.movable).text);
     return NULL;
-}
-
-static int map_main(const struct arguments *arguments)
-{
-    return message_failure(
-        make_map(arguments->operands[0], arguments_text(arguments, "output", NULL)));
 }
 
 static const struct option_group map_options = {
@@ -173,5 +139,5 @@ const struct command command_map = {
     .groups = {&map_options},
     .fewest_operands = 1,
     .most_operands = 1,
-    .main = map_main,
+    .perform = make_map,
 };

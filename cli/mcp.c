@@ -1,6 +1,5 @@
 /* lisp-perf mcp: serves the profiler of one Lisp over the Model Context Protocol. */
 #include "cli/mcp/tools.h"
-#include "cli/message.h"
 #include "cli/signals.h"
 
 static void session_deinit(struct session *session)
@@ -21,11 +20,6 @@ static struct error *serve(const struct arguments *arguments)
     return NULL;
 }
 
-static int mcp_main(const struct arguments *arguments)
-{
-    return message_failure(serve(arguments));
-}
-
 const struct command command_mcp = {
     .name = "mcp",
     .synopsis = "-- LISP [ARG...]",
@@ -38,5 +32,5 @@ const struct command command_mcp = {
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
     .takes_command = true,
-    .main = mcp_main,
+    .perform = serve,
 };

@@ -28,8 +28,10 @@ static char *line_of(char *text)
 void message(const char *format, ...)
 {
     AUTO_FREE char *line = line_of(FORMATTED(format));
+    flockfile(stderr);
     status_clear();
     fprintf(stderr, "%s\n", line);
+    funlockfile(stderr);
 }
 
 int message_failure(struct error *error)

@@ -3,7 +3,7 @@
 
 #include "util/error.h"
 
-/* Prints "lisp-perf: TEXT" as one line. */
+/* Prints "lisp-perf: TEXT" as one line. Any thread may call it. */
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 
 /* Prints and destroys ERROR. Returns the exit status for it: 0 for NULL, 2 for usage, else 1. */

@@ -1,7 +1,6 @@
 /* lisp-perf report: any input, in any format. */
 #include "analysis/merge.h"
 #include "cli/input.h"
-#include "cli/message.h"
 #include "cli/output.h"
 #include "cli/perf_input.h"
 
@@ -35,11 +34,6 @@ static struct error *report(const struct arguments *arguments)
     return error ? error : outputs_write(outputs, profile, false);
 }
 
-static int report_main(const struct arguments *arguments)
-{
-    return message_failure(report(arguments));
-}
-
 const struct command command_report = {
     .name = "report",
     .synopsis = "[OPTION...] [FILE...]",
@@ -52,5 +46,5 @@ const struct command command_report = {
         "standard error.",
     .groups = {&output_options, &filter_options, &perf_input_options},
     .most_operands = ANY_NUMBER,
-    .main = report_main,
+    .perform = report,
 };

@@ -107,11 +107,8 @@ static int run(const struct arguments *arguments)
         error = allocation_load(&allocation, arguments, launch);
     else if (!error && wants_agent(arguments, launch))
         options.has_agent = launch_load(launch, &(struct launch_code){.starts_agent = true});
-    if (error) {
-        int status = launch_failure_status(error);
-        message_failure(error);
-        return status;
-    }
+    if (error)
+        return launch_failure(error);
 
     struct child child;
     error = child_create(&child, launch);

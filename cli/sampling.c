@@ -1,7 +1,5 @@
 #include "cli/sampling.h"
 
-#include "util/clock.h"
-
 enum { DEFAULT_FREQUENCY = 999 };
 
 static const char *event_choice(size_t index)
@@ -26,11 +24,6 @@ const struct option_group sampling_options = {
     },
 };
 
-static uint64_t nanoseconds(const struct arguments *arguments, const char *name)
-{
-    return (uint64_t)(arguments_number(arguments, name, 0) * (double)SECOND);
-}
-
 struct error *sampling_parse(const struct arguments *arguments, struct recorder_options *options)
 {
     const char *event = arguments_text(arguments, "event", "cpu");
@@ -41,8 +34,8 @@ struct error *sampling_parse(const struct arguments *arguments, struct recorder_
     *options = (struct recorder_options){
         .is_wall = strcmp(event, "wall") == 0,
         .frequency = (uint32_t)arguments_number(arguments, "frequency", DEFAULT_FREQUENCY),
-        .delay = nanoseconds(arguments, "delay"),
-        .duration = nanoseconds(arguments, "duration"),
+        .delay = arguments_nanoseconds(arguments, "delay", 0),
+        .duration = arguments_nanoseconds(arguments, "duration", 0),
         .max_samples = (uint64_t)arguments_number(arguments, "max-samples", 0),
         .journal = arguments_text(arguments, "journal", NULL),
     };

@@ -1,5 +1,4 @@
 /* lisp-perf top: a live table of the functions of a running process. */
-#include "cli/message.h"
 #include "cli/output.h"
 #include "cli/sampling.h"
 #include "cli/signals.h"
@@ -130,7 +129,7 @@ static void obey(struct top *top, int key)
 
 static void watch(struct top *top)
 {
-    uint64_t interval = (uint64_t)(arguments_number(top->arguments, "interval", 1) * SECOND);
+    uint64_t interval = arguments_nanoseconds(top->arguments, "interval", 1);
     uint64_t due = clock_now() + MIN(interval, SECOND / 4);
     screen_draw(&top->view, NULL);
     while (!top->has_quit && !recorder_is_done(top->recorder) && !signals_stop_requested()) {
@@ -193,11 +192,6 @@ static struct error *run_top(const struct arguments *arguments)
 
 #endif
 
-static int top_main(const struct arguments *arguments)
-{
-    return message_failure(run_top(arguments));
-}
-
 const struct command command_top = {
     .name = "top",
     .synopsis = "[OPTION...] PID",
@@ -212,5 +206,5 @@ const struct command command_top = {
     .groups = {&sampling_options, &top_options, &output_options},
     .fewest_operands = 1,
     .most_operands = 1,
-    .main = top_main,
+    .perform = run_top,
 };

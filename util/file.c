@@ -9,11 +9,12 @@
 
 enum { CHUNK = 64 * 1024 };
 
-void close_indirect(const int *descriptor)
+void close_indirect(int *descriptor)
 {
     int saved = errno;
     if (*descriptor >= 0)
         close(*descriptor);
+    *descriptor = -1;
     errno = saved;
 }
 
@@ -31,16 +32,19 @@ int file_open_regular(const char *path, struct stat *status)
     return -1;
 }
 
+ssize_t file_read_some(int descriptor, struct buffer *out)
+{
+    ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, buffer_reserve(out, CHUNK), CHUNK));
+    buffer_resize(out, out->size + (size_t)MAX(got, 0));
+    return got;
+}
+
 struct error *file_read_rest(int descriptor, size_t limit, struct buffer *out)
 {
-    for (size_t total = 0; total <= limit;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, buffer_reserve(out, CHUNK), CHUNK));
-        if (got < 0)
-            return error_system(errno, "cannot read");
-        if (got == 0)
-            return NULL;
-        buffer_resize(out, out->size + (size_t)got);
-        total += (size_t)got;
+    for (size_t start = out->size; out->size - start <= limit;) {
+        ssize_t got = file_read_some(descriptor, out);
+        if (got <= 0)
+            return got ? error_system(errno, "cannot read") : NULL;
     }
     return error_create(ERROR_LIMIT, "is larger than the limit of %s bytes",
                         text_grouped(limit).text);

@@ -6,10 +6,11 @@
 
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
-/* For a descriptor, which is -1 when there is none. */
+/* For a descriptor, which is -1 when there is none, and afterwards. */
 #define AUTO_CLOSE CLEANUP(close_indirect)
-void close_indirect(const int *descriptor);
+void close_indirect(int *descriptor);
 
 /*
  * For a path that came from a recording or a profile, and so may name anything. Returns a
@@ -18,6 +19,8 @@ void close_indirect(const int *descriptor);
  */
 int file_open_regular(const char *path, struct stat *status);
 
+/* Appends to OUT what one read of DESCRIPTOR gives, and returns as read does. */
+ssize_t file_read_some(int descriptor, struct buffer *out);
 /* Appends what is left of DESCRIPTOR to OUT. More than LIMIT bytes is an ERROR_LIMIT. */
 MUST_CHECK struct error *file_read_rest(int descriptor, size_t limit, struct buffer *out);
 /* The same for a whole file. Errors name PATH. */

@@ -3,6 +3,7 @@
 #include "config.h"
 #include "util/clock.h"
 #include "util/library.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 void http_append_escaped(struct buffer *out, const char *text)
 {
     for (; *text; text++) {
-        if (strchr("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~", *text))
+        if (strchr(ALPHANUMERIC "-._~", *text))
             buffer_append(out, text, 1);
         else
             buffer_printf(out, "%%%02X", (unsigned char)*text);

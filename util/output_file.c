@@ -39,8 +39,24 @@ static char *temporary_name(const char *target)
     return format_string("%s/.lisp-perf-%d-%" PRIx64, folder, getpid(), clock_now());
 }
 
-/* Returns a descriptor, or -1 with errno set. */
-static int create_beside_target(struct output_file *file)
+/* These two return a descriptor, or -1 with errno set. */
+static int create_beside_target(struct output_file *file, mode_t mode)
+{
+    /* A file without a name can be linked only through /proc. */
+    AUTO_FREE char *folder = folder_of(file->target);
+    int descriptor = access("/proc/self/fd", F_OK) == 0
+                         ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+                         : -1;
+    if (descriptor < 0) {
+        AUTO_FREE char *name = temporary_name(file->target);
+        descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+        if (descriptor >= 0)
+            file->temporary = TAKE(name);
+    }
+    return descriptor;
+}
+
+static int create_like_target(struct output_file *file)
 {
     struct stat earlier;
     bool exists = stat(file->target, &earlier) == 0;
@@ -52,21 +68,23 @@ static int create_beside_target(struct output_file *file)
     }
     if (exists && faccessat(AT_FDCWD, file->target, W_OK, AT_EACCESS) != 0)
         return -1;
-
-    /* A file without a name can be linked only through /proc. */
-    AUTO_FREE char *folder = folder_of(file->target);
-    int descriptor = access("/proc/self/fd", F_OK) == 0
-                         ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
-                         : -1;
-    if (descriptor < 0) {
-        AUTO_FREE char *name = temporary_name(file->target);
-        descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-        if (descriptor >= 0)
-            file->temporary = TAKE(name);
-    }
+    int descriptor = create_beside_target(file, 0666);
     if (descriptor >= 0 && exists)
         fchmod(descriptor, earlier.st_mode & 0777);
     return descriptor;
+}
+
+static struct error *adopt(struct output_file *file, int descriptor)
+{
+    if (descriptor < 0) {
+        struct error *error = cannot_write(file->path, errno);
+        output_file_discard(file);
+        return error;
+    }
+    file->stream = fdopen(descriptor, "w");
+    if (!file->stream)
+        memory_exhausted();
+    return NULL;
 }
 
 struct error *output_file_open(struct output_file *file, const char *path)
@@ -84,17 +102,15 @@ struct error *output_file_open(struct output_file *file, const char *path)
         file->target = stat(path, &status) == 0 ? realpath(path, NULL) : NULL;
         if (!file->target)
             file->target = copy_string(path);
-        descriptor = create_beside_target(file);
+        descriptor = create_like_target(file);
     }
-    if (descriptor < 0) {
-        struct error *error = cannot_write(path, errno);
-        output_file_discard(file);
-        return error;
-    }
-    file->stream = fdopen(descriptor, "w");
-    if (!file->stream)
-        memory_exhausted();
-    return NULL;
+    return adopt(file, descriptor);
+}
+
+struct error *output_file_open_shared(struct output_file *file, const char *shown, const char *path)
+{
+    *file = (struct output_file){.path = copy_string(shown), .target = copy_string(path)};
+    return adopt(file, create_beside_target(file, 0644));
 }
 
 struct error *output_file_check(const char *path)

@@ -19,6 +19,9 @@ struct output_file {
 /* Tells whether PATH could be written, and leaves no trace. */
 MUST_CHECK struct error *output_file_check(const char *path);
 MUST_CHECK struct error *output_file_open(struct output_file *file, const char *path);
+/* The file takes the place of whatever has the name PATH, even a link. Errors call it SHOWN. */
+MUST_CHECK struct error *output_file_open_shared(struct output_file *file, const char *shown,
+                                                 const char *path);
 /* Reports any failed write to `stream`, except to a closed pipe. Closes FILE in any case. */
 MUST_CHECK struct error *output_file_commit(struct output_file *file);
 /* Closes FILE and drops what was written. Does nothing after a commit, so it suits CLEANUP. */

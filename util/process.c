@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -84,23 +85,17 @@ char *process_command_line(pid_t pid)
 }
 
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". */
-static bool parse_region(char *at, struct process_region *region)
+static bool parse_region(const char *line, struct process_region *region)
 {
-    region->start = strtoull(at, &at, 16);
-    if (*at != '-')
+    char access[4];
+    int path;
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4c %" SCNx64 " %x:%x %" SCNu64 " %n", &region->start,
+               &region->end, access, &region->offset, &region->major, &region->minor,
+               &region->inode, &path) != 7)
         return false;
-    region->end = strtoull(at + 1, &at, 16);
-    if (strlen(at) < sizeof " rwxp ")
-        return false;
-    region->writable = at[2] == 'w';
-    region->executable = at[3] == 'x';
-    region->offset = strtoull(at + 5, &at, 16);
-    region->major = (uint32_t)strtoul(at, &at, 16);
-    if (*at != ':')
-        return false;
-    region->minor = (uint32_t)strtoul(at + 1, &at, 16);
-    region->inode = strtoull(at, &at, 10);
-    region->path = at + strspn(at, " ");
+    region->writable = access[1] == 'w';
+    region->executable = access[2] == 'x';
+    region->path = line + path;
     return true;
 }
 

@@ -102,9 +102,7 @@ void text_append_shortened(struct buffer *out, const char *text, size_t limit)
 
 void text_append_shell_word(struct buffer *out, const char *text)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+=/.,:@%";
-    if (*text && !text[strspn(text, plain)]) {
+    if (*text && !text[strspn(text, ALPHANUMERIC "_-+=/.,:@%")]) {
         buffer_append_text(out, text);
         return;
     }

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
 /* Decodes the UTF-8 character at TEXT. Returns its length, or 0 if it is not valid. */
 size_t text_decode(const char *text, size_t size, uint32_t *character);
 /* The number of characters in valid TEXT. */

@@ -63,11 +63,7 @@ struct error *worker_create(const struct worker_options *options, struct worker 
     struct worker *worker = allocate(1, sizeof *worker);
     worker->options = *options;
     pthread_mutex_init(&worker->lock, NULL);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    pthread_cond_init(&worker->changed, NULL);
 
     sigset_t all, usual;
     sigfillset(&all);
@@ -105,7 +101,7 @@ bool worker_rest(struct worker *worker, uint64_t duration)
     struct timespec until = {(time_t)(end / SECOND), (long)(end % SECOND)};
     pthread_mutex_lock(&worker->lock);
     while (!worker->is_finishing && clock_now() < end)
-        pthread_cond_timedwait(&worker->changed, &worker->lock, &until);
+        pthread_cond_clockwait(&worker->changed, &worker->lock, CLOCK_MONOTONIC, &until);
     bool goes_on = !worker->is_finishing;
     pthread_mutex_unlock(&worker->lock);
     return goes_on;

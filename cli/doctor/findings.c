@@ -2,19 +2,11 @@
 
 #include "report/text_report.h"
 
-#include <stdarg.h>
-
 void findings_add(struct findings *findings, enum finding finding, const char *subject,
                   const char *format, ...)
 {
     static const char *const words[] = {"ok", "note", "FAIL"};
-    AUTO_FREE char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (size < 0)
-        memory_exhausted();
+    AUTO_FREE char *text = FORMATTED(format);
     text_print(stdout, false, STYLE_PLAIN, "%-4s  %s: %s", words[finding], subject, text);
     putchar('\n');
     fflush(stdout);

@@ -73,13 +73,8 @@ static _Noreturn void become_run(const struct trial *trial, const char *event, i
     words_append(&words, (char **)start, NULL);
     words_finish_with(&words, trial->launcher->batch_words, form);
     setsid();
-    signals_restore();
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(messages, STDOUT_FILENO);
-    dup2(messages, STDERR_FILENO);
-    execv("/proc/self/exe", (char **)words.items);
-    perror("cannot run /proc/self/exe");
-    _exit(EXIT_FAILED);
+    words_execute("/proc/self/exe", &words, open("/dev/null", O_RDONLY | O_CLOEXEC), messages,
+                  messages);
 }
 
 static struct error *await_run(pid_t child)
@@ -204,7 +199,7 @@ bool self_test_run(struct findings *findings, const char *lisp, bool is_optional
 {
     CLEANUP(trial_deinit) struct trial trial = {findings, lisp};
     AUTO_ERROR struct error *error = prepare(&trial);
-    if (error && is_optional && !trial.launcher && launch_failure_status(error) == EXIT_NOT_FOUND)
+    if (error && is_optional && !trial.launcher && error->number == ENOENT)
         return false;
     if (error)
         findings_add(findings, FINDING_FAILURE, lisp, "%s", error->message);

@@ -49,17 +49,12 @@ static struct error *check_options(const struct arguments *arguments)
     return NULL;
 }
 
-static uint64_t nanoseconds(const struct arguments *arguments, const char *name, double fallback)
-{
-    return (uint64_t)(arguments_number(arguments, name, fallback) * (double)SECOND);
-}
-
 /* The periods keep to one grid, so that they do not drift; after a stall one of them is longer. */
 static void deliver_periods(const struct arguments *arguments, struct recorder *recorder,
                             struct delivery *delivery)
 {
-    uint64_t period = nanoseconds(arguments, "every", DEFAULT_PUSH_SECONDS);
-    uint64_t due = clock_now() + nanoseconds(arguments, "delay", 0) + period;
+    uint64_t period = arguments_nanoseconds(arguments, "every", DEFAULT_PUSH_SECONDS);
+    uint64_t due = clock_now() + arguments_nanoseconds(arguments, "delay", 0) + period;
     while (!recorder_is_done(recorder) && !signals_stop_requested()) {
         recorder_step(recorder, -1);
         if (clock_now() >= due && !recorder_is_done(recorder)) {

@@ -48,20 +48,12 @@ struct delivery {
     bool is_quiet;
 };
 
-/* For any thread. */
-static void tell(const char *first, const char *second)
-{
-    flockfile(stderr);
-    message("%s%s", first, second);
-    funlockfile(stderr);
-}
-
 static void note_outcome(struct route *route, const struct error *error)
 {
     if (error && !route->is_failing)
-        tell(error->message, "; sampling goes on");
+        message("%s; sampling goes on", error->message);
     if (!error && route->is_failing)
-        tell(route->action, " works again");
+        message("%s works again", route->action);
     route->is_failing = error;
     route->delivered += !error;
 }
@@ -102,12 +94,12 @@ static void dispatch(struct delivery *delivery, struct route *route, const struc
     AUTO_ERROR struct error *error =
         parcel_create(profile, route->format, &delivery->options, &parcel);
     if (error) {
-        tell(error->message, "; this period is dropped");
+        message("%s; this period is dropped", error->message);
         return;
     }
     bool overflows = worker_give(route->worker, parcel, parcel->size);
     if (overflows && !route->is_overflowing)
-        tell(route->action, " is too far behind; the oldest periods that wait are dropped");
+        message("%s is too far behind; the oldest periods that wait are dropped", route->action);
     route->is_overflowing = overflows;
 }
 
@@ -118,7 +110,7 @@ static void tell_new_notes(struct delivery *delivery, const struct profile *prof
         size_t told = delivery->notes.strings.count;
         if (profile->tallies.count && told < MOST_NOTES &&
             string_set_index(&delivery->notes, *note, strlen(*note)) == told)
-            tell(*note, "");
+            message("%s", *note);
     }
 }
 

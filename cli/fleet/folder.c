@@ -1,12 +1,10 @@
 #include "cli/fleet/folder.h"
 
 #include "util/output_file.h"
-#include "util/text.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -33,38 +31,26 @@ static bool is_our_name(const struct folder *folder, const char *name)
     return digits && strcmp(name + digits, folder->ending) == 0;
 }
 
-static bool is_regular(DIR *listing, const struct dirent *entry)
+static bool is_regular(const struct dirent *entry, const char *path)
 {
     struct stat status;
     if (entry->d_type != DT_UNKNOWN)
         return entry->d_type == DT_REG;
-    return fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           S_ISREG(status.st_mode);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 /* NEWEST stays whatever its name, since the clock may have been set back. */
 static void remove_oldest(const struct folder *folder, const char *newest)
 {
-    DIR *listing = opendir(folder->path);
-    if (!listing)
-        return;
-    AUTO_VECTOR VECTOR(char *) names = {0};
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (is_our_name(folder, entry->d_name) && strcmp(entry->d_name, newest) != 0 &&
-            is_regular(listing, entry))
-            vector_push(&names, copy_string(entry->d_name));
-    vector_sort(&names, compare_names);
-    for (size_t i = 0; i < names.count; i++) {
-        if (names.count - i >= folder->keep)
-            unlinkat(dirfd(listing), names.items[i], 0);
-        free(names.items[i]);
+    AUTO_FREE struct dirent **entries = NULL;
+    size_t kept = 1;
+    for (int left = scandir(folder->path, &entries, NULL, alphasort); left > 0; left--) {
+        AUTO_FREE struct dirent *entry = entries[left - 1];
+        AUTO_FREE char *path = format_string("%s/%s", folder->path, entry->d_name);
+        if (is_our_name(folder, entry->d_name) && strcmp(path, newest) != 0 &&
+            is_regular(entry, path) && ++kept > folder->keep)
+            unlink(path);
     }
-    closedir(listing);
 }
 
 static struct error *create(const struct folder *folder)
@@ -90,6 +76,6 @@ struct error *folder_store(const struct folder *folder, const struct parcel *par
     TRY(output_file_open(&file, path));
     fwrite(parcel->bytes, 1, parcel->size, file.stream);
     TRY(output_file_commit(&file));
-    remove_oldest(folder, text_base_name(path));
+    remove_oldest(folder, path);
     return NULL;
 }

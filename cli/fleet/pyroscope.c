@@ -10,6 +10,7 @@
 #define USER_VARIABLE "LISP_PERF_PUSH_USER"
 #define TENANT_VARIABLE "LISP_PERF_PUSH_TENANT"
 #define SERVICE_LABEL "service_name="
+#define SERVICE_CHARACTERS ALPHANUMERIC "_.-"
 
 struct pyroscope {
     struct http_client *client;
@@ -48,23 +49,10 @@ static struct error *find_endpoint(const char *url, char **endpoint)
     return NULL;
 }
 
-static bool is_name_character(char character, const char *others)
-{
-    return character && (isalnum((unsigned char)character) || strchr(others, character));
-}
-
-static size_t name_length(const char *text, const char *others)
-{
-    size_t length = 0;
-    while (is_name_character(text[length], others))
-        length++;
-    return length;
-}
-
 /* The syntax of a series has no way to quote. */
 static struct error *check_label(const char *label)
 {
-    size_t length = name_length(label, "_.");
+    size_t length = strspn(label, ALPHANUMERIC "_.");
     if (!length || label[length] != '=' || isdigit((unsigned char)*label) ||
         text_starts_with(label, "__"))
         return error_create(ERROR_USAGE,
@@ -78,7 +66,7 @@ static struct error *check_label(const char *label)
         return error_create(ERROR_USAGE,
                             "--label \"%s\" needs a value without { } , = or control characters",
                             label);
-    if (text_starts_with(label, SERVICE_LABEL) && value[name_length(value, "_.-")])
+    if (text_starts_with(label, SERVICE_LABEL) && value[strspn(value, SERVICE_CHARACTERS)])
         return error_create(
             ERROR_USAGE, "--label \"%s\": a service's name has letters, digits, _ . and -", label);
     return NULL;
@@ -89,7 +77,7 @@ static struct error *find_series(const struct arguments *arguments, const char *
 {
     AUTO_FREE char *fallback = copy_string(*process_name ? process_name : "lisp");
     for (char *at = fallback; *at; at++)
-        if (!is_name_character(*at, "_.-"))
+        if (!strchr(SERVICE_CHARACTERS, *at))
             *at = '_';
     const char *service = fallback, *label;
     AUTO_BUFFER struct buffer labels = {0};

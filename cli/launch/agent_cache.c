@@ -1,14 +1,13 @@
 #include "cli/launch/agent_cache.h"
 
 #include "cli/message.h"
-#include "cli/signals.h"
 #include "util/buffer.h"
 #include "util/embed.h"
 #include "util/file.h"
 #include "util/hash.h"
 #include "util/output_file.h"
+#include "util/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -31,10 +30,7 @@ enum { COMPILE_SECONDS = 300 };
 /* Such a path is the same in any encoding, in a Lisp string and as a Lisp namestring. */
 static bool is_plain_path(const char *path)
 {
-    for (const char *at = path; *at; at++)
-        if (!isascii(*at) || (!isalnum(*at) && !strchr("/._-+@ ", *at)))
-            return false;
-    return path[0] == '/' && !strstr(path, "/../");
+    return path[0] == '/' && !path[strspn(path, ALPHANUMERIC "/._-+@ ")] && !strstr(path, "/../");
 }
 
 /* Makes PATH if need be. Code is loaded from it, so nobody else may be able to change it. */
@@ -172,18 +168,6 @@ char *agent_cache_form(const struct agent_cache *cache, const char *call, const 
     return buffer_take(&form);
 }
 
-static _Noreturn void become_compiler(const char *folder, const word_vector *words)
-{
-    int nothing = open("/dev/null", O_RDWR);
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        dup2(nothing, descriptor);
-    signals_restore();
-    alarm(COMPILE_SECONDS);
-    setenv("TMPDIR", folder, 1);
-    execv(words->items[0], (char **)words->items);
-    _exit(EXIT_FAILURE);
-}
-
 void agent_cache_compile(const struct agent_cache *cache, const char *path, const char *call)
 {
     struct stat lisp;
@@ -202,12 +186,15 @@ void agent_cache_compile(const struct agent_cache *cache, const char *path, cons
 
     status_show("compiling the agent for %s (only this once)", path);
     pid_t child = fork();
-    if (child == 0)
-        become_compiler(cache->folder, &words);
+    if (child == 0) {
+        int nothing = open("/dev/null", O_RDWR);
+        alarm(COMPILE_SECONDS);
+        setenv("TMPDIR", cache->folder, 1);
+        words_execute(path, &words, nothing, nothing, nothing);
+    }
     int status = 0;
-    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
+    bool has_compiled = child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) > 0 && !status;
     status_clear();
-    if (child > 0 && status == 0)
+    if (has_compiled)
         close_indirect(&(int){open(stamp, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)});
 }

@@ -1,6 +1,5 @@
 #include "cli/launch/child.h"
 
-#include "cli/message.h"
 #include "util/file.h"
 
 #include <errno.h>
@@ -18,9 +17,7 @@ static _Noreturn void become_command(int gate, const struct launch *launch)
     char byte;
     if (TEMP_FAILURE_RETRY(read(gate, &byte, 1)) != 1)
         _exit(EXIT_WRAPPER_FAILED);
-    struct error *error = launch_exec(launch);
-    int status = launch_failure_status(error);
-    message_failure(error);
+    int status = launch_failure(launch_exec(launch));
     file_write_all(gate, "!", 1);
     _exit(status);
 }
@@ -59,12 +56,6 @@ struct error *child_create(struct child *child, const struct launch *launch)
     return NULL;
 }
 
-static void close_gate(struct child *child)
-{
-    close_indirect(&child->gate);
-    child->gate = -1;
-}
-
 bool child_release(struct child *child)
 {
     /* If the command closes its input, whoever writes to it must find out. */
@@ -75,7 +66,7 @@ bool child_release(struct child *child)
     char byte;
     bool has_failed =
         !file_write_all(child->gate, "!", 1) || TEMP_FAILURE_RETRY(read(child->gate, &byte, 1)) > 0;
-    close_gate(child);
+    close_indirect(&child->gate);
     if (has_failed)
         child_wait(child);
     return !has_failed;
@@ -103,7 +94,7 @@ void child_wait(struct child *child)
 void child_deinit(struct child *child)
 {
     bool is_waiting = child->gate >= 0;
-    close_gate(child);
+    close_indirect(&child->gate);
     close_indirect(&child->signals);
     if (child->pid && (child->has_ended || is_waiting))
         waitpid(child->pid, NULL, 0);

@@ -1,5 +1,6 @@
 #include "cli/launch/launch.h"
 
+#include "cli/message.h"
 #include "cli/signals.h"
 #include "util/file.h"
 #include "util/string_set.h"
@@ -186,11 +187,13 @@ struct error *launch_exec(const struct launch *launch)
     return error_system(errno, "cannot run %s", launch->words.items[0]);
 }
 
-int launch_failure_status(const struct error *error)
+int launch_failure(struct error *error)
 {
-    if (error->kind != ERROR_SYSTEM)
-        return EXIT_WRAPPER_FAILED;
-    return error->number == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    int status = error->kind != ERROR_SYSTEM ? EXIT_WRAPPER_FAILED
+                 : error->number == ENOENT   ? EXIT_NOT_FOUND
+                                             : EXIT_CANNOT_RUN;
+    message_failure(error);
+    return status;
 }
 
 const char *launch_obstacle(const struct launch *launch)

@@ -46,5 +46,5 @@ const char *launch_obstacle(const struct launch *launch);
 /* Becomes the command, with the signal settings that we inherited. Returns only an error. */
 MUST_CHECK struct error *launch_exec(const struct launch *launch);
 
-/* The exit status for an error of launch_create or launch_exec: 125, 126 or 127. */
-int launch_failure_status(const struct error *error);
+/* Prints and destroys an error of these functions. Returns its exit status: 125, 126 or 127. */
+int launch_failure(struct error *error);

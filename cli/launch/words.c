@@ -1,6 +1,10 @@
 #include "cli/launch/words.h"
 
+#include "cli/signals.h"
+
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 bool words_include(const char *const *list, const char *word)
 {
@@ -28,4 +32,15 @@ void words_finish_with(word_vector *out, const char *const *list, const char *fo
     for (const char *const *word = list; *word; word++)
         vector_push(out, strcmp(*word, "FORM") == 0 ? form : *word);
     vector_push(out, NULL);
+}
+
+void words_execute(const char *path, const word_vector *words, int input, int output, int messages)
+{
+    signals_restore();
+    dup2(input, STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(messages, STDERR_FILENO);
+    execv(path, (char **)words->items);
+    fprintf(stderr, "cannot run %s: %m\n", path);
+    _exit(EXIT_FAILURE);
 }

@@ -60,12 +60,10 @@ static void read_printout(void *context)
     struct lisp *lisp = context;
     char bytes[READ_SIZE];
     ssize_t size = read(lisp->process.printout, bytes, sizeof bytes);
-    if (size > 0) {
+    if (size > 0)
         note_printout(lisp, bytes, (size_t)size);
-    } else if (size == 0) {
-        close(lisp->process.printout);
-        lisp->process.printout = -1;
-    }
+    else if (size == 0)
+        close_indirect(&lisp->process.printout);
 }
 
 struct error *lisp_create(const struct arguments *arguments, struct client *client,
@@ -146,11 +144,7 @@ static struct error *receive(struct lisp *lisp, uint64_t since, uint64_t grace)
     /* A process that the Lisp has forked may hold the pipe open after the Lisp's end. */
     if (!client_wait(lisp->client, lisp->process.replies))
         return lisp_is_alive(lisp) ? NULL : death_of(lisp);
-    ssize_t size =
-        read(lisp->process.replies, buffer_reserve(&lisp->received, READ_SIZE), READ_SIZE);
-    if (size > 0)
-        buffer_resize(&lisp->received, lisp->received.size + (size_t)size);
-    return size == 0 ? death_of(lisp) : NULL;
+    return file_read_some(lisp->process.replies, &lisp->received) == 0 ? death_of(lisp) : NULL;
 }
 
 static void take_reply(struct lisp *lisp, struct lisp_reply *reply)

@@ -1,8 +1,10 @@
 #include "cli/mcp/lisp_process.h"
 
 #include "cli/launch/launch.h"
-#include "cli/message.h"
+#include "symbols/jit/code_files.h"
+#include "util/clock.h"
 #include "util/file.h"
+#include "util/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,23 +13,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define PATIENCE SECOND
+
+enum { CHECK_MICROSECONDS = 5000 };
+
 /* The other ends of the pipes of a struct lisp_process. */
 struct far_ends {
-    int requests, cancels, replies, printout;
+    int requests, cancels, replies, printout, lifeline;
 };
-
-static void close_end(int *descriptor)
-{
-    close_indirect(descriptor);
-    *descriptor = -1;
-}
 
 static void close_far_ends(struct far_ends *ends)
 {
-    close_end(&ends->requests);
-    close_end(&ends->cancels);
-    close_end(&ends->replies);
-    close_end(&ends->printout);
+    close_indirect(&ends->requests);
+    close_indirect(&ends->cancels);
+    close_indirect(&ends->replies);
+    close_indirect(&ends->printout);
+    close_indirect(&ends->lifeline);
 }
 
 static struct error *open_pipe(int *reading, int *writing)
@@ -46,6 +47,7 @@ static struct error *open_pipes(struct lisp_process *process, struct far_ends *e
     TRY(open_pipe(&ends->cancels, &process->cancels));
     TRY(open_pipe(&process->replies, &ends->replies));
     TRY(open_pipe(&process->printout, &ends->printout));
+    TRY(open_pipe(&ends->lifeline, &process->lifeline));
     fcntl(process->cancels, F_SETFL, O_NONBLOCK);
     fcntl(process->replies, F_SETFL, O_NONBLOCK);
     fcntl(process->printout, F_SETFL, O_NONBLOCK);
@@ -83,15 +85,43 @@ static _Noreturn void become_lisp(const struct launch *launch, const struct far_
     fcntl(ends->requests, F_SETFD, 0);
     fcntl(ends->cancels, F_SETFD, 0);
     fcntl(ends->replies, F_SETFD, 0);
-    struct error *error = launch_exec(launch);
-    message("%s", error->message);
-    _exit(launch_failure_status(error));
+    _exit(launch_failure(launch_exec(launch)));
+}
+
+static void await_end(pid_t pid)
+{
+    for (uint64_t deadline = clock_now() + PATIENCE; clock_now() < deadline;) {
+        struct process_status status;
+        AUTO_ERROR struct error *error = process_status(pid, &status);
+        if (error || status.is_zombie)
+            return;
+        usleep(CHECK_MICROSECONDS);
+    }
+}
+
+/* LISP leads a process group, and is not reaped while the keeper lives. */
+static _Noreturn void become_keeper(int lifeline, pid_t lisp)
+{
+    /* What ends our process group must not end the keeper, which must hold none of our pipes. */
+    setsid();
+    dup2(lifeline, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    char byte;
+    TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
+
+    /* The Lisp has seen its own pipes close, and gets a moment to run its exit hooks. */
+    await_end(lisp);
+    kill(-lisp, SIGKILL);
+    await_end(lisp);
+    code_files_remove(lisp);
+    _exit(0);
 }
 
 struct error *lisp_process_start(struct lisp_process *process, const struct arguments *arguments)
 {
-    *process = (struct lisp_process){.requests = -1, .cancels = -1, .replies = -1, .printout = -1};
-    CLEANUP(close_far_ends) struct far_ends ends = {-1, -1, -1, -1};
+    *process = (struct lisp_process){
+        .requests = -1, .cancels = -1, .replies = -1, .printout = -1, .lifeline = -1};
+    CLEANUP(close_far_ends) struct far_ends ends = {-1, -1, -1, -1, -1};
     AUTO_LAUNCH struct launch *launch = NULL;
     TRY(open_pipes(process, &ends));
     TRY(prepare_launch(arguments, &ends, &launch));
@@ -101,7 +131,10 @@ struct error *lisp_process_start(struct lisp_process *process, const struct argu
     if (pid == 0)
         become_lisp(launch, &ends);
     process->pid = pid;
-    return keeper_start(&process->keeper, pid);
+    process->keeper = fork();
+    if (process->keeper == 0)
+        become_keeper(ends.lifeline, pid);
+    return process->keeper < 0 ? error_system(errno, "cannot start a process") : NULL;
 }
 
 bool lisp_process_has_ended(const struct lisp_process *process)
@@ -113,10 +146,13 @@ bool lisp_process_has_ended(const struct lisp_process *process)
 
 void lisp_process_end(struct lisp_process *process)
 {
-    close_end(&process->requests);
-    close_end(&process->cancels);
-    keeper_release(&process->keeper);
-    close_end(&process->replies);
+    close_indirect(&process->requests);
+    close_indirect(&process->cancels);
+    close_indirect(&process->lifeline);
+    if (process->keeper > 0)
+        TEMP_FAILURE_RETRY(waitpid(process->keeper, NULL, 0));
+    process->keeper = 0;
+    close_indirect(&process->replies);
     if (!process->pid)
         return;
     /* In case the keeper could not do it. */

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "cli/mcp/keeper.h"
+
+#include <sys/types.h>
 
 struct lisp_process {
     pid_t pid;                                /* of our child; 0 once it has been reaped */
     int requests, cancels, replies, printout; /* our ends, -1 once closed; only `requests` blocks */
-    struct keeper keeper;
-    int status; /* as from waitpid */
+    pid_t keeper; /* a child that ends the Lisp and removes its files, also if we are killed */
+    int lifeline; /* the keeper acts when this is closed */
+    int status;   /* as from waitpid */
 };
 
 MUST_CHECK struct error *lisp_process_start(struct lisp_process *process,

@@ -2,35 +2,21 @@
 
 #include "cli/mcp/protocol.h"
 
+#include "cli/launch/words.h"
+
 #include <string.h>
 
 #define META(key) "io.modelcontextprotocol/" key
 
 /* The newest first. */
-static const char *const versions[] = {"2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26",
-                                       "2024-11-05"};
+static const char *const versions[] = {"2026-07-28", "2025-11-25", "2025-06-18",
+                                       "2025-03-26", "2024-11-05", NULL};
 enum { NEWEST_WITH_HANDSHAKE = 1, CACHE_MILLISECONDS = 3600 * 1000 };
 
 static const char instructions[] =
     "Profiles one running Common Lisp. To see where time goes, call sprof_start, run the workload "
     "with eval or load, then call sprof_report or profile_flamegraph. For exact numbers of calls, "
     "use profile_start and profile_report in the same way.";
-
-static bool is_among_versions(const char *version, size_t first)
-{
-    for (size_t i = first; i < COUNT_OF(versions); i++)
-        if (strcmp(versions[i], version) == 0)
-            return true;
-    return false;
-}
-
-static json_t *list_versions(void)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < COUNT_OF(versions); i++)
-        json_array_append_new(list, json_string(versions[i]));
-    return list;
-}
 
 static json_t *server_info(void)
 {
@@ -53,9 +39,10 @@ static bool names_version(const struct rpc_message *request)
 static json_t *refuse_version(const struct rpc_message *request)
 {
     const char *version = rpc_text(meta_of(request, META("protocolVersion")));
-    if (version && !is_among_versions(version, 0))
-        return rpc_error(request->id, RPC_UNSUPPORTED_VERSION, "Unsupported protocol version",
-                         json_pack("{so ss}", "supported", list_versions(), "requested", version));
+    if (version && !words_include(versions, version))
+        return rpc_error(
+            request->id, RPC_UNSUPPORTED_VERSION, "Unsupported protocol version",
+            json_pack("{so ss}", "supported", rpc_strings(versions), "requested", version));
     if (!version || !json_is_object(meta_of(request, META("clientCapabilities"))))
         return rpc_error(request->id, RPC_INVALID_PARAMS,
                          "Invalid params: _meta must hold " META("protocolVersion") " and " META(
@@ -88,7 +75,7 @@ static json_t *initialize(const struct rpc_message *request)
     if (!version)
         return rpc_error(request->id, RPC_INVALID_PARAMS,
                          "Invalid params: protocolVersion must be a string", NULL);
-    if (!is_among_versions(version, NEWEST_WITH_HANDSHAKE))
+    if (!words_include(versions + NEWEST_WITH_HANDSHAKE, version))
         version = versions[NEWEST_WITH_HANDSHAKE];
     return rpc_result(request->id, json_pack("{ss s{s{}} so ss}", "protocolVersion", version,
                                              "capabilities", "tools", "serverInfo", server_info(),
@@ -108,9 +95,9 @@ json_t *protocol_answer(const struct rpc_message *request, json_t *(*list_tools)
     if (strcmp(method, "tools/list") == 0)
         return constant_result(request, json_pack("{so}", "tools", list_tools()));
     if (strcmp(method, "server/discover") == 0)
-        return constant_result(request,
-                               json_pack("{so s{s{}} ss}", "supportedVersions", list_versions(),
-                                         "capabilities", "tools", "instructions", instructions));
+        return constant_result(request, json_pack("{so s{s{}} ss}", "supportedVersions",
+                                                  rpc_strings(versions), "capabilities", "tools",
+                                                  "instructions", instructions));
     AUTO_FREE char *text = format_string("Method not found: %.200s", method);
     return rpc_error(request->id, RPC_METHOD_NOT_FOUND, text, NULL);
 }

@@ -13,6 +13,14 @@ json_t *rpc_string(const char *text)
     return json_string(buffer_text(&valid));
 }
 
+json_t *rpc_strings(const char *const *texts)
+{
+    json_t *list = json_array();
+    for (; *texts; texts++)
+        json_array_append_new(list, json_string(*texts));
+    return list;
+}
+
 const char *rpc_text(const json_t *value)
 {
     const char *text = json_string_value(value);

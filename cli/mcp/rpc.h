@@ -54,5 +54,7 @@ json_t *rpc_error(json_t *id, enum rpc_code code, const char *text, json_t *data
 
 /* A JSON string of TEXT, which need not be valid UTF-8. */
 json_t *rpc_string(const char *text);
+/* A JSON array of TEXTS, which end with NULL. */
+json_t *rpc_strings(const char *const *texts);
 /* The text of VALUE, or NULL if it is no string or holds a NUL character. */
 const char *rpc_text(const json_t *value);

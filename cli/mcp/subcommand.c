@@ -1,6 +1,6 @@
 #include "cli/mcp/subcommand.h"
 
-#include "cli/signals.h"
+#include "cli/launch/words.h"
 #include "profile/saved.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -17,23 +17,16 @@
 #define GRACE (30 * SECOND)
 #define MESSAGE_PREFIX "lisp-perf: "
 
-enum { READ_SIZE = 1 << 16, MAX_MESSAGES = 1 << 20 };
+enum { MAX_MESSAGES = 1 << 20 };
 
 static _Noreturn void become(const char *const *words, int input, int output, int messages)
 {
-    VECTOR(const char *) line = {0};
+    word_vector line = {0};
     vector_push(&line, "lisp-perf");
-    do
-        vector_push(&line, *words);
-    while (*words++);
-    signals_restore();
+    words_append(&line, (char **)words, NULL);
+    vector_push(&line, NULL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(input, STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    dup2(messages, STDERR_FILENO);
-    execv("/proc/self/exe", (char *const *)line.items);
-    perror("cannot run /proc/self/exe");
-    _exit(EXIT_FAILURE);
+    words_execute("/proc/self/exe", &line, input, output, messages);
 }
 
 struct error *subcommand_start(struct subcommand *child, const char *const *words)
@@ -83,12 +76,8 @@ static struct error *read_output(struct subcommand *child, struct client *client
     for (uint64_t since = clock_now(); wants_all || !strchr(buffer_text(printed), '\n');) {
         if (!client_wants_answer(client, since, GRACE))
             return error_system(ECANCELED, "the call was given up");
-        if (!client_wait(client, child->output))
-            continue;
-        ssize_t size = read(child->output, buffer_reserve(printed, READ_SIZE), READ_SIZE);
-        if (size <= 0)
+        if (client_wait(client, child->output) && file_read_some(child->output, printed) <= 0)
             break;
-        buffer_resize(printed, printed->size + (size_t)size);
     }
     return NULL;
 }

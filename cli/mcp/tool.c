@@ -1,5 +1,6 @@
 #include "cli/mcp/tool.h"
 
+#include "cli/launch/words.h"
 #include "cli/mcp/protocol.h"
 #include "util/text.h"
 
@@ -34,14 +35,6 @@ static json_t *default_of(const struct parameter *parameter)
     return is_numeric(parameter) ? number_for(parameter, parameter->fallback) : NULL;
 }
 
-static json_t *list_formats(const char *const *formats)
-{
-    json_t *list = json_array();
-    for (; *formats; formats++)
-        json_array_append_new(list, json_string(*formats));
-    return list;
-}
-
 static json_t *schema_of(const struct parameter *parameter)
 {
     static const char *const types[] = {
@@ -55,7 +48,7 @@ static json_t *schema_of(const struct parameter *parameter)
     if (parameter->type == PARAMETER_TEXTS)
         json_object_set_new(schema, "items", json_pack("{ss}", "type", "string"));
     if (parameter->formats)
-        json_object_set_new(schema, "enum", list_formats(parameter->formats));
+        json_object_set_new(schema, "enum", rpc_strings(parameter->formats));
     if (is_numeric(parameter)) {
         json_object_set_new(schema, "minimum", number_for(parameter, parameter->minimum));
         json_object_set_new(schema, "maximum", number_for(parameter, parameter->maximum));
@@ -79,14 +72,6 @@ json_t *tool_describe(const struct tool *tool)
                   tool->effect >= EFFECT_DESTROYS, "openWorldHint", tool->effect == EFFECT_ANY);
     return json_pack("{ss ss so so}", "name", tool->name, "description", tool->description,
                      "inputSchema", schema, "annotations", hints);
-}
-
-static bool is_among(const char *text, const char *const *choices)
-{
-    for (; text && *choices; choices++)
-        if (strcmp(*choices, text) == 0)
-            return true;
-    return false;
 }
 
 static bool is_list_of_texts(const json_t *value)
@@ -126,7 +111,8 @@ static struct error *check_arguments(const struct tool *tool, const json_t *give
                 return error_create(ERROR_USAGE, "%s needs the argument %s", tool->name,
                                     parameter->name);
             json_object_set_new(checked, parameter->name, default_of(parameter));
-        } else if (parameter->formats && !is_among(rpc_text(value), parameter->formats)) {
+        } else if (parameter->formats &&
+                   !words_include(parameter->formats, rpc_text(value) ?: "")) {
             *refusal = REFUSAL_INVALID_FORMAT;
             return NULL;
         } else {

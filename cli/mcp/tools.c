@@ -2,6 +2,7 @@
 
 #include "analysis/filter.h"
 #include "cli/formats.h"
+#include "cli/launch/words.h"
 #include "cli/mcp/results.h"
 #include "profile/saved.h"
 #include "util/output_file.h"
@@ -17,7 +18,7 @@ static struct error *run_profile_start(struct session *session, const json_t *ar
     const char *package = tool_text(arguments, "package") ?: "";
     if (!json_array_size(functions) && !*package)
         return error_create(ERROR_USAGE, "profile_start needs functions, a package, or both");
-    AUTO_VECTOR VECTOR(const char *) words = {0};
+    AUTO_VECTOR word_vector words = {0};
     vector_push(&words, "start-counting");
     vector_push(&words, package);
     for (size_t i = 0; i < json_array_size(functions); i++)
@@ -161,15 +162,11 @@ static struct error *run_load(struct session *session, const json_t *arguments,
 static struct error *run_report_file(struct session *session, const json_t *arguments,
                                      struct tool_result *result)
 {
-    static const char *const fixed[] = {"report", "--quiet", "-f", "json", "-o", "-"};
-    AUTO_VECTOR VECTOR(const char *) words = {0};
-    for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        vector_push(&words, fixed[i]);
+    AUTO_VECTOR word_vector words = {0};
+    words_append(&words, (char *[]){"report", "--quiet", "-f", "json", "-o", "-", NULL}, NULL);
     const char *focus = tool_text(arguments, "focus");
-    if (focus) {
-        vector_push(&words, "--focus");
-        vector_push(&words, focus);
-    }
+    if (focus)
+        words_append(&words, (char *[]){"--focus", (char *)focus, NULL}, NULL);
     const char *path = tool_text(arguments, "path");
     AUTO_FREE char *operand = format_string("%s%s", *path == '-' ? "./" : "", path);
     vector_push(&words, operand);
