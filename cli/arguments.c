@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "util/clock.h"
 #include "util/hash.h"
 #include "util/text.h"
 

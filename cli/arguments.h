@@ -2,8 +2,9 @@
 #pragma once
 
 #include "cli/command.h"
-#include "util/clock.h"
 #include "util/vector.h"
+
+#include <stdint.h>
 
 struct arguments {
     const struct command *command;

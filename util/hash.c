@@ -57,23 +57,13 @@ void index_table_deinit(struct index_table *table)
     *table = (struct index_table){0};
 }
 
-/* Returns KEY's entry, or the free one where it belongs. */
-static struct word_entry *probe(const struct word_map *map, uint64_t key)
-{
-    for (size_t at = hash_word(key);; at++) {
-        struct word_entry *entry = &map->entries[at & (map->capacity - 1)];
-        if (!entry->used || entry->key == key)
-            return entry;
-    }
-}
-
 static void grow(struct word_map *map)
 {
     struct word_map old = *map;
     map->capacity = MAX(2 * old.capacity, FIRST_CAPACITY);
     map->entries = allocate(map->capacity, sizeof *map->entries);
     word_map_each (entry, &old)
-        *probe(map, entry->key) = *entry;
+        *word_map_probe(map, entry->key) = *entry;
     free(old.entries);
 }
 
@@ -81,7 +71,7 @@ union word *word_map_put(struct word_map *map, uint64_t key)
 {
     if (is_crowded(map->count, map->capacity))
         grow(map);
-    struct word_entry *entry = probe(map, key);
+    struct word_entry *entry = word_map_probe(map, key);
     if (!entry->used) {
         *entry = (struct word_entry){.key = key, .used = true};
         map->count++;
@@ -93,7 +83,7 @@ void word_map_remove(struct word_map *map, uint64_t key)
 {
     if (!word_map_find(map, key))
         return;
-    struct word_entry *removed = probe(map, key);
+    struct word_entry *removed = word_map_probe(map, key);
     removed->used = false;
     map->count--;
     /* The rest of the run may have probed past the gap, so place it again. */
@@ -103,7 +93,7 @@ void word_map_remove(struct word_map *map, uint64_t key)
             return;
         struct word_entry moved = *entry;
         entry->used = false;
-        *probe(map, moved.key) = moved;
+        *word_map_probe(map, moved.key) = moved;
     }
 }
 

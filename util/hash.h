@@ -65,18 +65,23 @@ struct word_map {
     size_t capacity, count;
 };
 
+/* Returns KEY's entry, or the free one where it belongs. MAP has room. */
+static inline struct word_entry *word_map_probe(const struct word_map *map, uint64_t key)
+{
+    for (size_t at = hash_word(key);; at++) {
+        struct word_entry *entry = &map->entries[at & (map->capacity - 1)];
+        if (!entry->used || entry->key == key)
+            return entry;
+    }
+}
+
 /* Returns KEY's value, which lives until MAP next changes; or NULL. */
 static inline union word *word_map_find(const struct word_map *map, uint64_t key)
 {
     if (!map->count)
         return NULL;
-    for (size_t at = hash_word(key);; at++) {
-        struct word_entry *entry = &map->entries[at & (map->capacity - 1)];
-        if (!entry->used)
-            return NULL;
-        if (entry->key == key)
-            return &entry->value;
-    }
+    struct word_entry *entry = word_map_probe(map, key);
+    return entry->used ? &entry->value : NULL;
 }
 
 /* Returns KEY's pointer, or NULL. */

@@ -125,25 +125,14 @@ static struct error *find_credentials(struct pyroscope *pyroscope)
     return NULL;
 }
 
-static struct error *init(struct pyroscope *pyroscope, const struct arguments *arguments,
-                          const char *process_name)
+struct error *pyroscope_create(const struct arguments *arguments, const char *process_name,
+                               struct pyroscope **out)
 {
+    struct pyroscope *pyroscope = *out = allocate(1, sizeof *pyroscope);
     TRY(find_endpoint(arguments_text(arguments, "push", ""), &pyroscope->endpoint));
     TRY(find_series(arguments, process_name, &pyroscope->series));
     TRY(find_credentials(pyroscope));
     return error_context(http_client_create(&pyroscope->client), "cannot push");
-}
-
-struct error *pyroscope_create(const struct arguments *arguments, const char *process_name,
-                               struct pyroscope **out)
-{
-    struct pyroscope *pyroscope = allocate(1, sizeof *pyroscope);
-    struct error *error = init(pyroscope, arguments, process_name);
-    if (error)
-        pyroscope_destroy(pyroscope);
-    else
-        *out = pyroscope;
-    return error;
 }
 
 void pyroscope_destroy(struct pyroscope *pyroscope)

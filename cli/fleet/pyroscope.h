@@ -9,6 +9,7 @@ struct pyroscope;
 /* Checks the options, and sends nothing. PROCESS_NAME names the service unless a label does. */
 MUST_CHECK struct error *pyroscope_create(const struct arguments *arguments,
                                           const char *process_name, struct pyroscope **pyroscope);
+/* Call it after a failure too. */
 void pyroscope_destroy(struct pyroscope *pyroscope);
 
 /*
