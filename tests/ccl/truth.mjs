@@ -100,7 +100,8 @@ function canEnd(truth, frames, whole) {
  *   wrong    anything else
  */
 export function judge(truth, frames) {
-  // The kernel's own loop has these two start each thread.
+  // The kernel tries a trap as it boots, and its own loop has these two start each thread.
+  if (frames.includes("exception_init")) return "outside";
   if (/^_SP(funcall|mkcatch1v)$/.test(key(frames))) return "outside";
   const bones = skeleton(frames);
   if (![...truth.keys()].some((stack) => isSubsequence(bones, stack.split(";")))) return "wrong";

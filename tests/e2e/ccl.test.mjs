@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
+import { here } from "../ccl/image.mjs";
 import { threadWork } from "../ccl/programs/process.mjs";
 import * as rig from "../ccl/rig.mjs";
 import { judge } from "../ccl/truth.mjs";
@@ -313,8 +314,12 @@ for (const kernel of kernels) {
 const [, real] = kernels;
 for (const user of [root, ordinary]) {
   const title = `${real.label}, as ${user.label}: no name is wrong in threads that another's collections move`;
-  test(title, user.needs(real.needs()), (t) => {
-    const { stacks } = commands.run(t, real, "slideThreads", { pause, user });
+  test(title, user.needs(real.needs()), () => {
+    const library = path.join(scratch(), "slow-zeroing.so");
+    succeed(["cc", "-O1", "-shared", "-fPIC", "-o", library, here("slow-zeroing.c")]);
+    const image = prepare(real, "slideThreads", { pause, seconds: 0.6 });
+    const command = ["env", `LD_PRELOAD=${library}`, ...image.command];
+    const { stacks } = rig.runImage({ ...image, command }, { user });
     assertNoneWrong(stacks);
     for (const name of ["APP::STOPPED-3", "rig_left"]) assert.ok(self(stacks, name) > 0, name);
   });

@@ -167,9 +167,9 @@ static void handle_alloc_trap(word tcr, greg_t *registers)
     else if (due >= 0)
         gc(tcr, registers, due);
     word start = nursery->active, end = (start + size + SEGMENT - 1) & ~(word)(SEGMENT - 1);
-    memset((void *)start, 0, end - start);
-    nursery->active = end;
+    AT(&nursery->active) = AT(tcr + TCR_FREE) = end;
     AT(tcr + TCR_FREE_LIMIT) = start;
+    memset((void *)start, 0, end - start);
     AT(tcr + TCR_FREE) = end - size + tag;
     registers[REG_RBX] = (greg_t)AT(tcr + TCR_FREE);
 }
