@@ -4,6 +4,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* They are found by name, so they have no header. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 /* Keeps the call before it from becoming a jump, and a loop around it from going away. */
 #define STAY() __asm__ volatile("")
 

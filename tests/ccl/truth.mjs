@@ -47,7 +47,8 @@ export function possibleStacks(first, isInterrupted) {
 /** True of [unknown], and of a frame that has only the name of the image's file or of no file. */
 export const isUnnamed = (frame) => /^\[(?!truncated|lib|ld-|vdso)/.test(frame);
 const isLisp = (frame) => /:/.test(frame) && !frame.startsWith("[");
-const isTrap = (frame) => /signal_handler|^handle_exception|^gc$|sigreturn|restore_rt/.test(frame);
+const isTrap = (frame) =>
+  /^(altstack_)?signal_handler|^handle_exception|^gc$|sigreturn|restore_rt/.test(frame);
 
 /** The subprimitive that an ELF symbol is part of, or undefined. */
 function subprimitiveOf(frame) {

@@ -26,6 +26,10 @@ extern char spjump_start[], ret1valn[], nvalret[], popj[];
 void start_lisp(void);
 void switch_to_foreign_stack(word stack, void (*handler)(ucontext_t *), ucontext_t *context);
 
+/* The images find these two by name. */
+word xNewThread(void);
+void signal_semaphore(sem_t *semaphore);
+
 word lisp_nil = NIL;
 struct area *generations[TENURED + 1];
 static struct area areas = {.previous = &areas, .next = &areas};
@@ -104,7 +108,7 @@ static void load_image(const char *path)
     }
 }
 
-void signal_handler(ucontext_t *context)
+static void signal_handler(ucontext_t *context)
 {
     word tcr = current_tcr, link[2] = {(word)context, AT(tcr + TCR_TRAPS)};
     sigset_t all;
@@ -125,7 +129,7 @@ void signal_handler(ucontext_t *context)
 }
 
 /* Moves the signal's frame to the C stack, keeping its alignment, and goes on there. */
-void altstack_signal_handler(int number, siginfo_t *information, void *context)
+static void altstack_signal_handler(int number, siginfo_t *information, void *context)
 {
     (void)number, (void)information;
     word frame = (word)context - 8, top = signal_stack + SIGNAL_STACK_SIZE;
