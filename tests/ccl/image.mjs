@@ -28,7 +28,7 @@ function writeLibrary(file) {
 
 /**
  * Writes `file`, `file`.so and `file`.lisp. With `kernel`, a path, `file` is a saved application.
- * The program sleeps for `pause` seconds before it starts to work.
+ * The program sleeps for `pause` seconds before its work, and again after it.
  * Returns the `truth` for judge(), and the `functions`, with the `spelling` and `line` of each.
  */
 export function writeImage(name, file, { seconds = 1, pause = 0, abi = 1042, kernel } = {}) {

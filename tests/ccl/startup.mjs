@@ -36,12 +36,14 @@ function findEntryPoint(name) {
 /** Returns the image's roots, of which its first function is first. `pause` is in seconds. */
 export function startup(program, library, pause) {
   const { main, before = [], after = [], processes = [], roots = [], status = 0 } = program;
+  const sleep = () => (pause ? callC(["usleep"], integer(pause * 1e6)) : []);
   const steps = [
     before,
-    pause ? callC(["usleep"], integer(pause * 1e6)) : [],
+    sleep(),
     callC(["rig_ready"]),
     call(main),
     after,
+    sleep(),
     callC(["rig_exit"], integer(status)),
   ];
   const used = descriptions([defun("CCL::STEPS", required(0), steps), ...roots]);

@@ -15,10 +15,11 @@ const { eventually, execute, lispPerf, lispPerfOk, program, scratch, scratchFile
   support;
 
 /**
- * The runs are short, so the few milliseconds in which lisp-perf finds a new CCL could be over 1% of
- * one. The programs therefore sleep before they work, as the benchmark's do not.
+ * Names can be lost in the few milliseconds before lisp-perf finds a new CCL, and after its last look
+ * at one that ends. That could be over 1% of these short runs, so the programs sleep at both ends.
+ * The benchmark's do not.
  */
-const pause = 0.1;
+const pause = 0.06;
 
 function assertNamed(stacks, lowest = 99) {
   const unknown = judged(stacks, "unknown");
