@@ -72,5 +72,4 @@ const struct launcher launcher_ccl = {
         "(defun call-in-thread (f) (ccl:join-process (ccl:process-run-function \"self-test\" f)))\n"
         "(defmacro call-c (name number) `(ccl:external-call ,name :signed-fullword ,number "
         ":void))\n",
-    .has_second_stack = true,
 };

@@ -30,7 +30,6 @@ struct launcher {
     const char *const *batch_words;
     /* For doctor: the definitions that cli/doctor/self-test.lisp needs. */
     const char *self_test_prelude;
-    bool has_second_stack; /* for C and traps, so that their samples may have a marked gap */
 };
 
 extern const struct launcher launcher_sbcl, launcher_ccl, launcher_ecl;

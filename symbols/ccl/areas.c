@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { MAX_HEAP_AREAS = 4096, TENURED = CCL_GENERATIONS - 1 };
+enum { MAX_HEAP_AREAS = 4096, LOOKS_AT_LOCK = 100, TENURED = CCL_GENERATIONS - 1 };
 
 /* The detail of a collector_state. During a collection it is that of an earlier one. */
 struct generations {
@@ -31,10 +31,35 @@ static uint64_t next_area(struct ccl_image *image, uint64_t area, uint64_t *kind
     return *kind >= AREA_READ_ONLY && ccl_is_sound(image) ? area : 0;
 }
 
-void areas_list(struct ccl_image *image, area_vector *areas)
+/*
+ * A trap adds a segment to the heap before it zeroes it, so for a moment that shows dead functions.
+ * Traps take turns, under one lock. Returns the heap's end once the trap that set it is over; or 0.
+ */
+static uint64_t zeroed_end(struct ccl_image *image)
 {
-    vector_push(areas, (struct ccl_area){ccl_word(image, image->generations[TENURED] + AREA_LOW),
-                                         ccl_word(image, image->generations[0] + AREA_ACTIVE)});
+    const struct lisp_runtime *runtime = &image->base.runtime;
+    uint64_t lock = ccl_word(image, GLOBAL_EXCEPTION_LOCK), owner = 0, end, now;
+    if (!runtime_copy(runtime, image->generations[0] + AREA_ACTIVE, &end, sizeof end))
+        return 0;
+    for (int looks = 0; looks < LOOKS_AT_LOCK; looks++)
+        if ((lock && !runtime_copy(runtime, lock + LOCK_OWNER, &owner, sizeof owner)) ||
+            !runtime_copy(runtime, image->generations[0] + AREA_ACTIVE, &now, sizeof now))
+            return 0;
+        else if (!owner || now != end)
+            return end;
+    return 0;
+}
+
+void areas_list(struct ccl_image *image, uint64_t reach, area_vector *areas)
+{
+    /* What is older than the nursery has been zeroed long ago. */
+    uint64_t end = ccl_word(image, image->generations[0] + AREA_LOW);
+    if (reach >= end) {
+        end = zeroed_end(image);
+        ccl_require(image, end);
+    }
+    vector_push(areas,
+                (struct ccl_area){ccl_word(image, image->generations[TENURED] + AREA_LOW), end});
     uint64_t kind;
     for (uint64_t area = ccl_word(image, GLOBAL_ALL_AREAS);
          (area = next_area(image, area, &kind)) &&

@@ -13,7 +13,8 @@ struct ccl_area {
 
 typedef VECTOR(struct ccl_area) area_vector;
 
-void areas_list(struct ccl_image *image, area_vector *areas);
+/* The dynamic area may be cut short, at an object's end, after the address REACH. */
+void areas_list(struct ccl_image *image, uint64_t reach, area_vector *areas);
 
 enum observation areas_observe(struct lisp_image *base, struct collector_state *state);
 

@@ -14,7 +14,8 @@
 #include <string.h>
 
 enum {
-    MAX_FUNCTION_BYTES = 2 << 20,
+    MAX_FUNCTION_BYTES = 1 << 20,
+    MAX_EMPTY_BYTES = 16 << 10,
     WITNESS_REACH = 16 << 10,
     SYMBOL_HEADER = (SYMBOL_BINDING_INDEX + 1) << 8 | SUBTAG_SYMBOL,
     MAX_NESTING = 16, /* of closures over closures */
@@ -71,23 +72,30 @@ static uint64_t find_witness(struct ccl_image *image, const struct ccl_area *are
     return 0;
 }
 
+/* The search gives up at a long run of empty words, which no code has. */
 static bool find_in_area(struct ccl_image *image, const struct ccl_area *area, uint64_t address,
                          struct code_blob *blob)
 {
-    for (uint64_t start = address - address % CCL_ALIGNMENT;
-         start >= area->start && ccl_require(image, address - start < MAX_FUNCTION_BYTES);
-         start -= CCL_ALIGNMENT)
-        if (read_blob(image, area, start, blob) && address < code_end(image, start)) {
+    uint64_t empty = 0;
+    for (uint64_t start = address - address % CCL_ALIGNMENT; start >= area->start;
+         start -= CCL_ALIGNMENT) {
+        uint64_t header = remote_word(&image->base.memory, start);
+        empty = header ? 0 : empty + CCL_ALIGNMENT;
+        if (!ccl_require(image, address - start < MAX_FUNCTION_BYTES && empty < MAX_EMPTY_BYTES))
+            break;
+        if ((uint8_t)header == SUBTAG_FUNCTION && read_blob(image, area, start, blob) &&
+            address < code_end(image, start)) {
             blob->witness = area->is_permanent ? 0 : find_witness(image, area, blob);
             return true;
         }
+    }
     return false;
 }
 
 bool functions_find(struct lisp_image *image, uint64_t address, struct code_blob *blob)
 {
     AUTO_VECTOR area_vector areas = {0};
-    areas_list(as_ccl(image), &areas);
+    areas_list(as_ccl(image), address, &areas);
     vector_each (area, &areas)
         if (address >= area->start && address < area->end)
             return find_in_area(as_ccl(image), area, address, blob);
@@ -97,7 +105,7 @@ bool functions_find(struct lisp_image *image, uint64_t address, struct code_blob
 void functions_list(struct lisp_image *image, blob_vector *blobs)
 {
     AUTO_VECTOR area_vector areas = {0};
-    areas_list(as_ccl(image), &areas);
+    areas_list(as_ccl(image), UINT64_MAX, &areas);
     vector_each (area, &areas) {
         for (uint64_t at = area->start; at < area->end && !image->memory.failed;
              at += CCL_ALIGNMENT) {

@@ -14,6 +14,7 @@ enum {
     GLOBAL_IN_GC = 0x12f00,
     GLOBAL_ALL_AREAS = 0x12f18,
     GLOBAL_GC_NUM = 0x12f58,
+    GLOBAL_EXCEPTION_LOCK = 0x12fa0,
     CCL_NIL = 0x1300b,
     SYMBOL_ALL_PACKAGES = 0x1376e,
 };
@@ -118,3 +119,6 @@ enum {
     TCR_BINDINGS = 328,
 };
 enum { VALENCE_FOREIGN = 1 };
+
+/* The byte offset in one of the kernel's locks of the thread that holds it. */
+enum { LOCK_OWNER = 8 };

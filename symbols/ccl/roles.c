@@ -2,7 +2,7 @@
 #include "symbols/lisp.h"
 
 const struct role_table ccl_roles = {
-    .names[ROLE_COLLECTOR] = PATTERNS("gc_like_from_xp", "gc_from_xp", "gc_from_tcr", "gc"),
+    .names[ROLE_COLLECTOR] = PATTERNS("gc_like_from_xp", "gc_from_xp", "gc_from_tcr"),
     .names[ROLE_COMPILER] = PATTERNS("CCL:COMPILE-NAMED-FUNCTION", "CCL:%COMPILE-FILE"),
     .names[ROLE_PRINTER] = PATTERNS("CCL:SUB-FORMAT", "CCL:WRITE-INTERNAL*", "CCL:WRITE-A-FROB"),
     .names[ROLE_HASH_GROWTH] = PATTERNS("CCL:GROW-HASH-TABLE", "CCL:%GROW-HASH-TABLE",

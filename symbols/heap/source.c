@@ -32,6 +32,7 @@ struct heap_source {
     struct contents_store store;
     struct word_map contents_by_likeness;
     struct tenancy_table tenancies;
+    struct word_map misses; /* since the last refresh: when an address was searched in vain */
 
     struct string_set thread_strings;
     struct word_map thread_names;
@@ -91,22 +92,38 @@ static const struct tenancy *present_owner(const struct heap_source *heap, uint6
 }
 
 /* Tries again for as long as it is short collections that get in the way. */
-static enum look look(struct heap_source *heap, uint64_t address)
+static enum look look_patiently(struct heap_source *heap, uint64_t address, bool *was_undisturbed)
 {
     const struct epoch_history *history = &heap->watch.history;
-    for (int looks = 1;; looks++) {
+    for (int looks = heap->watch.reader->needs_close_watch ? CLOSE_LOOKS : LOOKS;;) {
         uint64_t epoch = epochs_latest(history)->epoch;
-        bool was_collecting = epochs_latest(history)->state.is_collecting;
-        tenancies_prolong(&heap->tenancies, address, history);
-        enum look outcome = present_owner(heap, address) ? LOOK_FOUND : look_once(heap, address);
-        if (outcome != LOOK_FAILED ||
-            looks == (heap->watch.reader->needs_close_watch ? CLOSE_LOOKS : LOOKS))
+        bool was_quiet = !epochs_latest(history)->state.is_collecting;
+        enum look outcome = look_once(heap, address);
+        *was_undisturbed = was_quiet && epochs_latest(history)->epoch == epoch;
+        if (outcome != LOOK_FAILED || *was_undisturbed || !--looks)
             return outcome;
         watch_sit_out(&heap->watch);
-        const struct period *latest = epochs_latest(history);
-        if (looks > 1 && latest->epoch == epoch && latest->state.is_collecting == was_collecting)
+        if (epochs_latest(history)->epoch == epoch && epochs_latest(history)->state.is_collecting)
             return outcome;
     }
+}
+
+/* A search that finds nothing is the most costly, and late samples ask for the same again. */
+static enum look look(struct heap_source *heap, uint64_t address, uint64_t time)
+{
+    tenancies_prolong(&heap->tenancies, address, &heap->watch.history);
+    if (present_owner(heap, address))
+        return LOOK_FOUND;
+    const union word *missed = word_map_find(&heap->misses, address);
+    if (missed && time < missed->number)
+        return LOOK_FAILED;
+    uint64_t began = clock_now();
+    bool was_undisturbed;
+    enum look outcome = look_patiently(heap, address, &was_undisturbed);
+    if (outcome != LOOK_FOUND && was_undisturbed && heap->watch.reader->needs_close_watch)
+        word_map_put(&heap->misses, address)->number = began;
+    tenancies_prolong(&heap->tenancies, address, &heap->watch.history);
+    return outcome;
 }
 
 /* Whether nothing can have run at ADDRESS in the last epoch of SPAN, by the time of the sample. */
@@ -147,7 +164,7 @@ static enum code_answer find_in_image(struct heap_source *heap, uint64_t address
     if (tenancy)
         return answer_from(heap, tenancy, address, match);
 
-    enum look outcome = look(heap, address);
+    enum look outcome = look(heap, address, time);
     tenancy = tenancies_find(&heap->tenancies, address, span.first, span.last);
     if (!tenancy && was_vacant(heap, address, outcome, &span)) {
         if (span.first >= span.last)
@@ -203,6 +220,7 @@ static bool heap_refresh(struct code_source *source)
     struct heap_source *heap = heap_of(source);
     struct heap_watch *watch = &heap->watch;
     uint64_t spaces_before = watch->image->spaces[1].size;
+    word_map_deinit(&heap->misses);
     watch_update(watch);
     if (!should_wait(watch))
         heap->waiting_since = 0;
@@ -305,6 +323,7 @@ static void heap_destroy(struct code_source *source)
     forget_code(heap);
     forget_threads(heap);
     word_map_deinit(&heap->thread_blocks);
+    word_map_deinit(&heap->misses);
     watch_deinit(&heap->watch);
     free(heap);
 }
