@@ -88,12 +88,18 @@ test("the rig tells right stacks from wrong ones", kernels[0].needs(), () => {
 
 /** The tests that hold for each of `run` and `attach`, as each user. */
 function testStacks(kernel, command, user) {
-  const check = (title, name, options, body) => {
+  // Shares are statistical, and may be measured again. What `always` asserts must hold each time.
+  const check = (title, name, options, shares, always = () => {}) => {
     test(
       `${kernel.label}, ${command} as ${user.label}: ${title}`,
       user.needs(kernel.needs()),
-      async (t) => {
-        body(await commands[command](t, kernel, name, { pause, ...options, user }));
+      (t) => {
+        const measure = async () => {
+          const result = await commands[command](t, kernel, name, { pause, ...options, user });
+          always(result);
+          return result;
+        };
+        return support.statistically(t, measure, shares);
       },
     );
   };
@@ -108,21 +114,32 @@ function testStacks(kernel, command, user) {
       assertNamed(stacks);
       // Of the other programs, only the one that has &rest ever traps.
       const mayGap = (stack) => place.inC || stack.frames.includes("APP::REST");
+      // After C has returned, _SPffcall clears the one register that held the caller.
+      const isSwitching = (s) => user !== root && s.frames.join(";") === "[truncated];_SPffcall";
+      const isRight = (s) => mayGap(s) && (inC.includes(s.verdict) || isSwitching(s));
+      assert.ok(count(stacks.filter(isSwitching)) < 0.05 * count(stacks), commonest(stacks));
       assertMostly(
-        stacks.map((s) => (mayGap(s) && inC.includes(s.verdict) ? { ...s, verdict: "exact" } : s)),
+        stacks.map((s) => (isRight(s) ? { ...s, verdict: "exact" } : s)),
         "exact",
       );
     });
   }
 
-  check("chains that take turns keep their own callers", "turns", {}, ({ stacks }) => {
-    const sides = [/left/i, /right/i];
-    const mixed = stacks.filter(({ frames }) => sides.every((side) => side.test(frames.join())));
-    assert.equal(commonest(mixed), "");
-    for (const name of ["rig_left", "rig_right"])
-      assert.ok(self(stacks, name) > 0.2 * count(stacks));
-    assertMostly(stacks, ...inC);
-  });
+  check(
+    "chains that take turns keep their own callers",
+    "turns",
+    {},
+    ({ stacks }) => {
+      for (const name of ["rig_left", "rig_right"])
+        assert.ok(self(stacks, name) > 0.2 * count(stacks));
+      assertMostly(stacks, ...inC);
+    },
+    ({ stacks }) => {
+      const sides = [/left/i, /right/i];
+      const mixed = stacks.filter(({ frames }) => sides.every((side) => side.test(frames.join())));
+      assert.equal(commonest(mixed), "");
+    },
+  );
 
   const collectors = { slide: "full collections", slideEphemeral: "ephemeral collections" };
   for (const [name, collections] of Object.entries(collectors)) {
@@ -131,12 +148,12 @@ function testStacks(kernel, command, user) {
       name,
       { seconds: 1 },
       ({ stacks }) => {
-        assertNoneWrong(stacks);
         assertNamed(stacks, 90);
         for (const side of ["LEFT", "RIGHT"]) {
           assert.ok(total(stacks, `APP::${side}-1`) > 0.35 * count(stacks), commonest(stacks));
         }
       },
+      ({ stacks }) => assertNoneWrong(stacks),
     );
   }
 }

@@ -4,6 +4,8 @@
 #include "tests/unit.h"
 #include "util/file.h"
 
+#include <unistd.h>
+
 static struct ccl_model model;
 
 static void close_source(struct code_source **source)
@@ -141,6 +143,40 @@ TEST(read_only_code_has_no_name_once_it_has_been_moved_out)
     *ccl_model_word(&model, GLOBAL_GC_NUM) += FIXNUM(1);
     CHECK_TEXT(function_at(source, function)->name, "unknown");
     CHECK(source->warning && strstr(source->warning, "read-only"));
+}
+
+TEST(a_new_segment_is_not_searched_until_its_trap_is_over)
+{
+    ccl_model_init(&model);
+    lisp_object name = symbol("DEAD");
+    model.next = MODEL_DYNAMIC;
+    lisp_object function = named(name);
+    uint64_t lock = CCL_STATIC_SPACE + 0x40;
+    *ccl_model_word(&model, GLOBAL_EXCEPTION_LOCK) = lock;
+    *ccl_model_word(&model, lock + LOCK_OWNER) = *ccl_model_word(&model, GLOBAL_INITIAL_TCR);
+    *ccl_model_word(&model, model.generations[0] + AREA_ACTIVE) = model.next;
+    SOURCE source = open_memory(&model.memory);
+    CHECK_TEXT(function_at(source, function)->name, "unknown");
+
+    model.next = MODEL_DYNAMIC - 0x100;
+    name = symbol("NEW");
+    model.next = MODEL_DYNAMIC;
+    named(name);
+    *ccl_model_word(&model, lock + LOCK_OWNER) = 0;
+    CHECK_TEXT(function_at(source, function)->name, "APP::NEW");
+}
+
+TEST(a_file_under_home_is_found_by_the_environment_of_the_process)
+{
+    const char *home = getenv("HOME");
+    if (!home || *home != '/')
+        SKIP("HOME is not set");
+    ccl_model_init(&model);
+    struct lisp_runtime runtime = ccl_flat_runtime(&model.memory);
+    runtime.pid = getpid();
+    SOURCE source = heap_source_create(&ccl_heap_reader, &runtime);
+    AUTO_FREE char *expected = format_string("%s/src/App/main.lisp", home);
+    CHECK_TEXT(function_at(source, with_note("home:src;App;main.lisp.newest", 0))->file, expected);
 }
 
 /* A seed that the reader refuses would leave the fuzzer with nearly nothing to try. */
