@@ -4,7 +4,10 @@ enum { FIRST_AREA = CCL_STATIC_SPACE + 0x100, AREA_BYTES = 0x100, UNBOUND = 0x12
 
 uint64_t *ccl_model_word(struct ccl_model *model, uint64_t address)
 {
-    return &model->words[ccl_flat_offset(address) / CCL_WORD];
+    size_t offset = ccl_flat_offset(address);
+    if (offset >= sizeof model->words)
+        abort();
+    return &model->words[offset / CCL_WORD];
 }
 
 static uint64_t take_words(struct ccl_model *model, size_t count)
