@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
+import { takeMap } from "./support/agent.mjs";
 import {
   fixture,
   lispPerfOk,
@@ -71,6 +72,21 @@ function stage() {
   return { cwd, env };
 }
 
+/**
+ * Options whose lisp-perf notes its PID, so that the files that `exec` leaves are removed. They would
+ * keep the agent from a later process of another user that gets the same PID.
+ */
+function tidily(t, { cwd, env }) {
+  const folder = scratch();
+  const pids = path.join(folder, "pids");
+  const wrapper = '#!/bin/sh\necho $$ >>"$NOTED_PIDS"\nexec "$REAL_PROGRAM" "$@"\n';
+  fs.writeFileSync(path.join(folder, "lisp-perf"), wrapper, { mode: 0o755 });
+  fs.writeFileSync(pids, "");
+  t.after(() => fs.readFileSync(pids, "utf8").match(/\d+/g)?.forEach(takeMap));
+  const PATH = `${folder}:${env.PATH}`;
+  return { cwd, env: { ...env, PATH, NOTED_PIDS: pids, REAL_PROGRAM: program } };
+}
+
 async function busyLisp(t) {
   const loop = "(progn (print :up) (finish-output) (loop (my-app:compute) (sleep 0.2)))";
   const lisp = start(t, [
@@ -97,7 +113,7 @@ for (const { page, text } of pages) {
   const lines = commandLines(text);
   if (lines.length > 0) {
     test(`${page}: its command lines work`, sbcl.needs(), async (t) => {
-      const options = stage();
+      const options = tidily(t, stage());
       for (const line of lines) {
         const [, command, flags] = line.match(/lisp-perf ([a-z]+)(.*?)(?: -- |\||$)/);
         const help = lispPerfOk([command, "--help"]).stdout;
