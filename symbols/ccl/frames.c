@@ -25,6 +25,8 @@ enum {
     TRAP_FRAME_WORDS = 11 /* the frame that the kernel makes when a trap calls Lisp */
 };
 
+static const uint8_t into_slot[] = {0x8f, 0x45, 0x08}; /* POP [RBP + 8] */
+
 static bool is_return_address(uint64_t word)
 {
     return word % 8 == TAG_RETURN_ADDRESS;
@@ -125,12 +127,15 @@ static enum frame_step search_caller(struct walk *walk, const struct location *o
     return STEP_OUTERMOST;
 }
 
-/* A callee with arguments on the stack links its frame just before it fills in the return address.
+/*
+ * A callee with arguments on the stack links its frame just before it fills in the return address.
+ * Until then the slot has a marker, or after a tail call what it had for the frame's last owner.
  */
-static uint64_t finished_frame(const struct walk *walk)
+static uint64_t finished_frame(const struct walk *walk, const struct location *location)
 {
     uint64_t frame = register_value(walk, X86_64_RBP), slot;
-    if (read_word(walk, frame + CCL_WORD, &slot) && slot == MARKER_RESERVED_FRAME)
+    if ((!walk->is_return && has_bytes(location, 0, into_slot, sizeof into_slot)) ||
+        (read_word(walk, frame + CCL_WORD, &slot) && slot == MARKER_RESERVED_FRAME))
         read_word(walk, frame, &frame);
     return frame;
 }
@@ -146,7 +151,7 @@ static enum frame_step leave_function(struct walk *walk, const struct location *
 {
     if (!has_stack(walk))
         return walk->is_return ? STEP_BEYOND_WINDOW : STEP_FAILED;
-    uint64_t frame = finished_frame(walk);
+    uint64_t frame = finished_frame(walk, location);
     enum frame_step outcome = search_caller(walk, location, frame);
     return outcome == STEP_OUTERMOST ? pop_frame(walk, frame) : outcome;
 }
@@ -225,7 +230,7 @@ static enum frame_step leave_subprimitive(struct walk *walk, const struct locati
         return pop_frame(walk, sp + way.pops * CCL_WORD);
     if (!has_stack(walk))
         return walk->is_return ? STEP_BEYOND_WINDOW : end_at_r13(walk, walk->time);
-    uint64_t frame = finished_frame(walk);
+    uint64_t frame = finished_frame(walk, location);
     if (way.kind == BY_FRAME || kind == SUBPRIMITIVE_CALLBACK)
         return pop_frame(walk, frame);
 
@@ -288,7 +293,7 @@ enum frame_step ccl_step(struct walk *walk, const struct location *location)
 /* Whether the function at LOCATION has linked its frame, and has not yet taken it down. */
 static bool has_frame(const struct location *location)
 {
-    static const uint8_t from_rsp[] = {0x48, 0x89, 0xe5}, into_slot[] = {0x8f, 0x45, 0x08};
+    static const uint8_t from_rsp[] = {0x48, 0x89, 0xe5};
     return !location->function || !location->bytes ||
            ((memmem(location->bytes, location->position, from_rsp, sizeof from_rsp) ||
              memmem(location->bytes, location->position, into_slot, sizeof into_slot)) &&

@@ -34,8 +34,12 @@ function check(count, jump, number) {
 
 const exactly = (count) => check(count, "jne", 0xc2);
 const pushFrame = asm`push %rbp; mov %rsp,%rbp`;
-/** Links the two slots that the caller left above the arguments on the stack. */
-const linkFrame = (slot) => asm`mov %rbp,${slot}; lea ${slot},%rbp; popq 8(%rbp)`;
+/**
+ * Links the two slots that the caller left above the arguments on the stack. CCL sets %rbp with `lea`.
+ * The slow `xchg` draws samples to the one place where the frame is linked but not filled in.
+ */
+const linkFrame = (slot) => asm`mov %rbp,${slot}; lea ${slot},%rax; mov %rax,-8(%rsp)
+  xchg %rbp,-8(%rsp); popq 8(%rbp)`;
 
 const eitherFrame = asm`mov %ecx,%eax; sub $24,%rax; jle 1f
   ${linkFrame("8(%rsp,%rax)")} jmp 2f; 1: ${pushFrame} 2:`;
