@@ -7,7 +7,15 @@ import { assertShares, count, profile, total } from "./support/stacks.mjs";
 
 const COMMON = `(load ${JSON.stringify(fixture("stacks/common.lisp"))})`;
 
-test("ecl: a file that is compiled and loaded has its names while it runs", ecl.needs(), () => {
+// By the thread's own clock: that of the process also counts the work of the agent's thread.
+const SCHEDSTAT = "/proc/thread-self/schedstat";
+const CLOCK_BOTH = `(defun thread-time ()
+    (with-open-file (in "${SCHEDSTAT}")
+      (floor (* (read in) internal-time-units-per-second) 1000000000)))
+  (clock 'large #'thread-time) (clock 'small #'thread-time)`;
+const needsClock = ecl.needs(SCHEDSTAT);
+
+test("ecl: a file that is compiled and loaded has its names while it runs", needsClock, () => {
   const unit = scratchFile(
     "unit.lisp",
     `(in-package #:stacks)
@@ -15,7 +23,7 @@ test("ecl: a file that is compiled and loaded has its names while it runs", ecl.
      (defmethod area ((side integer)) (for-seconds 1/5 (burn 2000)))
      (define small () (area 1))
      (define sorting () (for-seconds 1/10 (sort (loop repeat 10000 collect (random 99)) #'<)))
-     (clock 'large) (clock 'small) (sorting)`,
+     ${CLOCK_BOTH} (sorting)`,
   );
   const main = scratchFile("main.lisp", `${COMMON} (load (compile-file "${unit}"))`);
   const { stacks, truth } = profile(ecl.script(main));
@@ -40,11 +48,11 @@ function ownStacks(stacks) {
   return new Set(stacks.map((stack) => own(stack).replaceAll(/STACKS::|COMMON-LISP:/g, "")));
 }
 
-test("ecl: bytecode has its shares, and the verdict names it", ecl.needs(), () => {
+test("ecl: bytecode has its shares, and the verdict names it", needsClock, () => {
   const { stacks, truth, stderr, saved } = profileSource(`(in-package #:stacks)
     (define large () (for-seconds 3/5 (burn 5)))
     (define small () (for-seconds 1/5 (burn 5)))
-    (clock 'large) (clock 'small)`);
+    ${CLOCK_BOTH}`);
   assertShares(stacks, truth, 5);
   for (const summary of [stderr, lispPerfOk(["report", saved]).stderr]) {
     assert.match(summary, /^You are spending [5-8]\d% of your time in STACKS::LARGE$/m);
