@@ -11,7 +11,8 @@
            #:needs-agent-p #:spawn #:wait-for-child #:allow-children-to-read #:environment-variable
            #:native-name #:file-access-p
            #:call-at-exit #:call-at-abrupt-exit #:add-module-provider
-           #:allocation-obstacle #:start-allocation-sampling #:stop-allocation-sampling))
+           #:allocation-obstacle #:start-allocation-sampling #:stop-allocation-sampling
+           #:send-allocation-samples))
 
 (defpackage #:lisp-perf-base
   (:use #:common-lisp #:lisp-perf-host)

@@ -18,7 +18,11 @@
   (format nil "it needs a threaded SBCL on x86-64 with the default collector, and this is ~a on ~a"
           (lisp-implementation-type) (machine-type)))
 
-(defun start-allocation-sampling ())
+(defun start-allocation-sampling (&optional deadline)
+  (declare (ignore deadline)))
+
+(defun send-allocation-samples (segment)
+  (declare (ignore segment)))
 
 (defun stop-allocation-sampling ()
   (vector))

@@ -5,14 +5,8 @@
 (in-package #:lisp-perf-host)
 
 (defconstant +tree-size+ (expt 2 18))
-(defconstant +depth-limit+ 4096)
 (defconstant +no-node+ -1)
 (defconstant +lost-node+ 1 "Takes the samples that the tree has no room for.")
-
-(deftype fixnums () '(simple-array fixnum (*)))
-
-(defun fixnums (size)
-  (make-array size :element-type 'fixnum :initial-element 0))
 
 (defstruct (tree (:copier nil))
   (lock nil)
@@ -57,22 +51,6 @@
                          (tree-size tree) (1+ new))
                    (return new))))))))
 
-(declaim (ftype (function (tree address) (values fixnum &optional)) gather-addresses))
-(defun gather-addresses (tree stub-frame)
-  "Follows the frame pointers, from the routine that called the stub. Returns how many it stored."
-  (declare #.*hot-path*)
-  (let ((stack-end (word (sb-sys:sap-int (sb-thread::current-thread-sap))
-                         sb-vm::thread-control-stack-end-slot))
-        (depth 0))
-    (declare (fixnum depth))
-    (do* ((inner stub-frame frame)
-          (frame (word inner) (word inner)))
-         ((or (= depth +depth-limit+) (logtest frame 7) (not (< inner frame (- stack-end 8))))
-          depth)
-      (declare (type sb-ext:word inner frame))
-      (setf (aref (tree-addresses tree) depth) (ldb (byte 56 0) (word frame 1)))
-      (incf depth))))
-
 (declaim (inline place-address))
 (defun place-address (place)
   (if (sb-kernel:code-component-p place)
@@ -101,9 +79,8 @@
 (defun record-sample (tree frame samples bytes)
   (declare (type tree tree) (type address frame bytes) (fixnum samples)
            #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
-  (loop while (sb-ext:compare-and-swap (tree-lock tree) nil t)
-        do (sb-alien:alien-funcall (sb-alien:extern-alien "sched_yield" (function sb-alien:void))))
-  (let* ((depth (gather-addresses tree frame))
+  (take-spin-lock (tree-lock tree))
+  (let* ((depth (gather-addresses (tree-addresses tree) frame))
          (node (tree-child tree +no-node+ sb-thread:*current-thread* 0)))
     (when (and (/= node +lost-node+) (or (zerop depth) (= depth +depth-limit+)))
       (setf node (tree-child tree node :truncated 0)))
@@ -160,16 +137,18 @@
 
 (defvar *tree* nil)
 
-(defun start-allocation-sampling ()
+(defun start-allocation-sampling (&optional (deadline most-positive-fixnum))
+  (declare (type nanoseconds deadline))
   (let ((tree (make-tree)))
     (tree-child tree (tree-child tree +no-node+ sb-thread:*current-thread* 0) :lost 0)
     (setf *tree* tree)
-    (use-hook :sampling t)
-    (setf *on-sample* (lambda (frame samples bytes) (record-sample tree frame samples bytes)))))
+    (start-samples (lambda (frame samples bytes)
+                     (if (< (clock) deadline)
+                         (record-sample tree frame samples bytes)
+                         (setf *on-sample* nil))))))
 
 (defun stop-allocation-sampling ()
-  (setf *on-sample* nil)
-  (use-hook :sampling nil)
+  (stop-samples)
   (let ((tree (shiftf *tree* nil)))
     (loop while (tree-lock tree) do (sb-thread:thread-yield))
     (describe-tree tree)))

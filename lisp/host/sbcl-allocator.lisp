@@ -117,7 +117,7 @@ last looked, and DUE the number of bytes from there to the next sample."
   "The runtime's allocators. The first two are given a size, and the others return a whole list.")
 
 (declaim (type (simple-array sb-ext:word (4)) *originals*))
-(sb-ext:define-load-time-global *originals* (make-array 4 :element-type 'sb-ext:word))
+(sb-ext:define-load-time-global *originals* (sb-int:make-static-vector 4 :element-type 'sb-ext:word))
 
 ;;; A stub hands over the address of a block that it pushed: the index of the entry point and three
 ;;; argument registers. Its own frame follows.
@@ -158,14 +158,32 @@ last looked, and DUE the number of bytes from there to the next sample."
 
 ;;; Installing it
 
+(defconstant +stack-margin+ (* 128 1024)
+  "The control stack's three guard pages, and room for the hook.")
+
+(defun octets-of (count number)
+  (loop for shift below (* 8 count) by 8 collect (ldb (byte 8 shift) number)))
+
+(defun bypass-code (index)
+  "Machine code that goes straight to the runtime when the stack is nearly used up. SBCL does not
+survive an overflow inside its allocator, so our frames must not be the ones to cause it."
+  `(#x49 #x8b #x84                      ; mov rax, [THREAD + the start of its stack]
+    ,(+ #x18 (sb-c:tn-offset sb-vm::thread-tn))
+    ,@(octets-of 4 (* 8 sb-vm::thread-control-stack-start-slot))
+    #x48 #x05 ,@(octets-of 4 +stack-margin+) ; add rax, MARGIN
+    #x48 #x39 #xc4 #x73 12              ; cmp rsp, rax; jae past the next two
+    #x48 #xb8                           ; mov rax, the address of the original's address
+    ,@(octets-of 8 (+ (sb-sys:sap-int (sb-sys:vector-sap *originals*)) (* 8 index)))
+    #xff #x20))                         ; jmp [rax]
+
 (defun stub-code (index callback)
   "Machine code that passes the argument registers to CALLBACK in memory. As arguments they could
 be bignums, which would have to be allocated."
-  `(#x55 #x48 #x89 #xe5                 ; push rbp; mov rbp, rsp
+  `(,@(bypass-code index)
+    #x55 #x48 #x89 #xe5                 ; push rbp; mov rbp, rsp
     #x52 #x56 #x57 #x6a ,index          ; push rdx; push rsi; push rdi; push INDEX
     #x48 #x89 #xe7                      ; mov rdi, rsp
-    #x48 #xb8                           ; mov rax, CALLBACK
-    ,@(loop for shift below 64 by 8 collect (ldb (byte 8 shift) callback))
+    #x48 #xb8 ,@(octets-of 8 callback)  ; mov rax, CALLBACK
     #xff #xd0 #xc9 #xc3))               ; call rax; leave; ret
 
 (defun make-stub (index callback)
@@ -206,6 +224,7 @@ be bignums, which would have to be allocated."
                (every #'sb-sys:find-dynamic-foreign-symbol-address
                       (cons "component_ptr_from_pc" *entry-points*))
                (every #'linkage-cell *entry-points*)
+               (<= 12 (sb-c:tn-offset sb-vm::thread-tn) 15)
                (region-layout-p))
     (format nil "the allocator of SBCL ~a is not laid out as expected"
             (lisp-implementation-version))))
@@ -238,3 +257,41 @@ be bignums, which would have to be allocated."
 
 (defun count-bytes-exactly (exactly)
   (use-hook :counting exactly))
+
+;;; For those who take the samples
+
+(declaim (ftype (function (function) *) start-samples))
+(defun start-samples (on-sample)
+  (use-hook :sampling t)
+  (setf *on-sample* on-sample))
+
+(defun stop-samples ()
+  (setf *on-sample* nil)
+  (use-hook :sampling nil))
+
+(defmacro take-spin-lock (place)
+  `(loop while (sb-ext:compare-and-swap ,place nil t)
+         do (sb-alien:alien-funcall (sb-alien:extern-alien "sched_yield" (function sb-alien:void)))))
+
+(defconstant +depth-limit+ 4096)
+
+(deftype fixnums () '(simple-array fixnum (*)))
+
+(defun fixnums (size)
+  (make-array size :element-type 'fixnum :initial-element 0))
+
+(declaim (ftype (function (fixnums address) (values fixnum &optional)) gather-addresses))
+(defun gather-addresses (addresses stub-frame)
+  "Follows the frame pointers, from the routine that called the stub. Returns how many it stored."
+  (declare #.*hot-path*)
+  (let ((stack-end (word (sb-sys:sap-int (sb-thread::current-thread-sap))
+                         sb-vm::thread-control-stack-end-slot))
+        (depth 0))
+    (declare (fixnum depth))
+    (do* ((inner stub-frame frame)
+          (frame (word inner) (word inner)))
+         ((or (= depth +depth-limit+) (logtest frame 7) (not (< inner frame (- stack-end 8))))
+          depth)
+      (declare (type sb-ext:word inner frame))
+      (setf (aref addresses depth) (ldb (byte 56 0) (word frame 1)))
+      (incf depth))))
