@@ -9,6 +9,7 @@ struct format_options {
     bool thread_frames;   /* start each stack with its thread */
     bool foreign_address; /* show the addresses of foreign frames */
     bool colour;          /* the stream is a terminal that wants colour */
+    bool full_command;    /* give the command's arguments too, which may hold secrets */
     double min_percent;   /* formats that list or draw leave out what is smaller */
     uint64_t min_count;
 };
