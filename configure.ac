@@ -13,9 +13,9 @@ PKG_PROG_PKG_CONFIG
 
 AC_CHECK_HEADER([linux/perf_event.h], [],
     [AC_MSG_ERROR([lisp-perf needs Linux and its headers (Debian: linux-libc-dev)])])
-PKG_CHECK_MODULES([REQUIRED], [libelf libdw jansson libzstd zlib nettle], [],
+PKG_CHECK_MODULES([REQUIRED], [libelf libdw jansson libzstd zlib nettle libutf8proc], [],
     [AC_MSG_ERROR([$REQUIRED_PKG_ERRORS
-On Debian: apt-get install libelf-dev libdw-dev libjansson-dev libzstd-dev zlib1g-dev nettle-dev])])
+On Debian: apt-get install libelf-dev libdw-dev libjansson-dev libzstd-dev zlib1g-dev nettle-dev libutf8proc-dev])])
 
 # OPTIONAL_LIBRARY(NAME, VARIABLE, MODULE, FEATURE) defines HAVE_VARIABLE if the module is there.
 AC_DEFUN([OPTIONAL_LIBRARY], [

@@ -4,6 +4,7 @@
 #include "analysis/lookup.h"
 #include "profile/copy.h"
 #include "util/text.h"
+#include "util/unicode.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -63,13 +64,14 @@ static struct profile *keep_threads(const struct profile *profile, const bool *t
 static bool mark_threads(const struct profile *profile, const char *typed, bool exactly,
                          bool *marks)
 {
+    AUTO_FREE char *text = unicode_from_typed(typed);
     bool found = false;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct thread *thread = &profile->threads.items[i];
         char id[16];
         snprintf(id, sizeof id, "%" PRId32, thread->tid);
-        if (exactly ? strcmp(id, typed) == 0 || strcmp(thread->name, typed) == 0
-                    : strcasestr(thread->name, typed) != NULL)
+        if (exactly ? strcmp(id, text) == 0 || strcmp(thread->name, text) == 0
+                    : unicode_holds_folded(thread->name, text))
             marks[i] = found = true;
     }
     return found;

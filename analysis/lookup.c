@@ -2,34 +2,37 @@
 
 #include "profile/lisp_name.h"
 #include "util/text.h"
+#include "util/unicode.h"
 
 #include <errno.h>
 
 enum { MAX_LISTED = 20, MAX_LISTED_LENGTH = 200 };
 
 typedef VECTOR(const char *) name_vector;
-typedef bool matcher(const char *name, const char *typed);
+typedef bool matcher(const char *name, const char *typed, enum reading reading);
 
-static bool is_exact(const char *name, const char *typed)
+static bool is_exact(const char *name, const char *typed, enum reading reading)
 {
-    return strcmp(name, typed) == 0;
+    return reading == READING_ANY_CASE ? unicode_same_folded(name, typed)
+                                       : strcmp(name, typed) == 0;
 }
 
-static bool differs_in_case(const char *name, const char *typed)
+static bool reads_the_same(const char *name, const char *typed, enum reading reading)
 {
-    return strcasecmp(name, typed) == 0;
+    return lisp_name_is_plausible(name) && lisp_name_matches(name, typed, reading);
 }
 
-static bool reads_the_same(const char *name, const char *typed)
+static bool holds_symbol(const char *name, const char *typed, enum reading reading)
 {
-    return lisp_name_matches(name, typed) && lisp_name_is_plausible(name);
-}
-
-static bool holds_symbol(const char *name, const char *typed)
-{
+    (void)reading;
     const char *colon = strrchr(typed, ':');
-    return strcasestr(name, colon ? colon + 1 : typed) != NULL;
+    return unicode_holds_folded(name, colon ? colon + 1 : typed);
 }
+
+struct rule {
+    matcher *matches;
+    enum reading reading;
+};
 
 static int compare_names(const void *a, const void *b)
 {
@@ -37,11 +40,11 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* Returns the distinct names that match, in order. */
-static name_vector collect(const struct profile *profile, matcher *matches, const char *typed)
+static name_vector collect(const struct profile *profile, struct rule rule, const char *typed)
 {
     name_vector names = {0};
     vector_each (function, &profile->functions)
-        if (matches(function->name, typed))
+        if (rule.matches(function->name, typed, rule.reading))
             vector_push(&names, function->name);
     vector_sort(&names, compare_names);
     size_t kept = 0;
@@ -68,7 +71,7 @@ static struct error *not_found(const struct profile *profile, const char *typed)
 {
     struct error *error = error_create(ERROR_USAGE, "no function \"%s\" is in the profile", typed);
     error->number = ENOENT;
-    AUTO_VECTOR name_vector similar = collect(profile, holds_symbol, typed);
+    AUTO_VECTOR name_vector similar = collect(profile, (struct rule){holds_symbol}, typed);
     if (!similar.count)
         return error_remedy(error, "\"-f flat\" lists those that are (an inlined one never is)");
     AUTO_FREE char *list = lookup_list(similar.items, similar.count);
@@ -77,18 +80,27 @@ static struct error *not_found(const struct profile *profile, const char *typed)
 
 struct error *lookup_function(const struct profile *profile, const char *typed, const char **name)
 {
-    static matcher *const matchers[] = {is_exact, reads_the_same, differs_in_case,
-                                        lisp_name_defines};
-    for (size_t i = 0; i < COUNT_OF(matchers); i++) {
-        AUTO_VECTOR name_vector names = collect(profile, matchers[i], typed);
+    static const struct rule rules[] = {
+        {is_exact, READING_PLAIN},
+        {reads_the_same, READING_PLAIN},
+        {reads_the_same, READING_NORMALIZED},
+        {is_exact, READING_ANY_CASE},
+        {lisp_name_defines, READING_PLAIN},
+        {lisp_name_defines, READING_NORMALIZED},
+        {reads_the_same, READING_ANY_CASE},
+        {lisp_name_defines, READING_ANY_CASE},
+    };
+    AUTO_FREE char *text = unicode_from_typed(typed);
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        AUTO_VECTOR name_vector names = collect(profile, rules[i], text);
         if (names.count == 1) {
             *name = names.items[0];
             return NULL;
         }
         if (names.count) {
             AUTO_FREE char *list = lookup_list(names.items, names.count);
-            return error_create(ERROR_USAGE, "\"%s\" is ambiguous; name one of: %s", typed, list);
+            return error_create(ERROR_USAGE, "\"%s\" is ambiguous; name one of: %s", text, list);
         }
     }
-    return not_found(profile, typed);
+    return not_found(profile, text);
 }

@@ -5,6 +5,7 @@
 #include "analysis/filter.h"
 #include "profile/copy.h"
 #include "profile/lisp_name.h"
+#include "util/unicode.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -34,15 +35,17 @@ static bool *spans_of_functions(const struct profile *profile, const bool *funct
 
 static struct error *mark_package(const struct profile *profile, const char *typed, bool *marks)
 {
+    AUTO_FREE char *text = unicode_from_typed(typed);
     bool found = false;
-    for (size_t i = 0; i < profile->functions.count; i++)
-        if (lisp_name_is_package(profile->functions.items[i].package, typed))
-            marks[i] = found = true;
+    for (enum reading reading = 0; reading < READING_COUNT && !found; reading++)
+        for (size_t i = 0; i < profile->functions.count; i++)
+            if (lisp_name_is_package(profile->functions.items[i].package, text, reading))
+                marks[i] = found = true;
     return found ? NULL
                  : error_create(ERROR_USAGE,
                                 "no function of package \"%s\" is in the profile; give the "
                                 "package's own name, as \"-f flat\" shows it, not a nickname",
-                                typed);
+                                text);
 }
 
 struct error *reshape_packages(const struct profile *profile, const char *const *typed,

@@ -1,6 +1,7 @@
 #include "profile/lisp_name.h"
 
 #include "util/text.h"
+#include "util/unicode.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -10,9 +11,12 @@ enum token_kind { TOKEN_END, TOKEN_OPEN, TOKEN_CLOSE, TOKEN_STRING, TOKEN_ATOM }
 /* Splits a name as the Lisp reader would. The other fields describe the last token. */
 struct lexer {
     const char *at;
+    enum reading reading;
+    bool is_typed; /* or else printed by a Lisp, whose reader has had its way already */
     enum token_kind kind;
     int depth; /* of the lists that are open */
     bool is_keyword;
+    bool has_escapes; /* after its package */
     struct buffer package, text;
 };
 
@@ -60,7 +64,23 @@ static void read_package_marker(struct lexer *lexer)
         replace(&lexer->package, buffer_text(&lexer->text));
     expand_nickname(&lexer->package);
     replace(&lexer->text, "");
+    lexer->has_escapes = false;
     lexer->at += strspn(lexer->at, ":");
+}
+
+/* Reads at least one byte, and on to the next that is no plain part of a symbol. */
+static void read_unescaped(struct lexer *lexer)
+{
+    size_t size = 1 + strcspn(lexer->at + 1, "()\" \t\n|:\\");
+    AUTO_BUFFER struct buffer run = {0};
+    buffer_append(&run, lexer->at, size);
+    lexer->at += size;
+    if (lexer->is_typed && lexer->reading != READING_PLAIN)
+        unicode_normalize(&run);
+    /* A printed letter that is still small has no capital in that Lisp, unless it is in ASCII. */
+    if (lexer->is_typed || text_length(run.bytes) == run.size)
+        unicode_upcase_text(&run);
+    buffer_append(&lexer->text, run.bytes, run.size);
 }
 
 static void read_atom(struct lexer *lexer)
@@ -68,14 +88,15 @@ static void read_atom(struct lexer *lexer)
     while (*lexer->at && !strchr("()\" \t\n", *lexer->at)) {
         if (*lexer->at == '|') {
             read_quoted(lexer, '|');
+            lexer->has_escapes = true;
         } else if (*lexer->at == ':') {
             read_package_marker(lexer);
         } else if (*lexer->at == '\\' && lexer->at[1]) {
             buffer_append(&lexer->text, lexer->at + 1, 1);
             lexer->at += 2;
+            lexer->has_escapes = true;
         } else {
-            char upper = (char)toupper((unsigned char)*lexer->at++);
-            buffer_append(&lexer->text, &upper, 1);
+            read_unescaped(lexer);
         }
     }
 }
@@ -84,7 +105,7 @@ static enum token_kind next_token(struct lexer *lexer)
 {
     replace(&lexer->package, "");
     replace(&lexer->text, "");
-    lexer->is_keyword = false;
+    lexer->is_keyword = lexer->has_escapes = false;
     lexer->at += strspn(lexer->at, " \t\n");
     switch (*lexer->at) {
     case '\0':
@@ -152,19 +173,30 @@ struct lisp_home lisp_name_home(const char *name, bool (*is_system_package)(cons
     return home;
 }
 
-bool lisp_name_is_package(const char *package, const char *typed)
+/* Whether the PART of TYPED's token stands for ACTUAL. Bars ask for one spelling alone. */
+static bool spells(const struct lexer *typed, const struct buffer *part, const char *actual)
 {
-    AUTO_LEXER struct lexer lexer = {typed};
+    if (typed->reading != READING_ANY_CASE || typed->has_escapes)
+        return holds(part, actual);
+    return unicode_same_folded(buffer_text(part), actual);
+}
+
+bool lisp_name_is_package(const char *package, const char *typed, enum reading reading)
+{
+    AUTO_LEXER struct lexer lexer = {typed, reading, .is_typed = true};
     next_token(&lexer);
     expand_nickname(&lexer.text);
-    return *package && (strcmp(package, typed) == 0 || holds(&lexer.text, package));
+    return *package && (strcmp(package, typed) == 0 || spells(&lexer, &lexer.text, package));
 }
 
 static bool is_same_token(const struct lexer *actual, const struct lexer *typed)
 {
+    /* Bars show that the Lisp's own reader would have changed the name, as SBCL's does |X²|. */
+    if (typed->reading == READING_PLAIN && actual->has_escapes && !typed->has_escapes)
+        return false;
     return actual->kind == typed->kind && actual->is_keyword == typed->is_keyword &&
-           holds(&actual->text, buffer_text(&typed->text)) &&
-           (!typed->package.size || holds(&actual->package, buffer_text(&typed->package)));
+           spells(typed, &typed->text, buffer_text(&actual->text)) &&
+           (!typed->package.size || spells(typed, &typed->package, buffer_text(&actual->package)));
 }
 
 static const char *without_quote(const char *typed)
@@ -172,10 +204,10 @@ static const char *without_quote(const char *typed)
     return text_starts_with(typed, "#'") ? typed + 2 : typed + (*typed == '\'');
 }
 
-bool lisp_name_matches(const char *name, const char *typed)
+bool lisp_name_matches(const char *name, const char *typed, enum reading reading)
 {
     AUTO_LEXER struct lexer actual = {name};
-    AUTO_LEXER struct lexer wanted = {without_quote(typed)};
+    AUTO_LEXER struct lexer wanted = {without_quote(typed), reading, .is_typed = true};
     do {
         next_token(&actual);
         next_token(&wanted);
@@ -185,10 +217,10 @@ bool lisp_name_matches(const char *name, const char *typed)
     return true;
 }
 
-bool lisp_name_defines(const char *name, const char *typed)
+bool lisp_name_defines(const char *name, const char *typed, enum reading reading)
 {
     AUTO_LEXER struct lexer actual = {name};
-    AUTO_LEXER struct lexer wanted = {without_quote(typed)};
+    AUTO_LEXER struct lexer wanted = {without_quote(typed), reading, .is_typed = true};
     if (next_token(&actual) != TOKEN_OPEN)
         return false;
     next_token(&actual); /* the kind of definition, such as FLET */

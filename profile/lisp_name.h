@@ -22,14 +22,22 @@ struct lisp_home {
 struct lisp_home lisp_name_home(const char *name, bool (*is_system_package)(const char *package));
 void lisp_home_deinit(struct lisp_home *home);
 
+/* What becomes of the letters that are typed outside bars. Try them in this order. */
+enum reading {
+    READING_PLAIN,      /* they are upcased, as by ECL and CCL */
+    READING_NORMALIZED, /* they are put in NFKC first, as by SBCL */
+    READING_ANY_CASE,   /* for another READTABLE-CASE, or a Lisp with another version of Unicode */
+    READING_COUNT
+};
+
 /* Whether a programmer would type the name of PACKAGE as TYPED. */
-bool lisp_name_is_package(const char *package, const char *typed);
+bool lisp_name_is_package(const char *package, const char *typed, enum reading reading);
 
 /*
- * Whether TYPED reads as NAME: letters outside bars are upcased, one colon is as good as two, a
- * symbol may lack its package, and CL and CL-USER are nicknames.
+ * Whether TYPED reads as NAME. One colon is as good as two, a symbol may lack its package, and CL
+ * and CL-USER are nicknames.
  */
-bool lisp_name_matches(const char *name, const char *typed);
+bool lisp_name_matches(const char *name, const char *typed, enum reading reading);
 
 /* Whether NAME is a local function, a method or the like of the symbol TYPED. */
-bool lisp_name_defines(const char *name, const char *typed);
+bool lisp_name_defines(const char *name, const char *typed, enum reading reading);

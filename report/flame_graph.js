@@ -101,11 +101,12 @@
    * @param {string} text
    */
   function search(text) {
-    const wanted = text.toLowerCase();
+    const fold = (/** @type {string} */ name) => name.normalize("NFKC").toUpperCase();
+    const wanted = fold(text);
     let share = 0;
     let matchDepth = Infinity; // of the outermost match above the box at hand
     for (const box of boxes.slice(1)) {
-      const matches = wanted !== "" && box.name.toLowerCase().includes(wanted);
+      const matches = wanted !== "" && fold(box.name).includes(wanted);
       box.element.classList.toggle("match", matches);
       if (box.depth > matchDepth) continue;
       matchDepth = matches ? box.depth : Infinity;

@@ -224,15 +224,15 @@ export function ranked(amounts, weights = amounts.weight, isWanted = () => true)
 }
 
 /**
- * For each function, whether its name holds `text`, in any case.
+ * For each function, whether its name holds `text`, in any case or normal form.
  * @param {Model} model @param {string} text
  */
 export function matchNames(model, text) {
   const pattern = new RegExp(
-    text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/:+/g, "::?"),
-    "i",
+    text.normalize("NFKC").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/:+/g, "::?"),
+    "iu",
   );
-  return model.functions.map(({ name }) => pattern.test(name));
+  return model.functions.map(({ name }) => pattern.test(name.normalize("NFKC")));
 }
 
 /**

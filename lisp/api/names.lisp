@@ -1,4 +1,4 @@
-;;;; Function names: finding them without reading, evaluating or interning anything.
+;;;; Function names: finding them without evaluating or interning anything.
 
 (in-package #:lisp-perf-base)
 
@@ -32,24 +32,36 @@
   "The function name NAME as a string, spelled as in every report."
   (lisp-perf-agent:frame-name name))
 
+(defun read-token (text)
+  "The name that this Lisp's reader makes of TEXT, in the current READTABLE-CASE, or NIL.
+After #: the reader takes one token, and neither evaluates nor interns."
+  (let ((case (readtable-case *readtable*))
+        (uninterned (concatenate 'string "#:" text))
+        (*readtable* (copy-readtable nil))
+        (*read-suppress* nil))
+    (setf (readtable-case *readtable*) case)
+    (ignore-errors
+     (multiple-value-bind (symbol end) (read-from-string uninterned t nil :preserve-whitespace t)
+       (and (= end (length uninterned)) (symbol-name symbol))))))
+
 (defun token-spellings (text)
   "The names that TEXT may stand for, the reader's choice first."
-  (let ((end (1- (length text))))
-    (if (and (plusp end) (char= #\| (char text 0) (char text end)))
-        (list (subseq text 1 end))
-        (list (string-upcase text) text))))
+  (remove nil (list (read-token text) (string-upcase text) text)))
 
 (defun find-named-package (text)
   (or (find-package text)
-      (some #'find-package (token-spellings text))
+      (some #'find-package (token-spellings (string-left-trim "#:" text)))
       (fail 'unknown-name "There is no package named ~s. Load the code that defines it." text)))
 
 (defun package-marker-position (text)
-  (loop with escaped = nil
-        for character across text
-        for index from 0
-        when (char= character #\|) do (setf escaped (not escaped))
-        when (and (char= character #\:) (not escaped)) return index))
+  (loop with in-bars = nil
+        with index = 0
+        while (< index (length text))
+        do (case (char text index)
+             (#\\ (incf index))
+             (#\| (setf in-bars (not in-bars)))
+             (#\: (unless in-bars (return index))))
+           (incf index)))
 
 (defun find-written-symbols (text)
   (let* ((colon (package-marker-position text))
@@ -77,7 +89,7 @@
 
 (defun find-function-name (text)
   "The defined function that TEXT names, as in \"my-app:compute\" or \"(setf my-app::size)\".
-Nothing is read or interned. Signals UNKNOWN-NAME if there is none."
+Nothing is evaluated or interned. Signals UNKNOWN-NAME if there is none."
   (let* ((operand (setf-operand (trim text)))
          (symbols (find-written-symbols (or operand (trim text)))))
     (or (find-if #'wrappable-p

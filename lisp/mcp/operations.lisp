@@ -34,12 +34,10 @@
 
 (defun start-counting (package &rest functions)
   "PACKAGE is empty or names one. Returns the names of all functions that are counted."
-  (let* ((home (and (plusp (length package))
-                    (or (find-package package) (find-package (string-upcase package)))))
+  (let* ((home (and (plusp (length package)) (lisp-perf-base::find-named-package package)))
          (names (let ((*package* (or home *package*)))
                   (mapcar #'lisp-perf:find-function-name functions))))
-    (mapcar #'lisp-perf:name-text
-            (lisp-perf:profile-names (if (plusp (length package)) (cons package names) names)))))
+    (mapcar #'lisp-perf:name-text (lisp-perf:profile-names (if home (cons home names) names)))))
 
 (defun stop-counting ()
   (lisp-perf:unprofile-names)

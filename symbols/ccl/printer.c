@@ -26,12 +26,12 @@ static void print_symbol(struct ccl_image *image, lisp_object symbol, struct buf
     if (ccl_has_tag(package, TAG_CONS))
         package = ccl_car(image, package);
     if (package == CCL_NIL) {
-        syntax_append_symbol(out, ESCAPES_NUMBERS, NULL, false, buffer_text(&name));
+        syntax_append_symbol(out, SYNTAX_CCL, NULL, false, buffer_text(&name));
         return;
     }
     ccl_package_name(image, package, &home);
     bool is_keyword = strcmp(buffer_text(&home), "KEYWORD") == 0;
-    syntax_append_symbol(out, ESCAPES_NUMBERS, buffer_text(&home),
+    syntax_append_symbol(out, SYNTAX_CCL, buffer_text(&home),
                          is_keyword || is_exported(image, package, symbol), buffer_text(&name));
 }
 

@@ -1,54 +1,23 @@
 #include "symbols/heap/syntax.h"
 
 #include "util/text.h"
+#include "util/unicode.h"
 #include "util/vector.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
+#include <regex.h>
 #include <stdio.h>
 #include <string.h>
-#include <wctype.h>
 
 /* What a character is to the reader. */
 enum constituent { LETTER, DIGIT, SIGN, DOT, SLASH, EXTENSION, ORDINARY, NEEDS_ESCAPE };
 
-/* The common characters that the reader's NFKC normalization would replace. */
-static const uint32_t compatibility_ranges[][2] = {
-    {0x00a0, 0x00a0},   {0x00a8, 0x00a8}, {0x00aa, 0x00aa}, {0x00af, 0x00af}, {0x00b2, 0x00b5},
-    {0x00b8, 0x00ba},   {0x00bc, 0x00be}, {0x0132, 0x0133}, {0x013f, 0x0140}, {0x02b0, 0x02b8},
-    {0x2000, 0x200a},   {0x2024, 0x2026}, {0x2033, 0x2034}, {0x2070, 0x2071}, {0x2074, 0x208e},
-    {0x2090, 0x209c},   {0x2100, 0x2103}, {0x2109, 0x2113}, {0x2115, 0x2116}, {0x2119, 0x211d},
-    {0x2120, 0x2122},   {0x2124, 0x2124}, {0x2126, 0x2126}, {0x212a, 0x212d}, {0x2150, 0x217f},
-    {0x2460, 0x24ea},   {0x3000, 0x3000}, {0x3300, 0x33ff}, {0xfb00, 0xfb06}, {0xff01, 0xffee},
-    {0x1d400, 0x1d7ff},
-};
-
-static locale_t unicode_locale(void)
-{
-    static locale_t locale;
-    if (!locale)
-        locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    return locale;
-}
-
 static enum constituent classify_beyond_ascii(uint32_t character)
 {
-    if (character < 0xa0)
+    if (character < 0xa0 || unicode_upcase(character) != character)
         return NEEDS_ESCAPE;
-    for (size_t i = 0; i < COUNT_OF(compatibility_ranges); i++)
-        if (character >= compatibility_ranges[i][0] && character <= compatibility_ranges[i][1])
-            return NEEDS_ESCAPE;
-    locale_t locale = unicode_locale();
-    if (!locale)
-        return ORDINARY;
-    /* To Lisp, a letter has a case only if it and its partner map to each other. */
-    wint_t upper = towupper_l(character, locale);
-    wint_t lower = towlower_l(character, locale);
-    if (upper != character && towlower_l(upper, locale) == character)
-        return NEEDS_ESCAPE;
-    return lower != character && towupper_l(lower, locale) == character ? LETTER : ORDINARY;
+    return unicode_has_case(character) ? LETTER : ORDINARY;
 }
 
 static enum constituent classify(uint32_t character)
@@ -72,9 +41,22 @@ static enum constituent classify(uint32_t character)
 
 static bool is_number(const char *token)
 {
-    return fnmatch("?([-+])@(+([0-9])?(.|/"
-                   "+([0-9]))|@(+([0-9])?(.)|*([0-9]).+([0-9]))?([DEFLS]?([-+])+([0-9])))",
-                   token, FNM_EXTMATCH) == 0;
+    regex_t number;
+    if (regcomp(&number,
+                "^[-+]?([0-9]+/[0-9]+|([0-9]+\\.?|[0-9]*\\.[0-9]+)([DEFLS][-+]?[0-9]+)?)$",
+                REG_EXTENDED | REG_NOSUB))
+        memory_exhausted();
+    bool matches = regexec(&number, token, 0, NULL, 0) == 0;
+    regfree(&number);
+    return matches;
+}
+
+static bool is_normalized(const char *name)
+{
+    AUTO_BUFFER struct buffer normal = {0};
+    buffer_append_text(&normal, name);
+    unicode_normalize(&normal);
+    return strcmp(buffer_text(&normal), name) == 0;
 }
 
 /*
@@ -82,7 +64,7 @@ static bool is_number(const char *token)
  * (CLHS 2.3.1.1). SBCL also lets letters stand together between a dot and the first digit, unless
  * only dots come before them.
  */
-static bool needs_bars(const char *name, enum number_escape escape)
+static bool needs_bars(const char *name, enum syntax syntax)
 {
     bool may_be_number = true, has_digit = false, has_dot = false;
     size_t count = 0, leading_dots = 0;
@@ -106,7 +88,7 @@ static bool needs_bars(const char *name, enum number_escape escape)
         left -= length;
     }
     return leading_dots == count || (may_be_number && has_digit && last != SIGN &&
-                                     (escape == ESCAPES_POTENTIAL_NUMBERS || is_number(whole)));
+                                     (syntax == SYNTAX_SBCL || is_number(whole)));
 }
 
 static void append_delimited(struct buffer *out, const char *text, char delimiter)
@@ -120,9 +102,9 @@ static void append_delimited(struct buffer *out, const char *text, char delimite
     buffer_append(out, &delimiter, 1);
 }
 
-static void append_token(struct buffer *out, const char *name, enum number_escape escape)
+static void append_token(struct buffer *out, const char *name, enum syntax syntax)
 {
-    if (needs_bars(name, escape))
+    if (needs_bars(name, syntax) || (syntax == SYNTAX_SBCL && !is_normalized(name)))
         append_delimited(out, name, '|');
     else
         buffer_append_text(out, name);
@@ -241,7 +223,7 @@ void syntax_append_character(struct buffer *out, uint32_t character)
         syntax_append_code_point(out, character);
 }
 
-void syntax_append_symbol(struct buffer *out, enum number_escape escape, const char *package,
+void syntax_append_symbol(struct buffer *out, enum syntax syntax, const char *package,
                           bool is_external, const char *name)
 {
     if (!package) {
@@ -249,8 +231,8 @@ void syntax_append_symbol(struct buffer *out, enum number_escape escape, const c
     } else if (strcmp(package, "KEYWORD") == 0) {
         buffer_append_text(out, ":");
     } else {
-        append_token(out, package, escape);
+        append_token(out, package, syntax);
         buffer_append_text(out, is_external ? ":" : "::");
     }
-    append_token(out, name, escape);
+    append_token(out, name, syntax);
 }

@@ -6,11 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* SBCL writes |+-2|, which is only a potential number, and CCL writes +-2. */
-enum number_escape { ESCAPES_POTENTIAL_NUMBERS, ESCAPES_NUMBERS };
+/* Only SBCL puts bars around +-2, a potential number, and X², which its reader would normalize. */
+enum syntax { SYNTAX_SBCL, SYNTAX_CCL };
 
 /* PACKAGE is NULL for an uninterned symbol. What would not read back goes between bars. */
-void syntax_append_symbol(struct buffer *out, enum number_escape escape, const char *package,
+void syntax_append_symbol(struct buffer *out, enum syntax syntax, const char *package,
                           bool is_external, const char *name);
 void syntax_append_string(struct buffer *out, const char *text);
 /* WORDS are COUNT two's complement digits, lowest first. They are used up. */

@@ -10,7 +10,7 @@ static void print_symbol(struct sbcl_image *image, lisp_object symbol, struct bu
     const struct lisp_package *package = package_of_symbol(image, symbol);
     AUTO_BUFFER struct buffer name = {0};
     symbol_name(image, symbol, &name);
-    syntax_append_symbol(out, ESCAPES_POTENTIAL_NUMBERS, package ? package->name : NULL,
+    syntax_append_symbol(out, SYNTAX_SBCL, package ? package->name : NULL,
                          package && package_exports(package, symbol), buffer_text(&name));
 }
 

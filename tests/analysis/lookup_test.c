@@ -33,6 +33,52 @@ TEST(a_function_is_found_as_a_programmer_types_it)
     }
 }
 
+static void check_found(const char *folded, const char *typed, const char *expected)
+{
+    AUTO_PROFILE struct profile *profile = example_of(folded);
+    const char *name = NULL;
+    CHECK_OK(lookup_function(profile, typed, &name));
+    CHECK_TEXT(name, expected);
+}
+
+TEST(letters_beyond_ascii_are_read_as_a_lisp_reads_them)
+{
+    static const char folded[] = "APP::GRÖßE;APP::GRÖSSE;УЧЁТ::СЧЁТ;APP::ΛΌΓΟς;APP::ΛΌΓΟΣ;"
+                                 "(COMMON-LISP:FLET APP::ÄRA :IN APP::GRÖßE);APP::FIN 1\n";
+    static const char *const cases[][2] = {
+        {"größe", "APP::GRÖßE"},
+        {"grösse", "APP::GRÖSSE"},
+        {"gro\u0308ße", "APP::GRÖßE"},
+        {"учёт:счёт", "УЧЁТ::СЧЁТ"},
+        {"λόγος", "APP::ΛΌΓΟς"},
+        {"λόγοσ", "APP::ΛΌΓΟΣ"},
+        {"ﬁn", "APP::FIN"},
+        {"ära", "(COMMON-LISP:FLET APP::ÄRA :IN APP::GRÖßE)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_found(folded, cases[i][0], cases[i][1]);
+}
+
+TEST(only_sbcl_normalizes_a_name)
+{
+    check_found("APP::X2;APP::|X²| 1\n", "x²", "APP::X2");
+    check_found("APP::X2;APP::|X²| 1\n", "|X²|", "APP::|X²|");
+    check_found("APP::X2;APP::X² 1\n", "x²", "APP::X²");
+}
+
+TEST(another_case_is_the_last_resort)
+{
+    check_found("APP::|größeVon|;APP::ჯამი 1\n", "größeVon", "APP::|größeVon|");
+    check_found("APP::|größeVon|;APP::ჯამი 1\n", "ჯამი", "APP::ჯამი");
+    check_found("APP::|run|;APP::RUN 1\n", "run", "APP::RUN");
+    AUTO_PROFILE struct profile *profile = example_of("APP::MAßE;APP::RUN 1\n");
+    const char *name = NULL;
+    CHECK_FAILS(lookup_function(profile, "masse", &name), "no function");
+    CHECK_FAILS(lookup_function(profile, "|run|", &name), "no function");
+    CHECK_FAILS(lookup_function(profile, "aße", &name), "APP::MAßE");
+    CHECK_FAILS(lookup_function(profile, "\xff\xc3|\\", &name), "no function");
+}
+
 TEST(an_ambiguous_or_absent_name_lists_candidates)
 {
     AUTO_PROFILE struct profile *profile = example_of(names);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { lanesOf, spanBeside, ticksOf, visibleSpans } from "../../html/data/lanes.js";
 import { hueOf, KINDS, timelineOf } from "../../html/data/model.js";
+import { matchNames } from "../../html/data/scope.js";
 import { initialState, stateFromFragment, stateToFragment } from "../../html/data/state.js";
 import * as words from "../../html/data/words.js";
 import { foldedModel, functionNamed, modelOf } from "./made-model.mjs";
@@ -97,4 +98,13 @@ test("a name fits one line, and cannot turn the text around", () => {
   assert.equal(words.shortName("(COMMON-LISP:FLET COMMON-LISP::F)"), "(FLET COMMON-LISP::F)");
   assert.equal(words.shortName("a\nb\u202e"), "a␊b\\u{202e}");
   assert.equal(words.shortName("x".repeat(301)), `${"x".repeat(300)}…`);
+});
+
+test("the search takes a name as its source spells it", () => {
+  const names = ["APP::GRÖßE", "APP::СЧЁТ", "APP::X2", "APP::ΛΌΓΟς", "APP::𐐀", "APP::|a-(b)|"];
+  const model = modelOf(names.map((stack) => ({ stack })));
+  const found = (text) => names.filter((_, i) => matchNames(model, text)[i]);
+  ["app:gro\u0308ße", "счёт", "x²", "λόγος", "𐐨", "|a-(b"].forEach((text, i) => {
+    assert.deepEqual(found(text), [names[i]]);
+  });
 });
