@@ -48,14 +48,18 @@
                   (if (bound-and-true-p sly-mode) '(sly slime) '(slime sly)))
       (user-error "Connect to a Lisp first, with M-x slime or M-x sly")))
 
-(defun lisp-perf--request (form package event)
-  "Return the Common Lisp form that profiles the text FORM in PACKAGE by EVENT."
+(defun lisp-perf--request (editor form event)
+  "Return the Common Lisp form that profiles the text FORM by EVENT.
+EDITOR's server binds the buffer's package and readtable, as it
+does for its own commands."
   `(cl:progn
     (cl:unless (cl:fboundp (cl:and (cl:find-package "LISP-PERF")
                                    (cl:find-symbol "PROFILE-FOR-EDITOR" "LISP-PERF")))
                (cl:require "asdf")
                (cl:funcall (cl:find-symbol "LOAD-SYSTEM" "ASDF") "lisp-perf"))
-    (cl:funcall (cl:find-symbol "PROFILE-FOR-EDITOR" "LISP-PERF") ,form ,package ,event)))
+    (,(if (eq editor 'sly) 'slynk::with-buffer-syntax 'swank::with-buffer-syntax)
+     ()
+     (cl:funcall (cl:find-symbol "PROFILE-FOR-EDITOR" "LISP-PERF") ,form nil ,event))))
 
 ;;;; The tree
 
@@ -239,12 +243,9 @@ EVENT is what to sample, \"cpu\" by default; a prefix argument
 asks for it."
   (interactive (list (and current-prefix-arg (completing-read "Event: " '("cpu" "wall" "alloc")))))
   (let* ((editor (lisp-perf--connected-editor))
-         (connection (cons editor (lisp-perf--call editor "connection")))
-         (package (lisp-perf--call editor "current-package")))
+         (connection (cons editor (lisp-perf--call editor "connection"))))
     (lisp-perf--call editor "eval-async"
-                     (lisp-perf--request (lisp-perf--form-at-point)
-                                         (and package (substring-no-properties package))
-                                         (or event "cpu"))
+                     (lisp-perf--request editor (lisp-perf--form-at-point) (or event "cpu"))
                      (lambda (result) (apply #'lisp-perf--show connection result)))
     (message "Profiling...")))
 

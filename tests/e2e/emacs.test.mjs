@@ -38,6 +38,8 @@ const editors = [
   },
 ];
 
+const bare = () => ({ HOME: scratch(), LC_ALL: "C" });
+
 /** Starts a Lisp that has loaded the fixture but not lisp-perf, and returns its server's port. */
 async function serve(t, { server, loader }, file) {
   const cache = path.join(environment.XDG_CACHE_HOME, `${server}/`);
@@ -54,7 +56,7 @@ async function serve(t, { server, loader }, file) {
      (finish-output)
      (read-line *standard-input* nil)`,
   );
-  const lisp = start(t, sbcl.script(script), { env: { ...environment, HOME: scratch() } });
+  const lisp = start(t, sbcl.script(script), { env: { ...environment, ...bare() } });
   const [, port] = await lisp.waitFor(/^PORT (\d+)$/m);
   return { lisp, port };
 }
@@ -76,7 +78,7 @@ for (const editor of editors) {
     const variables = { EDITOR_NAME: editor.name, EDITOR_PORT: port, EDITOR_FILE: file };
     const { status, stderr } = execute(
       ["emacs", "-Q", "--batch", ...folders, "-l", tests, "-f", "ert-run-tests-batch-and-exit"],
-      { env: { ...environment, ...variables, HOME: scratch() } },
+      { env: { ...environment, ...variables, ...bare() } },
     );
     lisp.child.stdin.end();
     await lisp.ended;

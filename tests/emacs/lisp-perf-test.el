@@ -1,4 +1,4 @@
-;;; lisp-perf-test.el --- Tests of lisp-perf.el  -*- lexical-binding: t -*-
+;;; lisp-perf-test.el --- Tests of lisp-perf.el  -*- lexical-binding: t; coding: utf-8 -*-
 
 ;; tests/e2e/emacs.test.mjs starts the server, and sets the environment that is read here.
 
@@ -54,14 +54,15 @@
     (require editor)
     (lisp-perf--call editor "connect" "127.0.0.1" (string-to-number (getenv "EDITOR_PORT")))
     (lisp-perf-test-wait (lambda () (lisp-perf--call editor "pid")))
-    (find-file file)
+    (let ((coding-system-for-read 'utf-8))
+      (find-file file))
     (search-forward "#+(or) ")
     (call-interactively #'lisp-perf-profile-form)
     (lisp-perf-test-wait (lambda () (get-buffer "*lisp-perf*")))
     (pop-to-buffer "*lisp-perf*")
     (should (string-match-p "You are spending .* in SHOP::WEIGH" (buffer-string)))
 
-    (should (lisp-perf-test-go-to "%   ?- SHOP::ORDER\n.* SHOP::WEIGH$"))
+    (should (lisp-perf-test-go-to "% +- SHOP::ORDER\n.* SHOP::WEIGH$"))
     (let ((unfolded (buffer-string)))
       (lisp-perf-test-go-to "SHOP::ORDER")
       (lisp-perf-test-press "TAB")
@@ -70,8 +71,8 @@
       (lisp-perf-test-press "TAB")
       (should (equal (buffer-string) unfolded)))
 
-    (lisp-perf-test-go-to "SHOP::WEIGH")
+    (should (lisp-perf-test-go-to "SHOP::GRÖßE"))
     (lisp-perf-test-press "RET")
     (lisp-perf-test-wait (lambda () (equal (buffer-file-name (window-buffer)) file)))
     (with-current-buffer (window-buffer)
-      (should (looking-at-p "(defun weigh")))))
+      (should (looking-at-p "(defun größe")))))
