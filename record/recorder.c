@@ -48,7 +48,19 @@ struct recorder {
     uint64_t system_time, system_time_taken; /* the target's own count: latest, and passed on */
     struct coverage coverage;
     pid_vector descendants;
+    struct word_map living_descendants; /* from a PID to its index in `descendants` */
 };
+
+static void follow_descendants(struct recorder *recorder, const struct event *event)
+{
+    if (event->type == EVENT_FORK && event->pid != event->fork.parent_pid) {
+        word_map_put(&recorder->living_descendants, (uint64_t)event->pid)->number =
+            recorder->descendants.count;
+        vector_push(&recorder->descendants, event->pid);
+    } else if (event->type == EVENT_EXIT && event->pid == event->tid) {
+        word_map_remove(&recorder->living_descendants, (uint64_t)event->pid);
+    }
+}
 
 static struct error *accept_event(void *context, const struct event *event)
 {
@@ -62,9 +74,8 @@ static struct error *accept_event(void *context, const struct event *event)
     if (event->type == EVENT_LOST)
         recorder->lost += event->lost;
     recorder->coverage.ended_threads += event->type == EVENT_EXIT;
-    if (event->type == EVENT_FORK && event->pid != event->fork.parent_pid &&
-        recorder->options.has_agent)
-        vector_push(&recorder->descendants, event->pid);
+    if (recorder->options.command)
+        follow_descendants(recorder, event);
     if (event->type == EVENT_SAMPLE && event->time > recorder->end)
         return NULL;
     return recorder->sink.accept(recorder->sink.context, event);
@@ -146,7 +157,7 @@ static struct error *create_pipeline(struct recorder *recorder)
     recorder->sink = pipeline_sink(recorder->pipeline);
     if (recorder->options.is_wall) {
         recorder->wall = wall_create(
-            &(struct wall_options){SECOND / recorder->options.frequency, recorder->sink,
+            &(struct wall_options){sampler_period(recorder->options.frequency), recorder->sink,
                                    find_second_stack, pipeline_symbolizer(recorder->pipeline)});
         recorder->sink = wall_sink(recorder->wall);
     }
@@ -212,6 +223,7 @@ void recorder_destroy_indirect(struct recorder **address)
     wall_destroy(recorder->wall);
     pipeline_destroy_indirect(&recorder->pipeline);
     vector_deinit(&recorder->descendants);
+    word_map_deinit(&recorder->living_descendants);
     free(recorder->command);
     free(recorder);
 }
@@ -246,15 +258,15 @@ bool recorder_step(struct recorder *recorder, int wake)
     uint64_t now = clock_now();
     uint64_t next = recorder->has_begun ? recorder->end : recorder->start;
     uint64_t patience = symbolizer_patience(pipeline_symbolizer(recorder->pipeline));
-    uint64_t longest = MIN(next > now ? next - now : STEP, MIN(STEP, patience));
-    bool is_woken = sampler_wait(recorder->sampler, wake, longest);
+    uint64_t longest = MIN(next > now ? next - now : STEP, patience);
+    bool is_woken = sampler_wait(recorder->sampler, wake, STEP, longest);
 
     now = clock_now();
     if (!recorder->has_begun && now >= recorder->start)
         begin(recorder);
+    take_in(recorder, now - ORDER_MARGIN, LONGEST_HOLD);
     if (recorder->wall)
         wall_observe(recorder->wall);
-    take_in(recorder, now - ORDER_MARGIN, LONGEST_HOLD);
     if (now - recorder->checked >= CHECK_INTERVAL)
         check_target(recorder);
     return is_woken;
@@ -288,7 +300,7 @@ void recorder_stop(struct recorder *recorder)
     take_in(recorder, now, LONGEST_HOLD);
     while (recorder->flushed < now && !recorder->has_ended &&
            clock_now() < now + LONGEST_FINAL_HOLD) {
-        sampler_wait(recorder->sampler, -1, STEP);
+        sampler_wait(recorder->sampler, -1, STEP, STEP);
         take_in(recorder, now, LONGEST_HOLD);
     }
     take_in(recorder, clock_now(), 0);
@@ -338,4 +350,11 @@ struct profile *recorder_take_profile(struct recorder *recorder)
 pid_t recorder_descendant(const struct recorder *recorder, size_t index)
 {
     return index < recorder->descendants.count ? recorder->descendants.items[index] : 0;
+}
+
+bool recorder_descendant_has_ended(const struct recorder *recorder, size_t index)
+{
+    const union word *living = word_map_find(&recorder->living_descendants,
+                                             (uint64_t)recorder_descendant(recorder, index));
+    return !living || living->number != index;
 }

@@ -32,7 +32,7 @@ MUST_CHECK struct error *recorder_create(const struct recorder_options *options,
 void recorder_destroy_indirect(struct recorder **address);
 
 /*
- * Waits for at most about 10 ms, and takes in what was sampled. It must be called without long
+ * Waits for about 10 ms, and takes in what was sampled. It must be called without long
  * pauses, or samples are lost. Returns whether WAKE, a descriptor or -1, can be read.
  */
 bool recorder_step(struct recorder *recorder, int wake);
@@ -51,3 +51,5 @@ struct profile *recorder_take_profile(struct recorder *recorder);
 
 /* The processes that were forked from a launched target. Returns 0 after the last. */
 pid_t recorder_descendant(const struct recorder *recorder, size_t index);
+/* Whether that one had ended when sampling stopped. */
+bool recorder_descendant_has_ended(const struct recorder *recorder, size_t index);

@@ -61,7 +61,7 @@ static struct error *descriptor_refusal(int number)
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     return error_remedy(error_system(number, "cannot sample"),
-                        "each thread takes 3 descriptors for each CPU, and the limit on open files "
+                        "each thread takes 5 descriptors for each CPU, and the limit on open files "
                         "is %ju; raise it with \"ulimit -n\" or LimitNOFILE",
                         (uintmax_t)limit.rlim_cur);
 }

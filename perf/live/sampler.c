@@ -2,6 +2,7 @@
 
 #include "perf/live/ring.h"
 #include "perf/live/stack_probe.h"
+#include "perf/live/twins.h"
 #include "perf/record_queue.h"
 #include "util/clock.h"
 #include "util/cursor.h"
@@ -26,7 +27,7 @@ enum {
     FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, from Linux 6.0 */
 };
 
-/* Each thread has one event in each role on each CPU. */
+/* Each thread has an event in each role on each CPU, and those that sample a clock have a twin. */
 enum role { ROLE_BOOKKEEPING, ROLE_NARROW, ROLE_WIDE, ROLE_SWITCHES, ROLES };
 
 /* A ring, and the idle event on ourselves that keeps it alive when the sampled threads end. */
@@ -43,7 +44,7 @@ struct sampler {
     bool is_recent_kernel; /* it knows build IDs in mappings, and counts losses for each event */
     enum sampling sampling;
     VECTOR(struct channel) channels;
-    VECTOR(int) descriptors[ROLES];
+    struct twins events[ROLES];
     struct word_map opened_for; /* from an event's ID to the thread that it was opened on */
     struct word_map
         heard_from; /* from a thread and CPU to that of the events whose samples count */
@@ -54,6 +55,15 @@ struct sampler {
     struct record_queue *queue;
     uint64_t scratch[MAX_RECORD_SIZE / sizeof(uint64_t) + 1];
 };
+
+/*
+ * Rates and the periods of work both tend to be round. A period that is 1.618% longer drifts
+ * through such work even where the twins take long turns.
+ */
+uint64_t sampler_period(uint32_t frequency)
+{
+    return (SECOND + 16180340) / frequency;
+}
 
 static struct perf_event_attr idle_attr(const struct sampler *sampler)
 {
@@ -107,8 +117,8 @@ static struct perf_event_attr role_attr(const struct sampler *sampler, enum role
     }
     attr.type = options->counter.type;
     attr.config = options->counter.config;
-    attr.freq = 1;
-    attr.sample_freq = options->frequency;
+    attr.freq = !options->counter.is_clock;
+    attr.sample_period = attr.freq ? options->frequency : sampler_period(options->frequency);
     attr.read_format = sampler->is_recent_kernel ? FORMAT_LOST : 0;
     attr.sample_type |=
         PERF_SAMPLE_IP | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
@@ -132,6 +142,8 @@ static struct error *try_kernel(struct sampler *sampler)
     sampler->sees_kernel = sampler->is_recent_kernel = true;
     for (;;) {
         struct perf_event_attr attr = role_attr(sampler, ROLE_NARROW);
+        attr.freq = 1; /* it checks a rate against its limit, but not a period */
+        attr.sample_freq = sampler->options.frequency;
         AUTO_CLOSE int descriptor = counter_open(&attr, 0, -1);
         if (descriptor >= 0)
             return NULL;
@@ -189,25 +201,49 @@ static struct error *open_channels(struct sampler *sampler)
                       "stop other profilers, or raise \"ulimit -l\" or kernel.perf_event_mlock_kb");
 }
 
+/* Returns the descriptor, or -1 with errno set. */
+static int open_event(struct sampler *sampler, const struct perf_event_attr *attr,
+                      enum sampler_counter counter, pid_t tid, const struct channel *channel,
+                      uint64_t *id)
+{
+    int descriptor = counter_open(attr, tid, channel->cpu);
+    if (descriptor < 0)
+        return -1;
+    if (counter == COUNTER_SAMPLES)
+        stack_probe_attach(sampler->probe, descriptor);
+    if (ioctl(descriptor, PERF_EVENT_IOC_ID, id) == 0 &&
+        ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, channel->descriptor) == 0) {
+        word_map_put(&sampler->opened_for, *id)->number = (uint64_t)tid;
+        return descriptor;
+    }
+    int number = errno;
+    close(descriptor);
+    errno = number;
+    return -1;
+}
+
 /* Returns false with errno set. */
-static bool open_event(struct sampler *sampler, enum role role, pid_t tid,
+static bool open_twins(struct sampler *sampler, enum role role, pid_t tid,
                        const struct channel *channel)
 {
     static const enum sampler_counter counters[] = {COUNTER_BOOKKEEPING, COUNTER_SAMPLES,
                                                     COUNTER_SAMPLES, COUNTER_SWITCHES};
+    enum sampler_counter counter = counters[role];
+    size_t wanted = counter == COUNTER_SAMPLES && sampler->options.counter.is_clock ? 2 : 1;
     struct perf_event_attr attr = role_attr(sampler, role);
-    int descriptor = counter_open(&attr, tid, channel->cpu);
-    if (descriptor < 0)
-        return false;
-    vector_push(&sampler->descriptors[role], descriptor);
-    if (counters[role] == COUNTER_SAMPLES)
-        stack_probe_attach(sampler->probe, descriptor);
-    uint64_t id;
-    if (ioctl(descriptor, PERF_EVENT_IOC_ID, &id) != 0)
-        return false;
-    record_decoder_declare(sampler->decoder, &attr, &id, 1, counters[role]);
-    word_map_put(&sampler->opened_for, id)->number = (uint64_t)tid;
-    return ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, channel->descriptor) == 0;
+    int events[2] = {-1, -1};
+    uint64_t ids[2] = {0};
+    size_t count = 0;
+    while (count < wanted &&
+           (events[count] = open_event(sampler, &attr, counter, tid, channel, &ids[count])) >= 0) {
+        count++;
+        attr.enable_on_exec = 0;
+    }
+    if (count) {
+        record_decoder_declare(sampler->decoder, &attr, ids, count, counter);
+        twins_add(&sampler->events[role], events, ids);
+    }
+    return count == wanted;
 }
 
 static struct error *open_thread(struct sampler *sampler, pid_t tid)
@@ -218,8 +254,11 @@ static struct error *open_thread(struct sampler *sampler, pid_t tid)
         vector_each (channel, &sampler->channels) {
             if (channel->is_for_samples != (role == ROLE_NARROW || role == ROLE_WIDE))
                 continue;
-            /* The thread may have ended, and a CPU of another kind may lack the counter. */
-            if (!open_event(sampler, role, tid, channel) && errno != ESRCH && errno != ENOENT)
+            /*
+             * Where there are two kinds of core, the kernel gives a generic event to the kind that
+             * this CPU is. That may lack the counter, and the thread may have ended.
+             */
+            if (!open_twins(sampler, role, tid, channel) && errno != ESRCH && errno != ENOENT)
                 return refusal(sampler, errno);
         }
     }
@@ -244,7 +283,7 @@ static struct error *open_threads(struct sampler *sampler)
         if (seen.count == known)
             break;
     }
-    return sampler->descriptors[ROLE_WIDE].count ? NULL : refusal(sampler, ESRCH);
+    return sampler->events[ROLE_WIDE].pairs.count ? NULL : refusal(sampler, ESRCH);
 }
 
 struct error *sampler_create(const struct sampler_options *options, struct sampler **out)
@@ -252,6 +291,8 @@ struct error *sampler_create(const struct sampler_options *options, struct sampl
     struct sampler *sampler = allocate(1, sizeof *sampler);
     sampler->options = *options;
     sampler->sampling = options->on_exec;
+    for (enum role role = 0; role < ROLES; role++)
+        sampler->events[role].period = sampler_period(options->frequency);
     sampler->decoder = record_decoder_create(false, MACHINE_HOST);
     sampler->queue = record_queue_create(sampler->decoder);
     sampler->probe = stack_probe_create();
@@ -271,11 +312,8 @@ void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    for (enum role role = 0; role < ROLES; role++) {
-        vector_each (descriptor, &sampler->descriptors[role])
-            close(*descriptor);
-        vector_deinit(&sampler->descriptors[role]);
-    }
+    for (enum role role = 0; role < ROLES; role++)
+        twins_deinit(&sampler->events[role]);
     close_channels(sampler);
     stack_probe_destroy(sampler->probe);
     word_map_deinit(&sampler->opened_for);
@@ -288,13 +326,6 @@ void sampler_destroy(struct sampler *sampler)
 bool sampler_sees_kernel(const struct sampler *sampler)
 {
     return sampler->sees_kernel;
-}
-
-/* The kernel passes the request on to the events that were inherited. */
-static void switch_role(struct sampler *sampler, enum role role, bool is_on)
-{
-    vector_each (descriptor, &sampler->descriptors[role])
-        ioctl(*descriptor, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 bool sampler_copy_second_stack(struct sampler *sampler, const struct second_stack_layout *layout)
@@ -313,11 +344,11 @@ void sampler_set(struct sampler *sampler, enum sampling sampling)
     if (sampler->second_stack && sampling != SAMPLING_OFF)
         sampler_copy_second_stack(sampler, sampler->second_stack);
     if (earlier != SAMPLING_OFF)
-        switch_role(sampler, role_of(earlier), false);
+        twins_switch(&sampler->events[role_of(earlier)], false);
     if (sampling != SAMPLING_OFF)
-        switch_role(sampler, role_of(sampling), true);
+        twins_switch(&sampler->events[role_of(sampling)], true);
     if (earlier == SAMPLING_OFF || sampling == SAMPLING_OFF)
-        switch_role(sampler, ROLE_SWITCHES, sampling != SAMPLING_OFF);
+        twins_switch(&sampler->events[ROLE_SWITCHES], sampling != SAMPLING_OFF);
 }
 
 enum sampling sampler_sampling(const struct sampler *sampler)
@@ -325,8 +356,20 @@ enum sampling sampler_sampling(const struct sampler *sampler)
     return sampler->sampling;
 }
 
-bool sampler_wait(struct sampler *sampler, int wake, uint64_t longest)
+/* A wait for a turn may be longer than USUAL, which saves waking twice. */
+static uint64_t choose_pause(struct sampler *sampler, uint64_t usual)
 {
+    uint64_t turn = sampler->sampling == SAMPLING_OFF
+                        ? FOREVER
+                        : twins_take_turn(&sampler->events[role_of(sampler->sampling)]);
+    uint64_t now = clock_now(), left = turn - MIN(turn, now);
+    return left < 2 * usual ? left : twins_random_time(usual);
+}
+
+bool sampler_wait(struct sampler *sampler, int wake, uint64_t usual, uint64_t longest)
+{
+    uint64_t pause = choose_pause(sampler, usual);
+    longest = MIN(longest, pause);
     struct pollfd watched[sampler->channels.count + 1];
     watched[0] = (struct pollfd){wake, POLLIN};
     for (size_t i = 0; i < sampler->channels.count; i++)
@@ -368,6 +411,9 @@ bool sampler_drain(struct sampler *sampler)
         const struct perf_event_header *record;
         while ((record = ring_next(&channel->ring, sampler->scratch))) {
             births += record->type == PERF_RECORD_FORK;
+            if (channel->is_for_samples && record->type == PERF_RECORD_SAMPLE)
+                twins_hear(&sampler->events[role_of(sampler->sampling)],
+                           *(const uint64_t *)(record + 1));
             bool needs_check = sampler->may_sample_twice &&
                                (channel->is_for_samples || record->type == PERF_RECORD_EXIT);
             if (!needs_check || !is_second_sampling(sampler, record, channel->cpu))
@@ -401,15 +447,20 @@ struct error *sampler_flush(struct sampler *sampler, uint64_t until, const struc
     return record_queue_shrink(sampler->queue, MAX_QUEUE, sink);
 }
 
+static uint64_t lost_by(int event)
+{
+    uint64_t count_and_lost[2];
+    return event >= 0 && read(event, count_and_lost, sizeof count_and_lost) == sizeof count_and_lost
+               ? count_and_lost[1]
+               : 0;
+}
+
 uint64_t sampler_lost(const struct sampler *sampler)
 {
     uint64_t lost = 0;
     for (enum role role = ROLE_NARROW; role <= ROLE_WIDE; role++) {
-        vector_each (descriptor, &sampler->descriptors[role]) {
-            uint64_t count_and_lost[2];
-            if (read(*descriptor, count_and_lost, sizeof count_and_lost) == sizeof count_and_lost)
-                lost += count_and_lost[1];
-        }
+        vector_each (pair, &sampler->events[role].pairs)
+            lost += lost_by(pair->events[0]) + lost_by(pair->events[1]);
     }
     return lost;
 }

@@ -32,6 +32,9 @@ struct sampler_options {
     bool wants_switches;
 };
 
+/* The nanoseconds that a sample of a clock stands for, when FREQUENCY is asked for. */
+uint64_t sampler_period(uint32_t frequency);
+
 struct sampler;
 
 /* An error names the setting that stands in the way. */
@@ -49,10 +52,11 @@ enum sampling sampler_sampling(const struct sampler *sampler);
 bool sampler_copy_second_stack(struct sampler *sampler, const struct second_stack_layout *layout);
 
 /*
- * Waits for up to LONGEST nanoseconds, until a ring fills up or WAKE (unless -1) can be read, and
- * returns whether it can.
+ * Waits until a ring fills up or WAKE (unless -1) can be read, and returns whether it can. Gives up
+ * after a random time of about USUAL nanoseconds, and at most LONGEST, so that the caller does not
+ * fall in step with the program. The twins of perf/live/twins.h take their turns here.
  */
-bool sampler_wait(struct sampler *sampler, int wake, uint64_t longest);
+bool sampler_wait(struct sampler *sampler, int wake, uint64_t usual, uint64_t longest);
 
 /*
  * Empties the rings into the queue. Returns whether any was close to overflowing, or may soon be:

@@ -3,21 +3,28 @@
 #include "perf/live/sampler.h"
 #include "util/clock.h"
 #include "util/hash.h"
-#include "util/memory.h"
+#include "util/vector.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-#define OBSERVE_INTERVAL (5 * MILLISECOND)
+/* After reading stacks we rest this many times as long, within these bounds. */
+#define REST_PER_WORK 50
+#define SHORTEST_REST (3 * MILLISECOND)
+#define LONGEST_REST (15 * MILLISECOND)
 /* A long sleep is passed on in pieces of this length. Less than this is not worth an [unknown]. */
 #define PIECE (50 * MILLISECOND)
+/* A sleep of this length is hardly ever missed. */
+#define LONG_SLEEP (20 * MILLISECOND)
 
 struct sleeper {
     int32_t pid, tid;
     bool is_asleep;
     uint64_t changed;                 /* when it last fell asleep or woke */
     uint64_t accounted;               /* time up to here is owed, or has been passed on */
-    uint64_t owed[2];                 /* awake and asleep */
+    int64_t owed[2];                  /* awake and asleep; below 0 if it was paid early */
+    uint64_t this_sleep, missed;      /* time asleep that has no stack yet, and so is not owed */
+    uint64_t sleep_periods;           /* how many have been paid */
     struct registers registers;       /* when it last left a CPU, if we have the privilege */
     struct sleeping_stack *unchecked; /* the events have not got that far yet */
     struct sleeping_stack *current;   /* of this very sleep */
@@ -27,7 +34,8 @@ struct wall {
     struct wall_options options;
     uint64_t unplaced_losses; /* samples that were lost, and whose time has not yet come up */
     uint64_t start, end;
-    uint64_t observed;
+    VECTOR(uint64_t) observations; /* their times, from the last that the events have passed */
+    uint64_t next_observation;
     bool was_refused;
     struct word_map sleepers; /* by thread */
 };
@@ -53,6 +61,7 @@ void wall_destroy(struct wall *wall)
     word_map_each (entry, &wall->sleepers)
         destroy_sleeper(entry->value.pointer);
     word_map_deinit(&wall->sleepers);
+    vector_deinit(&wall->observations);
     free(wall);
 }
 
@@ -80,14 +89,16 @@ static void observe(struct wall *wall, struct sleeper *sleeper)
 void wall_observe(struct wall *wall)
 {
     uint64_t now = clock_now();
-    if (now < wall->start || now > wall->end || now - wall->observed < OBSERVE_INTERVAL)
+    if (now < wall->start || now > wall->end || now < wall->next_observation)
         return;
-    wall->observed = now;
     word_map_each (entry, &wall->sleepers) {
         struct sleeper *sleeper = entry->value.pointer;
         if (!sleeper->current && !sleeper->unchecked)
             observe(wall, sleeper);
     }
+    vector_push(&wall->observations, now);
+    uint64_t rest = REST_PER_WORK * (clock_now() - now);
+    wall->next_observation = now + MAX(SHORTEST_REST, MIN(rest, LONGEST_REST));
 }
 
 /* Brings SLEEPER, which has not changed its state meanwhile, up to TIME. */
@@ -101,10 +112,13 @@ static void account(const struct wall *wall, struct sleeper *sleeper, uint64_t t
     }
     uint64_t from = MAX(sleeper->accounted, wall->start);
     uint64_t to = MIN(time, wall->end);
-    if (to > from) {
-        sleeper->owed[sleeper->is_asleep] += to - from;
-        sleeper->accounted = to;
-    }
+    if (to <= from)
+        return;
+    if (sleeper->is_asleep)
+        sleeper->this_sleep += to - from;
+    else
+        sleeper->owed[false] += (int64_t)(to - from);
+    sleeper->accounted = to;
 }
 
 static struct error *pass_on(const struct wall *wall, const struct event *event)
@@ -119,29 +133,73 @@ static struct error *pass_on(const struct wall *wall, const struct event *event)
 static struct error *pay_losses(struct wall *wall, struct sleeper *sleeper, uint64_t time,
                                 uint64_t kept)
 {
-    uint64_t periods = sleeper->owed[false] / wall->options.period;
+    uint64_t periods = (uint64_t)MAX(sleeper->owed[false], 0) / wall->options.period;
     uint64_t lost = MIN(periods - MIN(periods, kept), wall->unplaced_losses);
     if (!lost)
         return NULL;
     wall->unplaced_losses -= lost;
-    sleeper->owed[false] -= lost * wall->options.period;
+    sleeper->owed[false] -= (int64_t)(lost * wall->options.period);
     return pass_on(wall,
                    &(struct event){EVENT_LOST, time, sleeper->pid, sleeper->tid, .lost = lost});
 }
 
-/* Passes on SAMPLE for as many whole periods as are owed in its state. */
+/*
+ * To pay whenever a whole period is owed would favour one place in work that has the same period.
+ * So a CPU sample that comes a little early counts all the same, and each period asleep falls due
+ * at a random point within it.
+ */
+static uint64_t periods_due(const struct wall *wall, const struct sleeper *sleeper, bool is_asleep)
+{
+    if (sleeper->owed[is_asleep] <= 0)
+        return 0;
+    uint64_t owed = (uint64_t)sleeper->owed[is_asleep], period = wall->options.period;
+    uint64_t whole = owed / period;
+    if (!is_asleep)
+        return MAX(whole, 1);
+    uint64_t point = hash_pair((uint64_t)sleeper->tid, sleeper->sleep_periods + whole) % period;
+    return whole + (owed % period > point);
+}
+
+/* Passes on SAMPLE for as many periods as are due in its state. */
 static struct error *pay(const struct wall *wall, struct sleeper *sleeper, uint64_t time,
                          const struct sample *sample)
 {
-    uint64_t *owed = &sleeper->owed[sample->is_asleep];
-    uint64_t count = MIN(*owed / wall->options.period, UINT32_MAX);
+    uint64_t count = MIN(periods_due(wall, sleeper, sample->is_asleep), UINT32_MAX);
     if (!count)
         return NULL;
-    *owed -= count * wall->options.period;
+    sleeper->owed[sample->is_asleep] -= (int64_t)(count * wall->options.period);
+    sleeper->sleep_periods += sample->is_asleep ? count : 0;
     struct event event = {EVENT_SAMPLE, time, sleeper->pid, sleeper->tid, .sample = *sample};
     event.sample.period = wall->options.period;
     event.sample.repeats = (uint32_t)(count - 1);
     return pass_on(wall, &event);
+}
+
+/* Returns how many observations came before TIME. */
+static size_t observations_before(const struct wall *wall, uint64_t time)
+{
+    size_t count = 0;
+    while (count < wall->observations.count && wall->observations.items[count] < time)
+        count++;
+    return count;
+}
+
+/*
+ * Returns the time that goes to the stack of the current sleep, at TIME. A long sleep gets its own.
+ * Of short ones we see only some, so each observation gives the one that it meets the short sleeps
+ * up to that moment. If it also kept its rest, the longer would gain from the shorter.
+ */
+static uint64_t claim_sleep(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
+{
+    uint64_t claimed = sleeper->this_sleep;
+    sleeper->this_sleep = 0;
+    size_t count = observations_before(wall, time);
+    if (time - sleeper->changed >= LONG_SLEEP || !count)
+        return claimed;
+    uint64_t rest = MIN(time - wall->observations.items[count - 1], claimed);
+    claimed += sleeper->missed - rest;
+    sleeper->missed = rest;
+    return claimed;
 }
 
 static struct error *pay_sleep(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
@@ -149,6 +207,7 @@ static struct error *pay_sleep(const struct wall *wall, struct sleeper *sleeper,
     const struct sleeping_stack *seen = sleeper->current;
     if (!seen)
         return NULL;
+    sleeper->owed[true] += (int64_t)claim_sleep(wall, sleeper, time);
     unsigned sp = processor_of(MACHINE_HOST)->stack_pointer;
     struct registers registers = sleeper->registers;
     if (registers.pc != seen->pc || registers.values[sp] != seen->window.start) {
@@ -168,8 +227,10 @@ static struct error *pay_all(struct wall *wall, struct sleeper *sleeper, uint64_
 {
     TRY(pay_sleep(wall, sleeper, time));
     TRY(pay_losses(wall, sleeper, time, 0));
+    sleeper->owed[true] += (int64_t)(sleeper->missed + sleeper->this_sleep);
+    sleeper->missed = sleeper->this_sleep = 0;
     for (int is_asleep = 0; is_asleep < 2; is_asleep++)
-        if (sleeper->owed[is_asleep] >= PIECE)
+        if (sleeper->owed[is_asleep] >= (int64_t)MAX(PIECE, wall->options.period))
             TRY(pay(wall, sleeper, time, &(struct sample){.is_asleep = is_asleep}));
     return NULL;
 }
@@ -179,6 +240,11 @@ static struct error *change_state(const struct wall *wall, struct sleeper *sleep
 {
     struct error *error = pay_sleep(wall, sleeper, time);
     free(TAKE(sleeper->current));
+    /* A long sleep that was missed after all goes with the next. */
+    if (sleeper->is_asleep && time - sleeper->changed < LONG_SLEEP) {
+        sleeper->missed += sleeper->this_sleep;
+        sleeper->this_sleep = 0;
+    }
     sleeper->is_asleep = is_asleep;
     sleeper->changed = time;
     return error;
@@ -250,8 +316,14 @@ struct error *wall_advance(struct wall *wall, uint64_t time, bool is_final)
             account(wall, sleeper, time);
         if (is_final)
             TRY(pay_all(wall, sleeper, time));
-        else if (sleeper->owed[true] >= PIECE)
+        else if (sleeper->this_sleep >= PIECE)
             TRY(pay_sleep(wall, sleeper, time));
+    }
+    size_t passed = observations_before(wall, time);
+    if (passed > 1) {
+        wall->observations.count -= passed - 1;
+        memmove(wall->observations.items, wall->observations.items + passed - 1,
+                wall->observations.count * sizeof(uint64_t));
     }
     return NULL;
 }

@@ -2,7 +2,7 @@
  * Turns CPU samples and context switches into samples of elapsed time.
  *
  * Switch records say exactly how long each thread was awake and asleep. Time awake goes to the
- * thread's next CPU sample. Time asleep goes to the next stack that is read from outside while the
+ * thread's next CPU sample. Time asleep goes to the stacks that are read from outside while the
  * thread is asleep. The thread is not disturbed, so none of its system calls fails.
  */
 #pragma once
@@ -29,7 +29,7 @@ struct event_sink wall_sink(struct wall *wall);
 /* Time counts from START to END. Both are FOREVER at first. */
 void wall_set_span(struct wall *wall, uint64_t start, uint64_t end);
 
-/* Reads the stacks of the threads that are asleep now. Call it often. */
+/* Reads the stacks of the threads that are asleep now. Call it often, at irregular times. */
 void wall_observe(struct wall *wall);
 
 /*

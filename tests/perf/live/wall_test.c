@@ -83,6 +83,20 @@ TEST(time_spent_preempted_goes_to_the_next_sample)
     CHECK(memcmp(&tally, &(struct tally){10, 90}, sizeof tally) == 0);
 }
 
+TEST(a_sample_counts_once_wherever_it_falls_in_a_period)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(300);
+    struct event_sink sink = wall_sink(wall);
+    /* As from twins: each second sample comes late, and so the one after it comes early. */
+    for (uint64_t time = 101; time <= 300; time++) {
+        uint64_t place = time % 2 ? FIRST : SECOND_PLACE;
+        struct event event = {EVENT_SAMPLE, time * MILLISECOND - time % 2 * MILLISECOND / 2, PID,
+                              PID, .sample.user = {&place, 1}};
+        CHECK_OK(sink.accept(sink.context, &event));
+    }
+    CHECK(memcmp(&tally, &(struct tally){100, 100}, sizeof tally) == 0);
+}
+
 TEST(the_time_of_lost_samples_counts_once_and_for_no_function)
 {
     CLEANUP(close_wall) struct wall *wall = open_wall(300);
