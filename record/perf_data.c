@@ -87,8 +87,8 @@ struct error *perf_data_read(int descriptor, const struct perf_data_options *giv
 {
     const char *name = given->name;
     AUTO_DATA_FILE struct data_file *file = NULL;
-    TRY(error_context(data_file_open(descriptor, given->progress, (void *)name, &file), "%s",
-                      name));
+    struct data_file_options reading = {given->progress, (void *)name};
+    TRY(error_context(data_file_open(descriptor, &reading, &file), "%s", name));
     const struct recording *recording = data_file_recording(file);
     AUTO_VECTOR event_vector events = {0};
     vector_each (counter, &recording->counters)

@@ -18,8 +18,7 @@ struct data_file {
     VECTOR(uint64_t) horizons;
     bool starts_with_exec;
     VECTOR(char *) warnings;
-    data_progress *progress;
-    void *progress_context;
+    struct data_file_options options;
 };
 
 #define AUTO_DECODER CLEANUP(destroy_decoder)
@@ -61,8 +60,8 @@ static void show_progress(const struct data_file *file, const struct record_stre
                           double from, double to)
 {
     double done = (double)record_stream_position(stream) / (double)file->header.data.end;
-    if (file->progress)
-        file->progress(file->progress_context, from + (to - from) * done);
+    if (file->options.progress)
+        file->options.progress(file->options.context, from + (to - from) * done);
 }
 
 /* Declares the counters from FIRST on, and returns how many there are. */
@@ -104,6 +103,12 @@ static void survey_record(struct data_file *file, const struct record_decoder *d
         recording->counters.items[counter].samples++;
 }
 
+static bool is_previewed(uint32_t type)
+{
+    return type == PERF_RECORD_FORK || type == PERF_RECORD_COMM || type == PERF_RECORD_MMAP ||
+           type == PERF_RECORD_MMAP2;
+}
+
 static struct error *survey(struct data_file *file, struct record_stream *stream)
 {
     AUTO_DECODER struct record_decoder *decoder =
@@ -121,6 +126,8 @@ static struct error *survey(struct data_file *file, struct record_stream *stream
             show_progress(file, stream, 0, survey_share);
         }
         survey_record(file, decoder, &record);
+        if (file->options.preview && is_previewed(record.type))
+            TRY(record_decode(decoder, record.bytes, record.size, file->options.preview));
     }
     /* A process that perf attached to may have been idle, and left no record, for a while. */
     if (!file->starts_with_exec && file->recording.opened)
@@ -172,12 +179,11 @@ static struct error *judge_survey(struct data_file *file, struct record_stream *
     return NULL;
 }
 
-struct error *data_file_open(int descriptor, data_progress *progress, void *context,
+struct error *data_file_open(int descriptor, const struct data_file_options *options,
                              struct data_file **result)
 {
     AUTO_DATA_FILE struct data_file *file = allocate(1, sizeof *file);
-    file->progress = progress;
-    file->progress_context = context;
+    file->options = *options;
     TRY(data_header_read(descriptor, &file->header, &file->recording));
     AUTO_RECORD_STREAM struct record_stream *stream = record_stream_create(&file->header.data);
     TRY(survey(file, stream));

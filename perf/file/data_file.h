@@ -17,11 +17,19 @@ struct data_file;
 
 #define AUTO_DATA_FILE CLEANUP(data_file_destroy_indirect)
 
+/* A zeroed one is the default. */
+struct data_file_options {
+    data_progress *progress;
+    void *context;
+    /* Unless it is NULL, the survey gives it the forks, names and mappings, in the file's order. */
+    const struct event_sink *preview;
+};
+
 /*
  * Surveys DESCRIPTOR, a regular file that must outlive the result. A file that is cut short or
  * damaged after its header is no error: it has warnings. On success there is at least one counter.
  */
-MUST_CHECK struct error *data_file_open(int descriptor, data_progress *progress, void *context,
+MUST_CHECK struct error *data_file_open(int descriptor, const struct data_file_options *options,
                                         struct data_file **file);
 void data_file_destroy_indirect(struct data_file **file);
 

@@ -64,7 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!file_write_all(descriptor, data, size))
         abort();
     AUTO_DATA_FILE struct data_file *file = NULL;
-    AUTO_ERROR struct error *error = data_file_open(descriptor, NULL, NULL, &file);
+    AUTO_ERROR struct error *error =
+        data_file_open(descriptor, &(struct data_file_options){0}, &file);
     if (error)
         return 0;
     struct reading reading = {data_file_recording(file)->counters.count};

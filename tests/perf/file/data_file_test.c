@@ -31,7 +31,8 @@ static void reading_deinit(struct reading *reading)
 static struct reading read_bytes(const void *bytes, size_t size)
 {
     struct reading reading = {.descriptor = unit_file(bytes, size)};
-    reading.error = data_file_open(reading.descriptor, NULL, NULL, &reading.file);
+    reading.error =
+        data_file_open(reading.descriptor, &(struct data_file_options){0}, &reading.file);
     struct event_sink sink = collection_sink(&reading.collected);
     if (!reading.error)
         reading.error = data_file_replay(reading.file, 0, &sink);
