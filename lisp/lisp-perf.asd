@@ -35,6 +35,7 @@
    (:file "host/ecl" :if-feature :ecl)
    (:file "host/sbcl-allocator" :if-feature (:and :sbcl :x86-64 :sb-thread :gencgc))
    (:file "host/sbcl-allocation-stacks" :if-feature (:and :sbcl :x86-64 :sb-thread :gencgc))
+   (:file "host/sbcl-allocation-ring" :if-feature (:and :sbcl :x86-64 :sb-thread :gencgc))
    (:file "host/no-allocator" :if-feature (:not (:and :sbcl :x86-64 :sb-thread :gencgc)))
    (:file "api/conditions")
    (:file "api/threads")

@@ -28,6 +28,9 @@ struct code_function {
     const char *name;
     const char *file; /* NULL if not known */
     struct source_place place;
+    /* What shows whether the file is still the one that was read. Either is 0 if not known. */
+    uint32_t file_date; /* seconds since 1970 */
+    uint32_t extent;    /* bytes from the position of `place` to the end of the form read there */
     uint64_t size;
     const uint8_t *bytes; /* the SIZE bytes of machine code; NULL if the source has none */
     bool is_lisp;

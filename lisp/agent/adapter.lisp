@@ -23,6 +23,10 @@
   ;; 1 + the file position at which the top-level form was read, or 0; and the subform's number.
   (toplevel 0 :type index)
   (form 0 :type index)
+  ;; The bytes from that position to the end of the top-level form, or 0.
+  (extent 0 :type integer)
+  ;; The universal time at which the source file had been written when it was read.
+  (date nil :type (or null integer))
   ;; Lists (OFFSET TOPLEVEL FORM) in order of OFFSET, which counts from the start of the range.
   (places '() :type list))
 

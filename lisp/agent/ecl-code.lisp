@@ -86,6 +86,9 @@ form that EVAL runs takes the address of their bytecode.")
                    (plusp size)
                    (list (make-range :name (encode-name name) :size size
                                      :interpreted-p (and (bytecode-of code) t)
+                                     ;; ECL keeps no date, so this is the one at about the LOAD.
+                                     :date (and (absolute-name file)
+                                                (ignore-errors (file-write-date file)))
                                      :toplevel (if (typep position 'index) (1+ position) 0))))
               (absolute-name file)))))
 

@@ -6,6 +6,7 @@
 (defconstant +header-size+ 64)
 (defconstant +trust-position+ 48)
 (defconstant +forever+ (1- (ash 1 64)))
+(defconstant +unix-epoch+ 2208988800)
 
 (defconstant +load-record+ 0)
 (defconstant +move-record+ 1)
@@ -30,8 +31,8 @@
   (map nil :type output)
   ;; The time that records get.
   (time (monotonic-time) :type nanoseconds)
-  ;; The source file that the last file record named.
-  (file nil :type (or null string))
+  ;; The source file that the last file record named, and its date.
+  (file '(nil . nil) :type cons)
   (next-index 0 :type index))
 
 (defconstant +first-later-index+ (ash 1 32) "The code that came with the image has lower indexes.")
@@ -134,19 +135,21 @@
           do (put-octet map (max octet space)))
     (put-character map #\Newline)))
 
-(declaim (ftype (function (journal (or null string)) *) record-file))
-(defun record-file (journal file)
-  "Says that the loads that follow come from FILE."
-  (unless (equal file (journal-file journal))
-    (setf (journal-file journal) file)
+(declaim (ftype (function (journal (or null string) &optional (or null integer)) *) record-file))
+(defun record-file (journal file &optional date)
+  "Says that the loads that follow come from FILE, as it was written at the universal time DATE."
+  (unless (equal (cons file date) (journal-file journal))
+    (setf (journal-file journal) (cons file date))
     (with-record (output journal +file-record+)
-      (put-octets output (c-string (or file ""))))))
+      (put-octets output (c-string (or file "")))
+      (put-32 output (if date (ldb (byte 32 0) (- date +unix-epoch+)) 0)))))
 
 (declaim (ftype (function (journal range keyword) *) record-description))
 (defun record-description (journal range state)
   (with-record (output journal +description-record+)
     (put-32 output (logior (if (range-routine-p range) +routine-flag+ 0)
                            (if (range-interpreted-p range) +interpreted-flag+ 0)
+                           (if (< 0 (range-extent range) (ash 1 24)) (ash (range-extent range) 8) 0)
                            (ecase state
                              (:movable 0)
                              (:pinned +pinned-flag+)

@@ -79,6 +79,14 @@
           ((< number (length positions)) (1+ (aref positions number)))
           (t (+ +toplevel-by-number+ number)))))
 
+(declaim (ftype (function (t t) (values integer &optional)) toplevel-extent))
+(defun toplevel-extent (source number)
+  "A form ends where the next is read, so the end of the last that SBCL has noted is not known."
+  (let ((positions (and source (sb-c::debug-source-start-positions source))))
+    (if (and number (< (1+ number) (length positions)))
+        (- (aref positions (1+ number)) (aref positions number))
+        0)))
+
 (declaim (ftype (function (t t t) (values list &optional)) function-places))
 (defun function-places (function code source)
   "Returns the places of a compiled debug function, with offsets from the start of CODE."
@@ -135,13 +143,15 @@
         (previous nil))
     (loop for (nil . function) in functions
           for name = (sb-c::compiled-debug-fun-name function)
+          for number = (sb-c::compiled-debug-fun-tlf-number function)
           do (push (if (and previous
                             (equal name (sb-c::compiled-debug-fun-name previous))
                             (not (eq (sb-c::compiled-debug-fun-kind function) :external)))
                        (first templates)
                        (make-range :name (encode-name name)
-                                   :toplevel (toplevel-position
-                                              source (sb-c::compiled-debug-fun-tlf-number function))
+                                   :toplevel (toplevel-position source number)
+                                   :extent (toplevel-extent source number)
+                                   :date (and source (sb-c::debug-source-created source))
                                    :form (function-form-number function)))
                    templates)
              (setf previous function))

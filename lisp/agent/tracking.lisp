@@ -120,7 +120,7 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
          (address (code-address code))
          (state (code-state code)))
     (when (and address ranges)
-      (record-file journal file)
+      (record-file journal file (range-date (first ranges)))
       (dolist (range ranges)
         (record-load journal range address state)
         (setf (range-places range) '()))

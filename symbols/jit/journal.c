@@ -42,6 +42,7 @@ struct journal {
     struct code_history *history;
     struct string_set strings;
     const char *file;
+    uint32_t file_date;
     struct description next;
     struct word_map threads;
     VECTOR(struct thread *) renamed;
@@ -63,6 +64,8 @@ static void read_load(struct journal *journal, struct cursor *record, uint64_t t
     if (journal->is_ours || next->address == start) {
         function.file = next->file;
         function.place = next->place;
+        function.file_date = journal->file_date;
+        function.extent = next->flags >> DESCRIPTION_EXTENT_SHIFT;
         function.places = next->places.items;
         function.place_count = next->places.count;
         function.is_routine = next->flags & DESCRIPTION_ROUTINE;
@@ -192,6 +195,7 @@ static void read_own_record(struct journal *journal, uint32_t kind, uint64_t tim
         break;
     case JOURNAL_FILE:
         journal->file = read_text(journal, record);
+        journal->file_date = record->left ? cursor_u32(record) : 0;
         break;
     case JOURNAL_FREE:
         read_fate(journal, record, time, code_history_free);

@@ -36,4 +36,5 @@ enum description_flag {
     DESCRIPTION_PINNED = 2,
     DESCRIPTION_ORIGINAL = 4,
     DESCRIPTION_INTERPRETED = 8,
+    DESCRIPTION_EXTENT_SHIFT = 8, /* the bits above the flags hold a code_function's `extent` */
 };
