@@ -14,6 +14,7 @@
 #define STATUS_INTERVAL (100 * MILLISECOND)
 
 static uint64_t status_shown_at; /* 0 while there is no status line */
+static bool keeps_terminal;
 
 /* Frees TEXT. */
 static char *line_of(char *text)
@@ -50,9 +51,14 @@ static bool can_show_status(void)
     return tcgetpgrp(STDERR_FILENO) == getpgrp() && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+void status_keep_terminal(void)
+{
+    keeps_terminal = can_show_status();
+}
+
 void status_show(const char *format, ...)
 {
-    if ((status_shown_at && clock_now() - status_shown_at < STATUS_INTERVAL) || !can_show_status())
+    if ((status_shown_at && clock_now() - status_shown_at < STATUS_INTERVAL) || !(keeps_terminal || can_show_status()))
         return;
     AUTO_FREE char *line = line_of(FORMATTED(format));
 

@@ -13,3 +13,5 @@ int message_failure(struct error *error);
 __attribute__((format(printf, 1, 2))) void status_show(const char *format, ...);
 /* Call this before printing anything else. `message` does. */
 void status_clear(void);
+/* Before leaving the terminal's session: status lines go on being shown if they are shown now. */
+void status_keep_terminal(void);
