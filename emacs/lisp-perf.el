@@ -59,7 +59,7 @@ does for its own commands."
                (cl:funcall (cl:find-symbol "LOAD-SYSTEM" "ASDF") "lisp-perf"))
     (,(if (eq editor 'sly) 'slynk::with-buffer-syntax 'swank::with-buffer-syntax)
      ()
-     (cl:funcall (cl:find-symbol "PROFILE-FOR-EDITOR" "LISP-PERF") ,form nil ,event))))
+     (cl:funcall (cl:find-symbol "PROFILE-FOR-EDITOR" "LISP-PERF") ,form ,event))))
 
 ;;;; The tree
 

@@ -10,7 +10,7 @@
                           *)
                 report)
          (ftype (function () *) reset)
-         (ftype (function (string t &optional t) *) profile-for-editor))
+         (ftype (function (string t) *) profile-for-editor))
 
 (defun profile-time (kind)
   (case kind
@@ -73,16 +73,10 @@ where a format has room for one number."
   (forget-samples)
   (values))
 
-(defun find-editor-package (text)
-  "Editors send the package as the buffer spells it: foo, :foo, #:foo or \"FOO\"."
-  (let ((name (string-trim "\"|" (string-left-trim "#:" text))))
-    (or (find-package name) (find-package (string-upcase name)))))
-
-(defun profile-for-editor (text package-name &optional (event :cpu))
-  "Evaluates the form in the string TEXT under the profiler, in the package of that name if there is
-one. Returns a list of the summary and the folded stacks, with weights. For lisp-perf.el."
-  (let* ((*package* (or (and package-name (find-editor-package package-name)) *package*))
-         (function (compile nil `(lambda () ,(read-from-string text)))))
+(defun profile-for-editor (text event)
+  "Evaluates the form in the string TEXT under the profiler. Returns a list of the summary and the
+folded stacks, with weights. For lisp-perf.el."
+  (let ((function (compile nil `(lambda () ,(read-from-string text)))))
     (with-profiling (:event event :output-file nil :quiet t)
       (funcall function))
     (multiple-value-bind (stacks summary) (render (last-samples) :format :folded :weights t)
