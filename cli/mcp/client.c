@@ -24,6 +24,7 @@ struct client {
     bool is_cancelled;       /* the present call is */
     uint64_t input_ended_at; /* 0 while it is open */
     bool has_left;
+    bool is_modern; /* as its latest request shows */
 };
 
 struct error *client_create(json_t *(*list_tools)(void), struct client **client)
@@ -79,9 +80,8 @@ static bool write_patiently(int descriptor, const char *bytes, size_t size)
     return !size;
 }
 
-static void send_response(void *context, json_t *response)
+static void send_response(struct client *client, json_t *response)
 {
-    struct client *client = context;
     AUTO_FREE char *text = json_dumps(response, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(response);
     if (!text)
@@ -89,6 +89,16 @@ static void send_response(void *context, json_t *response)
     AUTO_FREE char *line = format_string("%s\n", text);
     if (!write_patiently(client->output, line, strlen(line)))
         client->has_left = true;
+}
+
+/* Where a request's id cannot be read, JSON-RPC wants null, and MCP now wants none. */
+static void send_refusal(void *context, json_t *response)
+{
+    struct client *client = context;
+    if (json_is_null(json_object_get(response, "id")) &&
+        (client->is_modern || protocol_seems_modern(&client->reader.line)))
+        json_object_del(response, "id");
+    send_response(client, response);
 }
 
 static struct rpc_message take_waiting(struct client *client, size_t index)
@@ -111,6 +121,8 @@ static void receive(void *context, struct rpc_message message)
 {
     struct client *client = context;
     json_t *response = NULL;
+    if (message.id)
+        client->is_modern = protocol_is_modern(&message);
     if (!message.id) {
         if (strcmp(message.method, "notifications/cancelled") == 0)
             cancel(client, json_object_get(message.params, "requestId"));
@@ -129,7 +141,7 @@ static void receive(void *context, struct rpc_message message)
 
 static void read_input(struct client *client)
 {
-    const struct rpc_handler handler = {receive, send_response, client};
+    const struct rpc_handler handler = {receive, send_refusal, client};
     char bytes[READ_SIZE];
     ssize_t size = read(client->input, bytes, sizeof bytes);
     if (size > 0) {

@@ -35,6 +35,17 @@ static bool names_version(const struct rpc_message *request)
            strcmp(request->method, "server/discover") == 0;
 }
 
+bool protocol_is_modern(const struct rpc_message *request)
+{
+    const char *version = rpc_text(meta_of(request, META("protocolVersion")));
+    return version && !words_include(versions + NEWEST_WITH_HANDSHAKE, version);
+}
+
+bool protocol_seems_modern(const struct buffer *line)
+{
+    return strstr(buffer_text(line), META("protocolVersion")) != NULL;
+}
+
 /* Returns NULL if the request may go on. */
 static json_t *refuse_version(const struct rpc_message *request)
 {

@@ -85,7 +85,7 @@ struct error *result_report(struct tool_result *result, struct profile *profile,
     write_notes(profile, out);
     if (!profile->counts_calls || profile->notes.count)
         fputc('\n', out);
-    struct error *error = format_named(format)->write(profile, &options, out);
+    struct error *error = format_write(format_named(format), profile, &options, out);
     fclose(out);
     return error;
 }

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MAX_NOTES = 1000 };
+
 const char *tool_text(const json_t *arguments, const char *name)
 {
     return json_string_value(json_object_get(arguments, name));
@@ -150,34 +152,78 @@ static json_t *encode_result(struct tool_result *result)
                      "structuredContent", result->content, "isError", result->is_error);
 }
 
-static json_t *encode_refusal(json_t *id, enum refusal refusal)
+static const struct {
+    const char *type, *message;
+} refusals[] = {
+    [REFUSAL_NO_DATA] = {"NO_DATA", "No profiling data available"},
+    [REFUSAL_INVALID_FORMAT] = {"INVALID_FORMAT", "Invalid report format"},
+};
+
+/* Makes RESULT's refusal a failure from which an assistant can tell what to do next. */
+static void explain_refusal(const struct tool *tool, struct tool_result *result)
 {
-    bool is_no_data = refusal == REFUSAL_NO_DATA;
-    return rpc_error(id, RPC_SERVER_ERROR,
-                     is_no_data ? "No profiling data available" : "Invalid report format",
-                     json_pack("{ss}", "type", is_no_data ? "NO_DATA" : "INVALID_FORMAT"));
+    const char *type = refusals[result->refusal].type;
+    struct buffer *text = &result->text;
+    result->is_error = true;
+    json_object_set_new(result->content, "type", json_string(type));
+    buffer_printf(text, "%s (%s). ", refusals[result->refusal].message, type);
+    if (result->refusal == REFUSAL_NO_DATA) {
+        buffer_append_text(text, tool->remedy);
+        return;
+    }
+    buffer_append_text(text, "Use one of");
+    for (const struct parameter *parameter = tool->parameters; parameter->name; parameter++)
+        for (const char *const *format = parameter->formats; format && *format; format++)
+            buffer_printf(text, " %s%s", *format, format[1] ? "," : ".");
+}
+
+/* Without this, a misspelt argument would seem to have taken effect. */
+static void note_unknown_arguments(const struct tool *tool, json_t *given, struct buffer *text)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (given, name, value) {
+        const struct parameter *parameter = tool->parameters;
+        while (parameter->name && strcmp(parameter->name, name) != 0)
+            parameter++;
+        if (!parameter->name && text->size < MAX_NOTES)
+            buffer_printf(text, "Note: %s has no argument \"%.100s\", so that was ignored.\n",
+                          tool->name, name);
+    }
+}
+
+static json_t *respond(const struct tool *tool, const struct rpc_message *request,
+                       struct tool_result *result)
+{
+    if (result->refusal && !protocol_is_modern(request))
+        return rpc_error(request->id, RPC_SERVER_ERROR, refusals[result->refusal].message,
+                         json_pack("{ss}", "type", refusals[result->refusal].type));
+    if (result->refusal)
+        explain_refusal(tool, result);
+    return protocol_result(request, encode_result(result));
 }
 
 json_t *tool_call(const struct tool *tool, struct session *session,
                   const struct rpc_message *request)
 {
-    const json_t *given = json_object_get(request->params, "arguments");
+    json_t *given = json_object_get(request->params, "arguments");
     if (given && !json_is_object(given) && !json_is_null(given))
         return rpc_error(request->id, RPC_INVALID_PARAMS,
                          "Invalid params: arguments must be an object", NULL);
     json_auto_t *arguments = json_object();
     json_auto_t *content = json_object();
     struct tool_result result = {.content = content};
+    note_unknown_arguments(tool, given, &result.text);
+    size_t notes_size = result.text.size;
     AUTO_ERROR struct error *error = check_arguments(tool, given, arguments, &result.refusal);
     if (!error && !result.refusal)
         error = tool->run(session, arguments, &result);
     if (error) {
-        buffer_resize(&result.text, 0);
+        buffer_resize(&result.text, notes_size);
         buffer_append_text(&result.text, error->message);
         result.is_error = true;
     }
-    json_t *response = result.refusal ? encode_refusal(request->id, result.refusal)
-                                      : protocol_result(request, encode_result(&result));
+    json_t *response = respond(tool, request, &result);
     buffer_deinit(&result.text);
     return response;
 }

@@ -20,7 +20,7 @@ struct parameter {
 /* What a tool does to its surroundings. */
 enum effect { EFFECT_READS, EFFECT_ADDS, EFFECT_DESTROYS, EFFECT_ANY };
 
-/* The two failures that clients know as JSON-RPC errors. */
+/* The two failures that have a type. Before 2026-07-28 they are JSON-RPC errors. */
 enum refusal { REFUSAL_NONE, REFUSAL_NO_DATA, REFUSAL_INVALID_FORMAT };
 
 struct tool_result {
@@ -40,6 +40,7 @@ struct tool {
     /* ARGUMENTS have been checked and hold the defaults. An error becomes the result's text. */
     struct error *(*run)(struct session *session, const json_t *arguments,
                          struct tool_result *result);
+    const char *remedy; /* for REFUSAL_NO_DATA */
 };
 
 /* TOOL's entry in tools/list. */

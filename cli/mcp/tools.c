@@ -5,11 +5,15 @@
 #include "cli/launch/words.h"
 #include "cli/mcp/results.h"
 #include "profile/saved.h"
+#include "util/file.h"
 #include "util/output_file.h"
+#include "util/text.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static struct error *run_profile_start(struct session *session, const json_t *arguments,
                                        struct tool_result *result)
@@ -98,17 +102,33 @@ static struct error *write_flame_graph(const struct profile *profile, const char
 {
     CLEANUP(output_file_discard) struct output_file file = {0};
     TRY(output_file_open(&file, path));
-    TRY(format_svg.write(profile, &(struct format_options){0}, file.stream));
+    TRY(format_write(&format_svg, profile, &(struct format_options){0}, file.stream));
     return output_file_commit(&file);
 }
 
-/* Writing to a pipe could block the server, and a path into /proc could be the protocol's stream.
+static bool holds_drawing(const char *path)
+{
+    char start[256] = "";
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    return file >= 0 && read(file, start, sizeof start - 1) > 0 && *start == '<' &&
+           strstr(start, "<svg");
+}
+
+/*
+ * Writing to a pipe could block the server, and a path into /proc could be the protocol's stream.
+ * An assistant may also mistake the argument for the file to profile.
  */
 static struct error *check_output_path(const char *path)
 {
     struct stat status;
-    if (!*path || strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    bool exists = stat(path, &status) == 0;
+    if (!*path || strcmp(path, "-") == 0 || (exists && !S_ISREG(status.st_mode)))
         return error_create(ERROR_USAGE, "output_path must name a regular file, not \"%s\"", path);
+    if (exists && status.st_size && !text_ends_with(path, ".svg") && !holds_drawing(path))
+        return error_create(ERROR_USAGE,
+                            "\"%s\" exists and is no SVG file, so it is not replaced; give "
+                            "output_path a name that ends in .svg",
+                            path);
     return NULL;
 }
 
@@ -187,6 +207,9 @@ static const char *const sample_formats[] = {"flat", "callers", "callees", "grap
         "format", PARAMETER_TEXT, "The kind of report.", .formats = (choices)                      \
     }
 
+#define NO_SAMPLES_REMEDY                                                                          \
+    "Call sprof_start, run work that takes CPU time with eval or load, and ask again."
+
 static const struct tool tools[] = {
     {"profile_start",
      "Starts counting the calls of these functions, and of all functions of this package. Calls "
@@ -201,7 +224,8 @@ static const struct tool tools[] = {
      "Reports the calls counted so far, with their times.",
      EFFECT_READS,
      {FORMAT_PARAMETER(count_formats)},
-     run_profile_report},
+     run_profile_report,
+     "Call profile_start, run the functions with eval or load, and ask again."},
     {"profile_reset", "Clears the call counts and the samples. Counting goes on; sampling ends.",
      EFFECT_DESTROYS, .run = run_profile_reset},
     {"sprof_start",
@@ -215,14 +239,16 @@ static const struct tool tools[] = {
      "Says where the time went, and reports the samples taken so far.",
      EFFECT_READS,
      {FORMAT_PARAMETER(sample_formats)},
-     run_sprof_report},
+     run_sprof_report,
+     NO_SAMPLES_REMEDY},
     {"profile_flamegraph",
      "Writes the samples taken so far as an SVG flame graph.",
      EFFECT_DESTROYS,
-     {{"output_path", PARAMETER_TEXT, "The file to write or replace.", true},
+     {{"output_path", PARAMETER_TEXT, "The file to write, or the .svg file to replace.", true},
       {"sample_count", PARAMETER_INTEGER, "Use at most this many samples, spread evenly.", false, 1,
        1e9, 5000}},
-     run_profile_flamegraph},
+     run_profile_flamegraph,
+     NO_SAMPLES_REMEDY},
     {"eval",
      "Evaluates Lisp forms, and returns their output and the values of the last. A change of "
      "package lasts.",
@@ -240,7 +266,8 @@ static const struct tool tools[] = {
      {{"path", PARAMETER_TEXT, "The file.", true},
       FORMAT_PARAMETER(sample_formats),
       {"focus", PARAMETER_TEXT, "Keep only the stacks that hold this function."}},
-     run_report_file},
+     run_report_file,
+     "The file holds no samples."},
 };
 
 json_t *tools_list(void)

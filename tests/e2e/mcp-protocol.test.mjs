@@ -45,6 +45,25 @@ test("from 2026-07-28 each request names its version", sbcl.needs(), async (t) =
   assert.equal((await server.request("tools/list", { _meta: partial })).error.code, -32602);
 });
 
+test("errors take the form of the client's version", sbcl.needs(), async (t) => {
+  const server = startRaw(t, sbcl);
+  const report = (version) => {
+    const _meta = { [`${META}protocolVersion`]: version, [`${META}clientCapabilities`]: {} };
+    return { name: "sprof_report", _meta };
+  };
+  const spoil = () => server.child.stdin.write(`{\n[]\n${"1".repeat(5 << 20)}\n`);
+  server.send({ id: null, method: "tools/call", params: report("2026-07-28") });
+  assert.ok((await server.request("tools/call", report("2026-07-28"))).result.isError);
+  spoil();
+  assert.equal((await server.request("tools/call", report("2025-11-25"))).error.code, -32000);
+  spoil();
+  await server.request("ping");
+  assert.deepEqual(
+    server.messages().map(({ id }) => id),
+    [undefined, 1, undefined, undefined, undefined, 2, null, null, null, 3],
+  );
+});
+
 test("a malformed or oversized message gets an error, and no more", sbcl.needs(), async (t) => {
   const server = startRaw(t, sbcl);
   server.child.stdin.write(Buffer.from(`{"id":\n\xff\xfe\n${"[".repeat(100_000)}\n[]\n`, "latin1"));

@@ -132,6 +132,29 @@ for (const lisp of sbcls) {
   });
 }
 
+const modern = "2026-07-28";
+test(`a client of ${modern} is told how to correct itself`, needsSdk(sbcl, modern), async (t) => {
+  const { client, call, ok, evaluate } = await connect(t, sbcl, modern);
+  assert.equal(client.getNegotiatedProtocolVersion(), modern);
+  assert.equal((await client.listTools()).tools.length, 10);
+  for (const [name, given, type, remedy] of [
+    ["profile_report", {}, "NO_DATA", /^No profiling data available .*profile_start/],
+    ["sprof_report", {}, "NO_DATA", /sprof_start/],
+    ["profile_flamegraph", { output_path: "a.svg" }, "NO_DATA", /sprof_start/],
+    ["profile_report", { format: "tree" }, "INVALID_FORMAT", /^Invalid report format .* graph\.$/],
+    ["sprof_report", { format: 7 }, "INVALID_FORMAT", /flat, callers, callees, graph, tree/],
+  ]) {
+    const { isError, content, structuredContent } = await call(name, given);
+    assert.deepEqual([isError, structuredContent.type], [true, type]);
+    assert.match(content[0].text, remedy);
+    assert.ok(content[0].text.includes(type));
+  }
+  await ok("profile_start", { functions: ["my-app:compute"] });
+  await evaluate("(my-app:run 4)");
+  assert.deepEqual(callsIn(await ok("profile_report")), { "MY-APP:COMPUTE": 4 });
+  await assert.rejects(call("profile_everything"), { code: -32602 });
+});
+
 test("the tools have their names, defaults and hints", needsSdk(sbcl), async (t) => {
   const { tools } = await (await connect(t, sbcl)).client.listTools();
   const defaults = ({ inputSchema }) =>
@@ -166,6 +189,12 @@ test("bad arguments are named, and names are only looked up", needsSdk(sbcl), as
   await evaluate("(my-app:spin 0.1)");
   await assertFails(call("profile_flamegraph", { output_path: "-" }), /regular file/);
   await assertFails(call("profile_flamegraph", { output_path: "absent/a.svg" }), /absent/);
+  const precious = scratchFile("app.lisp", "(work)");
+  await assertFails(call("profile_flamegraph", { output_path: precious }), /not replaced/);
+  assert.equal(fs.readFileSync(precious, "utf8"), "(work)");
+  await ok("profile_flamegraph", { output_path: "drawing" });
+  await ok("profile_flamegraph", { output_path: "drawing" });
+  assert.match((await ok("sprof_start", { intervall: 1 })).text, /no argument "intervall"/);
   await assert.rejects(call("profile_everything"), { code: -32602 });
 });
 

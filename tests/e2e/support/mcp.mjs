@@ -1,13 +1,25 @@
-// Two clients of `lisp-perf mcp`: the official SDK, and one that writes raw lines.
+// Clients of `lisp-perf mcp`: the official SDKs, and one that writes raw lines.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { eventually, fixture, program, scratch, start } from "./lisp-perf.mjs";
 
-const sdk = await import("@modelcontextprotocol/sdk/client/index.js").catch(() => undefined);
+async function loadSdk(name, main, stdio, options) {
+  const parts = await Promise.all([import(name + main), import(name + stdio)]).catch(() => []);
+  return { name, options, ...parts[0], ...parts[1] };
+}
+
+/** The official clients, by the version that each is to agree on. */
+const sdks = {
+  "2025-11-25": await loadSdk("@modelcontextprotocol/sdk", "/client/index.js", "/client/stdio.js"),
+  "2026-07-28": await loadSdk("@modelcontextprotocol/client", "", "/stdio", {
+    versionNegotiation: { mode: "auto" },
+  }),
+};
 
 /** Options for test(): it needs this Lisp and the SDK. */
-export function needsSdk(lisp) {
-  return { skip: lisp.needs().skip || (!sdk && "@modelcontextprotocol/sdk was not found") };
+export function needsSdk(lisp, version = "2025-11-25") {
+  const { name, Client } = sdks[version];
+  return { skip: lisp.needs().skip || (!Client && `${name} was not found`) };
 }
 
 const noInit = { sbcl: "--no-userinit", ccl: "--no-init", ecl: "--norc" };
@@ -17,10 +29,10 @@ function serverArguments(lisp, words = ["--load", fixture("mcp/app.lisp")]) {
 }
 
 /** Returns {client, cwd, call, ok, evaluate}. `ok` and `evaluate` give the structured content. */
-export async function connect(t, lisp) {
-  const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
+export async function connect(t, lisp, version = "2025-11-25") {
+  const { Client, StdioClientTransport, options: settings } = sdks[version];
   const cwd = scratch();
-  const client = new sdk.Client({ name: "test", version: "1" });
+  const client = new Client({ name: "test", version: "1" }, settings);
   const problems = [];
   client.onerror = (error) => problems.push(error.message);
   t.after(async () => {
@@ -31,8 +43,10 @@ export async function connect(t, lisp) {
   const patience = { timeout: 300_000 };
   await client.connect(new StdioClientTransport({ ...server, stderr: "ignore" }), patience);
 
+  // The older SDK takes a schema before the options.
+  const schema = version === "2025-11-25" ? [undefined] : [];
   const call = (name, given, options) =>
-    client.callTool({ name, arguments: given }, undefined, { ...patience, ...options });
+    client.callTool({ name, arguments: given }, ...schema, { ...patience, ...options });
   const ok = async (name, given) => {
     const result = await call(name, given);
     assert.equal(result.isError, false, result.content[0].text);
