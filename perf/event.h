@@ -31,9 +31,10 @@ struct sample {
     bool is_asleep;   /* the thread was blocked */
     /* The sampled address is the first of one of these, even when no callchain was recorded. */
     struct callchain kernel, user;
-    bool callchain_is_full;            /* it met the kernel's limit, so callers are missing */
+    bool callchain_is_full;            /* it met a limit or never came, so callers are missing */
     bool callchain_is_branches;        /* callers are call instructions, not return addresses */
     bool is_in_guest;                  /* in a guest or hypervisor: its addresses are not ours */
+    uint64_t cookie;                   /* not 0 if it waited for its callers: perf/deferred.h */
     const struct registers *registers; /* of user mode; NULL if not recorded or not 64-bit */
     struct stack_window stack;         /* empty if not recorded */
     const struct second_stack *second_stack; /* or NULL */
@@ -44,6 +45,7 @@ struct mapping_event {
     const char *path;
     bool is_kernel;
     bool is_executable;
+    bool is_writable; /* false if unknown */
     uint32_t major, minor;
     uint64_t inode; /* 0 if unknown */
     struct build_id build_id;

@@ -1,11 +1,15 @@
 #include "perf/record.h"
 
+#include "perf/deferred.h"
 #include "perf/sample_fields.h"
 #include "util/hash.h"
 #include "util/vector.h"
 
+#include <sys/mman.h>
+
 enum {
     WORD = sizeof(uint64_t),
+    RECORD_CALLCHAIN_DEFERRED = 22,
     MISC_MAPPING_HAS_BUILD_ID = 1 << 14,
     MISC_DROPPED_BY_FILTER = 1 << 15,
     /* With sample_id_all, these fields end every record that is not a sample. */
@@ -31,7 +35,9 @@ struct record_decoder {
     /* Where the ID is, which all counters agree on: from a sample's start, from another's end. */
     bool has_ids;
     size_t id_offset, id_from_end;
-    uint32_t followed_member;
+    uint32_t followed_member, counter_of_waits;
+    struct word_map process_of_thread; /* kept only if there are waits */
+    struct deferred deferred;
     struct word_map member_counts;
     uint64_t lost_in_rings, lost_in_summaries;
     uint64_t rejected;
@@ -55,7 +61,7 @@ struct record_decoder *record_decoder_create(bool swapped, enum machine machine)
     struct record_decoder *decoder = allocate(1, sizeof *decoder);
     decoder->swapped = swapped;
     decoder->machine = machine;
-    decoder->followed_member = NO_INDEX;
+    decoder->followed_member = decoder->counter_of_waits = NO_INDEX;
     return decoder;
 }
 
@@ -66,6 +72,8 @@ void record_decoder_destroy(struct record_decoder *decoder)
     vector_deinit(&decoder->layouts);
     word_map_deinit(&decoder->layout_of_id);
     word_map_deinit(&decoder->member_counts);
+    word_map_deinit(&decoder->process_of_thread);
+    deferred_deinit(&decoder->deferred);
     free(decoder);
 }
 
@@ -105,6 +113,16 @@ void record_decoder_declare(struct record_decoder *decoder, const struct perf_ev
 void record_decoder_follow_member(struct record_decoder *decoder, uint32_t counter)
 {
     decoder->followed_member = counter;
+}
+
+void record_decoder_expect_waits(struct record_decoder *decoder, uint32_t counter)
+{
+    decoder->counter_of_waits = counter;
+}
+
+struct error *record_decoder_finish(struct record_decoder *decoder, const struct event_sink *sink)
+{
+    return deferred_give_up_all(&decoder->deferred, sink);
 }
 
 uint64_t record_decoder_rejected(const struct record_decoder *decoder)
@@ -216,6 +234,14 @@ size_t record_copy(const struct record_decoder *decoder, const void *bytes, size
     return end - (uint8_t *)to;
 }
 
+static struct error *give_sample(struct record_decoder *decoder, const struct event *event,
+                                 const struct event_sink *sink)
+{
+    return event->sample.cookie && !event->sample.stack.size
+               ? deferred_hold(&decoder->deferred, event, sink)
+               : sink->accept(sink->context, event);
+}
+
 /* Gives EVENT again for each followed member whose count has grown since its last sample. */
 static struct error *give_to_members(struct record_decoder *decoder,
                                      const struct sample_fields *fields, struct event *event,
@@ -237,9 +263,35 @@ static struct error *give_to_members(struct record_decoder *decoder,
         event->sample.period = count >= last->number ? count - last->number : count;
         last->number = count;
         if (event->sample.period)
-            TRY(sink->accept(sink->context, event));
+            TRY(give_sample(decoder, event, sink));
     }
     return NULL;
+}
+
+/* For a long wait, some versions of perf write the thread's ID and the process's exchanged. */
+static void mend_ids(const struct record_decoder *decoder, struct sample_fields *fields)
+{
+    const union word *process = word_map_find(&decoder->process_of_thread, (uint32_t)fields->pid);
+    if (process && process->number == (uint32_t)fields->tid) {
+        fields->tid = fields->pid;
+        fields->pid = (int32_t)process->number;
+    }
+}
+
+static struct error *decode_wait(struct record_decoder *decoder, const struct record *record,
+                                 struct sample_fields *fields, const struct event_sink *sink)
+{
+    struct perf_event_attr attr = record->layout->attr;
+    if (!sample_fields_read_wait(fields, &attr)) {
+        decoder->rejected++;
+        return NULL;
+    }
+    mend_ids(decoder, fields);
+    struct event event = {EVENT_SAMPLE, known_time(fields->time), fields->pid, fields->tid,
+                          record->layout->counter};
+    sample_fields_interpret(fields, &attr, PERF_RECORD_MISC_USER, decoder->machine,
+                            &decoder->storage, &event.sample);
+    return sink->accept(sink->context, &event);
 }
 
 static struct error *decode_sample(struct record_decoder *decoder, const struct record *record,
@@ -250,6 +302,8 @@ static struct error *decode_sample(struct record_decoder *decoder, const struct 
         decoder->rejected++;
         return NULL;
     }
+    if (record->layout->counter == decoder->counter_of_waits)
+        return decode_wait(decoder, record, &fields, sink);
     struct event event;
     event.type = EVENT_SAMPLE;
     event.time = known_time(fields.time);
@@ -258,7 +312,7 @@ static struct error *decode_sample(struct record_decoder *decoder, const struct 
     event.counter = record->layout->counter;
     sample_fields_interpret(&fields, &record->layout->attr, record->misc, decoder->machine,
                             &decoder->storage, &event.sample);
-    TRY(sink->accept(sink->context, &event));
+    TRY(give_sample(decoder, &event, sink));
     return fields.values.size ? give_to_members(decoder, &fields, &event, sink) : NULL;
 }
 
@@ -301,7 +355,8 @@ static bool read_mapping(struct record *record, struct event *event)
     mapping->size = MIN(mapping->size, UINT64_MAX - mapping->start);
     if (record->type == PERF_RECORD_MMAP2) {
         read_file_identity(record, mapping);
-        cursor_bytes(&record->body, WORD); /* protection and flags */
+        mapping->is_writable = cursor_u32(&record->body) & PROT_WRITE;
+        cursor_u32(&record->body); /* flags */
     }
     mapping->path = cursor_string(&record->body);
     return mode <= PERF_RECORD_MISC_USER;
@@ -385,6 +440,32 @@ static bool read_side_band(struct record_decoder *decoder, struct record *record
     }
 }
 
+static struct error *decode_callchain(struct record_decoder *decoder, struct cursor body,
+                                      int32_t tid, const struct event_sink *sink)
+{
+    uint64_t cookie = cursor_u64(&body), *addresses = decoder->storage.user;
+    size_t count = 0;
+    for (uint64_t left = cursor_u64(&body); left && !body.failed; left--) {
+        addresses[count] = cursor_u64(&body);
+        count += addresses[count] < (uint64_t)PERF_CONTEXT_MAX;
+    }
+    decoder->rejected += body.failed;
+    return body.failed ? NULL
+                       : deferred_complete(&decoder->deferred, tid, cookie, addresses, count, sink);
+}
+
+static struct error *follow_thread(struct record_decoder *decoder, const struct event *event,
+                                   const struct event_sink *sink)
+{
+    bool is_met = event->type == EVENT_FORK || event->type == EVENT_NAME;
+    if (is_met && decoder->counter_of_waits != NO_INDEX)
+        word_map_put(&decoder->process_of_thread, (uint32_t)event->tid)->number =
+            (uint32_t)event->pid;
+    /* After an exec, the chain that comes is of the new program. */
+    bool is_over = event->type == EVENT_EXIT || (event->type == EVENT_NAME && event->name.is_exec);
+    return is_over ? deferred_give_up(&decoder->deferred, event->tid, sink) : NULL;
+}
+
 struct error *record_decode(struct record_decoder *decoder, const void *bytes, size_t size,
                             const struct event_sink *sink)
 {
@@ -397,11 +478,14 @@ struct error *record_decode(struct record_decoder *decoder, const void *bytes, s
         return decode_sample(decoder, &record, sink);
     struct event event = {.pid = -1, .tid = -1, .counter = record.layout->counter};
     take_trailer(&record, &event);
+    if (record.type == RECORD_CALLCHAIN_DEFERRED)
+        return decode_callchain(decoder, record.body, event.tid, sink);
     if (!read_side_band(decoder, &record, &event))
         return NULL;
     if (record.body.failed) {
         decoder->rejected++;
         return NULL;
     }
+    TRY(follow_thread(decoder, &event, sink));
     return sink->accept(sink->context, &event);
 }

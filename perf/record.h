@@ -30,6 +30,16 @@ void record_decoder_declare(struct record_decoder *decoder, const struct perf_ev
 #define ALL_MEMBERS (UINT32_MAX - 1)
 void record_decoder_follow_member(struct record_decoder *decoder, uint32_t counter);
 
+/* The samples of COUNTER are the waits of perf record --off-cpu. */
+void record_decoder_expect_waits(struct record_decoder *decoder, uint32_t counter);
+
+/* perf sums up waits when it stops, and gives the sums times from this one on. */
+#define TIME_OF_SUMS (UINT64_MAX << 32)
+
+/* After the last record: gives SINK the samples that still wait for their callchains. */
+MUST_CHECK struct error *record_decoder_finish(struct record_decoder *decoder,
+                                               const struct event_sink *sink);
+
 /* How many records gave no event because they were too short or named an undeclared ID. */
 uint64_t record_decoder_rejected(const struct record_decoder *decoder);
 

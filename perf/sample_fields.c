@@ -11,7 +11,11 @@ enum {
     WORD = sizeof(uint64_t),
     BRANCH_SIZE = 3 * WORD, /* from, to, flags */
     DEFAULT_MAX_STACK = 127,
+    MAX_STACK_OF_WAIT = 32,
 };
+
+/* In a callchain: the user's addresses are deferred, and their cookie follows. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 static inline struct sample_part read_items(struct cursor *body, uint64_t count, size_t item_size)
 {
@@ -67,7 +71,7 @@ static void read_stack(struct cursor *body, struct sample_fields *fields)
 static void clear_parts(struct sample_fields *fields)
 {
     static const struct sample_part none;
-    fields->values = fields->callchain = fields->branches = none;
+    fields->values = fields->callchain = fields->raw = fields->branches = none;
     fields->registers = fields->stack = none;
     fields->stack_room = 0;
 }
@@ -98,7 +102,7 @@ bool sample_fields_read(const struct perf_event_attr *attr, const struct cursor 
     if (type & PERF_SAMPLE_CALLCHAIN)
         fields->callchain = read_items(&rest, cursor_u64(&rest), WORD);
     if (type & PERF_SAMPLE_RAW)
-        cursor_bytes(&rest, cursor_u32(&rest));
+        fields->raw = read_items(&rest, cursor_u32(&rest), 1);
     if (type & PERF_SAMPLE_BRANCH_STACK)
         read_branches(attr->branch_sample_type, &rest, fields);
     if (type & PERF_SAMPLE_REGS_USER)
@@ -106,6 +110,23 @@ bool sample_fields_read(const struct perf_event_attr *attr, const struct cursor 
     if (type & PERF_SAMPLE_STACK_USER)
         read_stack(&rest, fields);
     return !rest.failed;
+}
+
+bool sample_fields_read_wait(struct sample_fields *fields, struct perf_event_attr *attr)
+{
+    attr->sample_max_stack = MAX_STACK_OF_WAIT;
+    if (!(attr->sample_type & PERF_SAMPLE_RAW))
+        return true;
+    /* The sample itself is of whichever thread made way for the one that woke. */
+    attr->sample_type &= ~(uint64_t)PERF_SAMPLE_IP;
+    struct cursor raw = sample_fields_open(fields, fields->raw);
+    clear_parts(fields);
+    fields->address = 0;
+    fields->pid = (int32_t)cursor_u32(&raw);
+    fields->tid = (int32_t)cursor_u32(&raw);
+    fields->period = cursor_u64(&raw);
+    fields->callchain = read_items(&raw, cursor_u64(&raw), WORD);
+    return !raw.failed;
 }
 
 /* Returns whether the program counter is among them. */
@@ -146,7 +167,7 @@ struct chain {
 /* Markers in a callchain say whose the following addresses are. Returns how many addresses it has.
  */
 static size_t split_callchain(struct cursor words, struct chain *current, struct chain *kernel,
-                              struct chain *user)
+                              struct chain *user, uint64_t *cookie)
 {
     size_t depth = 0;
     for (bool is_ours = true; words.left;) {
@@ -157,6 +178,8 @@ static size_t split_callchain(struct cursor words, struct chain *current, struct
         depth += count;
         if (is_ours)
             current->count += count;
+        if (word == CONTEXT_USER_DEFERRED)
+            *cookie = cursor_u64(&words);
         is_ours = word == (uint64_t)PERF_CONTEXT_KERNEL || word == (uint64_t)PERF_CONTEXT_USER;
         current = word == (uint64_t)PERF_CONTEXT_KERNEL ? kernel : user;
     }
@@ -193,8 +216,8 @@ static void convert_callchain(const struct sample_fields *fields,
 {
     struct chain kernel = {storage->kernel + 1}, user = {storage->user + 1};
     struct chain *sampled = is_in_kernel ? &kernel : &user;
-    size_t depth =
-        split_callchain(sample_fields_open(fields, fields->callchain), sampled, &kernel, &user);
+    size_t depth = split_callchain(sample_fields_open(fields, fields->callchain), sampled, &kernel,
+                                   &user, &sample->cookie);
     sample->callchain_is_full =
         depth == (attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_MAX_STACK);
     if (attr->sample_type & PERF_SAMPLE_IP || !sampled->count)

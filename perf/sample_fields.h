@@ -19,7 +19,7 @@ struct sample_fields {
     bool swapped;
     struct sample_part values; /* of a group: for each member a count, an ID, and perhaps more */
     size_t value_size;
-    struct sample_part callchain, branches;
+    struct sample_part callchain, raw, branches;
     struct sample_part registers; /* only those of a 64-bit thread */
     struct sample_part stack;     /* the part that the kernel filled */
     size_t stack_room;            /* the part that it set aside */
@@ -34,6 +34,12 @@ static inline struct cursor sample_fields_open(const struct sample_fields *field
 /* Reads BODY, which follows the header. Returns false if BODY is too short for ATTR. */
 bool sample_fields_read(const struct perf_event_attr *attr, const struct cursor *body,
                         struct sample_fields *fields);
+
+/*
+ * Makes FIELDS and ATTR those of the wait that a sample of perf record --off-cpu tells of. In the
+ * newer layout it is inside the raw data. Returns false if that is too short.
+ */
+bool sample_fields_read_wait(struct sample_fields *fields, struct perf_event_attr *attr);
 
 /* What a sample points into. */
 struct sample_storage {

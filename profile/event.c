@@ -57,10 +57,15 @@ struct error *event_find(const event_vector *events, const char *typed, uint32_t
 
 void event_note_others(struct profile *profile, const char *name)
 {
+    event_note_choices(profile, name, &profile->events);
+}
+
+void event_note_choices(struct profile *profile, const char *name, const event_vector *choices)
+{
     size_t sampled = 0;
     vector_each (event, &profile->events)
         sampled += event->samples > 0;
-    AUTO_FREE char *list = list_of(&profile->events);
+    AUTO_FREE char *list = list_of(choices);
     if (sampled > 1)
         profile_note(profile, "%s" SEVERAL_EVENTS ", and this is %s; --event chooses from %s", name,
                      profile->events.items[profile->event].name, list);

@@ -12,6 +12,8 @@ MUST_CHECK struct error *event_find(const event_vector *events, const char *type
 
 /* Notes, if PROFILE has samples of several events, that they are there. NAME is its file's. */
 void event_note_others(struct profile *profile, const char *name);
+/* The same, where --event chooses from CHOICES and not from the profile's own events. */
+void event_note_choices(struct profile *profile, const char *name, const event_vector *choices);
 
 /* Shows the event that TYPED means. It is an error if its samples were not kept. */
 MUST_CHECK struct error *event_choose(struct profile *profile, const char *typed);

@@ -7,7 +7,7 @@
 
 /* Any of the pointers but NAME may be NULL. */
 struct perf_data_options {
-    const char *name;        /* of the file, for errors and notes */
+    const char *name;        /* of the file, for errors and notes; and its path, if it has one */
     const char *event;       /* the one to show, as for event_find */
     bool keeps_all_events;   /* else the samples of the others are only counted, which is faster */
     const char *map, *symfs; /* see symbolizer_options */

@@ -1,9 +1,12 @@
 #include "perf/file/data_file.h"
 
 #include "perf/file/data_header.h"
+#include "perf/file/folder.h"
 #include "perf/record_queue.h"
 #include "util/clock.h"
 #include "util/text.h"
+
+#include <libgen.h>
 
 /* The kernel's records are taken in stretches of about this many bytes. */
 enum { STRETCH_SIZE = 128 * 1024 };
@@ -12,6 +15,7 @@ static const double survey_share = 0.1;
 
 struct data_file {
     struct data_header header;
+    struct folder folder;
     struct recording recording;
     /* For each stretch, the earliest time in it or after it. Records without a time do not count.
      */
@@ -38,6 +42,7 @@ void data_file_destroy_indirect(struct data_file **file)
 {
     if (!*file)
         return;
+    folder_deinit(&(*file)->folder);
     recording_deinit(&(*file)->recording);
     vector_deinit(&(*file)->horizons);
     vector_each (warning, &(*file)->warnings)
@@ -56,12 +61,12 @@ const char *data_file_warning(const struct data_file *file, size_t index)
     return index < file->warnings.count ? file->warnings.items[index] : NULL;
 }
 
-static void show_progress(const struct data_file *file, const struct record_stream *stream,
+static void show_progress(const struct data_file *file, const struct folder_reader *reader,
                           double from, double to)
 {
-    double done = (double)record_stream_position(stream) / (double)file->header.data.end;
     if (file->options.progress)
-        file->options.progress(file->options.context, from + (to - from) * done);
+        file->options.progress(file->options.context,
+                               from + (to - from) * folder_reader_done(reader));
 }
 
 /* Declares the counters from FIRST on, and returns how many there are. */
@@ -71,6 +76,8 @@ static size_t declare_counters(struct record_decoder *decoder, const struct reco
     for (size_t i = first; i < recording->counters.count; i++) {
         const struct recorded_counter *counter = &recording->counters.items[i];
         record_decoder_declare(decoder, &counter->attr, counter->ids.items, counter->ids.count, i);
+        if (recorded_counter_is_waits(counter))
+            record_decoder_expect_waits(decoder, i);
     }
     return recording->counters.count;
 }
@@ -90,6 +97,7 @@ static void survey_record(struct data_file *file, const struct record_decoder *d
     uint64_t *horizon = vector_last(&file->horizons);
     if (time && time < *horizon)
         *horizon = time;
+    time = time < TIME_OF_SUMS ? time : 0;
     struct recording *recording = &file->recording;
     if (time && (!recording->start || time < recording->start)) {
         recording->start = time;
@@ -109,13 +117,12 @@ static bool is_previewed(uint32_t type)
            type == PERF_RECORD_MMAP2;
 }
 
-static struct error *survey(struct data_file *file, struct record_stream *stream)
+static struct error *survey(struct data_file *file, struct folder_reader *reader,
+                            struct record_decoder *decoder)
 {
-    AUTO_DECODER struct record_decoder *decoder =
-        record_decoder_create(file->header.data.swapped, MACHINE_OTHER);
     size_t declared = declare_counters(decoder, &file->recording, 0);
     int64_t room = 0;
-    for (struct stream_record record; record_stream_next(stream, &record);) {
+    for (struct stream_record record; folder_reader_next(reader, &record);) {
         if (record.type >= RECORD_FIRST_OF_PERF) {
             TRY(recording_add_record(&file->recording, &record));
             declared = declare_counters(decoder, &file->recording, declared);
@@ -123,7 +130,7 @@ static struct error *survey(struct data_file *file, struct record_stream *stream
         }
         if (begins_stretch(&room, &record)) {
             vector_push(&file->horizons, FOREVER);
-            show_progress(file, stream, 0, survey_share);
+            show_progress(file, reader, 0, survey_share);
         }
         survey_record(file, decoder, &record);
         if (file->options.preview && is_previewed(record.type))
@@ -157,17 +164,13 @@ static char *describe_flaw(const struct data_header *header, const struct error 
     }
 }
 
-static struct error *judge_survey(struct data_file *file, struct record_stream *stream)
+static struct error *judge_survey(struct data_file *file, struct folder_reader *reader)
 {
-    AUTO_ERROR struct error *damage = record_stream_take_error(stream);
+    AUTO_ERROR struct error *damage = folder_reader_take_error(reader);
     if (damage && (damage->kind != ERROR_MALFORMED || !file->recording.counters.count))
         return TAKE(damage);
     if (!file->recording.counters.count)
         return error_create(ERROR_MALFORMED, "describes no event (did perf record fail?)");
-    if (file->recording.has_more_files)
-        return error_create(ERROR_UNSUPPORTED,
-                            "is one part of what perf record --threads wrote, and we read only "
-                            "single files; record without --threads");
     uint64_t samples = 0;
     vector_each (counter, &file->recording.counters)
         samples += counter->samples;
@@ -179,15 +182,38 @@ static struct error *judge_survey(struct data_file *file, struct record_stream *
     return NULL;
 }
 
+static struct error *find_parts(struct data_file *file)
+{
+    struct folder *folder = &file->folder;
+    const char *path = file->options.path;
+    vector_push(&folder->parts, (struct folder_part){file->header.data});
+    if (path)
+        TRY(folder_add_parts(folder, path));
+    if (!file->recording.has_more_files)
+        return NULL;
+    if (path && folder->parts.count == 1) {
+        AUTO_FREE char *copy = copy_string(path);
+        TRY(folder_add_parts(folder, dirname(copy)));
+    }
+    if (folder->parts.count == 1)
+        return error_create(ERROR_MALFORMED,
+                            "is from perf record --threads, and lacks the files data.0, data.1 "
+                            "and so on, which hold the samples; give the whole folder");
+    return NULL;
+}
+
 struct error *data_file_open(int descriptor, const struct data_file_options *options,
                              struct data_file **result)
 {
     AUTO_DATA_FILE struct data_file *file = allocate(1, sizeof *file);
     file->options = *options;
     TRY(data_header_read(descriptor, &file->header, &file->recording));
-    AUTO_RECORD_STREAM struct record_stream *stream = record_stream_create(&file->header.data);
-    TRY(survey(file, stream));
-    TRY(judge_survey(file, stream));
+    TRY(find_parts(file));
+    AUTO_DECODER struct record_decoder *decoder =
+        record_decoder_create(file->header.data.swapped, MACHINE_OTHER);
+    AUTO_FOLDER_READER struct folder_reader *reader = folder_reader_create(&file->folder, decoder);
+    TRY(survey(file, reader, decoder));
+    TRY(judge_survey(file, reader));
     *result = TAKE(file);
     return NULL;
 }
@@ -203,7 +229,13 @@ struct relay {
 static struct error *relay_event(void *context, const struct event *event)
 {
     struct relay *relay = context;
-    relay->late_events += event->time && event->time < relay->latest;
+    bool has_waited = event->type == EVENT_SAMPLE && event->sample.cookie;
+    relay->late_events += event->time && event->time < relay->latest && !has_waited;
+    if (event->time >= TIME_OF_SUMS) {
+        struct event sum = *event;
+        sum.time = relay->file->recording.end;
+        return relay->sink->accept(relay->sink->context, &sum);
+    }
     relay->latest = MAX(relay->latest, event->time);
     if (event->type != EVENT_MAPPING || event->mapping.build_id.size)
         return relay->sink->accept(relay->sink->context, event);
@@ -213,33 +245,33 @@ static struct error *relay_event(void *context, const struct event *event)
     return relay->sink->accept(relay->sink->context, &completed);
 }
 
-static struct error *replay_sorted(struct data_file *file, struct record_stream *stream,
+static struct error *replay_sorted(struct data_file *file, struct folder_reader *reader,
                                    struct record_decoder *decoder, const struct event_sink *sink)
 {
     AUTO_QUEUE struct record_queue *queue = record_queue_create(decoder);
     int64_t room = 0;
     size_t stretch = 0;
-    for (struct stream_record record; record_stream_next(stream, &record);) {
+    for (struct stream_record record; folder_reader_next(reader, &record);) {
         if (record.type >= RECORD_FIRST_OF_PERF)
             continue;
         if (begins_stretch(&room, &record)) {
             if (stretch < file->horizons.count)
                 TRY(record_queue_flush(queue, file->horizons.items[stretch++], sink));
             TRY(record_queue_shrink(queue, MAX_REORDER_SIZE, sink));
-            show_progress(file, stream, survey_share, 1);
+            show_progress(file, reader, survey_share, 1);
         }
         record_queue_push(queue, record.bytes, record.size);
     }
     return record_queue_flush(queue, FOREVER, sink);
 }
 
-static struct error *replay_as_stored(const struct data_file *file, struct record_stream *stream,
+static struct error *replay_as_stored(const struct data_file *file, struct folder_reader *reader,
                                       struct record_decoder *decoder, const struct event_sink *sink)
 {
     int64_t room = 0;
-    for (struct stream_record record; record_stream_next(stream, &record);) {
+    for (struct stream_record record; folder_reader_next(reader, &record);) {
         if (begins_stretch(&room, &record))
-            show_progress(file, stream, survey_share, 1);
+            show_progress(file, reader, survey_share, 1);
         if (record.type < RECORD_FIRST_OF_PERF)
             TRY(record_decode(decoder, record.bytes, record.size, sink));
     }
@@ -262,14 +294,15 @@ struct error *data_file_replay(struct data_file *file, uint32_t counter,
         record_decoder_create(file->header.data.swapped, recording_machine(&file->recording));
     declare_counters(decoder, &file->recording, 0);
     record_decoder_follow_member(decoder, counter);
-    AUTO_RECORD_STREAM struct record_stream *stream = record_stream_create(&file->header.data);
+    AUTO_FOLDER_READER struct folder_reader *reader = folder_reader_create(&file->folder, decoder);
     struct relay relay = {file, sink};
     struct event_sink relay_sink = {relay_event, &relay};
     bool sorts = can_be_sorted(&file->recording);
-    TRY(sorts ? replay_sorted(file, stream, decoder, &relay_sink)
-              : replay_as_stored(file, stream, decoder, &relay_sink));
+    TRY(sorts ? replay_sorted(file, reader, decoder, &relay_sink)
+              : replay_as_stored(file, reader, decoder, &relay_sink));
+    TRY(record_decoder_finish(decoder, &relay_sink));
     /* The survey has warned of damage already. */
-    AUTO_ERROR struct error *error = record_stream_take_error(stream);
+    AUTO_ERROR struct error *error = folder_reader_take_error(reader);
     if (error && error->kind != ERROR_MALFORMED)
         return TAKE(error);
     if (record_decoder_rejected(decoder))

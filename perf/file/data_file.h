@@ -23,6 +23,7 @@ struct data_file_options {
     void *context;
     /* Unless it is NULL, the survey gives it the forks, names and mappings, in the file's order. */
     const struct event_sink *preview;
+    const char *path; /* of the file or its folder, to find the parts of perf/file/folder.h */
 };
 
 /*
@@ -35,7 +36,10 @@ void data_file_destroy_indirect(struct data_file **file);
 
 const struct recording *data_file_recording(const struct data_file *file);
 
-/* Gives SINK every event, in order of time. COUNTER is as for record_decoder_follow_member. */
+/*
+ * Gives SINK every event, in order of time but for those of perf/deferred.h. Sums of waits come at
+ * the end of the recording. COUNTER is as for record_decoder_follow_member.
+ */
 MUST_CHECK struct error *data_file_replay(struct data_file *file, uint32_t counter,
                                           const struct event_sink *sink);
 

@@ -233,6 +233,13 @@ struct error *recording_add_record(struct recording *recording, const struct str
     return NULL;
 }
 
+bool recorded_counter_is_waits(const struct recorded_counter *counter)
+{
+    return counter->attr.type == PERF_TYPE_SOFTWARE &&
+           counter->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+           text_starts_with(counter->name, "offcpu-time");
+}
+
 enum machine recording_machine(const struct recording *recording)
 {
     const char *name = recording->architecture;

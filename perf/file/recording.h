@@ -62,5 +62,8 @@ bool recording_add_feature(struct recording *recording, uint64_t feature, struct
 MUST_CHECK struct error *recording_add_record(struct recording *recording,
                                               const struct stream_record *record);
 
+/* Whether its samples are the waits of perf record --off-cpu, whose periods are nanoseconds. */
+bool recorded_counter_is_waits(const struct recorded_counter *counter);
+
 /* For a file that does not say, this is a guess. */
 enum machine recording_machine(const struct recording *recording);
