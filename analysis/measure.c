@@ -1,9 +1,15 @@
 #include "analysis/measure.h"
 
+#include "profile/saved_words.h"
 #include "util/text.h"
 
-#include "profile/saved_words.h"
+#include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+
+/* In points. No report shows less. */
+#define MAX_SHARE_ERROR 0.05
+#define EVENT_SCALED EVENT_UNNAMED " x "
 
 const struct profile_event *measure_event(const struct profile *profile)
 {
@@ -20,6 +26,19 @@ const char *measure_count_name(const struct profile *profile)
 const char *measure_weight_name(const struct profile *profile)
 {
     return saved_units[measure_event(profile)->unit];
+}
+
+struct format_options measure_true_to_shares(const struct profile *profile,
+                                             const struct format_options *options)
+{
+    struct amount total = profile_total(profile);
+    double excess = 0; /* the most by which counts can overstate the share of any set of samples */
+    vector_each (tally, &profile->tallies)
+        excess += fmax(0, amount_percent(amount_of(tally), total) -
+                              amount_percent(amount_of(tally), (struct amount){total.count}));
+    struct format_options result = *options;
+    result.weights |= !profile->counts_calls && excess > MAX_SHARE_ERROR;
+    return result;
 }
 
 void measure_append(struct buffer *out, const struct profile *profile,
@@ -41,6 +60,38 @@ const struct thread *measure_thread(const struct profile *profile, uint32_t inde
     return index < profile->threads.count ? &profile->threads.items[index] : &unknown;
 }
 
+uint64_t event_scale(const struct profile *profile)
+{
+    const char *name = measure_event(profile)->name;
+    return text_starts_with(name, EVENT_SCALED)
+               ? strtoull(name + strlen(EVENT_SCALED), NULL, 10) ?: 1
+               : 1;
+}
+
+void event_raise_scale(struct profile *profile, uint64_t scale)
+{
+    uint64_t old = event_scale(profile), factor = scale / old;
+    struct amount total = profile_total(profile);
+    if (factor < 2 || (old == 1 && strcmp(measure_event(profile)->name, EVENT_UNNAMED) != 0) ||
+        MAX(total.count, total.weight) > INT64_MAX / factor)
+        return;
+    vector_each (tally, &profile->tallies) {
+        tally->count *= factor;
+        tally->weight *= factor;
+    }
+    struct profile_event *event = &profile->events.items[profile->event];
+    AUTO_FREE char *name = format_string(EVENT_SCALED "%" PRIu64, old * factor);
+    event->name = profile_string(profile, name);
+    event->samples = MIN(event->samples, total.count) * factor;
+    event->lost = MIN(event->lost, total.count) * factor;
+}
+
+void event_match_scales(struct profile *a, struct profile *b)
+{
+    event_raise_scale(a, event_scale(b));
+    event_raise_scale(b, event_scale(a));
+}
+
 const char *event_noun(const struct profile *profile)
 {
     const struct profile_event *event = measure_event(profile);
@@ -48,7 +99,7 @@ const char *event_noun(const struct profile *profile)
         return "allocation";
     bool counts_cycles = strstr(event->name, "cycles") && !strstr(event->name, "stall");
     if (event->unit == UNIT_NANOSECONDS || counts_cycles || !*event->name ||
-        strcmp(event->name, EVENT_UNNAMED) == 0)
+        text_starts_with(event->name, EVENT_UNNAMED))
         return "time";
     return event->name;
 }
@@ -74,11 +125,14 @@ struct quantity event_quantity(enum weight_unit unit, uint64_t weight)
 }
 
 /* Modifiers such as ":u" depend on the privilege of whoever sampled, and both clocks give CPU time.
+ * "cpu" and "alloc_space" are pprof's names.
  */
 static char *essence_of(const char *name)
 {
-    if (text_starts_with(name, "task-clock"))
+    if (text_starts_with(name, "task-clock") || strcmp(name, "cpu") == 0)
         return copy_string("cpu-clock");
+    if (strcmp(name, "alloc_space") == 0)
+        return copy_string("alloc");
     const char *colon = strrchr(name, ':');
     bool has_modifiers = colon && !colon[1 + strspn(colon + 1, "ukhHGpP")];
     return copy_bytes(name, has_modifiers ? (size_t)(colon - name) : strlen(name));

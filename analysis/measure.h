@@ -14,6 +14,13 @@ const char *measure_count_name(const struct profile *profile);
 /* "nanoseconds", "bytes" or "events". */
 const char *measure_weight_name(const struct profile *profile);
 
+/*
+ * OPTIONS for a format whose readers work out shares from its one number. That is the weight also
+ * where counts of samples would give other shares.
+ */
+struct format_options measure_true_to_shares(const struct profile *profile,
+                                             const struct format_options *options);
+
 /* Appends the number that OPTIONS choose and PART's share: "1,204 samples, 60.20%". */
 void measure_append(struct buffer *out, const struct profile *profile,
                     const struct format_options *options, struct amount part, struct amount whole);
@@ -26,6 +33,16 @@ const struct thread *measure_thread(const struct profile *profile, uint32_t inde
 
 /* The event of a profile whose input does not say what was sampled. */
 #define EVENT_UNNAMED "samples"
+
+/*
+ * Where such an input has fractions, its numbers are multiplied by a scale, which the event's name
+ * then tells: "samples x 1000". Any other profile has the scale 1.
+ */
+uint64_t event_scale(const struct profile *profile);
+/* Raises the scale of the event that is shown, unless it is named or its total would not fit. */
+void event_raise_scale(struct profile *profile, uint64_t scale);
+/* Gives two profiles the same scale, so that they can be added or compared. */
+void event_match_scales(struct profile *a, struct profile *b);
 
 /* What completes "60% of your ...": "time", "allocation", or the event's name. */
 const char *event_noun(const struct profile *profile);

@@ -127,8 +127,6 @@ static void write_lane(const struct profile *profile, const struct format_option
                        const struct lane *lane, uint32_t thread, FILE *out)
 {
     const struct call_tree *tree = lane->tree;
-    const char *unit =
-        options->weights ? measure_weight_name(profile) : measure_count_name(profile);
     vector_each (bar, &lane->bars) {
         const struct call_caption *caption =
             &tree->captions.items[tree->nodes.items[bar->node].caption];
@@ -136,8 +134,10 @@ static void write_lane(const struct profile *profile, const struct format_option
             .thread = thread, .function = caption->function, .start = bar->start, .end = bar->end};
         open_call(profile, &call, caption->text, out);
         /* Not in "args", by which speedscope would split a function into many. */
-        fprintf(out, ",\"%s\":%" PRIu64 ",\"self\":%" PRIu64 "}", unit,
-                amount_shown(bar->total, options), amount_shown(bar->self, options));
+        fprintf(out, ",\"%s\":%" PRIu64, measure_count_name(profile), bar->total.count);
+        if (options->weights)
+            fprintf(out, ",\"%s\":%" PRIu64, measure_weight_name(profile), bar->total.weight);
+        fprintf(out, ",\"self\":%" PRIu64 "}", amount_shown(bar->self, options));
     }
 }
 
@@ -184,8 +184,9 @@ static struct error *write_chrome(const struct profile *profile,
         open_call(profile, span, profile->functions.items[span->function].name, out);
         fputc('}', out);
     }
+    const struct format_options shown = measure_true_to_shares(profile, options);
     if (!profile->spans.count)
-        write_samples(profile, options, out);
+        write_samples(profile, &shown, out);
     write_markers(profile, out);
     fputs("\n]}\n", out);
     return NULL;

@@ -3,38 +3,11 @@
 #include "analysis/caption.h"
 #include "analysis/measure.h"
 #include "report/format.h"
+#include "report/pprof_fields.h"
 #include "util/clock.h"
 #include "util/gzip.h"
 #include "util/protobuf.h"
 #include "util/text.h"
-
-/* The numbers of the fields. */
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE = 2,
-    PROFILE_MAPPING = 3,
-    PROFILE_LOCATION = 4,
-    PROFILE_FUNCTION = 5,
-    PROFILE_STRING_TABLE = 6,
-    PROFILE_TIME_NANOS = 9,
-    PROFILE_DURATION_NANOS = 10,
-    PROFILE_PERIOD_TYPE = 11,
-    PROFILE_PERIOD = 12,
-    PROFILE_COMMENT = 13,
-    PROFILE_DEFAULT_SAMPLE_TYPE = 14,
-};
-enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT = 2 };
-enum { SAMPLE_LOCATION_ID = 1, SAMPLE_VALUE = 2, SAMPLE_LABEL = 3 };
-enum { LABEL_KEY = 1, LABEL_STR = 2, LABEL_NUM = 3 };
-enum {
-    MAPPING_ID = 1,
-    MAPPING_HAS_FUNCTIONS = 7,
-    MAPPING_HAS_FILENAMES = 8,
-    MAPPING_HAS_LINES = 9
-};
-enum { LOCATION_ID = 1, LOCATION_MAPPING_ID = 2, LOCATION_ADDRESS = 3, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION_ID = 1, LINE_LINE = 2 };
-enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILENAME = 4, FUNCTION_START_LINE = 5 };
 
 enum { ONLY_MAPPING = 1 };
 
@@ -69,11 +42,11 @@ static const char *weight_type(const struct profile *profile)
 {
     const struct profile_event *event = measure_event(profile);
     if (event->unit == UNIT_BYTES)
-        return "alloc_space";
+        return text_ends_with(event->name, "_space") ? event->name : "alloc_space";
     if (text_starts_with(event->name, "cpu-clock") || text_starts_with(event->name, "task-clock"))
         return "cpu";
     return *event->name && strcmp(event->name, measure_count_name(profile)) != 0 ? event->name
-                                                                                 : "weight";
+                                                                                 : PPROF_UNNAMED;
 }
 
 static void add_description(struct encoder *encoder)
@@ -170,7 +143,7 @@ static void add_sample(struct encoder *encoder, const struct tally *tally, struc
         protobuf_nest(&message, SAMPLE_LABEL, &part);
     }
     /* A number, since servers make a series for each text. */
-    protobuf_number(&part, LABEL_KEY, string_of(encoder, "tid"));
+    protobuf_number(&part, LABEL_KEY, string_of(encoder, PPROF_TID));
     protobuf_number(&part, LABEL_NUM, (uint64_t)measure_thread(profile, tally->thread)->tid);
     protobuf_nest(&message, SAMPLE_LABEL, &part);
     protobuf_nest(&encoder->pending, PROFILE_SAMPLE, &message);
@@ -207,7 +180,8 @@ static struct error *write_pprof(const struct profile *profile,
 {
     AUTO_GZIP FILE *packed = gzip_open(out);
     AUTO_FREE bool *has_location = allocate(profile->frames.count, sizeof *has_location);
-    struct encoder encoder = {.profile = profile, .options = options, .has_location = has_location};
+    const struct format_options shown = measure_true_to_shares(profile, options);
+    struct encoder encoder = {.profile = profile, .options = &shown, .has_location = has_location};
     string_of(&encoder, ""); /* the table must start with it */
     add_description(&encoder);
     add_mapping(&encoder);

@@ -61,6 +61,12 @@ static struct amount write_sampled(const struct profile *profile,
         fprintf(out, "%s%" PRIu64, i ? "," : "", amount_shown(slices[i].amount, options));
         amount_add(&sum, slices[i].amount);
     }
+    /* Our own addition, from which "diff" learns the sampling noise. */
+    if (has_unit && !profile->counts_calls) {
+        fputs("],\n\"counts\":[", out);
+        for (size_t i = 0; i < count; i++)
+            fprintf(out, "%s%" PRIu64, i ? "," : "", slices[i].amount.count);
+    }
     fprintf(out, "],\"startValue\":0,\"endValue\":%" PRIu64 "}", amount_shown(sum, options));
     return sum;
 }
@@ -146,10 +152,11 @@ static struct error *write_speedscope(const struct profile *profile,
           out);
     json_write_text(measure_title(profile), out);
     fputs(",\n\"shared\":{\"frames\":[", out);
+    const struct format_options shown = measure_true_to_shares(profile, options);
     if (profile->spans.count)
         write_spans(profile, out);
     else
-        write_samples(profile, options, out);
+        write_samples(profile, &shown, out);
     fputs("}\n", out);
     return NULL;
 }
