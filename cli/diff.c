@@ -1,4 +1,5 @@
 /* lisp-perf diff: what changed between two profiles, and a gate for CI. */
+#include "analysis/measure.h"
 #include "cli/destination.h"
 #include "cli/filters.h"
 #include "cli/input.h"
@@ -39,7 +40,7 @@ static struct error *find_destinations(const struct arguments *arguments,
         if (!diff_format_of(destination))
             return error_create(ERROR_USAGE, "diff writes flat (.txt), html and json, not %s",
                                 destination->format->name);
-        for (int side = 0; side < SIDE_COUNT; side++)
+        for (int side = 0; side < arguments->operand_count; side++)
             if (destination_replaces(destination, arguments->operands[side]))
                 return error_create(ERROR_USAGE,
                                     "the output would replace the input %s; name another file "
@@ -49,13 +50,30 @@ static struct error *find_destinations(const struct arguments *arguments,
     return NULL;
 }
 
-static struct error *compare(const struct arguments *arguments, struct diff **diff)
+static struct error *read_sides(const struct arguments *arguments, struct profile **before,
+                                struct profile **after)
 {
-    const char *const names[SIDE_COUNT] = {arguments->operands[BEFORE], arguments->operands[AFTER]};
+    if (arguments->operand_count == 1)
+        return input_read_columns(arguments, arguments->operands[0], before, after);
+    TRY(input_read(arguments, arguments->operands[BEFORE], false, before));
+    return input_read(arguments, arguments->operands[AFTER], false, after);
+}
+
+static char *name_of_side(const struct arguments *arguments, int side)
+{
+    if (arguments->operand_count == 1)
+        return format_string("%s, column %d", arguments->operands[0], side + 1);
+    return copy_string(arguments->operands[side]);
+}
+
+/* NAMES must outlive *DIFF. */
+static struct error *compare(const struct arguments *arguments, const char *const names[SIDE_COUNT],
+                             struct diff **diff)
+{
     AUTO_PROFILE struct profile *before = NULL;
     AUTO_PROFILE struct profile *after = NULL;
-    TRY(input_read(arguments, names[BEFORE], false, &before));
-    TRY(input_read(arguments, names[AFTER], false, &after));
+    TRY(read_sides(arguments, &before, &after));
+    event_match_scales(before, after);
     AUTO_FILTERED struct filtered first = {0};
     AUTO_FILTERED struct filtered second = {0};
     TRY(error_context(filters_apply(arguments, before, &first), "%s", names[BEFORE]));
@@ -119,8 +137,10 @@ static struct error *run_diff(const struct arguments *arguments, bool *failed)
 {
     AUTO_VECTOR destination_vector destinations = {0};
     TRY(find_destinations(arguments, &destinations));
+    AUTO_FREE char *before = name_of_side(arguments, BEFORE);
+    AUTO_FREE char *after = name_of_side(arguments, AFTER);
     AUTO_DIFF struct diff *diff = NULL;
-    TRY(compare(arguments, &diff));
+    TRY(compare(arguments, (const char *const[]){before, after}, &diff));
     vector_each (destination, &destinations)
         TRY(write_one(arguments, diff, destination));
     destinations_announce(arguments, &destinations);
@@ -162,18 +182,19 @@ static const struct option_spec limit_specs[] = {
 
 const struct command command_diff = {
     .name = "diff",
-    .synopsis = "[OPTION...] BEFORE AFTER",
+    .synopsis = "[OPTION...] BEFORE [AFTER]",
     .summary = "compare two profiles",
     .description =
         "Matches the functions of two profiles by name, and shows how the time and the share of "
         "each changed. BEFORE and AFTER are any files that \"lisp-perf report\" reads, of runs "
-        "that did the same work.\n\n"
+        "that did the same work. A file alone is folded stacks with two columns of counts, as "
+        "difffolded.pl writes.\n\n"
         "A change is flagged unless it is within sampling noise or under the thresholds. The html "
         "output adds differential flame graphs.",
     .groups = {&(const struct option_group){"Output", output_specs},
                &(const struct option_group){"Thresholds", limit_specs}, &filter_options,
-               &perf_input_options},
-    .fewest_operands = 2,
+               &perf_input_options, &folded_input_options},
+    .fewest_operands = 1,
     .most_operands = 2,
     .main = diff_main,
 };

@@ -1,4 +1,5 @@
 /* lisp-perf report: any input, in any format. */
+#include "analysis/measure.h"
 #include "analysis/merge.h"
 #include "cli/input.h"
 #include "cli/output.h"
@@ -13,6 +14,7 @@ static struct error *read_all(const struct arguments *arguments, char *const *pa
     while (*++paths) {
         AUTO_PROFILE struct profile *next = NULL;
         TRY(input_read(arguments, *paths, keeps_all_events, &next));
+        event_match_scales(*profile, next);
         TRY(error_context(profile_merge(*profile, next), "cannot merge %s", *paths));
     }
     return NULL;
@@ -40,11 +42,12 @@ const struct command command_report = {
     .summary = "turn perf.data or a saved profile into a report",
     .description =
         "Reads each FILE, which it knows by its content: perf.data, a profile saved as json or "
-        "html, or folded stacks. The default is perf.data, and - is standard input. Several files "
+        "html, folded stacks, the text of \"perf script\", pprof or speedscope, each also under "
+        "gzip. The default is perf.data, and - is standard input. Several files "
         "of one event are merged.\n\n"
         "The report goes to profile.html unless -o or -f says otherwise. The summary goes to "
         "standard error.",
-    .groups = {&output_options, &filter_options, &perf_input_options},
+    .groups = {&output_options, &filter_options, &perf_input_options, &folded_input_options},
     .most_operands = ANY_NUMBER,
     .perform = report,
 };

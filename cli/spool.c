@@ -21,8 +21,9 @@ static const char *temporary_folder(void)
 
 static struct error *cannot_keep(int number)
 {
-    return error_remedy(error_system(number, "cannot keep a copy in %s", temporary_folder()),
-                        "set TMPDIR to a folder with room, or give a file instead of a pipe");
+    return error_remedy(
+        error_system(number, "cannot keep a copy in %s", temporary_folder()),
+        "set TMPDIR to a folder with room, or give a file that is not piped or packed");
 }
 
 static struct error *copy_stream(int from, const void *start, size_t size, int to)
@@ -58,6 +59,16 @@ static struct error *copy_despite_interrupt(int from, const void *start, size_t 
     return error;
 }
 
+static struct error *open_nameless(int *file)
+{
+    AUTO_FREE char *path = format_string("%s/lisp-perf-XXXXXX", temporary_folder());
+    *file = mkostemp(path, O_CLOEXEC);
+    if (*file < 0)
+        return cannot_keep(errno);
+    unlink(path);
+    return NULL;
+}
+
 struct error *spool(int descriptor, const void *start, size_t size, int *file)
 {
     struct stat status;
@@ -66,10 +77,18 @@ struct error *spool(int descriptor, const void *start, size_t size, int *file)
         *file = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
         return *file < 0 ? error_system(errno, "cannot read") : NULL;
     }
-    AUTO_FREE char *path = format_string("%s/lisp-perf-XXXXXX", temporary_folder());
-    *file = mkostemp(path, O_CLOEXEC);
-    if (*file < 0)
-        return cannot_keep(errno);
-    unlink(path);
+    TRY(open_nameless(file));
     return copy_despite_interrupt(descriptor, start, size, *file);
+}
+
+struct error *spool_stream(struct stream *stream, int *file)
+{
+    TRY(open_nameless(file));
+    while (stream_size(stream)) {
+        if (!file_write_all(*file, stream_bytes(stream), stream_size(stream)))
+            return cannot_keep(errno);
+        stream_skip(stream, stream_size(stream));
+        TRY(stream_fill(stream, CHUNK));
+    }
+    return lseek(*file, 0, SEEK_SET) == 0 ? NULL : cannot_keep(errno);
 }

@@ -1,7 +1,7 @@
 /* Turns a stream into a file, for inputs that are read more than once. */
 #pragma once
 
-#include "util/error.h"
+#include "report/read/stream.h"
 
 /*
  * The first SIZE bytes of DESCRIPTOR have been read into START. Sets *FILE to a new descriptor of
@@ -9,3 +9,6 @@
  * The caller closes it, if it is set, even on failure.
  */
 MUST_CHECK struct error *spool(int descriptor, const void *start, size_t size, int *file);
+
+/* The same for what is left of STREAM, which is always copied. *FILE is at its start. */
+MUST_CHECK struct error *spool_stream(struct stream *stream, int *file);

@@ -55,22 +55,49 @@ void gzip_close_indirect(FILE **stream)
     fclose(*stream);
 }
 
-struct error *gzip_unpack(struct buffer *text, size_t limit)
+struct gzip_unpacker {
+    z_stream zlib;
+    bool is_whole;
+};
+
+struct gzip_unpacker *gzip_unpacker_create(void)
 {
-    AUTO_BUFFER struct buffer packed = *text;
-    *text = (struct buffer){0};
-    z_stream zlib = {.next_in = (Bytef *)packed.bytes, .avail_in = (uInt)packed.size};
-    int status = inflateInit2(&zlib, GZIP_WINDOW);
-    while (status == Z_OK && text->size <= limit) {
-        zlib.next_out = (Bytef *)buffer_reserve(text, CHUNK);
-        zlib.avail_out = CHUNK;
-        status = inflate(&zlib, Z_NO_FLUSH);
-        buffer_resize(text, text->size + CHUNK - zlib.avail_out);
-    }
-    inflateEnd(&zlib);
-    if (text->size > limit)
-        return error_create(ERROR_LIMIT, "unpacks to more than the limit of %zu MiB", limit >> 20);
-    if (status != Z_STREAM_END || zlib.avail_in)
-        return error_create(ERROR_MALFORMED, "is not one whole gzip file (was it cut short?)");
+    struct gzip_unpacker *unpacker = allocate(1, sizeof *unpacker);
+    if (inflateInit2(&unpacker->zlib, GZIP_WINDOW) != Z_OK)
+        memory_exhausted();
+    return unpacker;
+}
+
+void gzip_unpacker_destroy(struct gzip_unpacker *unpacker)
+{
+    if (unpacker)
+        inflateEnd(&unpacker->zlib);
+    free(unpacker);
+}
+
+struct error *gzip_unpack(struct gzip_unpacker *unpacker, struct cursor *in, struct buffer *out,
+                          bool *has_ended)
+{
+    z_stream *zlib = &unpacker->zlib;
+    *has_ended = unpacker->is_whole && !in->left;
+    if (*has_ended)
+        return NULL;
+    if (unpacker->is_whole)
+        inflateReset(zlib);
+    zlib->next_in = (Bytef *)in->at;
+    zlib->avail_in = (uInt)MIN(in->left, (size_t)CHUNK);
+    zlib->next_out = (Bytef *)buffer_reserve(out, CHUNK);
+    zlib->avail_out = CHUNK;
+    int status = inflate(zlib, Z_NO_FLUSH);
+    cursor_bytes(in, (uint64_t)(zlib->next_in - in->at));
+    buffer_resize(out, out->size + CHUNK - zlib->avail_out);
+    unpacker->is_whole = status == Z_STREAM_END;
+    if (status == Z_MEM_ERROR)
+        memory_exhausted();
+    if (status == Z_BUF_ERROR)
+        return error_create(ERROR_MALFORMED, "the gzip data ends early (was it cut short?)");
+    if (status != Z_OK && status != Z_STREAM_END)
+        return error_create(ERROR_MALFORMED, "the gzip data is damaged (%s)",
+                            zlib->msg ?: "no reason is given");
     return NULL;
 }

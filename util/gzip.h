@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/buffer.h"
+#include "util/cursor.h"
 #include "util/error.h"
 
 #include <stdio.h>
@@ -13,5 +14,14 @@
 FILE *gzip_open(FILE *out);
 void gzip_close_indirect(FILE **stream);
 
-/* Replaces the contents of TEXT by what they unpack to. More than LIMIT bytes is an ERROR_LIMIT. */
-MUST_CHECK struct error *gzip_unpack(struct buffer *text, size_t limit);
+struct gzip_unpacker;
+
+struct gzip_unpacker *gzip_unpacker_create(void);
+void gzip_unpacker_destroy(struct gzip_unpacker *unpacker);
+
+/*
+ * Takes some of IN, and appends up to 64 KiB to OUT. An empty IN means that there is no more, and
+ * then a later call sets *HAS_ENDED or fails. Files that were joined unpack as one.
+ */
+MUST_CHECK struct error *gzip_unpack(struct gzip_unpacker *unpacker, struct cursor *in,
+                                     struct buffer *out, bool *has_ended);

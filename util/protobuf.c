@@ -1,6 +1,6 @@
 #include "util/protobuf.h"
 
-enum { WIRE_VARINT = 0, WIRE_LENGTH = 2, WIRE_BITS = 3 };
+enum { WIRE_VARINT = 0, WIRE_64 = 1, WIRE_LENGTH = 2, WIRE_32 = 5, WIRE_BITS = 3 };
 
 void protobuf_varint(struct buffer *out, uint64_t value)
 {
@@ -31,4 +31,37 @@ void protobuf_nest(struct buffer *out, unsigned field, struct buffer *contents)
 {
     protobuf_bytes(out, field, contents->bytes, contents->size);
     buffer_resize(contents, 0);
+}
+
+uint64_t protobuf_read_varint(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = cursor_u8(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor_fail(cursor);
+    return 0;
+}
+
+bool protobuf_read_field(struct cursor *message, struct protobuf_field *field)
+{
+    if (!message->left)
+        return false;
+    uint64_t key = protobuf_read_varint(message), wire = key & ((1 << WIRE_BITS) - 1);
+    *field = (struct protobuf_field){key >> WIRE_BITS, wire == WIRE_LENGTH};
+    if (wire == WIRE_VARINT) {
+        field->contents = *message;
+        field->number = protobuf_read_varint(message);
+        field->contents.left -= message->left;
+    } else if (wire == WIRE_LENGTH) {
+        field->contents = cursor_section(message, protobuf_read_varint(message));
+    } else if (wire == WIRE_64 || wire == WIRE_32) {
+        cursor_bytes(message, wire == WIRE_64 ? sizeof(uint64_t) : sizeof(uint32_t));
+    } else {
+        cursor_fail(message);
+    }
+    return !message->failed;
 }

@@ -90,6 +90,33 @@ for (const { name, selfIn, tools } of formats) {
   });
 }
 
+const uneven = savedProfile(
+  [
+    { frames: ["APP::MAIN", "APP::A"], count: 10, weight: 9000 },
+    { frames: ["APP::MAIN", "APP::B"], count: 90, weight: 9000 },
+  ],
+  { events: [{ name: "cycles", unit: "events", samples: 100 }] },
+);
+
+for (const [name, selfIn, ...tools] of [
+  ["p.folded", foldedSelf],
+  ["p.pb.gz", read.pprofSelf, "go"],
+  ["p.speedscope.json", read.speedscopeSelf],
+  ["p.trace.json", (file) => selfCounts(read.chromeTimes(file))],
+]) {
+  test(`${name} gives the summary's shares where periods differ`, needs(...tools), () => {
+    assert.deepEqual(selfIn(exported(uneven, name)), { "APP::A": 9000, "APP::B": 9000 });
+  });
+}
+
+test("tables and drawings give the summary's shares where periods differ", () => {
+  for (const format of ["flat", "tree", "callers", "callees", "graph", "svg", "dot"]) {
+    const text = fs.readFileSync(exported(uneven, "p", "-f", format), "utf8");
+    assert.match(text, /\b50\.0+%/, format);
+    assert.doesNotMatch(text, /\b[19]0\.0+%/, format);
+  }
+});
+
 test("flamegraph.pl draws folded stacks with our total", needs("perl", flamegraphPl), () => {
   const { stdout, stderr } = succeed(["perl", flamegraphPl, exported(awkward, "p.folded")]);
   const total = sum(samples.map(({ count }) => count)).toLocaleString("en");

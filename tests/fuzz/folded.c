@@ -1,28 +1,23 @@
 /* Folded stacks: whatever is read keeps its total through filters, and reads back once written. */
-#include "report/folded.h"
+#include "report/read/folded.h"
 #include "analysis/reshape.h"
-#include "record/roles.h"
-#include "report/summary.h"
+#include "tests/fuzz/reader.h"
 
-extern const struct format format_folded, format_graph;
+extern const struct format format_graph;
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
-static struct profile *read_in_two(const char *text, size_t size)
+static void read_columns(const uint8_t *bytes, size_t size)
 {
-    AUTO_FOLDED_READER struct folded_reader *reader = folded_reader_create();
-    struct profile *profile = NULL;
-    AUTO_ERROR struct error *error = folded_reader_feed(reader, text, size / 2);
-    if (!error)
-        error = folded_reader_feed(reader, text + size / 2, size - size / 2);
-    if (!error)
-        error = folded_reader_finish(reader, &profile);
-    return profile;
+    AUTO_STREAM struct stream stream = stream_of(-1, bytes, size);
+    struct profile *profiles[FOLDED_COLUMNS] = {0};
+    error_destroy(folded_read_columns(&stream, &(struct read_options){true}, profiles));
+    for (size_t i = 0; i < FOLDED_COLUMNS; i++)
+        profile_destroy(profiles[i]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    AUTO_PROFILE struct profile *profile = read_in_two((const char *)bytes, size);
+    read_columns(bytes, size);
+    AUTO_PROFILE struct profile *profile = fuzz_read(&reader_folded, bytes, size, size % 4 == 0);
     if (!profile)
         return 0;
     roles_assign(profile);
@@ -32,8 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     size_t length;
     FILE *out = open_memstream(&text, &length);
     error_destroy(format_folded.write(folded, &options, out));
+    fputs("none 0\n", out); /* so that names that end in numbers are no second column */
     fflush(out);
-    AUTO_PROFILE struct profile *again = read_in_two(text, length);
+    AUTO_PROFILE struct profile *again = fuzz_read(&reader_folded, text, length, false);
     if (!again || profile_total(again).count != profile_total(profile).count)
         abort();
     summary_write(profile, &options, out);

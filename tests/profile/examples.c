@@ -2,18 +2,24 @@
 
 #include "profile/saved.h"
 #include "record/roles.h"
-#include "report/folded.h"
 #include "util/clock.h"
 
 enum { FUNCTIONS = 6, STACKS = 60, TALLIES = 80, THREADS = 3, SPANS = 20 };
 
+struct error *example_read(const struct reader *reader, const void *bytes, size_t size,
+                           struct profile **profile)
+{
+    AUTO_STREAM struct stream stream = stream_of(-1, bytes, size);
+    TRY(stream_unpack(&stream));
+    TRY(reader->read(&stream, &(struct read_options){0}, profile));
+    roles_assign(*profile);
+    return NULL;
+}
+
 struct profile *example_of(const char *folded)
 {
-    AUTO_FOLDED_READER struct folded_reader *reader = folded_reader_create();
     struct profile *profile = NULL;
-    CHECK_OK(folded_reader_feed(reader, folded, strlen(folded)));
-    CHECK_OK(folded_reader_finish(reader, &profile));
-    roles_assign(profile);
+    CHECK_OK(example_read(&reader_folded, folded, strlen(folded), &profile));
     return profile;
 }
 

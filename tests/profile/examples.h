@@ -2,13 +2,17 @@
 #pragma once
 
 #include "report/format.h"
+#include "report/read/reader.h"
 #include "tests/unit.h"
 
 enum { EXAMPLE_SEEDS = 100 };
 
 extern const struct format format_flat, format_folded, format_callers, format_callees, format_graph,
-    format_tree;
+    format_tree, format_pprof, format_speedscope;
 
+/* Reads the bytes, which may be gzipped, and assigns roles. */
+struct error *example_read(const struct reader *reader, const void *bytes, size_t size,
+                           struct profile **profile);
 /* The profile of these folded stacks. */
 struct profile *example_of(const char *folded);
 /* A small one with recursion, threads, a timeline, offsets, uneven weights and spans. */

@@ -65,11 +65,16 @@ export function chromeCalls(file) {
   });
 }
 
-/** From the durations alone, as a viewer sees them. */
+/** Returns [name, microseconds of self time] pairs, from the durations alone, as a viewer does. */
+export function chromeTimes(file) {
+  return selfFromTotals(
+    chromeCalls(file).map(({ name, depth, dur }) => ({ name, depth, total: dur })),
+  );
+}
+
 export function chromeSelf(file) {
-  const nodes = chromeCalls(file).map(({ name, depth, dur }) => ({ name, depth, total: dur }));
   const samples = (microseconds) => Math.round((microseconds * 1000) / PERIOD);
-  return selfCounts(selfFromTotals(nodes).map(([name, time]) => [name, samples(time)]));
+  return selfCounts(chromeTimes(file).map(([name, time]) => [name, samples(time)]));
 }
 
 const entities = { lt: "<", gt: ">", amp: "&", quot: '"' };

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { execute, fixture, lispPerfOk, needs, scratch, succeed } from "./lisp-perf.mjs";
-import { parseFolded } from "./stacks.mjs";
+import { count, parseFolded } from "./stacks.mjs";
 
 /** The start of a command line that records user time, and leaves ~/.debug alone. */
 export const perfRecord = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"];
@@ -31,12 +31,22 @@ export function compileBranches(flags = ["-fno-omit-frame-pointer"]) {
   return output;
 }
 
+/** The stacks of a saved profile with their counts, which folded leaves out if periods differ. */
+function countedStacks(saved) {
+  const input = JSON.stringify({ ...saved, tallies: { ...saved.tallies, weight: undefined } });
+  return parseFolded(lispPerfOk(["report", "-q", "-f", "folded", "-"], { input }).stdout);
+}
+
 /** Reports on a recording, and adds `stacks` and `saved`, the parsed JSON, to the result. */
 export function report(file, flags = [], options = {}) {
   const outputs = ["-o", "p.folded", "-o", "p.json"];
   const result = lispPerfOk(["report", ...flags, ...outputs, file], options);
   const read = (name) => fs.readFileSync(path.join(result.cwd, name), "utf8");
-  return { ...result, stacks: parseFolded(read("p.folded")), saved: JSON.parse(read("p.json")) };
+  const saved = JSON.parse(read("p.json"));
+  const stacks = parseFolded(read("p.folded"));
+  const samples = saved.tallies.count.reduce((a, b) => a + b, 0);
+  const isAsAsked = flags.includes("--weights") || count(stacks) === samples;
+  return { ...result, stacks: isAsAsked ? stacks : countedStacks(saved), saved };
 }
 
 /** For each event with samples, perf report's rows: [{samples, module, symbol}]. */
