@@ -3,7 +3,7 @@ AC_INIT([lisp-perf], [0.1.0])
 AC_CONFIG_SRCDIR([cli/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.14 foreign no-define subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -16,6 +16,13 @@ AC_CHECK_HEADER([linux/perf_event.h], [],
 PKG_CHECK_MODULES([REQUIRED], [libelf libdw jansson libzstd zlib nettle libutf8proc], [],
     [AC_MSG_ERROR([$REQUIRED_PKG_ERRORS
 On Debian: apt-get install libelf-dev libdw-dev libjansson-dev libzstd-dev zlib1g-dev nettle-dev libutf8proc-dev])])
+
+# util/portability.h supplies what the C library lacks of these.
+AC_CHECK_DECLS([TEMP_FAILURE_RETRY, malloc_trim, M_ARENA_MAX, closefrom, statx], [], [], [
+#define _GNU_SOURCE 1
+#include <malloc.h>
+#include <sys/stat.h>
+#include <unistd.h>])
 
 # OPTIONAL_LIBRARY(NAME, VARIABLE, MODULE, FEATURE) defines HAVE_VARIABLE if the module is there.
 AC_DEFUN([OPTIONAL_LIBRARY], [

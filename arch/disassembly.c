@@ -7,6 +7,10 @@
 #include "util/library.h"
 #include <capstone.h>
 
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#endif
+
 enum {
     MAX_INSTRUCTION = 15,
     MAX_FUNCTION_HEADER = 48,
@@ -117,7 +121,7 @@ struct error *disassemble(const struct machine_code *code, bool *starts,
                             "cannot load capstone; install it (Debian: libcapstone%d)",
                             CS_API_MAJOR);
     if (code->machine == MACHINE_OTHER ||
-        LOADED(decoder.capstone, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+        LOADED(decoder.capstone, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_AARCH64,
                                           is_x86 ? CS_MODE_64 : CS_MODE_ARM,
                                           &decoder.handle) != CS_ERR_OK)
         return error_create(ERROR_UNSUPPORTED, "only x86-64 and aarch64 can be disassembled");

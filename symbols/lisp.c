@@ -38,7 +38,7 @@ const struct lisp *lisp_with_image_at(const struct lisp_list *lisps, uint64_t ad
 static bool has_command(const struct other_lisp *other, pid_t pid)
 {
     AUTO_FREE char *command = pid && other->command ? process_command_line(pid) : NULL;
-    return !other->command || (command && fnmatch(other->command, command, FNM_EXTMATCH) == 0);
+    return !other->command || (command && fnmatch(other->command, command, 0) == 0);
 }
 
 const struct other_lisp *lisp_other(const struct lisp_list *lisps, const char *path, pid_t pid)

@@ -6,7 +6,8 @@ const struct lisp *const lisps[] = {&lisp_sbcl, &lisp_ccl, &lisp_ecl, NULL};
 
 static const struct other_lisp others[] = {
     {"CLISP", "lisp.run"},
-    {"ABCL", "libjvm.so", "*@(abcl|org.armedbear.lisp)*"},
+    {"ABCL", "libjvm.so", "*abcl*"},
+    {"ABCL", "libjvm.so", "*org.armedbear.lisp*"},
     {"GCL", "saved_*gcl*"},
     {"LispWorks", "lispworks-*"},
     {"Allegro CL", "libacl[i0-9]*.so"},

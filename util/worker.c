@@ -63,7 +63,11 @@ struct error *worker_create(const struct worker_options *options, struct worker 
     struct worker *worker = allocate(1, sizeof *worker);
     worker->options = *options;
     pthread_mutex_init(&worker->lock, NULL);
-    pthread_cond_init(&worker->changed, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&worker->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
 
     sigset_t all, usual;
     sigfillset(&all);
@@ -101,7 +105,7 @@ bool worker_rest(struct worker *worker, uint64_t duration)
     struct timespec until = {(time_t)(end / SECOND), (long)(end % SECOND)};
     pthread_mutex_lock(&worker->lock);
     while (!worker->is_finishing && clock_now() < end)
-        pthread_cond_clockwait(&worker->changed, &worker->lock, CLOCK_MONOTONIC, &until);
+        pthread_cond_timedwait(&worker->changed, &worker->lock, &until);
     bool goes_on = !worker->is_finishing;
     pthread_mutex_unlock(&worker->lock);
     return goes_on;
