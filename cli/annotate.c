@@ -4,6 +4,7 @@
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/perf_input.h"
+#include "profile/excerpt.h"
 #include "report/annotation_listing.h"
 #include "util/output_file.h"
 
@@ -33,6 +34,7 @@ static struct error *annotate(const struct arguments *arguments)
         .shows_all = arguments_have(arguments, "all"),
         .colour = destination_wants_colour(output.stream),
     };
+    excerpts_follow(profile, name, options.source);
     annotation_write(profile, name, &options, output.stream);
     return output_file_commit(&output);
 }

@@ -1,5 +1,6 @@
 #include "profile/copy.h"
 
+#include "profile/excerpt.h"
 #include "profile/label.h"
 #include "profile/marker.h"
 
@@ -80,6 +81,16 @@ uint32_t copy_function(struct profile_copy *copy, uint32_t function)
     return copy->functions[function] - 1;
 }
 
+/* Profiles that are merged may have been made before and after an edit. */
+static uint32_t copy_line(struct profile_copy *copy, uint32_t function, uint32_t line)
+{
+    uint32_t index = copy_function(copy, function);
+    struct function *to = &copy->to->functions.items[index];
+    uint32_t copied = line ? excerpt_translate(&copy->from->functions.items[function], to, line) : 0;
+    to->is_edited |= line && !copied;
+    return copied;
+}
+
 struct wanted_code {
     const struct profile *profile;
     const struct code *code;
@@ -100,10 +111,17 @@ static uint32_t copy_code(struct profile_copy *copy, uint32_t index)
         return NO_INDEX;
     if (!copy->codes[index]) {
         struct code code = copy->from->codes.items[index];
-        code.function = copy_function(copy, code.function);
+        uint32_t function = code.function;
+        code.function = copy_function(copy, function);
         uint32_t found = index_table_find(&copy->code_index, hash_code(&code), is_code,
                                           &(struct wanted_code){copy->to, &code});
-        copy->codes[index] = (found == NO_INDEX ? profile_add_code(copy->to, &code) : found) + 1;
+        if (found == NO_INDEX) {
+            found = profile_add_code(copy->to, &code);
+            for (uint32_t i = 0; i < code.line_count; i++)
+                copy->to->codes.items[found].lines[i].line =
+                    copy_line(copy, function, code.lines[i].line);
+        }
+        copy->codes[index] = found + 1;
     }
     return copy->codes[index] - 1;
 }
@@ -112,6 +130,7 @@ uint32_t copy_frame(struct profile_copy *copy, uint32_t frame)
 {
     if (!copy->frames[frame]) {
         struct frame place = copy->from->frames.items[frame];
+        place.line = copy_line(copy, place.function, place.line);
         place.function = copy_function(copy, place.function);
         place.code = copy_code(copy, place.code);
         copy->frames[frame] = profile_frame(copy->to, &place) + 1;

@@ -143,9 +143,12 @@ uint32_t profile_function(struct profile *profile, const struct function *functi
         index = (uint32_t)profile->functions.count;
         vector_push(&profile->functions, own);
         index_table_add(&profile->function_index, hash, index);
-    } else if (!*profile->functions.items[index].file && *own.file) {
-        profile->functions.items[index] = own;
     }
+    struct function *known = &profile->functions.items[index];
+    own.is_edited |= known->is_edited;
+    if ((!*known->file && *own.file) || (known->is_edited && !known->line && own.line))
+        *known = own;
+    known->is_edited = own.is_edited;
     return index;
 }
 

@@ -42,6 +42,11 @@ struct function {
     uint32_t form;      /* tells apart anonymous functions on one line, or with none */
     enum role role;
     const char *package; /* of a Lisp function; may be empty. It is not saved: see record/roles.h */
+    /* The lines of the file that hold it, with their CRC-32: see profile/excerpt.h. */
+    struct excerpt {
+        uint32_t line, count, checksum; /* the count is 0 if the file could not be read */
+    } excerpt;
+    bool is_edited; /* it lacks lines, since its file is no longer what was compiled */
 };
 
 static inline bool function_is_users(const struct function *function)
@@ -55,7 +60,7 @@ struct code {
     uint64_t address;     /* of its first byte: in the process for Lisp, in the module otherwise */
     const uint8_t *bytes; /* NULL if they were not kept */
     uint32_t size;        /* of `bytes` */
-    const struct code_line {
+    struct code_line {
         uint32_t offset, line; /* in the function's file, from this offset on; in order */
     } * lines;
     uint32_t line_count;

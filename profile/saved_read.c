@@ -104,7 +104,13 @@ static void read_function(struct reader *reader, const json_t *object)
         .file = saved_text(place, saved_field(object, "file")),
         .line = read_u32(reader, saved_field(object, "line")),
         .form = read_u32(reader, saved_field(object, "form")),
+        .is_edited = saved_integer(place, saved_field(object, "edited"), 0, 1),
     };
+    struct saved_value excerpt = saved_field(object, "excerpt");
+    if (saved_length(place, excerpt))
+        function.excerpt = (struct excerpt){
+            read_u32(reader, saved_cell(excerpt, 0)), read_u32(reader, saved_cell(excerpt, 1)),
+            (uint32_t)saved_integer(place, saved_cell(excerpt, 2), 0, UINT32_MAX)};
     /* A later release may know more roles. One that we do not know is none. */
     const char *role = saved_text(place, saved_field(object, "role"));
     for (enum role known = 0; known < ROLES; known++)

@@ -120,6 +120,11 @@ static void write_function(const struct function *function, FILE *out)
         write_number_field("line", function->line, out);
     if (function->form)
         write_number_field("form", function->form, out);
+    if (function->excerpt.count)
+        fprintf(out, ",\"excerpt\":[%" PRIu32 ",%" PRIu32 ",%" PRIu32 "]", function->excerpt.line,
+                function->excerpt.count, function->excerpt.checksum);
+    if (function->is_edited)
+        write_number_field("edited", 1, out);
     fputc('}', out);
 }
 

@@ -1,8 +1,9 @@
 #include "record/naming.h"
 
 #include "profile/copy.h"
+#include "profile/excerpt.h"
 #include "record/roles.h"
-#include "symbols/source/lisp_source.h"
+#include "util/source_text.h"
 #include "util/text.h"
 
 enum {
@@ -21,11 +22,11 @@ struct origin {
 struct naming {
     const struct naming_options *options;
     struct profile *profile;
-    struct lisp_sources *sources;
     VECTOR(uint32_t) frames; /* for each raw frame in use: its frames, outermost first; NO_INDEX */
     uint32_t *first_frames;  /* by raw frame: 1 + its position in `frames`, or 0 */
     struct word_map codes;   /* from a code_function or a module's code to an index of `origins` */
     VECTOR(struct origin) origins; /* parallel to the profile's codes */
+    struct word_map dates;         /* of C sources, by the address of their paths */
 };
 
 static void add_frame(struct naming *naming, const struct frame *frame)
@@ -56,13 +57,19 @@ static uint32_t code_of(struct naming *naming, uint64_t key, uint32_t function,
     return origin.code;
 }
 
-static uint32_t line_of(struct naming *naming, const struct location *location,
-                        struct source_place place)
+static struct source_line line_of(struct naming *naming, const struct location *location,
+                                  struct source_place place)
 {
-    const char *file = location->function->file;
-    if (place.line || !file || !naming->options->has_sources)
-        return place.line;
-    return lisp_sources_line(naming->sources, file, place, location->dialect);
+    if (!naming->options->has_sources)
+        return (struct source_line){place.line};
+    return lisp_sources_line(naming->options->locations->sources, location->function, place,
+                             location->dialect);
+}
+
+/* A function has one file, although code from several may go by its name. */
+static bool is_in_file(struct naming *naming, uint32_t function, const char *file)
+{
+    return naming->profile->functions.items[function].file == profile_string(naming->profile, file);
 }
 
 static uint32_t line_at(struct naming *naming, const struct location *location)
@@ -72,26 +79,29 @@ static uint32_t line_at(struct naming *naming, const struct location *location)
     while (count < function->place_count &&
            function->places[count].offset <= location->position - location->is_return)
         count++;
-    return count ? line_of(naming, location, function->places[count - 1].place) : 0;
+    return count ? line_of(naming, location, function->places[count - 1].place).number : 0;
 }
 
 static void name_made_code(struct naming *naming, const struct location *location)
 {
     const struct code_function *made = location->function;
+    struct source_line definition = line_of(naming, location, made->place);
     struct function function = {
         .name = made->name,
         .kind = made->is_lisp ? FUNCTION_LISP : FUNCTION_FOREIGN,
         .file = made->file,
-        .line = line_of(naming, location, made->place),
+        .line = definition.number,
+        .is_edited = definition.is_edited,
     };
     /* A form has more characters than subforms, so the sum is unique within a file. */
     function.form = made->place.form + (function.line ? 0 : made->place.toplevel);
     struct frame frame = {
         .function = profile_function(naming->profile, &function),
         .offset = (uint32_t)location->position,
-        .line = line_at(naming, location),
         .address = made->is_lisp ? 0 : location->address,
     };
+    if (is_in_file(naming, frame.function, made->file))
+        frame.line = line_at(naming, location);
     if (made->is_interpreted) {
         add_frame(naming, &(struct frame){frame.function, NO_INDEX, .is_interpreted = true});
         return;
@@ -125,6 +135,19 @@ static bool look_up(const struct naming *naming, const struct location *location
     return true;
 }
 
+/* DWARF as gcc writes it has neither a date nor a checksum of its sources. */
+static bool is_newer_than(struct naming *naming, const char *source, const struct module *module)
+{
+    if (!source || !naming->options->has_sources || !module_date(module))
+        return false;
+    uint64_t key = (uintptr_t)profile_string(naming->profile, source);
+    struct stat status;
+    if (!word_map_find(&naming->dates, key))
+        word_map_put(&naming->dates, key)->number =
+            stat(source, &status) == 0 ? source_text_date(&status) : 0;
+    return word_map_find(&naming->dates, key)->number > module_date(module);
+}
+
 static void name_file_code(struct naming *naming, const struct location *location)
 {
     struct native_location native;
@@ -139,10 +162,12 @@ static void name_file_code(struct naming *naming, const struct location *locatio
                           .address = location->address};
     for (size_t i = native.count; i-- > 0; frame.is_inlined = true) {
         const struct native_frame *call = &native.frames[i];
+        bool is_edited = is_newer_than(naming, call->file, location->module);
         frame.function = profile_function(
-            naming->profile, &(struct function){call->name, FUNCTION_FOREIGN, location->path,
-                                                call->file, call->first_line});
-        frame.line = call->line;
+            naming->profile,
+            &(struct function){call->name, FUNCTION_FOREIGN, location->path, call->file,
+                               is_edited ? 0 : call->first_line, .is_edited = is_edited});
+        frame.line = !is_edited && is_in_file(naming, frame.function, call->file) ? call->line : 0;
         if (!frame.is_inlined)
             frame.code =
                 code_of(naming, hash_pair((uintptr_t)location->module, native.start),
@@ -202,9 +227,12 @@ static void keep_code(struct naming *naming, const struct origin *origin)
     if (size > LARGEST_CODE_KEPT)
         return;
     AUTO_VECTOR VECTOR(struct code_line) lines = {0};
-    for (size_t i = 0; made && i < made->place_count; i++)
-        vector_push(&lines, (struct code_line){made->places[i].offset,
-                                               line_of(naming, location, made->places[i].place)});
+    uint32_t function = naming->profile->codes.items[origin->code].function;
+    size_t count = made && is_in_file(naming, function, made->file) ? made->place_count : 0;
+    for (size_t i = 0; i < count; i++)
+        vector_push(&lines,
+                    (struct code_line){made->places[i].offset,
+                                       line_of(naming, location, made->places[i].place).number});
     struct code code = {
         .bytes = made ? location->bytes : module_code(location->module, origin->start, size),
         .size = (uint32_t)size,
@@ -250,10 +278,22 @@ static void keep_hottest_code(struct naming *naming)
         keep_code(naming, &naming->origins.items[i]);
 }
 
+static void note_edits(struct profile *profile)
+{
+    CLEANUP(string_set_deinit) struct string_set files = {0};
+    vector_each (function, &profile->functions)
+        if (function->is_edited && function->role == ROLE_NONE)
+            string_set_intern(&files, function->file);
+    if (files.strings.count)
+        profile_note(profile,
+                     "%s%s changed since the code was compiled, so some functions have no lines",
+                     files.strings.items[0], files.strings.count > 1 ? " and other files" : "");
+}
+
 void naming_convert(const struct naming_options *options, const struct profile *raw,
                     struct profile *profile)
 {
-    struct naming naming = {options, profile, lisp_sources_create()};
+    struct naming naming = {options, profile};
     vector_reserve(&naming.frames, 1);
     vector_reserve(&naming.origins, 1);
     naming.first_frames =
@@ -269,8 +309,11 @@ void naming_convert(const struct naming_options *options, const struct profile *
     copy_intervals(&copy, NULL, NULL, 0);
     keep_hottest_code(&naming);
     roles_assign(profile);
+    if (options->has_sources)
+        excerpts_take(profile);
+    note_edits(profile);
 
-    lisp_sources_destroy(naming.sources);
+    word_map_deinit(&naming.dates);
     vector_deinit(&naming.frames);
     free(naming.first_frames);
     word_map_deinit(&naming.codes);

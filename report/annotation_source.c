@@ -93,8 +93,15 @@ static struct error *read_source(struct source_text *text, const char *path, uin
     return NULL;
 }
 
-static void explain_no_lines(const struct function *function, FILE *out)
+static void explain_no_lines(const struct function *function, const char *path, FILE *out)
 {
+    if (function->is_edited) {
+        annotation_write_remark(out,
+                                "No source lines: %s has changed since this function was compiled; "
+                                "compile it, and make the profile again.",
+                                path);
+        return;
+    }
     const char *remedy = "the profile has none for this function";
     if (function->kind == FUNCTION_LISP)
         remedy = "the function must come from a file that is there when the profile is made";
@@ -108,11 +115,11 @@ void annotation_write_source(const struct annotation *annotation, const struct p
 {
     const struct function *function = &profile->functions.items[annotation->function];
     struct line_range range = known_lines(annotation, function->line);
+    const char *path = options->source ? options->source : function->file;
     if (!range.first) {
-        explain_no_lines(function, out);
+        explain_no_lines(function, path, out);
         return;
     }
-    const char *path = options->source ? options->source : function->file;
     CLEANUP(source_text_deinit) struct source_text text = {0};
     AUTO_ERROR struct error *error = read_source(&text, path, range.last);
     AUTO_ANNOTATION_TABLE annotation_table table = {0};
@@ -122,10 +129,9 @@ void annotation_write_source(const struct annotation *annotation, const struct p
         vector_each (hit, &annotation->lines.list)
             add_row(&table, annotation, NULL, hit->place);
     } else {
-        bool is_newer = !options->source && profile->started &&
-                        text.modified > profile->started + profile->duration / 1000000 + 1000;
         annotation_write_remark(out, "Source: %s%s", path,
-                                is_newer ? " (changed since the run: lines may be off)" : "");
+                                function->is_edited ? " (code from before it changed has no lines)"
+                                                    : "");
         uint32_t last = end_of_function(&text, range.first, range.last);
         for (uint32_t line = range.first; line <= last; line++)
             add_row(&table, annotation, &text, line);

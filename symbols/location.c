@@ -31,6 +31,10 @@ struct location *location_table_intern(struct location_table *table, const struc
     location->index = (uint32_t)table->locations.count;
     vector_push(&table->locations, location);
     index_table_add(&table->index, hash, location->index);
+    if (location->function) {
+        table->sources = table->sources ?: lisp_sources_create();
+        lisp_sources_keep(table->sources, location->function);
+    }
     return location;
 }
 
@@ -39,4 +43,5 @@ void location_table_deinit(struct location_table *table)
     vector_deinit(&table->locations);
     index_table_deinit(&table->index);
     arena_deinit(&table->arena);
+    lisp_sources_destroy(TAKE(table->sources));
 }

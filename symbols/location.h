@@ -4,6 +4,7 @@
 #include "symbols/code_source.h"
 #include "symbols/elf/module.h"
 #include "symbols/lisp.h"
+#include "symbols/source/lisp_source.h"
 #include "util/arena.h"
 #include "util/hash.h"
 #include "util/vector.h"
@@ -42,6 +43,7 @@ struct location_table {
     VECTOR(struct location *) locations;
     struct index_table index;
     struct arena arena;
+    struct lisp_sources *sources; /* the files of its functions; NULL while it has none */
 };
 
 /* Returns the location with the identity of WANTED, and tells whether it was just added. */

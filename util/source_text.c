@@ -5,6 +5,11 @@
 
 #include <errno.h>
 
+uint64_t source_text_date(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000 + (uint64_t)status->st_mtim.tv_nsec / 1000000;
+}
+
 struct error *source_text_read(struct source_text *text, const char *path)
 {
     struct stat status;
@@ -17,8 +22,7 @@ struct error *source_text_read(struct source_text *text, const char *path)
     if (status.st_size)
         TRY(error_context(file_read_rest(descriptor, MAX_SOURCE_BYTES, &text->contents), "%s",
                           path));
-    text->modified =
-        (uint64_t)status.st_mtim.tv_sec * 1000 + (uint64_t)status.st_mtim.tv_nsec / 1000000;
+    text->modified = source_text_date(&status);
     for (size_t at = 0; at < text->contents.size; at++)
         if (at == 0 || text->contents.bytes[at - 1] == '\n')
             vector_push(&text->line_starts, at);

@@ -6,6 +6,7 @@
 #include "util/vector.h"
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 enum { MAX_SOURCE_BYTES = 16 << 20 };
 
@@ -18,6 +19,9 @@ struct source_text {
 /* Reads only regular files. Errors name PATH. Call source_text_deinit in any case. */
 MUST_CHECK struct error *source_text_read(struct source_text *text, const char *path);
 void source_text_deinit(struct source_text *text);
+
+/* When the file with this STATUS was written, as in `modified`. */
+uint64_t source_text_date(const struct stat *status);
 
 /* Returns the line that holds the byte at POSITION. */
 uint32_t source_text_line_at(const struct source_text *text, size_t position);

@@ -213,8 +213,11 @@ static void read_source(struct ccl_image *image, lisp_object info, struct conten
     bool is_packed = ccl_is_fixnum(range);
     lisp_object start = ccl_has_tag(range, TAG_CONS) ? ccl_car(image, range) : range;
     uint64_t position = start >> (CCL_FIXNUM_SHIFT + is_packed * NOTE_LENGTH_BITS);
-    if (ccl_is_fixnum(start) && position < INT32_MAX)
-        function->place = (struct source_place){0, 1 + (uint32_t)position, FORM_AT_POSITION};
+    if (!ccl_is_fixnum(start) || position >= INT32_MAX)
+        return;
+    function->place = (struct source_place){0, 1 + (uint32_t)position, FORM_AT_POSITION};
+    function->extent = is_packed ? range >> CCL_FIXNUM_SHIFT & ((1 << NOTE_LENGTH_BITS) - 1)
+                                 : (ccl_cdr(image, range) - start) >> CCL_FIXNUM_SHIFT;
 }
 
 /* A function is read anew whenever it may have moved, and closures are many, so keep one of each.

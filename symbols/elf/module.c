@@ -7,6 +7,7 @@
 #include "symbols/elf/symbol_table.h"
 #include "symbols/elf/unwind_table.h"
 #include "util/hash.h"
+#include "util/source_text.h"
 
 /* About 5 ms of work. */
 enum { CHEAP_INFLATED_SIZE = 512 << 10 };
@@ -57,6 +58,11 @@ void module_destroy(struct module *module)
 const struct elf_file *module_file(const struct module *module)
 {
     return module->file;
+}
+
+uint64_t module_date(const struct module *module)
+{
+    return source_text_date(&module->file->status);
 }
 
 enum machine module_machine(const struct module *module)

@@ -51,6 +51,9 @@ bool module_detail_is_costly(const struct module *module);
 /* How many bytes of DWARF module_locate keeps in memory. */
 uint64_t module_detail_size(const struct module *module);
 
+/* When its file was written, in milliseconds since 1970; or 0 if it came from memory. */
+uint64_t module_date(const struct module *module);
+
 enum machine module_machine(const struct module *module);
 
 /* Returns the SIZE bytes of code at ADDRESS, which live as long as MODULE; or NULL. */

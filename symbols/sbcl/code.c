@@ -7,6 +7,8 @@
 
 enum { INSTANCE_CODE_OFFSET = 16, INSTANCE_CODE_SIZE = 10 };
 
+#define UNIVERSAL_TIME_OF_1970 UINT64_C(2208988800)
+
 /* The reading of one blob. */
 struct reading {
     struct sbcl_image *image;
@@ -15,6 +17,7 @@ struct reading {
     struct contents_store *store;
     uint32_t text_offset, text_size;
     lisp_object positions; /* of the source file's top-level forms; or NIL */
+    uint32_t file_date;
     VECTOR(struct blob_range) ranges;
 };
 
@@ -93,7 +96,12 @@ static void locate_definition(struct reading *reading, struct function_parts *pa
         toplevel = locations.items[0].toplevel;
         form = locations.items[0].form;
     }
-    parts->function.place = source_place(reading, toplevel, form);
+    struct code_function *function = &parts->function;
+    function->place = source_place(reading, toplevel, form);
+    function->file_date = reading->file_date;
+    /* A form ends where the next is read. */
+    uint32_t next = function->place.toplevel ? source_place(reading, toplevel + 1, 0).toplevel : 0;
+    function->extent = next > function->place.toplevel ? next - function->place.toplevel : 0;
 }
 
 static void add_function_range(struct reading *reading, const struct function_parts *parts,
@@ -189,6 +197,9 @@ static void read_compiled_functions(struct reading *reading, lisp_object info)
     if (wants_source && source != image->base.nil) {
         file = source_file(reading, source);
         reading->positions = structure_slot(image, source, "START-POSITIONS");
+        lisp_object date = structure_slot(image, source, "CREATED");
+        if (date != image->base.nil)
+            reading->file_date = (uint32_t)(object_index(image, date) - UNIVERSAL_TIME_OF_1970);
     }
     CLEANUP(debug_funs_deinit) debug_fun_vector funs = {0};
     debug_funs_read(image, info, wants_source, &funs);

@@ -358,6 +358,17 @@ void lisp_forms_number(const struct lisp_text *text, size_t position, enum form_
     read_next(&reader, true);
 }
 
+struct form_bounds lisp_forms_bounds(const struct lisp_text *text, size_t position)
+{
+    position_vector unused = {0};
+    struct reader reader = reader_at(text, position, &unused);
+    skip_blanks(&reader);
+    struct form_bounds bounds = {reader.at - reader.start};
+    if (read_next(&reader, false) != CLOSE && !reader.is_lost && !reader.has_guessed)
+        bounds.end = reader.at - reader.start;
+    return bounds;
+}
+
 void lisp_forms_enumerate(const struct lisp_text *text, position_vector *positions)
 {
     position_vector unused = {0};

@@ -25,6 +25,13 @@ typedef VECTOR(uint32_t) position_vector;
 void lisp_forms_number(const struct lisp_text *text, size_t position, enum form_numbering numbering,
                        position_vector *starts);
 
+struct form_bounds {
+    uint32_t start, end; /* the end is 0 if it is not certain */
+};
+
+/* Of the form that is read from POSITION on. A feature expression before it is part of it. */
+struct form_bounds lisp_forms_bounds(const struct lisp_text *text, size_t position);
+
 /* Appends the position from which each top-level form is read, for as long as that is certain. */
 void lisp_forms_enumerate(const struct lisp_text *text, position_vector *positions);
 

@@ -1,35 +1,84 @@
+/*
+ * No Lisp keeps a function's text, only where in the file it was read, and at best the file's date
+ * and the form's length. A text is believed to be the one that was compiled if:
+ *
+ * - no fact speaks against it: the position is not inside another form, the length is the same, and
+ *   a DEFUN there has the function's name. A date has a grain of a second, and proves little alone;
+ * - and, if its date is another, as after a checkout, the length is known.
+ *
+ * Each file is read at its first sample, and again when lines are asked for. If it was edited in
+ * between, the form is looked for in the later text, byte for byte.
+ */
 #include "symbols/source/lisp_source.h"
 
 #include "symbols/source/lisp_forms.h"
 #include "util/source_text.h"
+#include "util/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* Frames come in no order of file, so there must be room for all of a compiler's sources. */
 enum { MAX_FILES = 1024, MAX_REMEMBERED_BYTES = 16 << 20 };
 
-struct lisp_file {
-    char *path;
+/* A file's text at one time. */
+struct edition {
     struct source_text text;          /* empty if it cannot be read */
     position_vector toplevel;         /* the start and the end of each top-level list */
     position_vector positions;        /* of the top-level forms by number, as SBCL reads them */
     bool has_toplevel, has_positions; /* each takes a reading of the file, and most need only one */
 };
 
+struct lisp_file {
+    char *path;
+    uint32_t date; /* that its functions give */
+    struct edition first, later;
+    bool is_read_again, has_later; /* there is a later edition only if its text is another */
+};
+
+/* A top-level form in one edition. */
+struct form {
+    position_vector starts; /* of its subforms, by number; empty if it is not found */
+    struct form_bounds bounds;
+    bool is_edited;
+};
+
 struct lisp_sources {
     VECTOR(struct lisp_file) files; /* the most recently used comes last */
     size_t bytes;
-    /* The form that was numbered last, since one function's places are asked for in a row. */
+    /* The form that was found last, since one function's places are asked for in a row. */
     struct {
-        uint32_t toplevel; /* as in a source_place; 0 for none */
-        struct source_dialect dialect;
-        position_vector starts;
+        const struct code_function *function; /* NULL for none */
+        uint32_t toplevel;
+        struct form form;
     } last;
 };
 
 struct lisp_sources *lisp_sources_create(void)
 {
     return allocate(1, sizeof(struct lisp_sources));
+}
+
+static void edition_read(struct lisp_sources *sources, struct edition *edition, const char *path)
+{
+    AUTO_ERROR struct error *error = source_text_read(&edition->text, path);
+    if (error)
+        source_text_deinit(&edition->text);
+    sources->bytes += edition->text.contents.size;
+}
+
+static void edition_forget(struct lisp_sources *sources, struct edition *edition)
+{
+    sources->bytes -= edition->text.contents.size;
+    source_text_deinit(&edition->text);
+    vector_deinit(&edition->toplevel);
+    vector_deinit(&edition->positions);
+}
+
+static struct lisp_text text_of(const struct edition *edition, const char *feature)
+{
+    const struct buffer *contents = &edition->text.contents;
+    return (struct lisp_text){buffer_text(contents), contents->size, feature};
 }
 
 static struct lisp_file take_file(struct lisp_sources *sources, size_t index)
@@ -42,11 +91,9 @@ static struct lisp_file take_file(struct lisp_sources *sources, size_t index)
 static void forget_oldest(struct lisp_sources *sources)
 {
     struct lisp_file file = take_file(sources, 0);
-    sources->bytes -= file.text.contents.size;
     free(file.path);
-    source_text_deinit(&file.text);
-    vector_deinit(&file.toplevel);
-    vector_deinit(&file.positions);
+    edition_forget(sources, &file.first);
+    edition_forget(sources, &file.later);
 }
 
 void lisp_sources_destroy(struct lisp_sources *sources)
@@ -56,86 +103,97 @@ void lisp_sources_destroy(struct lisp_sources *sources)
     while (sources->files.count)
         forget_oldest(sources);
     vector_deinit(&sources->files);
-    vector_deinit(&sources->last.starts);
+    vector_deinit(&sources->last.form.starts);
     free(sources);
 }
 
-static struct lisp_text text_of(const struct lisp_file *file, const char *feature)
-{
-    const struct buffer *contents = &file->text.contents;
-    return (struct lisp_text){buffer_text(contents), contents->size, feature};
-}
-
-static struct lisp_file load_file(struct lisp_sources *sources, const char *path)
+static struct lisp_file load_file(struct lisp_sources *sources,
+                                  const struct code_function *function)
 {
     while (sources->files.count >= MAX_FILES || sources->bytes > MAX_REMEMBERED_BYTES)
         forget_oldest(sources);
-    struct lisp_file file = {.path = copy_string(path)};
-    AUTO_ERROR struct error *error = source_text_read(&file.text, path);
-    if (error)
-        source_text_deinit(&file.text);
-    sources->bytes += file.text.contents.size;
+    struct lisp_file file = {copy_string(function->file), function->file_date};
+    edition_read(sources, &file.first, file.path);
     return file;
 }
 
-static struct lisp_file *use_file(struct lisp_sources *sources, const char *path)
+static bool is_file_of(const struct lisp_file *file, const struct code_function *function)
+{
+    return file->date == function->file_date && strcmp(file->path, function->file) == 0;
+}
+
+static struct lisp_file *use_file(struct lisp_sources *sources,
+                                  const struct code_function *function)
 {
     size_t after = sources->files.count;
-    while (after && strcmp(sources->files.items[after - 1].path, path) != 0)
+    while (after && !is_file_of(&sources->files.items[after - 1], function))
         after--;
     if (!after || after < sources->files.count) {
-        struct lisp_file file = after ? take_file(sources, after - 1) : load_file(sources, path);
+        struct lisp_file file =
+            after ? take_file(sources, after - 1) : load_file(sources, function);
         vector_push(&sources->files, file);
-        sources->last.toplevel = 0;
+        sources->last.function = NULL;
     }
     return vector_last(&sources->files);
 }
 
-/* The reader never starts inside a form, so such a position shows that the file was edited. */
-static bool is_inside_form(const struct lisp_file *file, uint32_t position)
+void lisp_sources_keep(struct lisp_sources *sources, const struct code_function *function)
 {
-    const uint32_t *bounds = file->toplevel.items;
-    for (size_t i = 0; i < file->toplevel.count && bounds[i] < position; i += 2)
+    if (function->file && function->place.toplevel)
+        use_file(sources, function);
+}
+
+/* A file that has gone is taken to be as it was. */
+static void read_again(struct lisp_sources *sources, struct lisp_file *file)
+{
+    if (file->is_read_again)
+        return;
+    file->is_read_again = true;
+    edition_read(sources, &file->later, file->path);
+    struct lisp_text first = text_of(&file->first, NULL), later = text_of(&file->later, NULL);
+    file->has_later = later.size && (later.size != first.size ||
+                                     memcmp(later.bytes, first.bytes, first.size) != 0);
+    if (!file->has_later)
+        edition_forget(sources, &file->later);
+}
+
+/* Finding a form in one edition. */
+
+static bool is_inside_form(struct edition *edition, uint32_t position)
+{
+    /* The bounds of forms do not depend on the dialect. */
+    struct lisp_text text = text_of(edition, "sbcl");
+    if (!edition->has_toplevel)
+        lisp_forms_delimit(&text, &edition->toplevel);
+    edition->has_toplevel = true;
+    const uint32_t *bounds = edition->toplevel.items;
+    for (size_t i = 0; i < edition->toplevel.count && bounds[i] < position; i += 2)
         if (position < bounds[i + 1])
             return true;
     return false;
 }
 
-static bool find_toplevel(struct lisp_file *file, uint32_t toplevel, uint32_t *position)
+static bool find_by_number(struct edition *edition, uint32_t number, uint32_t *position)
 {
-    /* Only SBCL gives forms by number, and the bounds of forms do not depend on the dialect. */
-    struct lisp_text text = text_of(file, "sbcl");
-    if (!(toplevel & TOPLEVEL_BY_NUMBER)) {
-        if (!file->has_toplevel)
-            lisp_forms_delimit(&text, &file->toplevel);
-        file->has_toplevel = true;
-        *position = toplevel - 1;
-        return !is_inside_form(file, *position);
-    }
-    if (!file->has_positions)
-        lisp_forms_enumerate(&text, &file->positions);
-    file->has_positions = true;
-    uint32_t number = toplevel - TOPLEVEL_BY_NUMBER;
-    if (number < file->positions.count)
-        *position = file->positions.items[number];
-    return number < file->positions.count;
+    /* Only SBCL gives forms by number. */
+    struct lisp_text text = text_of(edition, "sbcl");
+    if (!edition->has_positions)
+        lisp_forms_enumerate(&text, &edition->positions);
+    edition->has_positions = true;
+    if (number < edition->positions.count)
+        *position = edition->positions.items[number];
+    return number < edition->positions.count;
 }
 
-static void number_forms(struct lisp_file *file, uint32_t toplevel, struct source_dialect dialect,
-                         position_vector *starts)
+static void number_forms(const struct lisp_text *text, uint32_t position,
+                         enum form_numbering numbering, position_vector *starts)
 {
-    struct lisp_text text = text_of(file, dialect.feature);
-    starts->count = 0;
-    uint32_t position = 0;
-    if (!find_toplevel(file, toplevel, &position))
-        return;
-    bool is_in_doubt = dialect.numbering == NUMBERING_IN_DOUBT;
-    lisp_forms_number(&text, position, is_in_doubt ? NUMBERING_SKIPS_QUOTED : dialect.numbering,
-                      starts);
+    bool is_in_doubt = numbering == NUMBERING_IN_DOUBT;
+    lisp_forms_number(text, position, is_in_doubt ? NUMBERING_SKIPS_QUOTED : numbering, starts);
     if (!is_in_doubt)
         return;
     AUTO_VECTOR position_vector others = {0};
-    lisp_forms_number(&text, position, NUMBERING_COUNTS_ALL, &others);
+    lisp_forms_number(text, position, NUMBERING_COUNTS_ALL, &others);
     size_t agreed = 0;
     while (agreed < MIN(starts->count, others.count) &&
            starts->items[agreed] == others.items[agreed])
@@ -143,33 +201,128 @@ static void number_forms(struct lisp_file *file, uint32_t toplevel, struct sourc
     starts->count = agreed;
 }
 
-/* Anything but the start of a form there shows that the file was edited. */
-static uint32_t line_of_form_at(struct lisp_file *file, uint32_t position)
+#define PLAIN_SYMBOL ALPHANUMERIC "-+*/<>=%&!?$_."
+
+/*
+ * Whether the SIZE bytes of FORM are a DEFUN, and neither it nor one inside it is of the function
+ * called NAME. Only plain symbols are judged.
+ */
+static bool defines_another(const char *form, size_t size, const char *name)
 {
-    const struct buffer *contents = &file->text.contents;
-    bool is_form = position < contents->size &&
-                   (contents->bytes[position] == '(' || contents->bytes[position] == '#');
-    return is_form ? source_text_line_at(&file->text, position) : 0;
+    static const char defun[] = "(defun ";
+    const char *colon = strrchr(name, ':'), *symbol = colon ? colon + 1 : name;
+    size_t length = strspn(symbol, PLAIN_SYMBOL);
+    if (!length || symbol[length] || strncasecmp(form, defun, strlen(defun)) != 0)
+        return false;
+    for (const char *at = form; at < form + size; at++) {
+        if (strncasecmp(at, defun, strlen(defun)) != 0)
+            continue;
+        const char *defined = at + strlen(defun);
+        size_t its_length = strspn(defined, PLAIN_SYMBOL);
+        if (!its_length || !isspace((unsigned char)defined[its_length]) ||
+            (its_length == length && strncasecmp(defined, symbol, length) == 0))
+            return false;
+    }
+    return true;
 }
 
-uint32_t lisp_sources_line(struct lisp_sources *sources, const char *path,
-                           struct source_place place, struct source_dialect dialect)
+/* What is asked for. */
+struct search {
+    const struct code_function *function;
+    struct source_place place;
+    struct source_dialect dialect;
+};
+
+/* FORM, which is read from POSITION, is not what was compiled, or there is no telling. */
+static bool is_refuted(const struct search *search, const struct lisp_text *text, uint32_t position,
+                       const struct form *form, bool has_other_date)
 {
-    if (place.line || !place.toplevel || !path)
-        return place.line;
-    struct lisp_file *file = use_file(sources, path);
-    if (place.form == FORM_AT_POSITION)
-        return line_of_form_at(file, place.toplevel - 1);
-    position_vector *starts = &sources->last.starts;
-    if (sources->last.toplevel != place.toplevel ||
-        sources->last.dialect.feature != dialect.feature ||
-        sources->last.dialect.numbering != dialect.numbering) {
-        number_forms(file, place.toplevel, dialect, starts);
-        sources->last.toplevel = place.toplevel;
-        sources->last.dialect = dialect;
+    const struct code_function *function = search->function;
+    bool is_definition = search->place.toplevel == function->place.toplevel;
+    uint32_t extent = is_definition && form->bounds.end ? function->extent : 0;
+    /* The reader may have taken a blank after the form. */
+    if (extent ? position + extent - form->bounds.end > 1 : has_other_date)
+        return true;
+    bool is_whole_form = function->place.form == 0 || function->place.form == FORM_AT_POSITION;
+    uint32_t start = form->starts.count ? form->starts.items[0] : form->bounds.end;
+    return is_definition && is_whole_form && start < form->bounds.end &&
+           defines_another(text->bytes + start, form->bounds.end - start, function->name);
+}
+
+static void find_form(const struct search *search, struct edition *edition, struct form *form)
+{
+    struct lisp_text text = text_of(edition, search->dialect.feature);
+    uint32_t date = search->function->file_date, toplevel = search->place.toplevel;
+    uint32_t position = toplevel - 1;
+    bool has_other_date = date && date != (uint32_t)(edition->text.modified / 1000);
+    form->starts.count = 0;
+    form->is_edited = text.size && has_other_date;
+    if (!text.size)
+        return;
+    if (toplevel & TOPLEVEL_BY_NUMBER) {
+        if (!find_by_number(edition, toplevel - TOPLEVEL_BY_NUMBER, &position))
+            return;
+    } else if (position >= text.size ||
+               (search->place.form == FORM_AT_POSITION ? !strchr("(#", text.bytes[position])
+                                                       : is_inside_form(edition, position))) {
+        /* Without a date or a length, the position may be that of a subform. */
+        form->is_edited = date || search->function->extent;
+        return;
     }
-    if (!starts->count)
-        return 0;
-    return source_text_line_at(&file->text,
-                               starts->items[place.form < starts->count ? place.form : 0]);
+    form->bounds = lisp_forms_bounds(&text, position);
+    if (search->place.form == FORM_AT_POSITION)
+        vector_push(&form->starts, position);
+    else
+        number_forms(&text, position, search->dialect.numbering, &form->starts);
+    form->is_edited = is_refuted(search, &text, position, form, has_other_date);
+    if (form->is_edited)
+        form->starts.count = 0;
+}
+
+/* Moves FORM, which is in FILE's first edition, to where the same bytes are in the later one. */
+static void follow_form(const struct lisp_file *file, struct form *form)
+{
+    struct lisp_text first = text_of(&file->first, NULL), later = text_of(&file->later, NULL);
+    struct form_bounds bounds = form->bounds;
+    size_t size = bounds.end - bounds.start;
+    const char *bytes = first.bytes + bounds.start;
+    const char *found = bounds.end ? memmem(later.bytes, later.size, bytes, size) : NULL;
+    /* Of two equal forms, there is no telling which it is. */
+    if (!found || memmem(found + 1, later.size - (size_t)(found + 1 - later.bytes), bytes, size)) {
+        form->starts.count = 0;
+        form->is_edited = true;
+    }
+    vector_each (start, &form->starts)
+        *start += (uint32_t)(found - later.bytes) - bounds.start;
+}
+
+/* The later edition is the compiled one if the file was edited and then loaded again. */
+static void find_in_file(const struct search *search, struct lisp_file *file, struct form *form)
+{
+    find_form(search, &file->first, form);
+    if (file->has_later && form->starts.count)
+        follow_form(file, form);
+    else if (file->has_later)
+        find_form(search, &file->later, form);
+}
+
+struct source_line lisp_sources_line(struct lisp_sources *sources,
+                                     const struct code_function *function,
+                                     struct source_place place, struct source_dialect dialect)
+{
+    if (place.line || !place.toplevel || !function->file)
+        return (struct source_line){place.line};
+    struct lisp_file *file = use_file(sources, function);
+    read_again(sources, file);
+    struct form *form = &sources->last.form;
+    if (sources->last.function != function || sources->last.toplevel != place.toplevel) {
+        find_in_file(&(struct search){function, place, dialect}, file, form);
+        sources->last.function = function;
+        sources->last.toplevel = place.toplevel;
+    }
+    if (!form->starts.count)
+        return (struct source_line){.is_edited = form->is_edited};
+    uint32_t start = form->starts.items[place.form < form->starts.count ? place.form : 0];
+    return (struct source_line){
+        source_text_line_at(file->has_later ? &file->later.text : &file->first.text, start)};
 }

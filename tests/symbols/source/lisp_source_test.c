@@ -5,6 +5,7 @@
 #include "util/file.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define OLD "SBCL 2.2.9.debian"
 #define NEW "SBCL 2.6.5"
@@ -19,10 +20,11 @@ static void check_lines(const char *implementation, const char *text, uint32_t p
     struct source_dialect dialect = {0};
     if (implementation)
         dialect = lisp_sbcl.dialect(implementation);
+    struct code_function function = {"F", path, {.toplevel = position + 1}};
     AUTO_BUFFER struct buffer lines = {0};
     for (uint32_t form = 0; expected[form]; form++) {
         struct source_place place = {.toplevel = position + 1, .form = form};
-        buffer_printf(&lines, "%u", lisp_sources_line(sources, path, place, dialect));
+        buffer_printf(&lines, "%u", lisp_sources_line(sources, &function, place, dialect).number);
     }
     lisp_sources_destroy(sources);
     CHECK_TEXT(buffer_text(&lines), expected);
@@ -94,11 +96,64 @@ TEST(deep_nesting_does_not_exhaust_the_stack)
 TEST(a_stated_line_needs_no_file)
 {
     struct lisp_sources *sources = lisp_sources_create();
-    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.line = 7},
-                                  (struct source_dialect){0}),
-                7);
-    CHECK_EQUAL(lisp_sources_line(sources, "/none", (struct source_place){.toplevel = 1},
-                                  (struct source_dialect){0}),
-                0);
+    struct code_function function = {"F", "/none"};
+    struct source_dialect dialect = {0};
+    struct source_place stated = {.line = 7}, form = {.toplevel = 1};
+    CHECK_EQUAL(lisp_sources_line(sources, &function, stated, dialect).number, 7);
+    struct source_line line = lisp_sources_line(sources, &function, form, dialect);
+    CHECK(!line.number && !line.is_edited);
     lisp_sources_destroy(sources);
+}
+
+#define COLD "(defun cold ()\n 1)"
+#define WARM "\n(defun warm ()\n (a))"
+#define HEAT "\n(defun heat ()\n (b))"
+
+enum { DATE = 1000000, EDITED = -1 };
+
+static void rewrite(int descriptor, const char *text, time_t date)
+{
+    CHECK(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, text, strlen(text), 0) >= 0);
+    CHECK(futimens(descriptor, (struct timespec[]){{date}, {date, 900000000}}) == 0);
+}
+
+/*
+ * WARM was compiled from COLD WARM HEAT. The file holds FIRST, with DATE, at the first sample, and
+ * LATER at the end. Returns the line of WARM's body.
+ */
+static int line_of_warm(uint32_t extent, const char *first, time_t date, const char *later)
+{
+    AUTO_CLOSE int descriptor = unit_file("", 0);
+    AUTO_FREE char *path = format_string("/proc/self/fd/%d", descriptor);
+    struct code_function warm = {"APP::WARM", path, {.toplevel = 1 + strlen(COLD)}, DATE, extent};
+    struct lisp_sources *sources = lisp_sources_create();
+    rewrite(descriptor, first, date);
+    lisp_sources_keep(sources, &warm);
+    rewrite(descriptor, later ?: first, DATE + 9);
+    struct source_line line = lisp_sources_line(
+        sources, &warm, (struct source_place){0, warm.place.toplevel, 1}, lisp_sbcl.dialect(NEW));
+    lisp_sources_destroy(sources);
+    return line.is_edited && !line.number ? EDITED : (int)line.number;
+}
+
+TEST(an_edit_within_the_second_of_the_date_is_noticed)
+{
+    CHECK_EQUAL(line_of_warm(0, COLD WARM HEAT, DATE, NULL), 4);
+    CHECK_EQUAL(line_of_warm(0, ";\n" COLD WARM HEAT, DATE, NULL), EDITED);
+    CHECK_EQUAL(line_of_warm(0, COLD HEAT WARM, DATE, NULL), EDITED);
+    CHECK_EQUAL(line_of_warm(strlen(WARM), COLD "\n(defun warm ()\n\n (a))", DATE, NULL), EDITED);
+}
+
+TEST(under_another_date_a_form_must_have_its_place_length_and_name)
+{
+    CHECK_EQUAL(line_of_warm(strlen(WARM), COLD WARM HEAT, DATE + 5, NULL), 4);
+    CHECK_EQUAL(line_of_warm(strlen(WARM), COLD HEAT WARM, DATE + 5, NULL), EDITED);
+    CHECK_EQUAL(line_of_warm(0, COLD WARM HEAT, DATE + 5, NULL), EDITED);
+}
+
+TEST(a_form_is_followed_through_an_edit_after_its_first_sample)
+{
+    CHECK_EQUAL(line_of_warm(0, COLD WARM HEAT, DATE, COLD HEAT WARM), 6);
+    CHECK_EQUAL(line_of_warm(0, COLD WARM HEAT, DATE, COLD "\n(defun warm ()\n (z))"), EDITED);
+    CHECK_EQUAL(line_of_warm(0, COLD WARM HEAT, DATE, WARM WARM), EDITED);
 }

@@ -1,0 +1,20 @@
+/*
+ * Ties a function's lines to the text that they were lines of. A profile keeps a checksum of that
+ * text and not the text, so the function is found again after an edit elsewhere in its file.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Gives an excerpt to each function that has lines, from its file as that is now. */
+void excerpts_take(struct profile *profile);
+
+/*
+ * Moves the lines of each function called NAME, a string of PROFILE, to where its text now is in
+ * its file, or in the one at PATH unless that is NULL. If the text is not there, the function loses
+ * its lines and is marked as edited. Nothing may be added to PROFILE afterwards.
+ */
+void excerpts_follow(struct profile *profile, const char *name, const char *path);
+
+/* Returns what LINE of FROM is in TO, the same function in another profile; or 0 if it is none. */
+uint32_t excerpt_translate(const struct function *from, const struct function *to, uint32_t line);
