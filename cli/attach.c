@@ -73,6 +73,7 @@ static struct error *attach(const struct arguments *arguments)
         return continuous_profile(arguments, &options);
     AUTO_OUTPUTS struct outputs *outputs = NULL;
     TRY(outputs_create(arguments, &outputs));
+    TRY(outputs_check_process(outputs, options.pid));
     signals_catch_stop();
     AUTO_RECORDER struct recorder *recorder = NULL;
     TRY(recorder_create(&options, &recorder));

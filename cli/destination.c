@@ -2,9 +2,11 @@
 
 #include "cli/browser.h"
 #include "cli/formats.h"
+#include "util/file.h"
 #include "util/output_file.h"
 #include "util/text.h"
 
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,6 +65,112 @@ static const struct destination *best_to_open(const destination_vector *destinat
     return best;
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool stat_folder(const char *path, struct stat *status)
+{
+    AUTO_FREE char *copy = copy_string(path);
+    return stat(dirname(copy), status) == 0;
+}
+
+bool destination_replaces(const struct destination *destination, const char *path)
+{
+    struct stat output, input;
+    if (is_standard_output(destination) || strcmp(path, "-") == 0)
+        return false;
+    if (stat(destination->path, &output) == 0)
+        return S_ISREG(output.st_mode) && stat(path, &input) == 0 && is_same_file(&output, &input);
+    return *path && strcmp(text_base_name(destination->path), text_base_name(path)) == 0 &&
+           stat_folder(destination->path, &output) && stat_folder(path, &input) &&
+           is_same_file(&output, &input);
+}
+
+static struct error *refuse_replacing(const struct destination *destination, const char *what)
+{
+    return error_create(ERROR_USAGE, "the output %s would replace %s; name another file with -o",
+                        destination->path, what);
+}
+
+struct error *destinations_spare(const destination_vector *destinations, const char *path)
+{
+    vector_each (destination, destinations) {
+        if (destination_replaces(destination, path)) {
+            AUTO_FREE char *what = format_string("the input %s", path);
+            return refuse_replacing(destination, what);
+        }
+    }
+    return NULL;
+}
+
+struct error *destinations_spare_process(const destination_vector *destinations, pid_t pid)
+{
+    enum { MAX_COMMAND_BYTES = 16 << 20 };
+    AUTO_FREE char *program = format_string("/proc/%d/exe", pid);
+    TRY(destinations_spare(destinations, program));
+    AUTO_FREE char *command = format_string("/proc/%d/cmdline", pid);
+    AUTO_BUFFER struct buffer words = {0};
+    error_destroy(file_read(command, MAX_COMMAND_BYTES, &words));
+    for (size_t at = 0; at < words.size; at += strlen(words.bytes + at) + 1) {
+        const char *word = words.bytes + at;
+        AUTO_FREE char *path =
+            format_string("/proc/%d/%s/%s", pid, *word == '/' ? "root" : "cwd", word);
+        vector_each (destination, destinations)
+            if (destination_replaces(destination, path))
+                return refuse_replacing(destination, "a file that the process was started with");
+    }
+    return NULL;
+}
+
+/* A word of a command may hold a path in an option, a Lisp form or a line for a shell. */
+static struct error *spare_parts(const destination_vector *destinations, const char *word)
+{
+    static const char *const separators[] = {"\"'", "\"' \t\n=()<>;&|"};
+    for (size_t i = 0; i < COUNT_OF(separators); i++) {
+        AUTO_FREE char *copy = copy_string(word);
+        for (char *rest = copy, *part; (part = strsep(&rest, separators[i]));)
+            TRY(destinations_spare(destinations, part));
+    }
+    return NULL;
+}
+
+/* Naming standard output as /dev/stdout appends to it, and replaces nothing. */
+static struct error *spare_streams(const struct destination *destination)
+{
+    static const char *const names[] = {"the file on standard input",
+                                        "the file that standard output goes to",
+                                        "the file that standard error goes to"};
+    size_t count = output_file_is_appended(destination->path) ? 1 : COUNT_OF(names);
+    struct stat output, stream;
+    if (is_standard_output(destination) || stat(destination->path, &output) != 0)
+        return NULL;
+    for (size_t i = 0; i < count && S_ISREG(output.st_mode); i++)
+        if (fstat((int)i, &stream) == 0 && is_same_file(&output, &stream))
+            return refuse_replacing(destination, names[i]);
+    return NULL;
+}
+
+static struct error *check_inputs(const struct arguments *arguments,
+                                  const destination_vector *destinations)
+{
+    vector_each (destination, destinations)
+        TRY(spare_streams(destination));
+    vector_each (option, &arguments->options)
+        if (option->spec->type == OPTION_PATH && strcmp(option->spec->name, "output") != 0)
+            TRY(destinations_spare(destinations, option->text));
+    for (int i = 0; i < arguments->operand_count; i++) {
+        const char *operand = arguments->operands[i];
+        TRY(destinations_spare(destinations, operand));
+        /* perf writes some recordings as a folder. */
+        AUTO_FREE char *inner = format_string("%s/data", operand);
+        TRY(arguments->command->takes_command ? spare_parts(destinations, operand)
+                                              : destinations_spare(destinations, inner));
+    }
+    return NULL;
+}
+
 struct error *destinations_find(const struct arguments *arguments, const char *default_path,
                                 destination_vector *destinations)
 {
@@ -79,17 +187,10 @@ struct error *destinations_find(const struct arguments *arguments, const char *d
         TRY(settle_format(destination));
     if (arguments_have(arguments, "open") && !best_to_open(destinations))
         return error_create(ERROR_USAGE, "--open needs a file to open; add -o FILE");
+    TRY(check_inputs(arguments, destinations));
     vector_each (destination, destinations)
         TRY(output_file_check(destination->path));
     return NULL;
-}
-
-bool destination_replaces(const struct destination *destination, const char *path)
-{
-    struct stat output, input;
-    return !is_standard_output(destination) && strcmp(path, "-") != 0 &&
-           stat(destination->path, &output) == 0 && stat(path, &input) == 0 &&
-           S_ISREG(input.st_mode) && output.st_dev == input.st_dev && output.st_ino == input.st_ino;
 }
 
 bool destination_wants_colour(FILE *stream)

@@ -4,6 +4,8 @@
 #include "cli/arguments.h"
 #include "report/format.h"
 
+#include <sys/types.h>
+
 struct destination {
     const char *path; /* "-" is standard output */
     const struct format *format;
@@ -12,8 +14,8 @@ struct destination {
 typedef VECTOR(struct destination) destination_vector;
 
 /*
- * Fills DESTINATIONS, and checks that each can be written. With neither -o nor -f there is one, at
- * DEFAULT_PATH.
+ * Fills DESTINATIONS, and checks that each can be written, and is neither a file that ARGUMENTS name
+ * otherwise nor that of a standard stream. With neither -o nor -f there is one, at DEFAULT_PATH.
  */
 MUST_CHECK struct error *destinations_find(const struct arguments *arguments,
                                            const char *default_path,
@@ -21,6 +23,13 @@ MUST_CHECK struct error *destinations_find(const struct arguments *arguments,
 
 /* Whether writing DESTINATION would replace the file at PATH. */
 bool destination_replaces(const struct destination *destination, const char *path);
+
+/* Refuses DESTINATIONS if one is the file at PATH, by any name. That need not exist yet. */
+MUST_CHECK struct error *destinations_spare(const destination_vector *destinations,
+                                            const char *path);
+/* The same for the program of process PID, and the files on its command line. */
+MUST_CHECK struct error *destinations_spare_process(const destination_vector *destinations,
+                                                    pid_t pid);
 
 /* Whether STREAM is a terminal that wants colour. */
 bool destination_wants_colour(FILE *stream);

@@ -1,6 +1,7 @@
 #include "cli/formats.h"
 
 #include "analysis/reshape.h"
+#include "profile/privacy.h"
 #include "util/text.h"
 
 static const struct format *const formats[] = {
@@ -48,5 +49,10 @@ struct error *format_write(const struct format *format, const struct profile *pr
         profile = cut = reshape_cut_small(profile, options);
     if (!format->has_threads && options->thread_frames)
         profile = by_thread = reshape_by(profile, NULL);
-    return format->write(profile, options, out);
+    /* A view of the same tables, which no format changes. */
+    struct profile shown = *profile;
+    AUTO_FREE char *command = privacy_short_command(profile->command);
+    if (!options->full_command)
+        shown.command = command;
+    return format->write(&shown, options, out);
 }

@@ -13,6 +13,9 @@ const struct format *format_at(size_t index);
 const struct format *format_named(const char *name);
 const struct format *format_for_path(const char *path);
 
-/* Writes PROFILE, after doing for FORMAT those of OPTIONS that it does not see to itself. */
+/*
+ * Writes PROFILE, after doing for FORMAT those of OPTIONS that it does not see to itself. Every
+ * output must pass here, since this is where the command line loses its secrets.
+ */
 MUST_CHECK struct error *format_write(const struct format *format, const struct profile *profile,
                                       const struct format_options *options, FILE *out);

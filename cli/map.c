@@ -1,5 +1,6 @@
 /* lisp-perf map: the perf map of a running SBCL or CCL, read from its heap. */
 #include "cli/arguments.h"
+#include "cli/destination.h"
 #include "cli/message.h"
 #include "cli/target.h"
 #include "symbols/heap/listing.h"
@@ -37,7 +38,7 @@ static struct error *open_shared(struct output_file *file, int folder, const cha
 {
     AUTO_FREE char *shown = format_string("%s/perf-%d.map", shown_folder, pid);
     AUTO_FREE char *target = format_string("/proc/self/fd/%d/perf-%d.map", folder, pid);
-    return output_file_open_shared(file, shown, target);
+    return output_file_open_private(file, shown, target);
 }
 
 static bool is_our_tmp(int folder)
@@ -103,8 +104,12 @@ static struct error *make_map(const struct arguments *arguments)
         return NULL;
     }
     CLEANUP(output_file_discard) struct output_file file = {0};
-    if (path)
+    if (path) {
+        AUTO_VECTOR destination_vector destinations = {0};
+        vector_push(&destinations, (struct destination){path});
+        TRY(destinations_spare_process(&destinations, process.pid));
         TRY(output_file_open(&file, path));
+    }
     CLEANUP(heap_listing_deinit) struct heap_listing listing = {0};
     TRY(read_listing(process.pid, &listing));
     TRY(path ? write_map(&listing, &file) : write_for_perf(&listing, &process));
@@ -131,8 +136,9 @@ const struct command command_map = {
     .summary = "write the perf map of a running SBCL or CCL, for other tools",
     .description =
         "Reads the name of every function from the heap of process PID, which is neither stopped "
-        "nor changed, and writes /tmp/perf-PID.map. For a process in a container the file goes "
-        "into the container's /tmp, under the PID that it has there, which is where perf looks."
+        "nor changed, and writes /tmp/perf-PID.map, which only you can read. For a process in a "
+        "container the file goes into the container's /tmp, under the PID that it has there, "
+        "which is where perf looks."
         "\n\n"
         "The map is of one moment. Code that is compiled later is not in it, and a collection may "
         "move or free code that was not in the core.",

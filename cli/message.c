@@ -21,7 +21,8 @@ static char *line_of(char *text)
 {
     struct buffer line = {0};
     buffer_append_text(&line, "lisp-perf: ");
-    text_append_printable(&line, text);
+    AUTO_FREE char *masked = text_mask_urls(text);
+    text_append_printable(&line, masked ?: text);
     free(text);
     return buffer_take(&line);
 }

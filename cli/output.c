@@ -32,6 +32,9 @@ static const struct option_spec output_specs[] = {
      .choice = format_choice},
     {"open", 0, OPTION_FLAG, NULL, "show the result in a browser"},
     {"quiet", 'q', OPTION_FLAG, NULL, "print no summary, only warnings and errors"},
+    {"full-command", 0, OPTION_FLAG, NULL,
+     "keep the whole command line, with any passwords, and not only the program and the Lisp files "
+     "that it loads"},
     {"weights", 0, OPTION_FLAG, NULL, "give nanoseconds, events or bytes in place of samples"},
     {"thread-frames", 0, OPTION_FLAG, NULL, "start each stack with its thread"},
     {"show-foreign-address", 0, OPTION_FLAG, NULL, "add the address to each foreign frame"},
@@ -46,6 +49,7 @@ struct format_options output_format_options(const struct arguments *arguments)
         .weights = arguments_have(arguments, "weights"),
         .thread_frames = arguments_have(arguments, "thread-frames"),
         .foreign_address = arguments_have(arguments, "show-foreign-address"),
+        .full_command = arguments_have(arguments, "full-command"),
         .min_percent = arguments_number(arguments, "min-percent", 0),
         .min_count = (uint64_t)arguments_number(arguments, "min-count", 0),
     };
@@ -79,13 +83,24 @@ bool outputs_read_back(const struct outputs *outputs)
 
 struct error *outputs_check_input(const struct outputs *outputs, const char *path)
 {
-    vector_each (destination, &outputs->destinations)
-        if (destination_replaces(destination, path) &&
-            (filters_are_given(outputs->arguments) || destination->format != format_for_path(path)))
-            return error_create(ERROR_USAGE,
-                                "the output would replace the input %s, and hold less; name "
-                                "another file with -o",
-                                path);
+    return destinations_spare(&outputs->destinations, path);
+}
+
+struct error *outputs_check_process(const struct outputs *outputs, pid_t pid)
+{
+    return destinations_spare_process(&outputs->destinations, pid);
+}
+
+/* The program may have loaded files that its command line does not name. */
+static struct error *spare_sources(const struct outputs *outputs, const struct profile *profile)
+{
+    CLEANUP(word_map_deinit) struct word_map seen = {0};
+    vector_each (function, &profile->functions) {
+        const char *paths[] = {function->file, function->module};
+        for (size_t i = 0; i < COUNT_OF(paths); i++)
+            if (!word_map_put(&seen, (uintptr_t)paths[i])->number++)
+                TRY(outputs_check_input(outputs, paths[i]));
+    }
     return NULL;
 }
 
@@ -137,6 +152,7 @@ static void print_summary(const struct outputs *outputs, const struct profile *w
 
 static struct error *filter_and_write(const struct outputs *outputs, const struct profile *profile)
 {
+    TRY(spare_sources(outputs, profile));
     AUTO_FILTERED struct filtered filtered = {0};
     TRY(filters_apply(outputs->arguments, profile, &filtered));
     AUTO_VECTOR destination_vector written = {0};

@@ -5,6 +5,8 @@
 #include "cli/filters.h"
 #include "report/format.h"
 
+#include <sys/types.h>
+
 extern const struct option_group output_options;
 
 struct format_options output_format_options(const struct arguments *arguments);
@@ -24,8 +26,9 @@ void outputs_destroy_indirect(struct outputs **outputs);
 /* Whether one of them holds the whole profile, with all its events. */
 bool outputs_read_back(const struct outputs *outputs);
 
-/* Refuses outputs that would replace the input file at PATH by something that holds less. */
+/* For inputs that the arguments do not name: see destinations_spare. */
 MUST_CHECK struct error *outputs_check_input(const struct outputs *outputs, const char *path);
+MUST_CHECK struct error *outputs_check_process(const struct outputs *outputs, pid_t pid);
 
 /*
  * Filters PROFILE, writes every output, prints the summary and the profile's notes, and opens the

@@ -6,6 +6,7 @@
 #include "cli/top/screen.h"
 #include "cli/top/terminal.h"
 #include "config.h"
+#include "profile/privacy.h"
 #include "report/summary.h"
 #include "util/clock.h"
 
@@ -23,6 +24,7 @@ static const struct option_group top_options = {
 
 struct top {
     const struct arguments *arguments;
+    pid_t pid;
     struct outputs *outputs; /* NULL until needed: just looking needs no folder to write in */
     struct recorder *recorder;
     struct view view;
@@ -43,10 +45,23 @@ static void top_deinit(struct top *top)
 static void take_interval(struct top *top)
 {
     struct profile *interval = recorder_take_profile(top->recorder);
+    /* The screen is an output too. */
+    AUTO_FREE char *command = privacy_short_command(interval->command);
+    if (!arguments_have(top->arguments, "full-command"))
+        interval->command = profile_string(interval, command);
     if (top->view.is_paused)
         profile_destroy(interval);
     else
         view_add(&top->view, interval);
+}
+
+static struct error *find_outputs(struct top *top)
+{
+    AUTO_OUTPUTS struct outputs *outputs = NULL;
+    TRY(outputs_create(top->arguments, &outputs));
+    TRY(outputs_check_process(outputs, top->pid));
+    top->outputs = TAKE(outputs);
+    return NULL;
 }
 
 /* The summary goes to the ordinary screen, where it is found after the exit. */
@@ -55,8 +70,7 @@ static char *save(struct top *top)
     if (!top->view.sum)
         return copy_string("nothing to save yet");
     terminal_leave();
-    AUTO_ERROR struct error *error =
-        top->outputs ? NULL : outputs_create(top->arguments, &top->outputs);
+    AUTO_ERROR struct error *error = top->outputs ? NULL : find_outputs(top);
     if (!error)
         error = outputs_write(top->outputs, top->view.sum, false);
     if (error)
@@ -168,9 +182,9 @@ static struct error *run_top(const struct arguments *arguments)
     TRY(sampling_parse(arguments, &options));
     TRY(target_parse(arguments->operands[0], &options.pid));
     TRY(terminal_check());
-    CLEANUP(top_deinit) struct top top = {arguments};
+    CLEANUP(top_deinit) struct top top = {arguments, options.pid};
     if (arguments_have(arguments, "output") || arguments_have(arguments, "format"))
-        TRY(outputs_create(arguments, &top.outputs));
+        TRY(find_outputs(&top));
     top.saves_at_end = top.outputs;
     signals_catch_stop();
     TRY(recorder_create(&options, &top.recorder));

@@ -57,7 +57,7 @@ uint32_t label_add(struct profile *profile, uint32_t set, struct label label)
         ++*count;
     }
     if (label.text)
-        label = (struct label){label.key, profile_string(profile, label.text)};
+        label = (struct label){label.key, profile_masked_string(profile, label.text)};
     return insert(profile, set, label);
 }
 

@@ -19,7 +19,7 @@ static void add_to_sum(struct profile *profile, struct marker more)
 
 void marker_add(struct profile *profile, struct marker marker)
 {
-    marker.name = profile_string(profile, marker.name);
+    marker.name = profile_masked_string(profile, marker.name);
     if (marker.count)
         add_to_sum(profile, marker);
     else

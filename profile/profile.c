@@ -79,10 +79,16 @@ const char *profile_string(struct profile *profile, const char *text)
     return string_set_intern(&profile->strings, buffer_text(&valid));
 }
 
+const char *profile_masked_string(struct profile *profile, const char *text)
+{
+    AUTO_FREE char *masked = text ? text_mask_urls(text) : NULL;
+    return profile_string(profile, masked ?: text);
+}
+
 void profile_note(struct profile *profile, const char *format, ...)
 {
     AUTO_FREE char *text = FORMATTED(format);
-    const char *note = profile_string(profile, text);
+    const char *note = profile_masked_string(profile, text);
     vector_each (earlier, &profile->notes)
         if (*earlier == note)
             return;
@@ -99,7 +105,7 @@ static bool is_thread(const void *key, uint32_t index)
 
 uint32_t profile_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)
 {
-    struct thread thread = {pid, tid, profile_string(profile, name)};
+    struct thread thread = {pid, tid, profile_masked_string(profile, name)};
     uint64_t hash = hash_pair((uint32_t)pid, (uint32_t)tid);
     uint32_t index = index_table_find(&profile->thread_index, hash, is_thread,
                                       &(struct wanted){profile, &thread});
@@ -130,7 +136,7 @@ static bool is_function(const void *key, uint32_t index)
 uint32_t profile_function(struct profile *profile, const struct function *function)
 {
     struct function own = *function;
-    own.name = profile_string(profile, function->name);
+    own.name = profile_masked_string(profile, function->name);
     own.module = profile_string(profile, function->module);
     own.file = profile_string(profile, function->file);
     own.package = profile_string(profile, function->package);

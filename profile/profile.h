@@ -136,7 +136,7 @@ struct profile_event {
 typedef VECTOR(struct profile_event) event_vector;
 
 struct profile {
-    const char *command;
+    const char *command;        /* whole: format_write of cli/formats.h leaves out its secrets */
     const char *implementation; /* such as "SBCL 2.2.9" */
     enum machine machine;
     uint64_t started;      /* milliseconds since 1970; 0 if unknown */
@@ -177,6 +177,8 @@ void profile_destroy_indirect(struct profile **profile);
 
 /* Returns the profile's own copy of TEXT, made valid and cut to length. NULL becomes "". */
 const char *profile_string(struct profile *profile, const char *text);
+/* The same, without the secrets of any URL. For all that the profiled program may have named. */
+const char *profile_masked_string(struct profile *profile, const char *text);
 /* Adds a note, unless it is there already. */
 __attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile, const char *format,
                                                         ...);

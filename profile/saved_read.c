@@ -357,7 +357,7 @@ static void read_run(struct reader *reader)
     struct saved_value notes = saved_field(root, "notes");
     for (size_t i = 0, length = saved_length(place, notes); i < length; i++)
         vector_push(&profile->notes,
-                    profile_string(profile, saved_text(place, saved_cell(notes, i))));
+                    profile_masked_string(profile, saved_text(place, saved_cell(notes, i))));
 }
 
 static struct error *read_profile(struct reader *reader)

@@ -1,6 +1,7 @@
 #include "util/output_file.h"
 
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,7 +22,7 @@ static struct error *cannot_write(const char *path, int number)
     return error_remedy(error_system(number, "cannot write %s", path), "%s", remedy);
 }
 
-static bool is_written_in_place(const char *path)
+bool output_file_is_appended(const char *path)
 {
     struct stat status;
     return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
@@ -31,6 +33,13 @@ static char *folder_of(const char *path)
 {
     AUTO_FREE char *copy = copy_string(path);
     return copy_string(dirname(copy));
+}
+
+bool output_file_is_in_shared_folder(const char *path)
+{
+    AUTO_FREE char *folder = folder_of(path);
+    struct stat status;
+    return stat(folder, &status) == 0 && status.st_mode & S_ISVTX;
 }
 
 static char *temporary_name(const char *target)
@@ -45,15 +54,27 @@ static int create_beside_target(struct output_file *file, mode_t mode)
     /* A file without a name can be linked only through /proc. */
     AUTO_FREE char *folder = folder_of(file->target);
     int descriptor = access("/proc/self/fd", F_OK) == 0
-                         ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+                         ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode)
                          : -1;
     if (descriptor < 0) {
         AUTO_FREE char *name = temporary_name(file->target);
-        descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+        descriptor = open(name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
         if (descriptor >= 0)
             file->temporary = TAKE(name);
     }
     return descriptor;
+}
+
+/*
+ * Another user may have put a file in a shared folder to catch what we write. With O_CREAT, the
+ * kernel refuses that even to root, as far as fs.protected_regular says.
+ */
+static bool may_write(const char *path, const struct stat *status)
+{
+    if (status->st_uid == geteuid())
+        return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
+    AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0600);
+    return descriptor >= 0;
 }
 
 static int create_like_target(struct output_file *file)
@@ -66,12 +87,20 @@ static int create_like_target(struct output_file *file)
         errno = EISDIR;
         return -1;
     }
-    if (exists && faccessat(AT_FDCWD, file->target, W_OK, AT_EACCESS) != 0)
+    bool is_shared = output_file_is_in_shared_folder(file->target);
+    if (!exists)
+        return create_beside_target(file, is_shared ? 0600 : 0666);
+    if (!may_write(file->target, &earlier))
         return -1;
-    int descriptor = create_beside_target(file, 0666);
-    if (descriptor >= 0 && exists)
-        fchmod(descriptor, earlier.st_mode & 0777);
-    return descriptor;
+    AUTO_CLOSE int descriptor = create_beside_target(file, 0600);
+    if (descriptor < 0)
+        return -1;
+    file->is_copied = fchown(descriptor, earlier.st_uid, earlier.st_gid) != 0;
+    if (file->is_copied && is_shared)
+        return -1;
+    if (!file->is_copied)
+        fchmod(descriptor, earlier.st_mode & (is_shared ? 0700 : 0777));
+    return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
 }
 
 static struct error *adopt(struct output_file *file, int descriptor)
@@ -94,7 +123,7 @@ struct error *output_file_open(struct output_file *file, const char *path)
     if (strcmp(path, "-") == 0) {
         fflush(stdout);
         descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    } else if (is_written_in_place(path)) {
+    } else if (output_file_is_appended(path)) {
         descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     } else {
         /* Through a symbolic link, replace the file and keep the link. */
@@ -107,25 +136,40 @@ struct error *output_file_open(struct output_file *file, const char *path)
     return adopt(file, descriptor);
 }
 
-struct error *output_file_open_shared(struct output_file *file, const char *shown, const char *path)
+struct error *output_file_open_private(struct output_file *file, const char *shown, const char *path)
 {
     *file = (struct output_file){.path = copy_string(shown), .target = copy_string(path)};
-    return adopt(file, create_beside_target(file, 0644));
+    return adopt(file, create_beside_target(file, 0600));
 }
 
 struct error *output_file_check(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return NULL;
-    if (is_written_in_place(path))
+    if (output_file_is_appended(path))
         return access(path, W_OK) == 0 ? NULL : cannot_write(path, errno);
     CLEANUP(output_file_discard) struct output_file file;
     return output_file_open(&file, path);
 }
 
-/* Returns false with errno set. */
+/* These two return false with errno set. The room is taken first, so a full disk loses nothing. */
+static bool copy_to_target(struct output_file *file)
+{
+    AUTO_CLOSE int target = open(file->target, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    off_t size = ftello(file->stream), done = 0;
+    if (target < 0 ||
+        (size && fallocate(target, FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP))
+        return false;
+    while (done < size)
+        if (sendfile(target, fileno(file->stream), &done, (size_t)(size - done)) <= 0)
+            return false;
+    return ftruncate(target, size) == 0;
+}
+
 static bool replace_target(struct output_file *file)
 {
+    if (file->is_copied)
+        return copy_to_target(file);
     if (fsync(fileno(file->stream)) != 0 && errno != EINVAL)
         return false;
     if (!file->temporary) {

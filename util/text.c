@@ -116,6 +116,56 @@ void text_append_shell_word(struct buffer *out, const char *text)
     buffer_append_text(out, "'");
 }
 
+#define MASK "***"
+#define URL_ENDS " \t\n\"'"
+
+/* In the name of a group of threads, a star stands for a number. */
+static bool is_port(const char *text)
+{
+    size_t length = strspn(text, "0123456789*");
+    return length && strchr(URL_ENDS "/?#,;)]>", text[length]) &&
+           text[strcspn(text, URL_ENDS "/@")] != '@';
+}
+
+/*
+ * Appends the user and the mask that TEXT, which follows "://", starts with, and returns the rest.
+ * A password may hold anything, and its "@" may have been cut off, as the kernel does to names.
+ */
+static const char *mask_user(struct buffer *out, const char *text)
+{
+    size_t user = strcspn(text, URL_ENDS ":/?#[");
+    bool has_password = text[user] == ':' && !is_port(text + user + 1);
+    const char *sign = has_password ? strchr(text + user, '@') : memrchr(text, '@', user);
+    if (!has_password && !sign)
+        return text;
+    if (has_password) {
+        buffer_append(out, text, user + 1);
+        sign = sign ? memrchr(sign, '@', strcspn(sign, URL_ENDS "?")) : NULL;
+    }
+    buffer_append_text(out, MASK);
+    return sign ?: text + strcspn(text, URL_ENDS);
+}
+
+char *text_mask_urls(const char *text)
+{
+    struct buffer out = {0};
+    for (const char *url; (url = strstr(text, "://"));) {
+        buffer_append(&out, text, (size_t)(url + 3 - text));
+        text = mask_user(&out, url + 3);
+        size_t path = strcspn(text, URL_ENDS "?");
+        const char *next = memmem(text, path, "://", 3);
+        if (next || text[path] != '?' || text_starts_with(text + path + 1, MASK))
+            continue;
+        buffer_append(&out, text, path + 1);
+        buffer_append_text(&out, MASK);
+        text += strcspn(text, URL_ENDS);
+    }
+    if (!out.size)
+        return NULL;
+    buffer_append_text(&out, text);
+    return buffer_take(&out);
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

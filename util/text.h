@@ -27,6 +27,12 @@ void text_append_shell_word(struct buffer *out, const char *text);
 /* Joins WORDS, which end with NULL, into a shell command that the caller frees. */
 char *text_shell_command(char *const *words);
 
+/*
+ * Returns TEXT with *** for the password and the query of each URL in it, and for a user without a
+ * password, which is often a token. The caller frees it. Returns NULL if TEXT holds no URL.
+ */
+char *text_mask_urls(const char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash of PATH. */

@@ -1,10 +1,12 @@
 #include "cli/fleet/delivery.h"
 
+#include "analysis/reshape.h"
 #include "cli/fleet/folder.h"
 #include "cli/fleet/pyroscope.h"
 #include "cli/formats.h"
 #include "cli/message.h"
 #include "cli/output.h"
+#include "profile/label.h"
 #include "util/clock.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -30,6 +32,7 @@ enum {
 struct route {
     struct worker *worker; /* NULL if it is not in use */
     const struct format *format;
+    struct format_options options;
     const char *action, *done; /* for messages: "writing", "written" */
     bool is_failing;           /* for its worker alone */
     bool is_overflowing;       /* for the encoder alone */
@@ -38,7 +41,6 @@ struct route {
 
 struct delivery {
     struct worker *encoder;
-    struct format_options options;
     struct string_set notes; /* those that have been told */
     struct route disk, network;
     struct folder folder;
@@ -46,6 +48,7 @@ struct delivery {
     uint64_t periods;
     _Atomic uint64_t deadline; /* for pushing, once the sampling is over; 0 until then */
     bool is_quiet;
+    bool pushes_groups; /* in place of frames for threads, whose names may hold clients' addresses */
 };
 
 static void note_outcome(struct route *route, const struct error *error)
@@ -86,13 +89,13 @@ static void push(void *context, void *parcel)
         worker_rest(delivery->network.worker, backoff - hash_word(clock_now()) % (backoff / 2));
 }
 
-static void dispatch(struct delivery *delivery, struct route *route, const struct profile *profile)
+static void dispatch(struct route *route, const struct profile *profile)
 {
     if (!route->worker)
         return;
     struct parcel *parcel;
     AUTO_ERROR struct error *error =
-        parcel_create(profile, route->format, &delivery->options, &parcel);
+        parcel_create(profile, route->format, &route->options, &parcel);
     if (error) {
         message("%s; this period is dropped", error->message);
         return;
@@ -118,8 +121,10 @@ static void encode(void *context, void *profile)
 {
     struct delivery *delivery = context;
     tell_new_notes(delivery, profile);
-    dispatch(delivery, &delivery->disk, profile);
-    dispatch(delivery, &delivery->network, profile);
+    dispatch(&delivery->disk, profile);
+    AUTO_PROFILE struct profile *grouped =
+        delivery->pushes_groups ? reshape_by(profile, LABEL_THREAD) : NULL;
+    dispatch(&delivery->network, grouped ?: profile);
 }
 
 static void destroy_profile(void *profile)
@@ -146,7 +151,7 @@ static struct error *open_disk(struct delivery *delivery, const struct arguments
         return error_create(ERROR_USAGE, "there is no format \"%s\"; see --help", name);
     if (strcmp(path, "-") == 0 || arguments_nth(arguments, "output", 1))
         return error_create(ERROR_USAGE, "with --every, -o names one folder");
-    delivery->disk = (struct route){.format = format, .action = "writing", .done = "written"};
+    delivery->disk = (struct route){NULL, format, output_format_options(arguments), "writing", "written"};
     delivery->folder = (struct folder){path, format->endings[0] ? format->endings[0] : ".txt", pid,
                                        (size_t)arguments_number(arguments, "keep", DEFAULT_KEEP)};
     TRY(folder_prepare(&delivery->folder));
@@ -158,9 +163,12 @@ static struct error *open_network(struct delivery *delivery, const struct argume
 {
     struct process_status status;
     TRY(process_status(pid, &status));
-    TRY(pyroscope_create(arguments, status.name, &delivery->pyroscope));
-    delivery->network =
-        (struct route){.format = &format_pprof, .action = "pushing", .done = "pushed"};
+    AUTO_FREE char *masked = text_mask_urls(status.name);
+    TRY(pyroscope_create(arguments, masked ?: status.name, &delivery->pyroscope));
+    struct format_options options = output_format_options(arguments);
+    delivery->pushes_groups = options.thread_frames;
+    options.thread_frames = false;
+    delivery->network = (struct route){NULL, &format_pprof, options, "pushing", "pushed"};
     return open_route(delivery, &delivery->network, push);
 }
 
@@ -170,7 +178,6 @@ struct error *delivery_create(const struct arguments *arguments, pid_t pid, stru
     mallopt(M_ARENA_MAX, 1);
     AUTO_DELIVERY struct delivery *delivery = allocate(1, sizeof *delivery);
     delivery->is_quiet = arguments_have(arguments, "quiet");
-    delivery->options = output_format_options(arguments);
     if (arguments_have(arguments, "push"))
         TRY(open_network(delivery, arguments, pid));
     if (!delivery->pyroscope || arguments_have(arguments, "output") ||

@@ -55,7 +55,8 @@ static void remove_oldest(const struct folder *folder, const char *newest)
 
 static struct error *create(const struct folder *folder)
 {
-    if (mkdir(folder->path, 0777) == 0 || errno == EEXIST)
+    mode_t mode = output_file_is_in_shared_folder(folder->path) ? 0700 : 0777;
+    if (mkdir(folder->path, mode) == 0 || errno == EEXIST)
         return NULL;
     return error_remedy(error_system(errno, "cannot create the folder %s", folder->path),
                         "choose another with -o");
@@ -73,7 +74,8 @@ struct error *folder_store(const struct folder *folder, const struct parcel *par
     TRY(create(folder));
     AUTO_FREE char *path = path_for(folder, parcel->from);
     CLEANUP(output_file_discard) struct output_file file;
-    TRY(output_file_open(&file, path));
+    TRY(output_file_is_in_shared_folder(folder->path) ? output_file_open_private(&file, path, path)
+                                                      : output_file_open(&file, path));
     fwrite(parcel->bytes, 1, parcel->size, file.stream);
     TRY(output_file_commit(&file));
     remove_oldest(folder, path);

@@ -4,7 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { fixture, lispPerf, lispPerfOk, needs, sbcls } from "./support/lisp-perf.mjs";
-import { scratchFile, succeed } from "./support/lisp-perf.mjs";
+import { ecl, program, scratchFile, start, succeed } from "./support/lisp-perf.mjs";
+import { startReady } from "./support/busy.mjs";
 import { build, lineOf } from "./support/native.mjs";
 import { profile, self } from "./support/stacks.mjs";
 
@@ -158,4 +159,79 @@ test("folded stacks have no places, and names must be unambiguous", () => {
   assert.match(ambiguous.stderr, /B::RUN/);
   assert.notEqual(lispPerf(["annotate", file, "absent"]).status, 0);
   assert.equal(lispPerf(["annotate", "absent.json", "run"]).status, 1);
+});
+
+const EDITED = fs.readFileSync(fixture("native/edited.lisp"), "utf8");
+const ADDED = "(defun added (y)\n  (print y))\n\n";
+const HOT_LINE = lineOf("edited.lisp", "(defun hot");
+const CHANGED = /No source lines: \S+ has changed/;
+
+/** The line at which annotate shows HOT; or 0, if it says that the file has changed. */
+function lineOfHot(json) {
+  const output = annotate(json, "hot");
+  const [first] = rowsOf(output, "Source");
+  if (first) assert.equal(first.text, "(defun hot ()", output);
+  else assert.match(output, CHANGED);
+  const lines = rowsOf(output, "Machine code").filter((row) => row.line);
+  assert.equal(lines.length > 0, Boolean(first), output);
+  return first?.line ?? 0;
+}
+
+for (const lisp of sbcls) {
+  test(`attach and annotate notice edits on ${lisp.label}`, withCapstone(lisp.needs()), async (t) => {
+    const file = scratchFile("app.lisp", EDITED);
+    const serve = `(load (compile-file "app.lisp")) (print :ready) (finish-output) (loop (hot))`;
+    const cwd = path.dirname(file);
+    const { pid } = await startReady(t, lisp.script(scratchFile("serve.lisp", serve)), { cwd });
+    const json = path.join(cwd, "p.json");
+    const attach = (text, date) => {
+      fs.writeFileSync(file, text);
+      fs.utimesSync(file, date, date);
+      return lispPerfOk(["attach", "--max-samples", "50", "-o", json, String(pid)]).stderr;
+    };
+    const { mtime } = fs.statSync(file);
+    const later = new Date(Number(mtime) + 5000);
+
+    assert.doesNotMatch(attach(EDITED, later), /changed/);
+    assert.equal(lineOfHot(json), HOT_LINE);
+    fs.writeFileSync(file, ADDED + EDITED);
+    assert.equal(lineOfHot(json), HOT_LINE + 3);
+    fs.writeFileSync(file, EDITED.replace("69069", "69068"));
+    assert.equal(lineOfHot(json), 0);
+
+    assert.match(attach(ADDED + EDITED, mtime), /app\.lisp changed since/);
+    assert.equal(lineOfHot(json), 0);
+    const hot = JSON.parse(fs.readFileSync(json)).functions.find(({ name }) => /:HOT$/.test(name));
+    assert.equal(hot.line, undefined);
+  });
+}
+
+for (const lisp of [...sbcls, ecl]) {
+  test(`run notices an edit before the first sample on ${lisp.label}`, lisp.needs(), async (t) => {
+    const file = scratchFile("app.lisp", EDITED);
+    fs.utimesSync(file, 1e9, 1e9);
+    const serve = `(load "app.lisp") (sleep 0.1) (print :ready) (finish-output) (read-line)
+                   (loop with end = (+ (get-internal-run-time) (/ internal-time-units-per-second 10))
+                         while (< (get-internal-run-time) end) do (hot))`;
+    const command = lisp.script(scratchFile("serve.lisp", serve));
+    const running = start(t, [program, "run", "-o", "p.json", "--", ...command], {
+      cwd: path.dirname(file),
+    });
+    await running.waitFor(/READY/);
+    fs.writeFileSync(file, EDITED.replace("(defun hot ()", "(defun hot ()\n\n  (added)"));
+    running.child.stdin.end("\n");
+    assert.equal((await running.ended).status, 0, running.stderr);
+    assert.match(annotate(path.join(running.cwd, "p.json"), "hot"), CHANGED);
+  });
+}
+
+test("C that was edited after it was built has no lines", needs("gcc"), () => {
+  const cwd = build('cp "$F"/main.c "$F"/work.* . && gcc -O2 -g main.c work.c');
+  const work = path.join(cwd, "work.c");
+  const { saved: before } = profile(["./a.out"], [], { cwd });
+  fs.writeFileSync(work, `\n\n${fs.readFileSync(work, "utf8")}`);
+  const hot = rowsOf(annotate(before, "mix"), "Source").find((row) => /HOT/.test(row.text));
+  assert.equal(hot.line, lineOf("work.c", "/* HOT") + 2);
+  fs.utimesSync(path.join(cwd, "a.out"), 1e9, 1e9);
+  assert.match(annotate(profile(["./a.out"], [], { cwd }).saved, "mix"), CHANGED);
 });

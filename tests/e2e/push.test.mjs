@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import http from "node:http";
-import https from "node:https";
 import path from "node:path";
 import test from "node:test";
 import { pprof, pprofSelf } from "./support/exports.mjs";
 import * as support from "./support/lisp-perf.mjs";
+import { lacksCurl, standIn } from "./support/pyroscope.mjs";
 import { startSteady } from "./support/steady.mjs";
 
 const { eventually, lispPerf, program, sbcl, scratch, scratchFile, start } = support;
@@ -18,25 +18,6 @@ const environment = (more) => ({
   LISP_PERF_PUSH_TOKEN: TOKEN,
   ...more,
 });
-
-/** `answer(number, response)` may leave a request waiting. `identity` has a `key` and a `cert`. */
-async function standIn(t, answer = (_, response) => response.end(), identity = undefined) {
-  const requests = [];
-  const server = (identity ? https : http).createServer({ ...identity }, (request, response) => {
-    const chunks = [];
-    request.on("data", (chunk) => chunks.push(chunk));
-    request.on("end", () => {
-      const { pathname, searchParams } = new URL(request.url, "http://127.0.0.1");
-      const { method, headers } = request;
-      const query = Object.fromEntries(searchParams);
-      requests.push({ method, headers, pathname, query, body: Buffer.concat(chunks) });
-      answer(requests.length, response);
-    });
-  });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  t.after(() => (server.closeAllConnections(), server.close()));
-  return { requests, url: `http${identity ? "s" : ""}://127.0.0.1:${server.address().port}` };
-}
 
 async function push(t, url, flags = [], variables = {}) {
   const { pid } = await startSteady(t);
@@ -51,18 +32,6 @@ async function stop(profiler) {
   return status;
 }
 
-/** A missing libcurl is told before `-o -` is refused, and nothing is sent in either case. */
-async function isCurlMissing() {
-  const server = http.createServer();
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const url = `http://127.0.0.1:${server.address().port}`;
-  const probe = ["attach", "--push", url, "-o", "-", String(process.pid)];
-  const { stderr } = lispPerf(probe, { env: environment() });
-  server.close();
-  return /libcurl/.test(stderr);
-}
-
-const lacksCurl = await isCurlMissing();
 const needsPush = (...names) => (lacksCurl ? { skip: "no libcurl" } : sbcl.needs(...names));
 
 test("periods arrive as the ingest API asks, and pprof reads them", needsPush("go"), async (t) => {

@@ -1,0 +1,36 @@
+// A stand-in for Pyroscope on the loopback interface.
+import http from "node:http";
+import https from "node:https";
+import { lispPerf } from "./lisp-perf.mjs";
+
+/** `answer(number, response)` may leave a request waiting. `identity` has a `key` and a `cert`. */
+export async function standIn(t, answer = (_, response) => response.end(), identity = undefined) {
+  const requests = [];
+  const server = (identity ? https : http).createServer({ ...identity }, (request, response) => {
+    const chunks = [];
+    request.on("data", (chunk) => chunks.push(chunk));
+    request.on("end", () => {
+      const { pathname, searchParams } = new URL(request.url, "http://127.0.0.1");
+      const { method, headers } = request;
+      const query = Object.fromEntries(searchParams);
+      requests.push({ method, headers, pathname, query, body: Buffer.concat(chunks) });
+      answer(requests.length, response);
+    });
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  t.after(() => (server.closeAllConnections(), server.close()));
+  return { requests, url: `http${identity ? "s" : ""}://127.0.0.1:${server.address().port}` };
+}
+
+/** A missing libcurl is told before `-o -` is refused, and nothing is sent in either case. */
+async function isCurlMissing() {
+  const server = http.createServer();
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const probe = ["attach", "--push", url, "-o", "-", String(process.pid)];
+  const { stderr } = lispPerf(probe);
+  server.close();
+  return /libcurl/.test(stderr);
+}
+
+export const lacksCurl = await isCurlMissing();
