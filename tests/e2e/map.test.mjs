@@ -76,6 +76,7 @@ for (const lisp of sbcls) {
     const { pid } = await startContained(t, lisp);
     lispPerfOk(["map", String(pid)]);
     assert.match(fs.readFileSync(`/proc/${pid}/root/tmp/perf-1.map`, "utf8"), / BUSY::LEFT$/m);
+    assert.equal(fs.statSync(`/proc/${pid}/root/tmp/perf-1.map`).mode & 0o777, 0o600);
     assert.ok(!fs.existsSync(`/tmp/perf-${pid}.map`));
   });
 

@@ -38,7 +38,7 @@ test("every released profile gives the same stacks and weights", needs(folder), 
 
 test("every released profile keeps all its fields when it is saved again", needs(folder), () => {
   for (const file of released(/\.json$/)) {
-    const again = JSON.parse(lispPerfOk(["report", "-f", "json", file]).stdout);
+    const again = JSON.parse(lispPerfOk(["report", "--full-command", "-f", "json", file]).stdout);
     assertHolds(again, JSON.parse(read(file)), file);
   }
 });

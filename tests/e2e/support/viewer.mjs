@@ -7,7 +7,7 @@ import { parseFolded } from "./stacks.mjs";
 
 /** Writes the page for a profile, and returns its path. */
 export function pageOf(input, ...flags) {
-  return path.join(lispPerfOk(["report", ...flags, input]).cwd, "profile.html");
+  return path.join(lispPerfOk(["report", "--full-command", ...flags, input]).cwd, "profile.html");
 }
 
 /** The viewer leaves out this package. */
