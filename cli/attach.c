@@ -6,6 +6,7 @@
 #include "cli/signals.h"
 #include "cli/target.h"
 #include "util/file.h"
+#include "util/process.h"
 #include "util/text.h"
 
 #include <errno.h>
@@ -59,6 +60,23 @@ static enum order sample_until_told(struct recorder *recorder, bool is_controlle
     return order;
 }
 
+/* A server that forks its workers ahead of time would look idle. */
+static void tell_of_children(pid_t pid)
+{
+    AUTO_VECTOR pid_vector children = {0};
+    process_children(pid, &children);
+    vector_each (child, &children) {
+        struct process_status status;
+        AUTO_ERROR struct error *error = process_status(*child, &status);
+        if (error || status.is_zombie || *child == getpid())
+            continue;
+        message("the children that process %d already has are not sampled; attach to each by "
+                "itself, as with \"lisp-perf attach %d\"",
+                pid, *child);
+        return;
+    }
+}
+
 static struct error *attach(const struct arguments *arguments)
 {
     /* Ctrl-C at the terminal is for the program that controls us. */
@@ -69,6 +87,8 @@ static struct error *attach(const struct arguments *arguments)
     TRY(sampling_parse(arguments, &options));
     TRY(target_parse(arguments->operands[0], &options.pid));
     options.is_endless = continuous_is_wanted(arguments);
+    if (!is_controlled)
+        tell_of_children(options.pid);
     if (options.is_endless)
         return continuous_profile(arguments, &options);
     AUTO_OUTPUTS struct outputs *outputs = NULL;

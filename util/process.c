@@ -128,6 +128,20 @@ struct error *process_threads(pid_t pid, pid_vector *threads)
     return NULL;
 }
 
+void process_children(pid_t pid, pid_vector *children)
+{
+    AUTO_VECTOR pid_vector threads = {0};
+    error_destroy(process_threads(pid, &threads));
+    vector_each (thread, &threads) {
+        AUTO_FREE char *name = format_string("task/%d/children", *thread);
+        AUTO_BUFFER struct buffer list = {0};
+        error_destroy(read_proc(pid, name, &list));
+        long child;
+        for (char *at = list.bytes; at && (child = strtol(at, &at, 10)) > 0;)
+            vector_push(children, (pid_t)child);
+    }
+}
+
 size_t process_read(pid_t pid, uint64_t address, void *to, size_t size)
 {
     struct iovec local = {to, size};

@@ -1,11 +1,14 @@
 #include "cli/fleet/folder.h"
 
+#include "util/clock.h"
 #include "util/output_file.h"
+#include "util/process.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,6 +42,20 @@ static bool is_regular(const struct dirent *entry, const char *path)
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+/* A process that was born after the file has only inherited the number in its name. */
+static bool is_of_another_server(const struct folder *folder, const char *path, const char *name)
+{
+    pid_t pid = (pid_t)strtol(name + strlen(NAME_START), NULL, 10);
+    if (pid == folder->pid)
+        return false;
+    struct process_status status;
+    AUTO_ERROR struct error *error = process_status(pid, &status);
+    if (error || status.is_zombie)
+        return false;
+    AUTO_FREE char *earliest = path_for(folder, (status.started - SECOND) / MILLISECOND);
+    return strcmp(earliest, path) < 0;
+}
+
 /* NEWEST stays whatever its name, since the clock may have been set back. */
 static void remove_oldest(const struct folder *folder, const char *newest)
 {
@@ -48,7 +65,8 @@ static void remove_oldest(const struct folder *folder, const char *newest)
         AUTO_FREE struct dirent *entry = entries[left - 1];
         AUTO_FREE char *path = format_string("%s/%s", folder->path, entry->d_name);
         if (is_our_name(folder, entry->d_name) && strcmp(path, newest) != 0 &&
-            is_regular(entry, path) && ++kept > folder->keep)
+            is_regular(entry, path) && !is_of_another_server(folder, path, entry->d_name) &&
+            ++kept > folder->keep)
             unlink(path);
     }
 }
@@ -69,10 +87,24 @@ struct error *folder_prepare(const struct folder *folder)
     return output_file_check(path);
 }
 
+/* The server most likely writes to the same disk, and needs it more. */
+static struct error *leave_room(const struct folder *folder, const char *path, size_t size)
+{
+    enum { SPARED_SHARE = 20, MOST_SPARED_BYTES = 64 << 20 };
+    struct statvfs disk;
+    if (statvfs(folder->path, &disk) != 0 || !disk.f_blocks)
+        return NULL;
+    uint64_t spared = MIN(disk.f_blocks * disk.f_frsize / SPARED_SHARE, (uint64_t)MOST_SPARED_BYTES);
+    if (disk.f_bavail * disk.f_frsize >= size + spared)
+        return NULL;
+    return error_remedy(error_system(ENOSPC, "cannot write %s", path), "free some space");
+}
+
 struct error *folder_store(const struct folder *folder, const struct parcel *parcel)
 {
     TRY(create(folder));
     AUTO_FREE char *path = path_for(folder, parcel->from);
+    TRY(leave_room(folder, path, parcel->size));
     CLEANUP(output_file_discard) struct output_file file;
     TRY(output_file_is_in_shared_folder(folder->path) ? output_file_open_private(&file, path, path)
                                                       : output_file_open(&file, path));

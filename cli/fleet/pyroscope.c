@@ -4,6 +4,7 @@
 #include "util/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #define TOKEN_VARIABLE "LISP_PERF_PUSH_TOKEN"
@@ -106,6 +107,13 @@ static struct error *read_variable(const char *name, const char **value)
     return NULL;
 }
 
+static bool is_private_way(const char *endpoint)
+{
+    return text_starts_with(endpoint, "https://") ||
+           fnmatch("http://@(localhost|127.0.0.1|\\[::1\\])?(:+([0-9]))/*", endpoint,
+                   FNM_EXTMATCH) == 0;
+}
+
 static struct error *find_credentials(struct pyroscope *pyroscope)
 {
     const char *token, *tenant;
@@ -114,6 +122,9 @@ static struct error *find_credentials(struct pyroscope *pyroscope)
     TRY(read_variable(TENANT_VARIABLE, &tenant));
     if (pyroscope->user && !token)
         return error_create(ERROR_USAGE, USER_VARIABLE " is set, so set " TOKEN_VARIABLE " too");
+    if (token && !is_private_way(pyroscope->endpoint))
+        return error_create(ERROR_USAGE, "over http://, anyone on the way can read " TOKEN_VARIABLE
+                                         "; give --push an https:// URL, or unset it");
     if (pyroscope->user)
         pyroscope->password = token;
     else if (token)

@@ -56,9 +56,14 @@ test("only the oldest files of our own naming are removed", sbcl.needs(), async 
   for (const name of [...others, ...ours]) fs.writeFileSync(path.join(folder, name), "kept");
   fs.symlinkSync("a.json", path.join(folder, `${stem}-3.json`));
   others.push(`${stem}-3.json`);
+  // Of another server that still runs: this process.
+  others.push(`lisp-perf-${new Date().toISOString().replace(/[-:]/g, "")}-${process.pid}.json`);
+  fs.writeFileSync(path.join(folder, others.at(-1)), "kept");
 
   const profiler = every(t, await startSteady(t), folder, "--keep", "3");
   await eventually(() => ours.every((name) => !listing(folder).includes(name)));
+  const last = periods(folder).at(-1);
+  await eventually(() => !listing(folder).includes(last));
   profiler.child.kill("SIGTERM");
   assert.equal((await profiler.ended).status, 0, profiler.stderr);
   assert.deepEqual(
@@ -82,10 +87,10 @@ test("a kill at any moment leaves the Lisp well and every file whole", sbcl.need
   await expectWell(lisp);
 });
 
-test("a full disk is told once, and outlived", needsNamespaces(sbcl), async (t) => {
+test("a nearly full disk is left alone, told once, and outlived", needsNamespaces(sbcl), async (t) => {
   const lisp = await startSteady(t);
   const folder = scratch();
-  const fill = 'mount -t tmpfs -o size=2m disk "$0" && ! cat /dev/zero > "$0/filler" && exec "$@"';
+  const fill = 'mount -t tmpfs -o size=20m disk "$0" && fallocate -l 20000K "$0/filler" && exec "$@"';
   const command = [program, "attach", "--every", "0.1", "-o", folder, String(lisp.pid)];
   const profiler = start(t, ["unshare", "--mount", "sh", "-c", fill, folder, ...command]);
   await profiler.waitFor(/cannot write .*No space left.*sampling goes on/);
@@ -123,6 +128,10 @@ function unitText() {
   const template = path.join(support.source, "systemd/lisp-perf@.service.in");
   return fs.readFileSync(template, "utf8").replaceAll("@bindir@", path.dirname(program));
 }
+
+test("what the unit writes is for root alone", () => {
+  assert.match(unitText(), /^StateDirectoryMode=0700\nUMask=0077$/m);
+});
 
 test("systemd-analyze accepts the unit", needs("systemd-analyze"), () => {
   const cwd = scratch();

@@ -144,6 +144,8 @@ test("bad URLs, labels and tokens are refused, and no secret is shown", needsPus
     [["--push", url.replace("http", "ftp")], /starts with http/],
     [["--push", url.replace("//", `//me:${TOKEN}@`)], /password in the URL/],
     [["--push", `${url}?token=${TOKEN}`], /no query/],
+    // The stand-in's own address, in a spelling that is not known to be this machine.
+    [["--push", url.replace("127.0.0.1", "[::ffff:127.0.0.1]")], /anyone on the way can read/],
     [["--push", url, "--label", "plain"], /not KEY=VALUE/],
     [["--push", url, "--label", "__name__=x"], /not KEY=VALUE/],
     [["--push", url, "--label", "a=b,c"], /needs a value without/],
