@@ -14,8 +14,9 @@ struct destination {
 typedef VECTOR(struct destination) destination_vector;
 
 /*
- * Fills DESTINATIONS, and checks that each can be written, and is neither a file that ARGUMENTS name
- * otherwise nor that of a standard stream. With neither -o nor -f there is one, at DEFAULT_PATH.
+ * Fills DESTINATIONS, and checks that each can be written, and is neither a file that ARGUMENTS
+ * name otherwise nor that of a standard stream. With neither -o nor -f there is one, at
+ * DEFAULT_PATH.
  */
 MUST_CHECK struct error *destinations_find(const struct arguments *arguments,
                                            const char *default_path,

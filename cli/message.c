@@ -59,7 +59,8 @@ void status_keep_terminal(void)
 
 void status_show(const char *format, ...)
 {
-    if ((status_shown_at && clock_now() - status_shown_at < STATUS_INTERVAL) || !(keeps_terminal || can_show_status()))
+    if ((status_shown_at && clock_now() - status_shown_at < STATUS_INTERVAL) ||
+        !(keeps_terminal || can_show_status()))
         return;
     AUTO_FREE char *line = line_of(FORMATTED(format));
 

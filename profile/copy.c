@@ -86,7 +86,8 @@ static uint32_t copy_line(struct profile_copy *copy, uint32_t function, uint32_t
 {
     uint32_t index = copy_function(copy, function);
     struct function *to = &copy->to->functions.items[index];
-    uint32_t copied = line ? excerpt_translate(&copy->from->functions.items[function], to, line) : 0;
+    uint32_t copied =
+        line ? excerpt_translate(&copy->from->functions.items[function], to, line) : 0;
     to->is_edited |= line && !copied;
     return copied;
 }

@@ -136,7 +136,8 @@ struct error *output_file_open(struct output_file *file, const char *path)
     return adopt(file, descriptor);
 }
 
-struct error *output_file_open_private(struct output_file *file, const char *shown, const char *path)
+struct error *output_file_open_private(struct output_file *file, const char *shown,
+                                       const char *path)
 {
     *file = (struct output_file){.path = copy_string(shown), .target = copy_string(path)};
     return adopt(file, create_beside_target(file, 0600));

@@ -34,7 +34,7 @@ MUST_CHECK struct error *output_file_open(struct output_file *file, const char *
  * call it SHOWN.
  */
 MUST_CHECK struct error *output_file_open_private(struct output_file *file, const char *shown,
-                                                 const char *path);
+                                                  const char *path);
 /* Reports any failed write to `stream`, except to a closed pipe. Closes FILE in any case. */
 MUST_CHECK struct error *output_file_commit(struct output_file *file);
 /* Closes FILE and drops what was written. Does nothing after a commit, so it suits CLEANUP. */

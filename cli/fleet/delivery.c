@@ -48,7 +48,8 @@ struct delivery {
     uint64_t periods;
     _Atomic uint64_t deadline; /* for pushing, once the sampling is over; 0 until then */
     bool is_quiet;
-    bool pushes_groups; /* in place of frames for threads, whose names may hold clients' addresses */
+    bool
+        pushes_groups; /* in place of frames for threads, whose names may hold clients' addresses */
 };
 
 static void note_outcome(struct route *route, const struct error *error)
@@ -151,7 +152,8 @@ static struct error *open_disk(struct delivery *delivery, const struct arguments
         return error_create(ERROR_USAGE, "there is no format \"%s\"; see --help", name);
     if (strcmp(path, "-") == 0 || arguments_nth(arguments, "output", 1))
         return error_create(ERROR_USAGE, "with --every, -o names one folder");
-    delivery->disk = (struct route){NULL, format, output_format_options(arguments), "writing", "written"};
+    delivery->disk =
+        (struct route){NULL, format, output_format_options(arguments), "writing", "written"};
     delivery->folder = (struct folder){path, format->endings[0] ? format->endings[0] : ".txt", pid,
                                        (size_t)arguments_number(arguments, "keep", DEFAULT_KEEP)};
     TRY(folder_prepare(&delivery->folder));

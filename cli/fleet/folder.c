@@ -94,7 +94,8 @@ static struct error *leave_room(const struct folder *folder, const char *path, s
     struct statvfs disk;
     if (statvfs(folder->path, &disk) != 0 || !disk.f_blocks)
         return NULL;
-    uint64_t spared = MIN(disk.f_blocks * disk.f_frsize / SPARED_SHARE, (uint64_t)MOST_SPARED_BYTES);
+    uint64_t spared =
+        MIN(disk.f_blocks * disk.f_frsize / SPARED_SHARE, (uint64_t)MOST_SPARED_BYTES);
     if (disk.f_bavail * disk.f_frsize >= size + spared)
         return NULL;
     return error_remedy(error_system(ENOSPC, "cannot write %s", path), "free some space");

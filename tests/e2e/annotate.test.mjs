@@ -178,32 +178,38 @@ function lineOfHot(json) {
 }
 
 for (const lisp of sbcls) {
-  test(`attach and annotate notice edits on ${lisp.label}`, withCapstone(lisp.needs()), async (t) => {
-    const file = scratchFile("app.lisp", EDITED);
-    const serve = `(load (compile-file "app.lisp")) (print :ready) (finish-output) (loop (hot))`;
-    const cwd = path.dirname(file);
-    const { pid } = await startReady(t, lisp.script(scratchFile("serve.lisp", serve)), { cwd });
-    const json = path.join(cwd, "p.json");
-    const attach = (text, date) => {
-      fs.writeFileSync(file, text);
-      fs.utimesSync(file, date, date);
-      return lispPerfOk(["attach", "--max-samples", "50", "-o", json, String(pid)]).stderr;
-    };
-    const { mtime } = fs.statSync(file);
-    const later = new Date(Number(mtime) + 5000);
+  test(
+    `attach and annotate notice edits on ${lisp.label}`,
+    withCapstone(lisp.needs()),
+    async (t) => {
+      const file = scratchFile("app.lisp", EDITED);
+      const serve = `(load (compile-file "app.lisp")) (print :ready) (finish-output) (loop (hot))`;
+      const cwd = path.dirname(file);
+      const { pid } = await startReady(t, lisp.script(scratchFile("serve.lisp", serve)), { cwd });
+      const json = path.join(cwd, "p.json");
+      const attach = (text, date) => {
+        fs.writeFileSync(file, text);
+        fs.utimesSync(file, date, date);
+        return lispPerfOk(["attach", "--max-samples", "50", "-o", json, String(pid)]).stderr;
+      };
+      const { mtime } = fs.statSync(file);
+      const later = new Date(Number(mtime) + 5000);
 
-    assert.doesNotMatch(attach(EDITED, later), /changed/);
-    assert.equal(lineOfHot(json), HOT_LINE);
-    fs.writeFileSync(file, ADDED + EDITED);
-    assert.equal(lineOfHot(json), HOT_LINE + 3);
-    fs.writeFileSync(file, EDITED.replace("69069", "69068"));
-    assert.equal(lineOfHot(json), 0);
+      assert.doesNotMatch(attach(EDITED, later), /changed/);
+      assert.equal(lineOfHot(json), HOT_LINE);
+      fs.writeFileSync(file, ADDED + EDITED);
+      assert.equal(lineOfHot(json), HOT_LINE + 3);
+      fs.writeFileSync(file, EDITED.replace("69069", "69068"));
+      assert.equal(lineOfHot(json), 0);
 
-    assert.match(attach(ADDED + EDITED, mtime), /app\.lisp changed since/);
-    assert.equal(lineOfHot(json), 0);
-    const hot = JSON.parse(fs.readFileSync(json)).functions.find(({ name }) => /:HOT$/.test(name));
-    assert.equal(hot.line, undefined);
-  });
+      assert.match(attach(ADDED + EDITED, mtime), /app\.lisp changed since/);
+      assert.equal(lineOfHot(json), 0);
+      const hot = JSON.parse(fs.readFileSync(json)).functions.find(({ name }) =>
+        /:HOT$/.test(name),
+      );
+      assert.equal(hot.line, undefined);
+    },
+  );
 }
 
 for (const lisp of [...sbcls, ecl]) {

@@ -87,24 +87,29 @@ test("a kill at any moment leaves the Lisp well and every file whole", sbcl.need
   await expectWell(lisp);
 });
 
-test("a nearly full disk is left alone, told once, and outlived", needsNamespaces(sbcl), async (t) => {
-  const lisp = await startSteady(t);
-  const folder = scratch();
-  const fill = 'mount -t tmpfs -o size=20m disk "$0" && fallocate -l 20000K "$0/filler" && exec "$@"';
-  const command = [program, "attach", "--every", "0.1", "-o", folder, String(lisp.pid)];
-  const profiler = start(t, ["unshare", "--mount", "sh", "-c", fill, folder, ...command]);
-  await profiler.waitFor(/cannot write .*No space left.*sampling goes on/);
-  const inside = `/proc/${profiler.child.pid}/root${folder}`;
-  assert.deepEqual(listing(inside), ["filler"]);
+test(
+  "a nearly full disk is left alone, told once, and outlived",
+  needsNamespaces(sbcl),
+  async (t) => {
+    const lisp = await startSteady(t);
+    const folder = scratch();
+    const fill =
+      'mount -t tmpfs -o size=20m disk "$0" && fallocate -l 20000K "$0/filler" && exec "$@"';
+    const command = [program, "attach", "--every", "0.1", "-o", folder, String(lisp.pid)];
+    const profiler = start(t, ["unshare", "--mount", "sh", "-c", fill, folder, ...command]);
+    await profiler.waitFor(/cannot write .*No space left.*sampling goes on/);
+    const inside = `/proc/${profiler.child.pid}/root${folder}`;
+    assert.deepEqual(listing(inside), ["filler"]);
 
-  fs.rmSync(path.join(inside, "filler"));
-  await profiler.waitFor(/writing works again/);
-  assert.equal(read(inside, periods(inside)[0]).format, "lisp-perf");
-  profiler.child.kill("SIGTERM");
-  assert.equal((await profiler.ended).status, 1);
-  assert.equal(profiler.stderr.match(/cannot write/g).length, 1);
-  assert.match(profiler.stderr, /\d+ of \d+ periods written; the others are lost/);
-});
+    fs.rmSync(path.join(inside, "filler"));
+    await profiler.waitFor(/writing works again/);
+    assert.equal(read(inside, periods(inside)[0]).format, "lisp-perf");
+    profiler.child.kill("SIGTERM");
+    assert.equal((await profiler.ended).status, 1);
+    assert.equal(profiler.stderr.match(/cannot write/g).length, 1);
+    assert.match(profiler.stderr, /\d+ of \d+ periods written; the others are lost/);
+  },
+);
 
 test("mistakes are refused before sampling", () => {
   const refusals = [

@@ -34,7 +34,9 @@ const server = (seconds) => [
   ...["--end-toplevel-options", "--password", MARKER, `--db=${URL}`],
 ];
 
-const formats = lispPerf(["report", "-f", "?"]).stderr.match(/formats are (.*)/)[1].split(", ");
+const formats = lispPerf(["report", "-f", "?"])
+  .stderr.match(/formats are (.*)/)[1]
+  .split(", ");
 const unpacked = (bytes) => (bytes[0] === 0x1f ? zlib.gunzipSync(bytes) : bytes).toString("latin1");
 const modeOf = (file) => fs.statSync(file).mode & 0o777;
 
@@ -94,7 +96,7 @@ test("nor in a report of perf.data, whose header has it", sbcl.needs("perf"), ()
 test("nor in what the MCP server answers", sbcl.needs(), async (t) => {
   const mcp = startRaw(t, sbcl, ["--load", app, "--eval", `(defvar *url* "${URL}")`]);
   await mcp.call("sprof_start", {});
-  await mcp.call("eval", { form: `(serve 0.2 *url* "")` });
+  await mcp.call("eval", { form: `(length (serve 0.2 *url* ""))` });
   assert.match((await mcp.call("sprof_report", {})).content[0].text, /SPIN/);
   await mcp.call("profile_flamegraph", { output_path: "p.svg" });
   assertKeepsSecret(mcp.stdout, "an answer");

@@ -36,7 +36,8 @@ TEST(unchanged_text_is_found_where_it_now_is)
 {
     CHECK_EQUAL(line_after_edit(BEFORE HOLDER, 5, HOLDER BEFORE), 2);
     CHECK_EQUAL(line_after_edit(HOLDER, 2, ";\r\n(defun b ()\r\n  (lambda () 1)\r\n  2)"), 3);
-    CHECK_EQUAL(line_after_edit("int f()\n{\n    g();\n}\nint x;\n", 3, "\nint f()\n{\n    g();\n}"), 4);
+    CHECK_EQUAL(
+        line_after_edit("int f()\n{\n    g();\n}\nint x;\n", 3, "\nint f()\n{\n    g();\n}"), 4);
     CHECK_EQUAL(line_after_edit("int f() {}\nint g() {}\n", 1, "int h;\nint f() {}\n"), 2);
 }
 

@@ -192,8 +192,8 @@ static void describe_debug_information(struct sbcl_model *model)
     model->fun_layout =
         make_layout(model, "COMPILED-DEBUG-FUN",
                     ROW(slot_name, "NAME", "VARS", "BLOCKS", "TLF-NUMBER", "ENCODED-LOCS", "NEXT"));
-    lisp_object layout =
-        make_layout(model, "DEBUG-SOURCE", ROW(slot_name, "NAMESTRING", "CREATED", "START-POSITIONS"));
+    lisp_object layout = make_layout(model, "DEBUG-SOURCE",
+                                     ROW(slot_name, "NAMESTRING", "CREATED", "START-POSITIONS"));
     lisp_object file = make_string(model, "/model\\[1].lisp");
     lisp_object positions = make_vector(model, WIDETAG_UNSIGNED_16, 2, ROW(uint16_t, 500));
     model->source = make_instance(model, layout, WORDS(file, model->nil, positions));
