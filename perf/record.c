@@ -10,7 +10,6 @@
 enum {
     WORD = sizeof(uint64_t),
     RECORD_CALLCHAIN_DEFERRED = 22,
-    MISC_MAPPING_HAS_BUILD_ID = 1 << 14,
     MISC_DROPPED_BY_FILTER = 1 << 15,
     /* With sample_id_all, these fields end every record that is not a sample. */
     TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |

@@ -8,6 +8,9 @@
 /* A record's size is a 16-bit number. */
 enum { MAX_RECORD_SIZE = UINT16_MAX };
 
+/* Newer than some of the kernel headers that we build with. */
+enum { MISC_MAPPING_HAS_BUILD_ID = 1 << 14 };
+
 /* Knows the source's counters, and which of them wrote each record. */
 struct record_decoder;
 

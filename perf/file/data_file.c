@@ -1,7 +1,5 @@
 #include "perf/file/data_file.h"
 
-#include "perf/file/data_header.h"
-#include "perf/file/folder.h"
 #include "perf/record_queue.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -20,6 +18,7 @@ struct data_file {
     /* For each stretch, the earliest time in it or after it. Records without a time do not count.
      */
     VECTOR(uint64_t) horizons;
+    uint64_t size_of_records;
     bool starts_with_exec;
     VECTOR(char *) warnings;
     struct data_file_options options;
@@ -54,6 +53,21 @@ void data_file_destroy_indirect(struct data_file **file)
 const struct recording *data_file_recording(const struct data_file *file)
 {
     return &file->recording;
+}
+
+const struct data_header *data_file_header(const struct data_file *file)
+{
+    return &file->header;
+}
+
+const struct folder *data_file_folder(const struct data_file *file)
+{
+    return &file->folder;
+}
+
+uint64_t data_file_size_of_records(const struct data_file *file)
+{
+    return file->size_of_records;
 }
 
 const char *data_file_warning(const struct data_file *file, size_t index)
@@ -123,6 +137,7 @@ static struct error *survey(struct data_file *file, struct folder_reader *reader
     size_t declared = declare_counters(decoder, &file->recording, 0);
     int64_t room = 0;
     for (struct stream_record record; folder_reader_next(reader, &record);) {
+        file->size_of_records += record.size + record.payload_size;
         if (record.type >= RECORD_FIRST_OF_PERF) {
             TRY(recording_add_record(&file->recording, &record));
             declared = declare_counters(decoder, &file->recording, declared);
@@ -218,6 +233,34 @@ struct error *data_file_open(int descriptor, const struct data_file_options *opt
     return NULL;
 }
 
+/* The survey has warned of damage already. */
+static struct error *take_new_error(struct folder_reader *reader)
+{
+    AUTO_ERROR struct error *error = folder_reader_take_error(reader);
+    return error && error->kind != ERROR_MALFORMED ? TAKE(error) : NULL;
+}
+
+static struct record_decoder *create_decoder(const struct data_file *file)
+{
+    struct record_decoder *decoder =
+        record_decoder_create(file->header.data.swapped, recording_machine(&file->recording));
+    declare_counters(decoder, &file->recording, 0);
+    return decoder;
+}
+
+struct error *data_file_visit(struct data_file *file, record_visitor *visit, void *context)
+{
+    AUTO_DECODER struct record_decoder *decoder = create_decoder(file);
+    AUTO_FOLDER_READER struct folder_reader *reader = folder_reader_create(&file->folder, decoder);
+    int64_t room = 0;
+    for (struct stream_record record; folder_reader_next(reader, &record);) {
+        if (begins_stretch(&room, &record))
+            show_progress(file, reader, survey_share, 1);
+        TRY(visit(context, &record, decoder));
+    }
+    return take_new_error(reader);
+}
+
 /* Stands between the decoder and the caller's sink. */
 struct relay {
     struct data_file *file;
@@ -290,9 +333,7 @@ static bool can_be_sorted(const struct recording *recording)
 struct error *data_file_replay(struct data_file *file, uint32_t counter,
                                const struct event_sink *sink)
 {
-    AUTO_DECODER struct record_decoder *decoder =
-        record_decoder_create(file->header.data.swapped, recording_machine(&file->recording));
-    declare_counters(decoder, &file->recording, 0);
+    AUTO_DECODER struct record_decoder *decoder = create_decoder(file);
     record_decoder_follow_member(decoder, counter);
     AUTO_FOLDER_READER struct folder_reader *reader = folder_reader_create(&file->folder, decoder);
     struct relay relay = {file, sink};
@@ -301,10 +342,7 @@ struct error *data_file_replay(struct data_file *file, uint32_t counter,
     TRY(sorts ? replay_sorted(file, reader, decoder, &relay_sink)
               : replay_as_stored(file, reader, decoder, &relay_sink));
     TRY(record_decoder_finish(decoder, &relay_sink));
-    /* The survey has warned of damage already. */
-    AUTO_ERROR struct error *error = folder_reader_take_error(reader);
-    if (error && error->kind != ERROR_MALFORMED)
-        return TAKE(error);
+    TRY(take_new_error(reader));
     if (record_decoder_rejected(decoder))
         vector_push(&file->warnings,
                     format_string("has records that are damaged or of no known event; skipped %s",

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "perf/event.h"
-#include "perf/file/recording.h"
+#include "perf/file/data_header.h"
+#include "perf/file/folder.h"
 
 /* Beyond this many bytes of waiting records, the oldest go on although older ones may follow. */
 enum { MAX_REORDER_SIZE = 256 << 20 };
@@ -35,6 +36,16 @@ MUST_CHECK struct error *data_file_open(int descriptor, const struct data_file_o
 void data_file_destroy_indirect(struct data_file **file);
 
 const struct recording *data_file_recording(const struct data_file *file);
+const struct data_header *data_file_header(const struct data_file *file);
+const struct folder *data_file_folder(const struct data_file *file);
+/* Of those that data_file_visit gives, with their payloads. */
+uint64_t data_file_size_of_records(const struct data_file *file);
+
+/* Gives VISIT each record, perf's own too, as they are stored, with a decoder for the kernel's. */
+typedef struct error *record_visitor(void *context, const struct stream_record *record,
+                                     struct record_decoder *decoder);
+MUST_CHECK struct error *data_file_visit(struct data_file *file, record_visitor *visit,
+                                         void *context);
 
 /*
  * Gives SINK every event, in order of time but for those of perf/deferred.h. Sums of waits come at

@@ -119,16 +119,21 @@ static bool read_feature(const struct source *source, unsigned feature, struct e
 }
 
 /* Returns whether all were sound. The samples are good without them. */
-static bool read_features(const struct source *source, uint64_t offset, uint64_t bits,
+static bool read_features(const struct source *source, struct data_header *header, uint64_t bits,
                           struct recording *recording)
 {
     AUTO_BUFFER struct buffer storage = {0};
     struct cursor extents;
-    struct extent table = {offset, EXTENT_SIZE * (uint64_t)__builtin_popcountll(bits)};
+    struct extent table = {header->data.end, EXTENT_SIZE * (uint64_t)__builtin_popcountll(bits)};
     AUTO_ERROR struct error *error = load(source, table, "features", &storage, &extents);
     bool is_sound = !error;
-    for (; bits && !error; bits &= bits - 1)
-        is_sound &= read_feature(source, __builtin_ctzll(bits), read_extent(&extents), recording);
+    for (; bits && !error; bits &= bits - 1) {
+        unsigned feature = __builtin_ctzll(bits);
+        struct extent extent = read_extent(&extents);
+        is_sound &= read_feature(source, feature, extent, recording);
+        if (feature == FEATURE_DIRECTORY && recording->has_more_files)
+            header->folder_version_at = extent.offset;
+    }
     return is_sound;
 }
 
@@ -157,7 +162,7 @@ static struct error *read_file_header(const struct source *source, uint64_t size
         header->state = DATA_CUT;
     } else {
         header->data.end = data.offset + data.size;
-        if (!read_features(source, header->data.end, read_feature_bits(&fields), recording))
+        if (!read_features(source, header, read_feature_bits(&fields), recording))
             header->state = DATA_BAD_FEATURES;
     }
     return NULL;
@@ -184,6 +189,8 @@ struct error *data_header_read(int descriptor, struct data_header *header,
     uint64_t size = cursor_u64(&start);
     if (start.failed)
         return ends_early(&source, "header");
-    *header = (struct data_header){{descriptor, PIPE_HEADER_SIZE, source.size, source.swapped}};
-    return size == PIPE_HEADER_SIZE ? NULL : read_file_header(&source, size, header, recording);
+    *header = (struct data_header){{descriptor, PIPE_HEADER_SIZE, source.size, source.swapped},
+                                   .is_pipe = size == PIPE_HEADER_SIZE,
+                                   .file_size = source.size};
+    return header->is_pipe ? NULL : read_file_header(&source, size, header, recording);
 }

@@ -14,6 +14,9 @@ struct data_header {
         DATA_CUT,          /* the file ends before its data does */
         DATA_BAD_FEATURES, /* what follows the data is cut or damaged */
     } state;
+    bool is_pipe; /* records follow the magic number and the size at once, up to the end */
+    uint64_t file_size;
+    uint64_t folder_version_at; /* where the feature of a folder is; or 0 */
 };
 
 /* Whether a file that starts with these SIZE bytes is meant to be a perf.data file. */

@@ -100,6 +100,7 @@ take_record(struct record_stream *stream, struct window *window, struct stream_r
         return false;
     }
     record->body = cursor_over(cursor.at, record->size - HEADER_SIZE, cursor.swapped);
+    record->payload_start = record->payload_size = 0;
     window->start += record->size;
     return true;
 }
@@ -142,14 +143,17 @@ static bool next_stored(struct record_stream *stream, struct stream_record *reco
 }
 
 /* Two kinds of record are followed by data that their size leaves out. */
-static void skip_payload(struct record_stream *stream, uint64_t size)
+static bool skip_payload(struct record_stream *stream, struct stream_record *record, uint64_t size)
 {
     if (size > stream->section.end - stream->position) {
         stream->error = cut(stream);
-        return;
+        return false;
     }
+    record->payload_start = stream->position;
+    record->payload_size = size;
     stream->position += size;
     stream->stored.start += MIN(size, window_size(&stream->stored));
+    return true;
 }
 
 static void begin_expanding(struct record_stream *stream, struct stream_record *record)
@@ -217,9 +221,9 @@ bool record_stream_next(struct record_stream *stream, struct stream_record *reco
         if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED_PADDED)
             begin_expanding(stream, record);
         else if (record->type == RECORD_TRACING_DATA)
-            skip_payload(stream, cursor_u32(&record->body));
+            return skip_payload(stream, record, cursor_u32(&record->body));
         else if (record->type == RECORD_AUXTRACE)
-            skip_payload(stream, cursor_u64(&record->body));
+            return skip_payload(stream, record, cursor_u64(&record->body));
         else
             return true;
     }

@@ -32,6 +32,7 @@ struct stream_record {
     size_t size;
     uint32_t type;
     struct cursor body;
+    uint64_t payload_start, payload_size; /* in the file: what follows it, and is not in its size */
 };
 
 struct record_stream;

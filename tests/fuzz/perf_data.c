@@ -1,6 +1,7 @@
 /* Reads any bytes as a perf.data file, touches all that its events point to, and then
  * unwinds and names its samples, into a profile that must be sound. */
 #include "record/perf_data.h"
+#include "perf/file/data_copy.h"
 #include "profile/saved.h"
 #include "util/file.h"
 
@@ -41,6 +42,19 @@ static struct error *touch(void *context, const struct event *event)
     return NULL;
 }
 
+static bool choose_all(void *context, const struct event *event)
+{
+    (void)context;
+    return event->type == EVENT_MAPPING;
+}
+
+static void make_copy(struct data_file *file)
+{
+    FILE *out = fopen("/dev/null", "we");
+    error_destroy(data_copy_write(file, choose_all, NULL, out));
+    fclose(out);
+}
+
 static void make_profile(int descriptor)
 {
     AUTO_PROFILE struct profile *profile = NULL;
@@ -72,5 +86,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     error = data_file_replay(file, reading.counters - 1, &(struct event_sink){touch, &reading});
     if (!error)
         make_profile(descriptor);
+    make_copy(file);
     return 0;
 }
