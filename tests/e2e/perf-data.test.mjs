@@ -238,3 +238,18 @@ test("a damaged header gets one line with the cause, and no output", () => {
     assert.deepEqual(fs.readdirSync(cwd), []);
   }
 });
+
+test("a folder of --threads is read whole, or says what it lacks", native, () => {
+  const { file } = record([...userClock, "-g", "-z", "--threads"], [branches()]);
+  const samples = perfReport(file)[0].reduce((sum, row) => sum + row.samples, 0);
+  for (const name of [file, path.join(file, "data")]) {
+    assert.equal(count(report(name).stacks), samples);
+  }
+  const parts = fs.readdirSync(file).filter((name) => name !== "data");
+  fs.appendFileSync(path.join(file, parts[0]), "cut");
+  assert.match(report(file).stderr, new RegExp(`${parts[0]}: ends inside a record`));
+  for (const part of parts) fs.rmSync(path.join(file, part));
+  const { status, stderr } = lispPerf(["report", file]);
+  assert.equal(status, 1);
+  assert.match(stderr, /lacks the files data.0/);
+});
