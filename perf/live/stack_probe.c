@@ -13,7 +13,6 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 enum { SMALL_RING = 8 << 20, LARGE_RING = 32 << 20, FEW_CPUS = 4, MAX_QUEUED_BYTES = 64 << 20 };
@@ -22,12 +21,14 @@ enum { SMALL_RING = 8 << 20, LARGE_RING = 32 << 20, FEW_CPUS = 4, MAX_QUEUED_BYT
 #define TOLERANCE (MILLISECOND / 10)
 
 struct copy {
-    STAILQ_ENTRY(copy) link;
+    struct copy *next;
     uint64_t pc, sp;
     struct second_stack stack;
 };
 
-STAILQ_HEAD(queue, copy);
+struct queue {
+    struct copy *first, *last;
+};
 
 struct stack_probe {
     int table, dispatcher;
@@ -64,8 +65,8 @@ static void destroy_copy(struct copy *copy)
 
 static struct copy *dequeue(struct stack_probe *probe, struct queue *queue)
 {
-    struct copy *copy = STAILQ_FIRST(queue);
-    STAILQ_REMOVE_HEAD(queue, link);
+    struct copy *copy = queue->first;
+    queue->first = copy->next;
     probe->queued_bytes -= copy->stack.window.size;
     return copy;
 }
@@ -76,7 +77,7 @@ void stack_probe_destroy(struct stack_probe *probe)
         return;
     word_map_each (entry, &probe->queues) {
         struct queue *queue = entry->value.pointer;
-        while (!STAILQ_EMPTY(queue))
+        while (queue->first)
             destroy_copy(dequeue(probe, queue));
         free(queue);
     }
@@ -103,16 +104,14 @@ void stack_probe_attach(const struct stack_probe *probe, int event)
 
 static struct copy *begin_copy(struct stack_probe *probe, const struct stack_page *page)
 {
-    union word *queue = word_map_put(&probe->queues, page->cpu);
-    if (!queue->pointer) {
-        queue->pointer = allocate(1, sizeof(struct queue));
-        STAILQ_INIT((struct queue *)queue->pointer);
-    }
+    union word *slot = word_map_put(&probe->queues, page->cpu);
+    struct queue *queue = slot->pointer = slot->pointer ?: allocate(1, sizeof *queue);
     struct copy *copy = allocate(1, sizeof *copy);
     *copy = (struct copy){.pc = page->pc, .sp = page->sp, .stack.time = page->time};
     copy->stack.window.start = page->address + PROBE_PAGE;
     memcpy(copy->stack.block, page->block, sizeof page->block);
-    STAILQ_INSERT_TAIL((struct queue *)queue->pointer, copy, link);
+    *(queue->first ? &queue->last->next : &queue->first) = copy;
+    queue->last = copy;
     return copy;
 }
 
@@ -193,8 +192,8 @@ const struct second_stack *stack_probe_take(struct stack_probe *probe, const str
 {
     const struct registers *registers = event->sample.registers;
     struct queue *queue = probe ? word_map_pointer(&probe->queues, event->sample.cpu) : NULL;
-    while (queue && registers && !STAILQ_EMPTY(queue)) {
-        const struct copy *copy = STAILQ_FIRST(queue), *next = STAILQ_NEXT(copy, link);
+    while (queue && registers && queue->first) {
+        const struct copy *copy = queue->first, *next = copy->next;
         bool is_match = copy->pc == registers->pc && copy->sp == registers->values[X86_64_RSP] &&
                         distance(copy, event->time) <= TOLERANCE &&
                         (!next || distance(copy, event->time) <= distance(next, event->time));
