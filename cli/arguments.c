@@ -103,6 +103,11 @@ struct error *arguments_parse(struct arguments *arguments, int count, char **wor
     arguments->operands = allocate(count, sizeof(char *));
     for (;;) {
         const char *word = words[optind];
+        /* musl would take this operand for the end of the options. */
+        if (word && strcmp(word, "-") == 0 && !arguments->command->takes_command) {
+            arguments->operands[arguments->operand_count++] = words[optind++];
+            continue;
+        }
         int code = getopt_long(count, words, syntax.letters.bytes, syntax.names.items, NULL);
         if (code == -1)
             break;
