@@ -11,18 +11,34 @@ static const struct option_group exec_options = {
     },
 };
 
+static void tell_of_files(pid_t pid)
+{
+    message("names go to /tmp/perf-%d.map and /tmp/lisp-perf-%d.dump; "
+            "with \"perf record -k mono\" they are exact for code that moves",
+            pid, pid);
+}
+
+static void tell_of_no_lisp(void)
+{
+    message("no Lisp names: we saw the command start no Lisp that could get the agent; put "
+            "\"lisp-perf exec --\" right before the Lisp's own command");
+}
+
 static struct error *execute(const struct arguments *arguments)
 {
     AUTO_LAUNCH struct launch *launch = NULL;
     TRY(launch_create(arguments, &launch));
-    bool has_agent = launch_load(launch, &(struct launch_code){.starts_agent = true});
+    bool is_quiet = arguments_have(arguments, "quiet");
+    struct launch_code code = {.on_lisp = is_quiet ? NULL : tell_of_files,
+                               .on_no_lisp = is_quiet ? NULL : tell_of_no_lisp};
+    bool has_agent = launch_load(launch, &code) && launch_launcher(launch);
     if (launch_obstacle(launch))
-        message("no Lisp names: %s; call (lisp-perf:start-agent) in it, or use \"lisp-perf map\"",
+        message("no Lisp names: %s; call (lisp-perf:start-agent) in the Lisp, or use \"lisp-perf "
+                "map\"",
                 launch_obstacle(launch));
-    else if (has_agent && !arguments_have(arguments, "quiet"))
-        message("names go to /tmp/perf-%d.map and /tmp/lisp-perf-%d.dump; "
-                "with \"perf record -k mono\" they are exact for code that moves",
-                getpid(), getpid());
+    else if (has_agent && !is_quiet)
+        tell_of_files(getpid());
+    TRY(launch_prepare(launch));
     return launch_exec(launch);
 }
 
@@ -36,7 +52,8 @@ const struct command command_exec = {
     .synopsis = "[OPTION...] -- COMMAND [ARG...]",
     .summary = "run a Lisp with the agent alone, for use under perf record",
     .description =
-        "Becomes COMMAND. If that is a Lisp, it keeps /tmp/perf-PID.map and the journal "
+        "Becomes COMMAND. If that is a Lisp, or starts one as a script or Roswell does, the Lisp "
+        "keeps /tmp/perf-PID.map and the journal "
         "/tmp/lisp-perf-PID.dump fresh, and both stay behind for \"lisp-perf report\" and other "
         "tools. Nothing is sampled.\n\n"
         "Record on the journal's clock: perf record -g -k mono -- lisp-perf exec -- sbcl --script "

@@ -1,12 +1,11 @@
 /* lisp-perf run: profiles a command from its start. */
 #include "cli/launch/allocation.h"
 #include "cli/launch/child.h"
+#include "cli/launch/survivors.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/sampling.h"
 #include "symbols/jit/code_files.h"
-
-#include <errno.h>
 
 static const struct option_group run_options = {
     "Files",
@@ -23,28 +22,26 @@ static int failure(struct error *error)
     return EXIT_WRAPPER_FAILED;
 }
 
-/* The files that --keep-files asks for are the agent's. */
-static bool wants_agent(const struct arguments *arguments, const struct launch *launch)
+/* A daemon keeps its files, for `attach`. The command, or the Lisp that it waits for, does not. */
+static void remove_agent_files(const struct arguments *arguments, const struct launch *launch,
+                               const struct child *child, const pid_vector *descendants)
 {
-    const struct launcher *launcher = launch_launcher(launch);
-    return launcher && (launcher->needs_agent || arguments_have(arguments, "keep-files"));
+    AUTO_VECTOR pid_vector wrapped = {0};
+    launch_list_lisps(launch, &wrapped);
+    if (arguments_have(arguments, "keep-files"))
+        return;
+    code_files_remove(child->pid);
+    if (child->stop_signal && wrapped.count)
+        code_files_remove(*vector_last(&wrapped));
+    vector_each (pid, descendants)
+        vector_push(&wrapped, *pid);
+    vector_each (pid, &wrapped)
+        if (!survivors_is_running(*pid))
+            code_files_remove(*pid);
 }
 
-/* A descendant that lives on may still be writing to its files. */
-static void remove_agent_files(const struct recorder *recorder, pid_t child)
-{
-    code_files_remove(child);
-    pid_t pid;
-    for (size_t i = 0; (pid = recorder_descendant(recorder, i)); i++)
-        if (kill(pid, 0) != 0 && errno == ESRCH)
-            code_files_remove(pid);
-}
-
-/* Returns the profile, or NULL if the command could not be run. */
 static struct profile *sample_child(struct recorder *recorder, struct child *child)
 {
-    if (!child_release(child))
-        return NULL;
     while (!child->has_ended && !child->stop_signal && !recorder_is_done(recorder))
         if (recorder_step(recorder, child->signals))
             child_poll(child);
@@ -57,6 +54,25 @@ static struct profile *sample_child(struct recorder *recorder, struct child *chi
     return profile;
 }
 
+static void find_descendants(void *recorder, pid_vector *survivors)
+{
+    pid_t pid;
+    for (size_t i = 0; (pid = recorder_descendant(recorder, i)); i++)
+        if (!recorder_descendant_has_ended(recorder, i))
+            vector_push(survivors, pid);
+}
+
+/* Forks and exits are still recorded when sampling has stopped. */
+static void find_new_descendants(void *recorder, pid_vector *survivors)
+{
+    find_descendants(recorder, survivors);
+    if (!survivors->count)
+        return;
+    survivors->count = 0;
+    recorder_step(recorder, -1);
+    find_descendants(recorder, survivors);
+}
+
 static struct error *profile_child(const struct arguments *arguments,
                                    struct recorder_options *options, const struct launch *launch,
                                    const struct outputs *outputs, struct child *child)
@@ -66,30 +82,52 @@ static struct error *profile_child(const struct arguments *arguments,
     options->command = arguments->operands;
     options->lisp = launch_launcher(launch) ? launch_launcher(launch)->lisp : NULL;
     TRY(recorder_create(options, &recorder));
-    AUTO_PROFILE struct profile *profile = sample_child(recorder, child);
-    if (!profile)
+    if (!child_release(child))
         return NULL;
-    if (options->has_agent && !arguments_have(arguments, "keep-files"))
-        remove_agent_files(recorder, child->pid);
-    if (wants_agent(arguments, launch) && launch_obstacle(launch))
+    AUTO_PROFILE struct profile *profile = sample_child(recorder, child);
+    if (options->lisp && launch_obstacle(launch))
         profile_note(profile, "%s", launch_obstacle(launch));
-    status_clear();
+    if (child->has_ended)
+        survivors_note(find_new_descendants, recorder, profile);
+
+    AUTO_VECTOR pid_vector descendants = {0};
+    launch_list_lisps(launch, &descendants);
+    /* Files that we did not ask for are the user's. */
+    if (options->has_agent || descendants.count) {
+        pid_t pid;
+        for (size_t i = 0; (pid = recorder_descendant(recorder, i)); i++)
+            vector_push(&descendants, pid);
+        remove_agent_files(arguments, launch, child, &descendants);
+    }
     return outputs_write(outputs, profile, true);
 }
 
-/* The Lisp samples itself, so there is nothing to do but wait. */
-static struct error *await_allocation(const struct arguments *arguments,
-                                      const struct allocation *allocation,
-                                      const struct outputs *outputs, struct child *child)
+static void find_allocators(void *allocation, pid_vector *survivors)
+{
+    allocation_survivors(allocation, survivors);
+}
+
+static struct error *profile_allocation(const struct arguments *arguments,
+                                        struct allocation *allocation, const struct launch *launch,
+                                        const struct outputs *outputs, struct child *child)
 {
     if (!child_release(child))
         return NULL;
-    child_wait(child);
-    if (!arguments_have(arguments, "keep-files"))
-        code_files_remove(child->pid);
-    AUTO_PROFILE struct profile *profile = NULL;
-    TRY(allocation_collect(allocation, arguments, &profile));
-    return outputs_write(outputs, profile, true);
+    AUTO_PROFILE struct profile *profile = allocation_record(allocation, child);
+    if (!profile)
+        message("there is no profile, because no SBCL began to sample its allocation");
+    else if (child->has_ended)
+        survivors_note(find_allocators, allocation, profile);
+    remove_agent_files(arguments, launch, child, allocation_processes(allocation));
+    return profile ? outputs_write(outputs, profile, true) : NULL;
+}
+
+/* Returns whether the command itself is a Lisp that loads the agent. */
+static bool load_agent(const struct arguments *arguments, struct launch *launch)
+{
+    bool keeps_files = arguments_have(arguments, "keep-files");
+    struct launch_code code = {.agent = keeps_files ? AGENT_ALWAYS : AGENT_SPARINGLY};
+    return launch_load(launch, &code) && launch_launcher(launch);
 }
 
 static int run(const struct arguments *arguments)
@@ -100,23 +138,24 @@ static int run(const struct arguments *arguments)
     struct error *error = is_allocation ? NULL : sampling_parse(arguments, &options);
     if (error || (error = outputs_create(arguments, &outputs)))
         return failure(error);
-    AUTO_ALLOCATION struct allocation allocation = {0};
+    AUTO_ALLOCATION struct allocation *allocation = NULL;
     AUTO_LAUNCH struct launch *launch = NULL;
     error = launch_create(arguments, &launch);
     if (!error && is_allocation)
-        error = allocation_load(&allocation, arguments, launch);
-    else if (!error && wants_agent(arguments, launch))
-        options.has_agent = launch_load(launch, &(struct launch_code){.starts_agent = true});
+        error = allocation_create(arguments, launch, &allocation);
+    else if (!error)
+        options.has_agent = load_agent(arguments, launch);
     if (error)
         return launch_failure(error);
+    if ((error = child_split_off_front()))
+        return failure(error);
 
     struct child child;
     error = child_create(&child, launch);
-    if (!error)
-        error = is_allocation ? await_allocation(arguments, &allocation, outputs, &child)
+    if (!error && !child.has_ended)
+        error = is_allocation ? profile_allocation(arguments, allocation, launch, outputs, &child)
                               : profile_child(arguments, &options, launch, outputs, &child);
     child_deinit(&child);
-    allocation_deinit(&allocation);
     return error ? failure(error) : child_pass_on_status(&child);
 }
 
@@ -131,8 +170,9 @@ const struct command command_run = {
         "summary goes to standard error and the profile to profile.html.\n\n"
         "Input, output, Ctrl-C and the exit status are the command's own. Our own failures are "
         "125; "
-        "126 means that COMMAND cannot be run, and 127 that it was not found. On SIGTERM or SIGHUP "
-        "the profile so far is written, and the command goes on.",
+        "126 means that COMMAND cannot be run, and 127 that it was not found. On SIGTERM, SIGHUP "
+        "or "
+        "even SIGKILL the profile so far is written, and the command goes on.",
     .groups = {&sampling_options, &output_options, &filter_options, &agent_options, &run_options},
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,

@@ -1,6 +1,11 @@
 /*
- * The command that `run` profiles. It shares our terminal and process group, so it gets Ctrl-C as
- * it would without us; and nothing ties its life to ours.
+ * The command that `run` profiles, and the two processes that we are meanwhile.
+ *
+ * The front is the one that was started. It shares its terminal and process group with the command,
+ * which so gets Ctrl-C as it would without us, and it ends as the command did. Its child, the
+ * recorder, is the command's parent and does the work, in a session of its own. So it can write the
+ * profile even when the whole group is killed, which is how Emacs ends a Lisp. Nothing ties the
+ * command's life to either.
  */
 #pragma once
 
@@ -17,8 +22,14 @@ struct child {
     int stop_signal; /* not 0 when we ourselves were asked to end */
 };
 
-/* Forks a process that waits for child_release, and never becomes the command without it. */
-MUST_CHECK struct error *child_create(struct child *child, const struct launch *launch);
+/* Returns in the recorder. The front's death is a request to end. */
+MUST_CHECK struct error *child_split_off_front(void);
+
+/*
+ * Forks a process that waits for child_release, and never becomes the command without it. If it
+ * `has_ended` already, it has said why.
+ */
+MUST_CHECK struct error *child_create(struct child *child, struct launch *launch);
 /* Returns false if the command could not be run; the child has then said why, and ended. */
 bool child_release(struct child *child);
 /* Updates `has_ended` and `stop_signal`. An ended child stays in /proc until child_deinit. */

@@ -3,6 +3,7 @@
 
 #include "cli/arguments.h"
 #include "cli/launch/agent_cache.h"
+#include "util/process.h"
 
 /* Options of the agent, for every command that starts a Lisp. */
 extern const struct option_group agent_options;
@@ -21,27 +22,50 @@ struct launch;
 MUST_CHECK struct error *launch_create(const struct arguments *arguments, struct launch **launch);
 void launch_destroy_indirect(struct launch **launch);
 
-/* Returns NULL unless the command is a Lisp that we know, and with --no-agent. */
+/* Returns NULL unless the command itself is a Lisp that we know, and with --no-agent. */
 const struct launcher *launch_launcher(const struct launch *launch);
+
+enum agent_use {
+    AGENT_ALWAYS,
+    AGENT_IF_NEEDED, /* the code is loaded, and the agent starts if the launcher `needs_agent` */
+    /* Only such a Lisp is changed at all; behind a wrapper, only if we cannot read its heap. */
+    AGENT_SPARINGLY,
+};
 
 /* What a Lisp is to load, and do. */
 struct launch_code {
     enum lisp_system system;
-    bool starts_agent;
+    enum agent_use agent;
     /* Evaluated next, before the user's program. Or NULL. */
     const char *first_form;
     /* Evaluated after the user's own --load and --eval options, but not after a script. Or NULL. */
     const char *final_form;
+    /* Each is NULL, or is called where the command is a wrapper: for a Lisp that gets CODE, and if
+     * none has when the command ends. */
+    void (*on_lisp)(pid_t pid);
+    void (*on_no_lisp)(void);
 };
 
 /*
- * Changes the command line to load CODE. Returns false if there is no launcher, or an obstacle. The
- * first time for each Lisp, this runs it once more, to compile the code.
+ * Changes the command line to load CODE; or, if the command may be a wrapper, arranges that for
+ * each Lisp that it starts. Returns false if it does neither. The first time for each Lisp, that is
+ * run once more, to compile the code.
  */
 bool launch_load(struct launch *launch, const struct launch_code *code);
 
-/* If the command is a Lisp that would not load our code, returns why; else NULL. */
+/* Why the command, a Lisp, would not load our code; or why launch_load could not help; or NULL. */
 const char *launch_obstacle(const struct launch *launch);
+
+/*
+ * Call this before launch_exec, in the same process. If a wrapper cannot be followed, that is an
+ * error; where only the agent was wanted, it is a message.
+ */
+MUST_CHECK struct error *launch_prepare(struct launch *launch);
+
+/* Appends the Lisps behind a wrapper that have got our code so far. Forks of ours may ask too. */
+void launch_list_lisps(const struct launch *launch, pid_vector *wrapped);
+/* The descriptor that such a fork must keep open; or -1. */
+int launch_descriptor(const struct launch *launch);
 
 /* Becomes the command, with the signal settings that we inherited. Returns only an error. */
 MUST_CHECK struct error *launch_exec(const struct launch *launch);

@@ -34,6 +34,13 @@ void words_finish_with(word_vector *out, const char *const *list, const char *fo
     vector_push(out, NULL);
 }
 
+void words_close_others(int kept)
+{
+    for (int descriptor = STDERR_FILENO + 1; descriptor < kept; descriptor++)
+        close(descriptor);
+    closefrom(MAX(kept, STDERR_FILENO) + 1);
+}
+
 void words_execute(const char *path, const word_vector *words, int input, int output, int messages)
 {
     signals_restore();

@@ -99,7 +99,7 @@ bool lisp_is_alive(const struct lisp *lisp)
 
 pid_t lisp_pid(const struct lisp *lisp)
 {
-    return lisp->process.pid;
+    return lisp_process_lisp(&lisp->process);
 }
 
 const char *lisp_command(const struct lisp *lisp)

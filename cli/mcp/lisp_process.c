@@ -15,7 +15,7 @@
 
 #define PATIENCE SECOND
 
-enum { CHECK_MICROSECONDS = 5000 };
+enum { CHECK_MICROSECONDS = 5000, HIGH_DESCRIPTOR = 100 };
 
 /* The other ends of the pipes of a struct lisp_process. */
 struct far_ends {
@@ -41,6 +41,16 @@ static struct error *open_pipe(int *reading, int *writing)
     return NULL;
 }
 
+/* A shell script may use the low numbers for itself. */
+static void move_up(int *descriptor)
+{
+    int moved = fcntl(*descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (moved < 0)
+        return;
+    close(*descriptor);
+    *descriptor = moved;
+}
+
 static struct error *open_pipes(struct lisp_process *process, struct far_ends *ends)
 {
     TRY(open_pipe(&ends->requests, &process->requests));
@@ -48,6 +58,9 @@ static struct error *open_pipes(struct lisp_process *process, struct far_ends *e
     TRY(open_pipe(&process->replies, &ends->replies));
     TRY(open_pipe(&process->printout, &ends->printout));
     TRY(open_pipe(&ends->lifeline, &process->lifeline));
+    move_up(&ends->requests);
+    move_up(&ends->cancels);
+    move_up(&ends->replies);
     fcntl(process->cancels, F_SETFL, O_NONBLOCK);
     fcntl(process->replies, F_SETFL, O_NONBLOCK);
     fcntl(process->printout, F_SETFL, O_NONBLOCK);
@@ -60,28 +73,26 @@ static struct error *prepare_launch(const struct arguments *arguments, const str
     AUTO_FREE char *form = format_string("(LISP-PERF-MCP:SERVE %d. %d. %d.)", ends->requests,
                                          ends->replies, ends->cancels);
     TRY(launch_create(arguments, launch));
-    const struct launcher *launcher = launch_launcher(*launch);
-    const struct launch_code code = {.system = SYSTEM_MCP,
-                                     .starts_agent = launcher && launcher->needs_agent,
-                                     .final_form = form};
-    if (launch_load(*launch, &code))
+    if (launch_load(*launch,
+                    &(struct launch_code){SYSTEM_MCP, AGENT_IF_NEEDED, .final_form = form}))
         return NULL;
     return error_create(ERROR_UNSUPPORTED,
                         "cannot serve %s: %s; give the Lisp itself, as in \"lisp-perf mcp -- sbcl "
                         "--load app.lisp\"",
-                        arguments->operands[0],
-                        launch_obstacle(*launch)
-                            ?: "it is no Lisp that lisp-perf can load code into");
+                        arguments->operands[0], launch_obstacle(*launch));
 }
 
-static _Noreturn void become_lisp(const struct launch *launch, const struct far_ends *ends)
+static _Noreturn void become_lisp(struct launch *launch, const struct far_ends *ends)
 {
     /* With no terminal, no debugger can wait at one. */
     setsid();
-    /* Where Yama rules, this lets the server's other children read the Lisp's stacks. */
-    prctl(PR_SET_PTRACER, getppid());
     dup2(ends->printout, STDOUT_FILENO);
     dup2(ends->printout, STDERR_FILENO);
+    struct error *error = launch_prepare(launch);
+    if (error)
+        _exit(launch_failure(error));
+    /* Where Yama rules, this lets the server's other children read the Lisp's stacks. */
+    prctl(PR_SET_PTRACER, getppid());
     fcntl(ends->requests, F_SETFD, 0);
     fcntl(ends->cancels, F_SETFD, 0);
     fcntl(ends->replies, F_SETFD, 0);
@@ -100,12 +111,14 @@ static void await_end(pid_t pid)
 }
 
 /* LISP leads a process group, and is not reaped while the keeper lives. */
-static _Noreturn void become_keeper(int lifeline, pid_t lisp)
+static _Noreturn void become_keeper(int lifeline, pid_t lisp, const struct launch *launch)
 {
     /* What ends our process group must not end the keeper, which must hold none of our pipes. */
     setsid();
     dup2(lifeline, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    words_close_others(launch_descriptor(launch));
     char byte;
     TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1));
 
@@ -114,6 +127,10 @@ static _Noreturn void become_keeper(int lifeline, pid_t lisp)
     kill(-lisp, SIGKILL);
     await_end(lisp);
     code_files_remove(lisp);
+    AUTO_VECTOR pid_vector wrapped = {0};
+    launch_list_lisps(launch, &wrapped);
+    vector_each (pid, &wrapped)
+        code_files_remove(*pid);
     _exit(0);
 }
 
@@ -122,19 +139,26 @@ struct error *lisp_process_start(struct lisp_process *process, const struct argu
     *process = (struct lisp_process){
         .requests = -1, .cancels = -1, .replies = -1, .printout = -1, .lifeline = -1};
     CLEANUP(close_far_ends) struct far_ends ends = {-1, -1, -1, -1, -1};
-    AUTO_LAUNCH struct launch *launch = NULL;
     TRY(open_pipes(process, &ends));
-    TRY(prepare_launch(arguments, &ends, &launch));
+    TRY(prepare_launch(arguments, &ends, &process->launch));
     pid_t pid = fork();
     if (pid < 0)
         return error_system(errno, "cannot start %s", arguments->operands[0]);
     if (pid == 0)
-        become_lisp(launch, &ends);
+        become_lisp(process->launch, &ends);
     process->pid = pid;
     process->keeper = fork();
     if (process->keeper == 0)
-        become_keeper(ends.lifeline, pid);
+        become_keeper(ends.lifeline, pid, process->launch);
     return process->keeper < 0 ? error_system(errno, "cannot start a process") : NULL;
+}
+
+pid_t lisp_process_lisp(const struct lisp_process *process)
+{
+    AUTO_VECTOR pid_vector wrapped = {0};
+    if (process->launch)
+        launch_list_lisps(process->launch, &wrapped);
+    return wrapped.count ? *vector_last(&wrapped) : process->pid;
 }
 
 bool lisp_process_has_ended(const struct lisp_process *process)
@@ -153,6 +177,7 @@ void lisp_process_end(struct lisp_process *process)
         TEMP_FAILURE_RETRY(waitpid(process->keeper, NULL, 0));
     process->keeper = 0;
     close_indirect(&process->replies);
+    launch_destroy_indirect(&process->launch);
     if (!process->pid)
         return;
     /* In case the keeper could not do it. */

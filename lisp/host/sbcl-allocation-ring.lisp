@@ -18,7 +18,7 @@
   `(the (unsigned-byte 60) (header ,ring ,field)))
 
 (defmacro swap-word (address index old new)
-  `(sb-ext:compare-and-swap (sb-sys:sap-ref-word (sb-sys:int-sap ,address) (* 8 ,index)) ,old ,new))
+  `(sb-ext:compare-and-swap (sb-sys:sap-ref-64 (sb-sys:int-sap ,address) (* 8 ,index)) ,old ,new))
 
 (defmacro call-c (name &rest numbers)
   `(sb-alien:alien-funcall

@@ -4,7 +4,19 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { lispSuite } from "./support/image.mjs";
-import { ccl, ecl, lispPerf, sbcl, sbcls, scratchFile } from "./support/lisp-perf.mjs";
+import {
+  ccl,
+  ecl,
+  eventually,
+  lispPerf,
+  program,
+  sbcl,
+  sbcls,
+  scratchFile,
+  start,
+  succeed,
+} from "./support/lisp-perf.mjs";
+import { childOf } from "./support/processes.mjs";
 import { parseFolded, total } from "./support/stacks.mjs";
 
 const workload = `
@@ -43,23 +55,81 @@ for (const lisp of sbcls) {
   });
 }
 
+const SOME = "(dotimes (i 5000) (more))";
+const assertSome = ({ stacks, stderr }) =>
+  assert.ok(Math.abs(total(stacks, more) / (5000 * 4800) - 1) <= 0.05, stderr);
+
 test("--delay and --duration bound the allocation that is sampled", sbcl.needs(), () => {
-  assert.equal(total(allocate(sbcl, "(work)", ["--delay", "1000"]).stacks, more), 0);
-  const text = `(loop while (find "lisp-perf timer" (sb-thread:list-all-threads)
-                                :key #'sb-thread:thread-name :test #'equal)
-                      do (less))
-                (work)`;
-  assert.equal(total(allocate(sbcl, text, ["--duration", "0.2"]).stacks, more), 0);
+  assert.equal(total(allocate(sbcl, SOME, ["--delay", "1000"]).stacks, more), 0);
+  assert.equal(total(allocate(sbcl, `(sleep 0.2) ${SOME}`, ["--duration", "0.1"]).stacks, more), 0);
 });
 
-test("a Lisp that is killed leaves a message and no profile", sbcl.needs(), () => {
-  const { stacks, stderr } = allocate(sbcl, "(sb-unix:unix-kill (sb-unix:unix-getpid) 9)");
-  assert.match(stderr, /no allocation profile.*--duration/);
-  assert.equal(stacks, false);
+for (const [title, ending, status, signal] of [
+  ["SIGKILL", "(sb-unix:unix-kill (sb-unix:unix-getpid) 9)", null, "SIGKILL"],
+  ["an abrupt exit", "(exit :code 5 :abort t)", 5, null],
+  ["an exhausted heap", "(loop collect (make-array 100000000))", 1, null],
+]) {
+  test(`a Lisp that ends by ${title} has its profile and its status`, sbcl.needs(), () => {
+    const result = allocate(sbcl, `${SOME} ${ending}`);
+    assert.deepEqual([result.status, result.signal], [status, signal], result.stderr);
+    assertSome(result);
+  });
+}
+
+/** Starts a Lisp that runs `before`, waits for a file named go, and runs `after`. */
+async function startWaiting(t, before, after) {
+  const text = `${workload} ${before} (print :ready) (finish-output)
+    (loop until (probe-file "go") do (sleep 0.01)) ${after} (print :finished) (finish-output)`;
+  const flags = ["-e", "alloc", "--weights", "-o", "p.folded"];
+  const running = start(t, [program, "run", ...flags, ...sbcl.script(scratchFile("a.lisp", text))]);
+  await running.waitFor(/READY/);
+  running.finish = () => {
+    fs.writeFileSync(path.join(running.cwd, "go"), "");
+    return running.waitFor(/FINISHED/);
+  };
+  running.stacks = () => parseFolded(fs.readFileSync(path.join(running.cwd, "p.folded"), "utf8"));
+  return running;
+}
+
+test("SIGTERM writes the profile so far, and the Lisp goes on", sbcl.needs(), async (t) => {
+  const running = await startWaiting(t, SOME, SOME);
+  running.child.kill("SIGTERM");
+  await eventually(() => running.child.signalCode === "SIGTERM");
+  assertSome({ stacks: running.stacks() });
+  await running.finish();
 });
+
+test("the shares hold while we are too slow for the samples", sbcl.needs(), async (t) => {
+  const deep = "(defun deep (n) (if (zerop n) (work) (list (deep (1- n)))))";
+  const running = await startWaiting(t, deep, "(deep 100)");
+  const recorder = childOf(running.child.pid);
+  process.kill(recorder, "SIGSTOP");
+  await running.finish();
+  process.kill(recorder, "SIGCONT");
+  await running.ended;
+  const bytes = total(running.stacks(), more) + total(running.stacks(), less);
+  assert.ok(Math.abs(total(running.stacks(), more) / bytes - 0.75) <= 0.1);
+  assert.ok(Math.abs(bytes / (50000 * 6400) - 1) <= 0.15, `${bytes} bytes`);
+});
+
+for (const lisp of sbcls) {
+  test(`a program can fork, and save itself, on ${lisp.label}`, lisp.needs(), () => {
+    const text = `(require :sb-posix) (princ (length (sb-thread:list-all-threads))) (finish-output)
+      (if (zerop (sb-posix:fork)) (progn (work) (exit)) (sb-posix:wait))
+      ${SOME} (save-lisp-and-die "image")`;
+    const result = allocate(lisp, text, ["--duration", "1000"]);
+    assert.equal(result.status, 0, result.stderr);
+    assert.match(result.stdout, /^1/);
+    assertSome(result);
+    assert.equal(total(result.stacks, less), 0);
+    assert.match(result.stderr, /leaves out forked children; 1 of them allocated/);
+    const again = [lisp.command, "--core", "image", "--non-interactive", "--eval", SOME];
+    succeed(again, { cwd: result.cwd });
+  });
+}
 
 test("a command that is no SBCL is refused before it runs", () => {
-  const { status, stdout, stderr } = lispPerf(["run", "-e", "alloc", "--", "echo", "ran"]);
+  const { status, stdout, stderr } = lispPerf(["run", "-e", "alloc", "--", "/bin/echo", "ran"]);
   assert.deepEqual([status, stdout], [125, ""]);
   assert.match(stderr, /only with SBCL/);
 });

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
+import { agentFiles, takeMap } from "./support/agent.mjs";
 import {
   ccl,
   eventually,
@@ -18,7 +19,9 @@ import {
   scratchFile,
   start,
 } from "./support/lisp-perf.mjs";
+import { isRunning } from "./support/mcp.mjs";
 import { asNobody, needsNobody } from "./support/nobody.mjs";
+import { childOf } from "./support/processes.mjs";
 import { count, parseFolded, profile, total } from "./support/stacks.mjs";
 
 const shell = (script) => ["sh", "-c", script];
@@ -115,24 +118,26 @@ test("-F sets the rate", sbcl.needs(), () => {
 });
 
 for (const signal of ["SIGKILL", "SIGTERM"]) {
-  test(`the program goes on when we get ${signal}`, sbcl.needs(), async (t) => {
-    const script = lispProgram(`
+  test(
+    `the profile is written, and the program goes on, when we get ${signal}`,
+    sbcl.needs(),
+    async (t) => {
+      const script = lispProgram(`
       (for-seconds 1/10 (burn 1000)) (format t "pid ~d~%" (sb-unix:unix-getpid)) (finish-output)
       (loop until (probe-file "go") do (sleep 0.01))
       (eval '(define later () (burn 1))) (sb-ext:gc :full t) (later) (print :finished)`);
-    const running = start(t, [program, "run", "--", ...sbcl.script(script)]);
-    const [, pid] = await running.waitFor(/pid (\d+)\n/);
-    t.after(() => {
-      for (const name of [`perf-${pid}.map`, `lisp-perf-${pid}.dump`]) {
-        fs.rmSync(`/tmp/${name}`, { force: true });
-      }
-    });
-    running.child.kill(signal);
-    await eventually(() => running.child.signalCode === signal);
-    assert.deepEqual(fs.readdirSync(running.cwd), signal === "SIGTERM" ? ["profile.html"] : []);
-    fs.writeFileSync(path.join(running.cwd, "go"), "");
-    await running.waitFor(/FINISHED/);
-  });
+      const running = start(t, [program, "run", "--", ...sbcl.script(script)]);
+      const [, pid] = await running.waitFor(/pid (\d+)\n/);
+      const recorder = childOf(running.child.pid);
+      running.child.kill(signal);
+      await eventually(() => running.child.signalCode === signal);
+      await eventually(() => !isRunning(recorder));
+      assert.deepEqual(fs.readdirSync(running.cwd), ["profile.html"]);
+      assert.deepEqual(agentFiles(pid).filter(fs.existsSync), []);
+      fs.writeFileSync(path.join(running.cwd, "go"), "");
+      await running.waitFor(/FINISHED/);
+    },
+  );
 }
 
 test("samples that we could not read in time are counted as lost", sbcl.needs(), async (t) => {
@@ -142,10 +147,11 @@ test("samples that we could not read in time are counted as lost", sbcl.needs(),
   const flags = ["-F", "2000", "-o", "p.folded"];
   const running = start(t, [program, "run", ...flags, "--", ...sbcl.script(script)]);
   await running.waitFor(/READY/);
-  running.child.kill("SIGSTOP");
+  const recorder = childOf(running.child.pid);
+  process.kill(recorder, "SIGSTOP");
   running.child.stdin.end("\n");
   await running.waitFor(/TRUTH/);
-  running.child.kill("SIGCONT");
+  process.kill(recorder, "SIGCONT");
   await running.ended;
   const stacks = parseFolded(read(running.cwd, "p.folded"));
   assert.ok(total(stacks, "[lost]") > 0);
@@ -160,8 +166,7 @@ for (const lisp of [...sbcls, ccl]) {
       (doomed)`);
     const running = start(t, [program, "run", "-o", "p.folded", "--", ...lisp.script(script)]);
     await running.waitFor(/READY/);
-    const { pid } = running.child;
-    const lispPid = Number(read(`/proc/${pid}/task/${pid}`, "children"));
+    const lispPid = childOf(childOf(running.child.pid));
     assert.ok(fs.existsSync(`/tmp/perf-${lispPid}.map`));
     process.kill(lispPid, "SIGKILL");
     assert.equal((await running.ended).signal, "SIGKILL");
@@ -170,6 +175,39 @@ for (const lisp of [...sbcls, ccl]) {
     assert.ok(!fs.existsSync(`/tmp/lisp-perf-${lispPid}.dump`));
   });
 }
+
+for (const event of ["cpu", "alloc"]) {
+  test(`under -e ${event}, we say how to attach to a daemon`, sbcl.needs(), async (t) => {
+    const script = scratchFile(
+      "daemon.lisp",
+      `(require :sb-posix)
+       (dotimes (i 2) (unless (zerop (sb-posix:fork)) (exit :code 0 :abort t)) (sb-posix:setsid))
+       (format t "daemon ~d~%" (sb-posix:getpid)) (finish-output) (read-line *standard-input* nil)`,
+    );
+    const command = [program, "run", "-e", event, "--", ...sbcl.script(script)];
+    const running = start(t, ["sh", "-c", '"$@"; echo status $?; read line', "sh", ...command]);
+    const [, pid] = await running.waitFor(/daemon (\d+)\n/);
+    await running.waitFor(/status 0/);
+    running.child.stdin.end();
+    await running.ended;
+    takeMap(pid);
+    assert.match(running.stderr, /\(sbcl\) go(es)? on unprofiled; use "lisp-perf attach \d+"/);
+  });
+}
+
+test("Ctrl-Z stops the command, and fg goes on with it", needs("script", "bash"), async (t) => {
+  const running = start(t, ["script", "-qec", "exec bash --norc -i", "/dev/null"]);
+  const type = (text) => running.child.stdin.write(text);
+  type(`'${program}' run -q -- sh -c 'echo pid $$; read line; exit $line'\n`);
+  const [, pid] = await running.waitFor(/pid (\d+)/);
+  type("\x1a");
+  await running.waitFor(/Stopped/);
+  await eventually(() => /\) T /.test(read(`/proc/${pid}`, "stat")));
+  type("fg; exit $?\n");
+  await eventually(() => /\) S /.test(read(`/proc/${pid}`, "stat")));
+  type("6\n");
+  assert.equal((await running.ended).status, 6);
+});
 
 test("--keep-files leaves the map", sbcl.needs(), () => {
   const script = lispProgram("(define kept () 1) (princ (sb-unix:unix-getpid))");

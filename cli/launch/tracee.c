@@ -1,0 +1,213 @@
+#include "cli/launch/tracee.h"
+
+#include "util/file.h"
+#include "util/process.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_TEXT = 64 << 20 };
+
+static int open_memory(pid_t pid)
+{
+    AUTO_FREE char *path = format_string("/proc/%d/mem", pid);
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
+static char *read_path(pid_t pid, uint64_t address)
+{
+    char text[PATH_MAX + 1] = {0};
+    AUTO_CLOSE int memory = open_memory(pid);
+    return pread(memory, text, PATH_MAX, (off_t)address) > 0 ? copy_string(text) : NULL;
+}
+
+static struct error *read_file(pid_t pid, const char *name, struct buffer *text)
+{
+    AUTO_FREE char *path = format_string("/proc/%d/%s", pid, name);
+    return file_read(path, MAX_TEXT, text);
+}
+
+static struct error *read_words(pid_t pid, const char *name, struct buffer *text,
+                                word_vector *words)
+{
+    TRY(read_file(pid, name, text));
+    for (size_t at = 0; at < text->size; at += strlen(text->bytes + at) + 1)
+        vector_push(words, text->bytes + at);
+    vector_push(words, NULL);
+    return NULL;
+}
+
+char *tracee_path(pid_t pid, const char *path)
+{
+    return format_string("/proc/%d/%s/%s", pid, *path == '/' ? "root" : "cwd", path);
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat one, other;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+bool tracee_shares(pid_t pid, const char *entry)
+{
+    AUTO_FREE char *theirs = format_string("/proc/%d/%s", pid, entry);
+    AUTO_FREE char *ours = format_string("/proc/self/%s", entry);
+    return access(ours, F_OK) != 0 || is_same_file(theirs, ours);
+}
+
+/* The path that was given to exec, unless that was a script's: the process takes its name from it.
+ */
+static char *given_path(pid_t pid, const char *link)
+{
+    AUTO_BUFFER struct buffer vector = {0};
+    error_destroy(read_file(pid, "auxv", &vector));
+    AUTO_FREE char *given = NULL;
+    for (size_t at = 0; !given && at + sizeof(Elf64_auxv_t) <= vector.size;) {
+        Elf64_auxv_t entry;
+        memcpy(&entry, vector.bytes + at, sizeof entry);
+        given = entry.a_type == AT_EXECFN ? read_path(pid, entry.a_un.a_val) : NULL;
+        at += sizeof entry;
+    }
+    AUTO_FREE char *reached = given ? tracee_path(pid, given) : NULL;
+    return reached && is_same_file(reached, link) ? TAKE(given) : NULL;
+}
+
+struct error *tracee_program_read(pid_t pid, struct tracee_program *program)
+{
+    AUTO_FREE char *link = format_string("/proc/%d/exe", pid);
+    program->pid = pid;
+    program->path = given_path(pid, link) ?: realpath(link, NULL);
+    if (!program->path)
+        return error_system(errno, "cannot read %s", link);
+    TRY(read_words(pid, "cmdline", &program->word_text, &program->words));
+    TRY(read_words(pid, "environ", &program->environment_text, &program->environment));
+    return program->words.items[0] ? NULL : error_system(ESRCH, "process %d", pid);
+}
+
+void tracee_program_deinit(struct tracee_program *program)
+{
+    free(program->path);
+    vector_deinit(&program->words);
+    vector_deinit(&program->environment);
+    buffer_deinit(&program->word_text);
+    buffer_deinit(&program->environment_text);
+}
+
+#ifdef __x86_64__
+
+struct error *tracee_check_processor(void)
+{
+    return NULL;
+}
+
+char *tracee_exec_target(pid_t pid)
+{
+    struct user_regs_struct registers;
+    bool is_entering = ptrace(PTRACE_GETREGS, pid, 0, &registers) == 0 &&
+                       registers.orig_rax == SYS_execve && (int64_t)registers.rax == -ENOSYS;
+    return is_entering ? read_path(pid, registers.rdi) : NULL;
+}
+
+struct call_search {
+    int memory;
+    uint64_t address;
+};
+
+static void find_system_call(void *context, const struct process_region *region)
+{
+    static const uint8_t call_and_return[] = {0x0f, 0x05, 0xc3};
+    struct call_search *search = context;
+    size_t size = MIN(region->end - region->start, MAX_TEXT);
+    if (search->address || !region->executable)
+        return;
+    AUTO_FREE uint8_t *code = allocate(size, 1);
+    if (pread(search->memory, code, size, (off_t)region->start) != (ssize_t)size)
+        return;
+    const uint8_t *found = memmem(code, size, call_and_return, sizeof call_and_return);
+    search->address = found ? region->start + (uint64_t)(found - code) : 0;
+}
+
+/* The exec has yet to store its result, which would replace ours. */
+static bool finish_exec(pid_t pid)
+{
+    siginfo_t stop;
+    return ptrace(PTRACE_SYSCALL, pid, 0, 0) == 0 &&
+           waitid(P_PID, (id_t)pid, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL) == 0 &&
+           stop.si_status == (SIGTRAP | 0x80);
+}
+
+/*
+ * No code is changed. The arguments go below the stack pointer, and one change of the registers
+ * sends the process to a SYSCALL and RET that its loader has, with its entry as the return address.
+ */
+struct error *tracee_exec_again(const struct tracee_program *program, const word_vector *words)
+{
+    pid_t pid = program->pid;
+    AUTO_CLOSE int memory = open_memory(pid);
+    struct user_regs_struct registers;
+    if (memory < 0 || !finish_exec(pid) || ptrace(PTRACE_GETREGS, pid, 0, &registers) != 0)
+        return error_system(errno, "cannot stop it");
+    struct call_search search = {memory};
+    TRY(process_each_region(pid, find_system_call, &search));
+    if (!search.address)
+        return error_create(ERROR_UNSUPPORTED, "its loader has no system call that we can use");
+
+    AUTO_BUFFER struct buffer block = {0};
+    AUTO_VECTOR VECTOR(uint64_t) pointers = {0};
+    buffer_append(&block, program->path, strlen(program->path) + 1);
+    for (const char *const *word = words->items; *word; word++) {
+        vector_push(&pointers, block.size);
+        buffer_append(&block, *word, strlen(*word) + 1);
+    }
+    const uint64_t word_size = sizeof(uint64_t);
+    while (block.size % word_size)
+        buffer_append(&block, "", 1);
+    uint64_t list = registers.rsp - (pointers.count + 2) * word_size, start = list - block.size;
+    vector_each (pointer, &pointers)
+        *pointer += start;
+    vector_push(&pointers, 0);
+    vector_push(&pointers, registers.rip);
+    buffer_append(&block, pointers.items, pointers.count * word_size);
+    if (pwrite(memory, block.bytes, block.size, (off_t)start) != (ssize_t)block.size)
+        return error_create(ERROR_LIMIT, "its command line is too long");
+
+    /* A new stack holds the number of words, the words and the environment. */
+    registers.rdx = registers.rsp + (1 + program->words.count) * word_size;
+    registers.rsi = list;
+    registers.rdi = start;
+    registers.rax = SYS_execve;
+    registers.rsp -= word_size;
+    registers.rip = search.address;
+    return ptrace(PTRACE_SETREGS, pid, 0, &registers) == 0 ? NULL
+                                                           : error_system(errno, "cannot steer it");
+}
+
+#else
+
+struct error *tracee_check_processor(void)
+{
+    return error_create(ERROR_UNSUPPORTED, "that works only on x86-64");
+}
+
+char *tracee_exec_target(pid_t pid)
+{
+    (void)pid;
+    return NULL;
+}
+
+struct error *tracee_exec_again(const struct tracee_program *program, const word_vector *words)
+{
+    (void)program, (void)words;
+    return tracee_check_processor();
+}
+
+#endif
