@@ -13,6 +13,7 @@
                (:file "agent/names")
                (:file "agent/output")
                (:file "agent/journal")
+               (:file "agent/chores")
                (:file "agent/tracking")
                (:file "agent/snapshot")
                (:file "agent/agent")

@@ -9,7 +9,7 @@
 
 enum { NOTABLE_SAMPLES = 100 };
 
-/* How often a thread that has samples is asked for its Lisp name. */
+/* A thread that has samples is asked for its Lisp name at least this often. */
 #define QUESTION_INTERVAL (10 * MILLISECOND)
 
 struct pipeline {
@@ -94,13 +94,16 @@ struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
     return progress;
 }
 
-static void ask_name(struct pipeline *pipeline, struct known_thread *thread)
+static void ask_name(struct pipeline *pipeline, struct known_thread *thread, uint64_t time)
 {
     struct profile *tables = pipeline->raw.tables;
     struct process_names *names =
         known_process_names(symbolizer_process(pipeline->symbolizer, thread->pid));
-    thread_table_learn(&pipeline->threads, thread, process_names_thread(names, thread->tid),
-                       tables);
+    struct thread_name name = process_names_thread(names, thread->tid, time);
+    thread->next_question = MIN(name.until, time + QUESTION_INTERVAL);
+    if (name.is_in_doubt)
+        known_thread_doubt(thread);
+    thread_table_learn(&pipeline->threads, thread, name.text, tables);
     if (!*tables->implementation)
         tables->implementation = profile_string(tables, process_names_implementation(names));
 }
@@ -109,16 +112,14 @@ static void ask_name(struct pipeline *pipeline, struct known_thread *thread)
 static void ask_name_last_time(struct pipeline *pipeline, struct known_thread *thread)
 {
     if (thread && thread->next_question && !thread->lisp_name)
-        ask_name(pipeline, thread);
+        ask_name(pipeline, thread, thread->next_question);
 }
 
 static uint32_t stint_of(struct pipeline *pipeline, const struct event *event,
                          struct known_thread *thread)
 {
-    if (event->type == EVENT_SAMPLE && event->time >= thread->next_question) {
-        thread->next_question = event->time + QUESTION_INTERVAL;
-        ask_name(pipeline, thread);
-    }
+    if (event->type == EVENT_SAMPLE && event->time >= thread->next_question)
+        ask_name(pipeline, thread, event->time);
     return thread_table_stint(&pipeline->threads, thread, pipeline->raw.tables);
 }
 
@@ -251,7 +252,7 @@ static void accept_mapping(struct pipeline *pipeline, const struct event *event)
     if (pipeline->options.symbols.is_live)
         request.mapped_by =
             clock_read(CLOCK_REALTIME) - (event->time ? clock_now() - event->time : 0);
-    symbolizer_map(pipeline->symbolizer, event->pid, &request);
+    symbolizer_map(pipeline->symbolizer, event->pid, event->time, &request);
 }
 
 static void accept_name(struct pipeline *pipeline, const struct event *event)
@@ -270,8 +271,12 @@ static void accept_fork(struct pipeline *pipeline, const struct event *event)
     const struct known_thread *parent =
         thread_table_find(&pipeline->threads, event->fork.parent_tid);
     known_thread_rename(thread, parent ? parent->name : thread->name, true);
-    if (event->pid != event->fork.parent_pid)
-        symbolizer_fork(pipeline->symbolizer, event->pid, event->fork.parent_pid, event->time);
+    if (event->pid == event->fork.parent_pid)
+        return;
+    symbolizer_fork(pipeline->symbolizer, event->pid, event->fork.parent_pid, event->time);
+    /* The thread that forks goes on in the child. */
+    if (parent && parent != thread)
+        thread_table_learn(&pipeline->threads, thread, parent->lisp_name, pipeline->raw.tables);
 }
 
 /* A recording of whole CPUs has samples of a thread after its exit record. */
@@ -290,8 +295,10 @@ static void accept_exit(struct pipeline *pipeline, const struct event *event)
  */
 static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
 {
-    struct known_process *process = symbolizer_process(pipeline->symbolizer, pid);
-    pipeline->agent_started = process_names_agent_started(known_process_names(process));
+    struct process_names *names = known_process_names(symbolizer_process(pipeline->symbolizer, pid));
+    if (names->jitdump)
+        process_names_open(names);
+    pipeline->agent_started = process_names_agent_started(names);
     if (pipeline->agent_started) {
         pipeline->awaited_pid = 0;
         pipeline->progress = (struct pipeline_progress){0};

@@ -5,6 +5,8 @@
 
 enum { KERNEL_NAME_LENGTH = 15 };
 
+#define DOUBTFUL_NAME "[unknown]"
+
 struct known_thread *thread_table_find(const struct thread_table *table, int32_t tid)
 {
     return word_map_pointer(&table->threads, (uint64_t)tid);
@@ -64,6 +66,16 @@ void known_thread_rename(struct known_thread *thread, const char *name, bool is_
     thread->is_renamed = thread->lisp_name && !text_starts_with(thread->lisp_name, thread->name);
     thread->stint = NO_INDEX;
     thread->next_question = 0;
+}
+
+void known_thread_doubt(struct known_thread *thread)
+{
+    /* The kernel tells of a new name at the very moment. */
+    if (thread->is_renamed || (thread->lisp_name && strcmp(thread->lisp_name, DOUBTFUL_NAME) == 0))
+        return;
+    free(thread->lisp_name);
+    thread->lisp_name = copy_string(DOUBTFUL_NAME);
+    thread->stint = NO_INDEX;
 }
 
 void thread_table_learn(struct thread_table *table, struct known_thread *thread, const char *name,

@@ -39,6 +39,8 @@ void thread_table_deinit(struct thread_table *table);
 
 /* The kernel has named THREAD. IS_NEW: it has just begun, or runs another program. */
 void known_thread_rename(struct known_thread *thread, const char *name, bool is_new);
+/* The Lisp is renaming THREAD, and which name it has now is not known. */
+void known_thread_doubt(struct known_thread *thread);
 /* NAME, which may be NULL, is what the Lisp now calls THREAD. */
 void thread_table_learn(struct thread_table *table, struct known_thread *thread, const char *name,
                         struct profile *raw);

@@ -54,7 +54,9 @@ struct code_match {
     const struct code_function *function;
     uint64_t start;    /* of the function, at that time */
     bool is_permanent; /* it came with the image, so no refresh changes this answer */
+    bool is_pinned;    /* it will never move or be freed */
     bool is_contested; /* a map without times has other entries here, and the last one won */
+    bool is_adrift;    /* with CODE_NONE: code from before a fork may have moved unrecorded */
     /*
      * For every answer: it holds for this address from the time asked about up to but excluding
      * UNTIL, as long as no refresh reports a change. 0 means ask again each time.
@@ -64,6 +66,12 @@ struct code_match {
 
 /* Pass this as the time when the samples' clock is not the source's. */
 #define ANY_TIME (FOREVER - 1)
+
+struct thread_name {
+    const char *text; /* NULL if it is not known */
+    bool is_in_doubt; /* it was renamed about then, so there is no text */
+    uint64_t until;   /* ask again for this time or a later one */
+};
 
 struct code_source;
 
@@ -83,8 +91,8 @@ struct code_source_methods {
     uint64_t (*patience)(const struct code_source *source);
     /* Nobody will ask about times before TIME, and nobody holds a code_function any more. */
     void (*forget)(struct code_source *source, uint64_t time);
-    /* The Lisp name of a thread, by its ID in the process's own PID namespace; or NULL. */
-    const char *(*thread_name)(struct code_source *source, int32_t tid);
+    /* What the Lisp called a thread at TIME. TID is as the process's own PID namespace has it. */
+    struct thread_name (*thread_name)(struct code_source *source, int32_t tid, uint64_t time);
     /* Likewise the address of its block, as in arch/second_stack.h; or 0. */
     uint64_t (*thread_block)(struct code_source *source, int32_t tid);
     void (*destroy)(struct code_source *source);
@@ -97,4 +105,8 @@ struct code_source {
     const char *warning;        /* something that the user should be told once; or NULL */
     uint64_t started;           /* on its own clock, when it began to describe the process; or 0 */
     struct interpreter *interpreter; /* what runs its interpreted functions; or NULL */
+    bool has_stopped;                /* it knows of no change from some time on */
+    /* If not 0, it holds only what changed since a fork, which left the parent's at that time. */
+    uint32_t parent_key;
+    uint64_t parent_time;
 };

@@ -8,6 +8,9 @@
 
 #define SEARCH_INTERVAL (50 * MILLISECOND)
 
+/* The heap of a process with an agent is opened for the name of its main thread after so many. */
+enum { QUESTIONS_BEFORE_HEAP = 10 };
+
 /* Binds SOURCE to each of the process's own sources, best first. */
 #define EACH_SOURCE(source, names)                                                                 \
     for (struct code_source * all[] = {(names)->journal, (names)->map, (names)->heap}, **at = all, \
@@ -21,21 +24,78 @@ static void destroy_source(struct code_source *source)
         source->methods->destroy(source);
 }
 
+void process_names_note_journal(struct process_names *names, const struct mapped_journal *journal)
+{
+    vector_each (known, &names->journals)
+        if (known->key == journal->key && known->generation == journal->generation &&
+            known->inode == journal->inode && strcmp(known->path, journal->path) == 0)
+            return;
+    vector_push(&names->journals, *journal);
+    if (!journal->generation)
+        names->jitdump = journal->path;
+    names->has_new_jitdump = true;
+}
+
+void process_names_init(struct process_names *names, struct naming_context *context, pid_t pid,
+                        uint64_t began)
+{
+    *names = (struct process_names){.context = context, .pid = pid, .began = began};
+    AUTO_VECTOR mapped_journal_vector coming = {0};
+    if (context->options.lives)
+        lives_journals(context->options.lives, pid, began, &coming);
+    vector_each (journal, &coming)
+        process_names_note_journal(names, journal);
+}
+
 void process_names_deinit(struct process_names *names)
 {
     EACH_SOURCE (source, names)
         destroy_source(source);
+    if (names->ancestor)
+        process_names_deinit(names->ancestor);
+    free(names->ancestor);
+    vector_deinit(&names->journals);
     error_destroy(names->file_error);
     error_destroy(names->heap_error);
 }
 
-static void describe_owner(struct process_names *names)
+static struct process_names *elder_of(const struct process_names *names)
+{
+    return names->parent ?: names->ancestor;
+}
+
+/* Returns the user's own file, if it is for this process. */
+static struct code_source *given_for(const struct process_names *names)
 {
     const struct naming_context *context = names->context;
+    if (!context->given_key || mapped_journal_find(&names->journals, context->given_key))
+        return context->given;
+    const struct lives *lives = context->options.lives;
+    bool has_writer = lives && lives_have_key(lives, context->given_key);
+    return has_writer || names->journals.count ? NULL : context->given;
+}
+
+static struct code_source *journal_of(const struct process_names *names)
+{
+    return given_for(names) ?: names->journal;
+}
+
+/* Whether an agent tells of all the code that the process has now. */
+static bool has_agent(const struct process_names *names)
+{
+    const struct code_source *journal = names->journal;
+    if (journal ? journal->has_stopped : names->jitdump != NULL)
+        return false;
+    return (journal && !journal->parent_key) || (names->parent && has_agent(names->parent));
+}
+
+static void describe_owner(struct process_names *names)
+{
+    const struct symbolizer_options *options = &names->context->options;
     names->owner =
-        (struct code_owner){.pid = names->pid, .inner_pid = names->pid, .user = geteuid()};
-    if (!context->options.is_live) {
-        names->owner.not_after = context->options.symfs ? 0 : context->options.recorded_at;
+        (struct code_owner){.inner_pid = names->pid, .user = geteuid(), .root = ""};
+    if (!options->is_live) {
+        names->owner.recorded_at = options->recorded_at;
         return;
     }
     struct process_status status;
@@ -49,52 +109,85 @@ static void describe_owner(struct process_names *names)
         names->owner.not_before = clock_read(CLOCK_REALTIME) - (clock_now() - names->began);
 }
 
+/* Of several reasons, the first is the one to tell. */
 static void keep_file_error(struct process_names *names, struct error *error)
 {
-    error_destroy(names->file_error);
-    names->file_error = error;
+    if (error && error->kind == ERROR_UNSUPPORTED && !names->context->options.is_live)
+        error = error_remedy(error, "if you know that it is the right one, name it with --map");
+    error_destroy(names->file_error ? error : NULL);
+    names->file_error = names->file_error ?: error;
 }
 
-static void open_files(struct process_names *names, const char *root)
+static void open_journal(struct process_names *names, const struct code_owner *owner)
+{
+    /* The user's word for where it is holds for the process that we attached to. */
+    const char *named = names->began || names->is_ancestor ? NULL : names->context->options.journal;
+    for (size_t i = names->journals.count; i-- > 0 && !names->journal;) {
+        struct mapped_journal journal = names->journals.items[i];
+        journal.path = named ?: journal.path;
+        if (!journal.generation)
+            keep_file_error(names, code_files_open_journal(owner, &journal, &names->journal));
+    }
+    if (named && !names->jitdump)
+        keep_file_error(
+            names, code_files_open_journal(owner, &(struct mapped_journal){named}, &names->journal));
+}
+
+static void open_files(struct process_names *names, const char *root, bool are_copies)
 {
     struct code_owner owner = names->owner;
     owner.root = root;
-    owner.jitdump =
-        names->context->options.journal ? names->context->options.journal : names->jitdump;
-    struct error *error = code_files_open_journal(&owner, &names->journal);
-    bool is_comparable =
-        names->context->options.is_monotonic && names->journal && names->journal->started;
-    if (is_comparable && names->journal->started < names->began) {
-        /* It describes what the process was before its exec, and so does the map. */
-        destroy_source(TAKE(names->journal));
-        names->owner.not_before = clock_read(CLOCK_REALTIME) + SEARCH_INTERVAL;
-        return;
-    }
-    if (!names->journal && !names->map) {
-        struct error *map_error = code_files_open_map(&owner, &names->map);
-        error_destroy(error ? map_error : NULL);
-        error = error ? error : map_error;
-    }
-    keep_file_error(names, error);
+    owner.are_copies = are_copies;
+    if (names->context->options.lives)
+        lives_bound_files(names->context->options.lives, names->pid, names->began, &owner);
+    open_journal(names, &owner);
+    if (!names->journal && !names->map && !names->is_ancestor && !has_agent(names))
+        keep_file_error(names, code_files_open_map(&owner, &names->journals, &names->map));
 }
 
 static void search_files(struct process_names *names)
 {
     const struct naming_context *context = names->context;
+    error_destroy(TAKE(names->file_error));
     if (context->options.is_live) {
         char root[sizeof "/proc/-2147483648/root"];
         snprintf(root, sizeof root, "/proc/%d/root", names->pid);
         if (access(root, F_OK) == 0)
-            open_files(names, root);
+            open_files(names, root, false);
         else if (names->owner.inner_pid == names->pid)
-            open_files(names, "");
+            open_files(names, "", false);
         names->next_search = clock_now() + SEARCH_INTERVAL;
-        return;
+    } else {
+        if (context->options.symfs)
+            open_files(names, context->options.symfs, true);
+        if (!names->journal && !names->map && !context->options.is_other_machine)
+            open_files(names, "", false);
     }
-    if (context->options.symfs)
-        open_files(names, context->options.symfs);
-    if (!names->journal && !names->map && !context->options.is_other_machine)
-        open_files(names, "");
+    if (names->journal || names->map)
+        error_destroy(TAKE(names->file_error));
+}
+
+/* A child still maps the journals of its ancestors. The nearest has the highest generation. */
+static void find_ancestor(struct process_names *names)
+{
+    const struct code_source *own = journal_of(names);
+    const struct mapped_journal *nearest = NULL;
+    vector_each (journal, &names->journals)
+        if (journal->generation > (nearest ? nearest->generation : 0) &&
+            (own ? journal->key == own->parent_key
+                 : !mapped_journal_find(&names->journals, journal->key)))
+            nearest = journal;
+    if (!nearest)
+        return;
+    struct process_names *ancestor = names->ancestor = allocate(1, sizeof *ancestor);
+    *ancestor = (struct process_names){names->context, names->pid, .is_ancestor = true};
+    vector_each (journal, &names->journals) {
+        struct mapped_journal its = *journal;
+        its.generation = journal == nearest ? 0 : journal->generation;
+        if (journal->generation && its.generation < nearest->generation)
+            process_names_note_journal(ancestor, &its);
+    }
+    process_names_open(ancestor);
 }
 
 static void open_heap(struct process_names *names)
@@ -110,30 +203,34 @@ static void open_heap(struct process_names *names)
     }
 }
 
-static bool prefers_heap(const struct process_names *names)
+static bool wants_heap(const struct process_names *names)
 {
-    return names->lisp && names->lisp->prefers_heap;
+    return !has_agent(names) || (names->lisp && names->lisp->prefers_heap);
 }
 
-/* Returns NULL if there is none, or if the journal has taken its place. */
+/* Returns NULL if there is none, or if the agent has taken its place. */
 static struct code_source *heap_in_use(const struct process_names *names)
 {
-    return !names->journal || prefers_heap(names) ? names->heap : NULL;
+    return wants_heap(names) ? names->heap : NULL;
+}
+
+static bool may_open_heap(const struct process_names *names)
+{
+    return names->context->options.is_live && !names->has_tried_heap && !names->is_ancestor;
 }
 
 /* Returns whether it found a new source. */
 static bool search(struct process_names *names)
 {
-    if (names->journal || names->context->given)
-        return false;
-    const struct code_source *earlier_map = names->map;
-    search_files(names);
-    if ((!names->journal || prefers_heap(names)) && names->context->options.is_live &&
-        !names->has_tried_heap) {
+    const void *before[] = {names->journal, names->map, names->heap, names->ancestor};
+    if (!journal_of(names))
+        search_files(names);
+    if (!elder_of(names))
+        find_ancestor(names);
+    if (wants_heap(names) && may_open_heap(names))
         open_heap(names);
-        return true;
-    }
-    return names->journal || names->map != earlier_map;
+    const void *after[] = {names->journal, names->map, names->heap, names->ancestor};
+    return memcmp(before, after, sizeof before) != 0;
 }
 
 void process_names_open(struct process_names *names)
@@ -144,13 +241,10 @@ void process_names_open(struct process_names *names)
         describe_owner(names);
     names->is_wanted = true;
     names->has_new_jitdump = false;
+    for (struct process_names *elder = names->parent; elder; elder = elder->parent)
+        if (elder->jitdump)
+            process_names_open(elder);
     search(names);
-}
-
-void process_names_note_jitdump(struct process_names *names, const char *path)
-{
-    names->jitdump = path;
-    names->has_new_jitdump = true;
 }
 
 static enum code_answer ask(const struct process_names *names, struct code_source *source,
@@ -159,7 +253,7 @@ static enum code_answer ask(const struct process_names *names, struct code_sourc
     *match = (struct code_match){.until = FOREVER};
     if (!source)
         return CODE_NONE;
-    if (names->context->options.is_monotonic)
+    if (names->context->options.is_monotonic || names->is_ancestor)
         return source->methods->find(source, address, time, match);
     enum code_answer answer = source->methods->find(source, address, ANY_TIME, match);
     match->until = FOREVER;
@@ -174,7 +268,7 @@ static enum code_answer ask_own_sources(const struct process_names *names, uint6
                                         uint64_t time, bool is_in_module, struct code_match *match)
 {
     struct code_source *heap = is_in_module ? NULL : heap_in_use(names);
-    struct code_source *file = names->journal ?: names->map;
+    struct code_source *file = journal_of(names) ?: names->map;
     if (!heap)
         return ask(names, file, address, time, match);
     enum code_answer answer = ask(names, heap, address, time, match);
@@ -186,41 +280,78 @@ static enum code_answer ask_own_sources(const struct process_names *names, uint6
     return second == CODE_NONE ? answer : second;
 }
 
+static bool has_journal_in_line(const struct process_names *names)
+{
+    return names && (journal_of(names) || has_journal_in_line(elder_of(names)));
+}
+
+/*
+ * Whether ADDRESS may still hold what it held at the fork. MATCH then tells until when, and whether
+ * that is certain only for pinned code.
+ */
+static bool may_be_inherited(const struct process_names *names, uint64_t address, uint64_t time,
+                             struct code_match *match)
+{
+    struct code_source *journal = journal_of(names);
+    *match = (struct code_match){.until = FOREVER};
+    /* Only an agent would have told of changes since the fork; a heap is read afresh. */
+    if (!elder_of(names) || (names->heap && !has_journal_in_line(elder_of(names))))
+        return false;
+    if (journal && journal->parent_key)
+        return ask(names, journal, address, time, match) == CODE_NONE;
+    if (journal) {
+        /* The child has told anew of all its code. */
+        match->until = journal->started ?: FOREVER;
+        return !journal->started || (names->context->options.is_monotonic && time < match->until);
+    }
+    /* Its agent has stopped, or wrote a journal that we do not have. */
+    vector_each (lost, &names->journals) {
+        if (lost->generation || names->map)
+            continue;
+        match->is_adrift |= lost->time <= time;
+        match->until = lost->time > time ? MIN(match->until, lost->time) : match->until;
+    }
+    return true;
+}
+
+static uint64_t time_of_fork(const struct process_names *names)
+{
+    const struct code_source *journal = journal_of(names);
+    if (names->parent)
+        return names->began;
+    return journal && journal->parent_key ? journal->parent_time : ANY_TIME;
+}
+
 enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
                                     bool is_in_module, struct code_match *match)
 {
-    if (names->context->given)
-        return ask(names, names->context->given, address, time, match);
     process_names_open(names);
+    names->context->has_used_given |= given_for(names) != NULL;
     enum code_answer answer = ask_own_sources(names, address, time, is_in_module, match);
-
-    /* A forked child has its parent's code, until its own agent has told anew what it has. */
-    uint64_t own_from = process_names_agent_started(names);
-    bool is_inherited =
-        names->parent && (!own_from || (names->context->options.is_monotonic && time < own_from));
-    /* Only an agent would have told of changes since the fork; a heap is read afresh. */
-    if (answer == CODE_FOUND || !is_inherited || (!names->parent->journal && names->heap))
+    struct code_match terms;
+    if (answer == CODE_FOUND || !may_be_inherited(names, address, time, &terms))
         return answer;
-    uint64_t until = own_from ? MIN(match->until, own_from) : match->until;
-    answer = process_names_find(names->parent, address, names->began, is_in_module, match);
+    uint64_t until = MIN(match->until, terms.until);
+    enum code_answer inherited =
+        process_names_find(elder_of(names), address, time_of_fork(names), is_in_module, match);
+    if (inherited == CODE_FOUND && terms.is_adrift && !match->is_pinned)
+        inherited = CODE_UNCERTAIN;
     match->until = until;
-    return answer;
+    return inherited == CODE_NONE ? answer : inherited;
 }
 
 bool process_names_refresh(struct process_names *names)
 {
-    bool has_changed = names->has_new_jitdump;
-    if (has_changed)
-        process_names_open(names);
-    if (!names->is_wanted)
+    if (!names->is_wanted && !names->jitdump)
         return false;
-    has_changed |= clock_now() >= names->next_search && search(names);
-    EACH_SOURCE (source, names) {
-        if (source->methods->refresh)
+    bool has_changed = names->has_new_jitdump;
+    process_names_open(names);
+    bool had_agent = has_agent(names);
+    EACH_SOURCE (source, names)
+        if (source->methods->refresh && (source != names->map || !names->journal))
             has_changed |= source->methods->refresh(source);
-        if (source == names->journal && !heap_in_use(names))
-            break;
-    }
+    if (had_agent != has_agent(names) || clock_now() >= names->next_search)
+        has_changed |= search(names) || had_agent != has_agent(names);
     return has_changed;
 }
 
@@ -237,10 +368,8 @@ uint64_t process_names_patience(const struct process_names *names)
 
 void process_names_forget(struct process_names *names, uint64_t time)
 {
-    if (names->journal && !heap_in_use(names)) {
+    if (names->journal)
         destroy_source(TAKE(names->map));
-        destroy_source(TAKE(names->heap));
-    }
     EACH_SOURCE (source, names)
         if (source->methods->forget)
             source->methods->forget(source, time);
@@ -261,32 +390,36 @@ uint64_t process_names_thread_block(struct process_names *names, int32_t tid)
     return names->heap ? names->heap->methods->thread_block(names->heap, inner_tid(names, tid)) : 0;
 }
 
-const char *process_names_thread(struct process_names *names, int32_t tid)
+static struct thread_name ask_thread(struct code_source *source, int32_t tid, uint64_t time)
 {
+    return source && source->methods->thread_name ? source->methods->thread_name(source, tid, time)
+                                                  : (struct thread_name){.until = FOREVER};
+}
+
+/* A journal has the name that a thread started with. Only the heap shows that it has changed. */
+struct thread_name process_names_thread(struct process_names *names, int32_t tid, uint64_t time)
+{
+    if (may_open_heap(names) && !names->has_ended && names->lisp && names->lisp->heap &&
+        (tid != names->pid || ++names->thread_questions >= QUESTIONS_BEFORE_HEAP))
+        open_heap(names);
     tid = inner_tid(names, tid);
-    EACH_SOURCE (source, names) {
-        const char *name =
-            source->methods->thread_name ? source->methods->thread_name(source, tid) : NULL;
-        if (name)
-            return name;
-    }
-    return NULL;
+    struct thread_name name = ask_thread(names->heap, tid, time);
+    return name.text || name.is_in_doubt ? name : ask_thread(journal_of(names), tid, time);
 }
 
 const char *process_names_implementation(const struct process_names *names)
 {
-    if (names->context->given)
-        return names->context->given->implementation;
+    if (given_for(names))
+        return given_for(names)->implementation;
     EACH_SOURCE (source, names)
         if (source->implementation)
             return source->implementation;
-    return names->parent ? process_names_implementation(names->parent) : NULL;
+    return elder_of(names) ? process_names_implementation(elder_of(names)) : NULL;
 }
 
 const struct lisp *process_names_lisp(struct process_names *names)
 {
-    if (!names->context->given)
-        process_names_open(names);
+    process_names_open(names);
     const char *implementation = names->lisp ? NULL : process_names_implementation(names);
     if (implementation)
         names->lisp = lisp_of_implementation(names->context->options.lisps, implementation);
@@ -295,11 +428,10 @@ const struct lisp *process_names_lisp(struct process_names *names)
 
 const struct interpreter *process_names_interpreter(const struct process_names *names)
 {
-    const struct code_source *source =
-        names->context->given ? names->context->given : names->journal;
+    const struct code_source *source = journal_of(names);
     if (source && source->interpreter)
         return source->interpreter;
-    return names->parent ? process_names_interpreter(names->parent) : NULL;
+    return elder_of(names) ? process_names_interpreter(elder_of(names)) : NULL;
 }
 
 uint64_t process_names_agent_started(const struct process_names *names)
@@ -307,19 +439,28 @@ uint64_t process_names_agent_started(const struct process_names *names)
     return names->journal && names->journal->implementation ? names->journal->started : 0;
 }
 
+bool process_names_need_parent(const struct process_names *names)
+{
+    return !heap_in_use(names) && (!process_names_agent_started(names) || names->journal->parent_key);
+}
+
 bool process_names_exist(const struct process_names *names)
 {
-    return names->context->given || names->journal || names->map || names->heap ||
-           (names->parent && process_names_exist(names->parent));
+    return journal_of(names) || names->map || names->heap || names->file_error ||
+           (elder_of(names) && process_names_exist(elder_of(names)));
 }
 
 void process_names_warn(const struct process_names *names)
 {
     struct string_set *warnings = &names->context->warnings;
+    if (names->ancestor && !names->heap)
+        process_names_warn(names->ancestor);
     if (names->journal) {
         string_set_intern(warnings, names->journal->warning);
         return;
     }
+    if (has_agent(names))
+        return;
     EACH_SOURCE (source, names)
         string_set_intern(warnings, source->warning);
     if (names->file_error)

@@ -1,10 +1,13 @@
 /*
  * The sources of names for one process, from its fork or exec to its next exec.
  * They are looked for when first needed, and again while the best one is missing.
+ *
+ * The journal of a running agent is best, and else the heap. A forked child writes a journal only of
+ * what it changes, and none until it does; the rest is as its parent had it at the fork.
  */
 #pragma once
 
-#include "symbols/jit/code_files.h"
+#include "symbols/jit/lives.h"
 #include "symbols/lisp.h"
 #include "util/string_set.h"
 
@@ -18,12 +21,15 @@ struct symbolizer_options {
     const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
     const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
     const char *journal;   /* where a live process keeps its journal, if not in /tmp; or NULL */
+    const struct lives *lives; /* of a recording; or NULL */
 };
 
 /* Shared by all processes. */
 struct naming_context {
     struct symbolizer_options options;
     struct code_source *given; /* the user's own file, which replaces all others; or NULL */
+    uint32_t given_key;        /* if not 0, it does so only for the process that wrote it */
+    bool has_used_given;
     struct string_set warnings;
 };
 
@@ -32,18 +38,23 @@ struct process_names {
     pid_t pid;
     uint64_t began;               /* on the samples' clock; 0 if before the recording */
     struct process_names *parent; /* whose code it had when it began; or NULL */
-    const char *jitdump;          /* a mapped file's path, which must outlive this; or NULL */
+    const char *jitdump;          /* the path of the last that it has mapped as its own; or NULL */
     const struct lisp *lisp;      /* as far as is known yet; or NULL */
     bool has_ended;
 
     /* Private. */
     struct code_source *journal, *map, *heap;
     struct error *file_error, *heap_error;
-    bool is_wanted, has_new_jitdump, has_tried_heap;
+    mapped_journal_vector journals;
+    struct process_names *ancestor; /* stands for the parent, if the fork was not seen; or NULL */
+    bool is_ancestor, is_wanted, has_new_jitdump, has_tried_heap;
+    unsigned thread_questions;
     struct code_owner owner;
     uint64_t next_search;
 };
 
+void process_names_init(struct process_names *names, struct naming_context *context, pid_t pid,
+                        uint64_t began);
 void process_names_deinit(struct process_names *names);
 
 /* Looks for the sources now. A heap can vouch only for the time since it was opened. */
@@ -52,15 +63,15 @@ void process_names_open(struct process_names *names);
 enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
                                     bool is_in_module, struct code_match *match);
 
-/* The process has mapped a jitdump at PATH, which must outlive NAMES. */
-void process_names_note_jitdump(struct process_names *names, const char *path);
+/* The process has mapped JOURNAL, whose path must outlive NAMES. */
+void process_names_note_journal(struct process_names *names, const struct mapped_journal *journal);
 
 /* These work as in struct code_source_methods, over all the sources. */
 bool process_names_refresh(struct process_names *names);
 uint64_t process_names_horizon(const struct process_names *names);
 uint64_t process_names_patience(const struct process_names *names);
 void process_names_forget(struct process_names *names, uint64_t time);
-const char *process_names_thread(struct process_names *names, int32_t tid);
+struct thread_name process_names_thread(struct process_names *names, int32_t tid, uint64_t time);
 uint64_t process_names_thread_block(struct process_names *names, int32_t tid);
 
 /* Such as "SBCL 2.2.9"; or NULL. */
@@ -71,7 +82,9 @@ const struct lisp *process_names_lisp(struct process_names *names);
 const struct interpreter *process_names_interpreter(const struct process_names *names);
 /* When our agent had finished starting in this process; 0 if it has not. */
 uint64_t process_names_agent_started(const struct process_names *names);
-/* Whether any source was found. */
+/* Whether it may still be asked about code that only `parent` knows. */
+bool process_names_need_parent(const struct process_names *names);
+/* Whether any source was found, or a file was refused. */
 bool process_names_exist(const struct process_names *names);
 /* Adds to the context's warnings what the user should know about these sources. */
 void process_names_warn(const struct process_names *names);

@@ -45,10 +45,11 @@ struct symbolizer {
 struct error *symbolizer_create(const struct symbolizer_options *options, struct symbolizer **out)
 {
     struct code_source *given = NULL;
+    uint32_t key = 0;
     if (options->map)
-        TRY(code_files_open_named(options->map, &given));
+        TRY(code_files_open_named(options->map, &given, &key));
     struct symbolizer *symbolizer = *out = allocate(1, sizeof *symbolizer);
-    symbolizer->context = (struct naming_context){*options, given};
+    symbolizer->context = (struct naming_context){*options, given, key};
     symbolizer->modules =
         module_set_create(&(struct module_options){options->symfs, options->is_other_machine});
     return NULL;
@@ -104,8 +105,7 @@ static struct known_process *begin_process(struct symbolizer *symbolizer, pid_t 
     symbolizer_exit(symbolizer, pid);
     struct known_process *process = allocate(1, sizeof *process);
     process->symbolizer = symbolizer;
-    process->names =
-        (struct process_names){.context = &symbolizer->context, .pid = pid, .began = time};
+    process_names_init(&process->names, &symbolizer->context, pid, time);
     vector_push(&symbolizer->processes, process);
     word_map_put(&symbolizer->running, (uint64_t)pid)->pointer = process;
     return process;
@@ -164,14 +164,16 @@ static bool is_image(const struct known_process *process, const struct mapping *
             text_ends_with(mapping->path, ".image"));
 }
 
-void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct module_request *request)
+void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, uint64_t time, const struct module_request *request)
 {
     struct known_process *process = symbolizer_process(symbolizer, pid);
     struct mapping mapping = {request->start, request->start + request->size, request->offset};
     if (names_a_file(request->path))
         mapping.path = string_set_intern(&symbolizer->paths, request->path);
-    if (mapping.path && code_files_is_jitdump(mapping.path)) {
-        process_names_note_jitdump(&process->names, mapping.path);
+    struct mapped_journal journal;
+    if (mapped_journal_parse(request->path, request->offset, request->inode, &symbolizer->paths, &journal)) {
+        journal.time = time;
+        process_names_note_journal(&process->names, &journal);
         forget_meanings(process);
     } else if (mapping.path) {
         struct module_request own = *request;
@@ -424,6 +426,9 @@ void symbolizer_warn(struct symbolizer *symbolizer, void (*tell)(void *context, 
         warn_of_process(symbolizer, *process);
     if (symbolizer->context.given)
         string_set_intern(warnings, symbolizer->context.given->warning);
+    if (symbolizer->context.given_key && !symbolizer->context.has_used_given)
+        string_set_intern(warnings, "the file that --map names was not used: it is from another "
+                                    "process than those that have samples");
     vector_each (location, &symbolizer->locations.locations)
         if ((*location)->path && !(*location)->module && !(*location)->is_return)
             string_set_intern(warnings,
@@ -446,7 +451,7 @@ static void mark_needed(struct symbolizer *symbolizer, uint64_t time)
     for (size_t i = symbolizer->processes.count; i-- > 0;) {
         struct known_process *process = symbolizer->processes.items[i];
         struct process_names *names = &process->names;
-        if (process->needed_from == FOREVER || process_names_agent_started(names) || names->heap)
+        if (process->needed_from == FOREVER || !process_names_need_parent(names))
             names->parent = NULL;
         if (names->parent) {
             struct known_process *parent = process_of(names->parent);

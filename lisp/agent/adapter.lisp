@@ -43,9 +43,11 @@
  ;; (READ-MEMORY ADDRESS SIZE OCTETS START)
  (ftype (function (address index octets index) *) read-memory)
  (ftype (function (t) *) make-weak-reference weak-reference-value)
- ;; (MAKE-THREAD NAME FUNCTION) and (JOIN-THREAD THREAD)
+ ;; (MAKE-THREAD NAME FUNCTION) and (JOIN-THREAD THREAD). The program must not find the thread.
  (ftype (function (string function) *) make-thread)
- (ftype (function (t) *) join-thread))
+ (ftype (function (t) *) join-thread)
+ ;; Turns on or off whatever else it takes to keep the threads of *CHORES* out of the program's way.
+ (ftype (function (t) *) conceal-chores))
 
 ;;; Code
 ;;;

@@ -54,9 +54,10 @@ only if there are no more pieces than this. They take long to decode.")
 
 (declaim (ftype (function (journal string) (values list &optional)) cached-parts))
 (defun cached-parts (journal prefix)
-  "Returns (OUTPUT START PATH) for each of the two files: what goes where."
-  (list (list (journal-map journal) 0 (concatenate 'string prefix ".map"))
-        (list (journal-output journal) +header-size+ (concatenate 'string prefix ".dump"))))
+  "Returns (OUTPUT START PATH) for each of the two files, which hold only their headers."
+  (loop for output in (list (journal-map journal) (journal-output journal))
+        for ending in '(".map" ".dump")
+        collect (list output (output-written output) (concatenate 'string prefix ending))))
 
 (declaim (ftype (function (agent list) *) name-originals))
 (defun name-originals (agent originals)
@@ -93,17 +94,21 @@ only if there are no more pieces than this. They take long to decode.")
 (defun fill-cache ()
   "Keeps the records of the original code in *CACHE-FOLDER*. The agent is not running."
   (let* ((originals (delete-if-not #'original-p (list-code)))
-         (journal (create-journal "/tmp"))
+         (folder (string-right-trim "/" *cache-folder*))
+         (journal (prepare-journal folder folder))
          (*agent* (make-agent :journal journal)))
-    (delete-output (journal-output journal))
-    (delete-output (journal-map journal))
-    (name-originals *agent* originals)
-    (when *agent*
-      (loop for (output start path) in (cached-parts journal (cache-prefix originals))
-            do (with-output (copy (create-output (format nil "~a.~d" path (process-id))))
-                 (copy-output output copy start)
-                 (c-rename (c-string (output-path copy)) (c-string path))))
-      (close-journal journal))))
+    (flush-journal journal)
+    (delete-journal journal)
+    (let ((parts (cached-parts journal (cache-prefix originals))))
+      (name-originals *agent* originals)
+      (when *agent*
+        (loop for (output start path) in parts
+              do (with-output (copy (create-output
+                                     (make-output (format nil "~a.~d" path (process-id)))))
+                   (copy-output output copy start)
+                   (c-rename (c-string (output-path copy)) (c-string path))))
+        (close-journal journal)))
+    (values)))
 
 ;;; Starting and stopping
 
@@ -121,45 +126,66 @@ only if there are no more pieces than this. They take long to decode.")
                            (string directory)
                            (pathname (namestring (truename directory))))))
 
-(declaim (ftype (function (t t t t) (values t &optional)) create-agent))
+(declaim (ftype (function (t t t t) (values (or null agent) &optional)) create-agent))
 (defun create-agent (directory strategy pin temporary)
-  "Returns true if this call made the agent."
-  (handler-case
-      (let ((strategy (choose-strategy strategy))
-            (directory (native-directory directory)))
-        (call-exclusively
-         (lambda ()
-           (unless *agent*
-             (setf *agent* (make-agent :journal (create-journal directory) :directory directory
-                                       :strategy strategy :pin-p pin :temporary-p temporary))))))
-    (error (condition)
-      (say "the agent cannot start, and the program goes on: ~a" condition)
-      nil)))
+  "Returns NIL if another thread has been quicker."
+  (let ((strategy (choose-strategy strategy))
+        (directory (native-directory directory)))
+    (call-exclusively
+     (lambda ()
+       (unless *agent*
+         (let ((journal (prepare-journal directory)))
+           (flush-journal journal)
+           (setf *agent* (make-agent :journal journal :directory directory :strategy strategy
+                                     :pin-p pin :temporary-p temporary))))))))
 
-(declaim (ftype (function (&key (:directory (or null string pathname)) (:strategy symbol) (:pin t)
-                                (:temporary t))
-                          (values (or null string) &optional))
-                start-agent))
-(defun start-agent (&key directory strategy (pin t) temporary)
-  "Keeps /tmp/perf-PID.map and the journal DIRECTORY/lisp-perf-PID.dump fresh from now on.
-
-Returns the path of the journal, which by then holds all existing code. After a failure it says why
-on standard error and returns NIL. If the agent is running already, it stays as it is.
-
-DIRECTORY is /tmp by default. STRATEGY is :HOOKS, :SNAPSHOT, or NIL for the best that this Lisp has.
-On ECL, code that has a name is never freed, unless PIN is false. If TEMPORARY is true, the files
-are deleted when the Lisp exits."
-  (if (and (not *agent*) (create-agent directory strategy pin temporary))
+(declaim (ftype (function (t t t t) (values (or null string) &optional)) begin-agent))
+(defun begin-agent (directory strategy pin temporary)
+  "Returns why the agent did not start, or NIL. Files with only a part of the code are deleted."
+  (let ((agent (handler-case (create-agent directory strategy pin temporary)
+                 (error (condition) (return-from begin-agent (describe-failure condition))))))
+    (when agent
       (call-with-agent (lambda (agent)
                          (remove-hooks)
                          (add-original-code agent)
                          (install-hooks (agent-strategy agent))
                          (add-other-code agent)
                          (start-watcher agent)))
-      (refresh-agent))
-  (journal-path))
+      (when (agent-failure agent)
+        (stop-watcher agent)
+        (remove-hooks)
+        (delete-journal (agent-journal agent)))
+      (agent-failure agent))))
 
-(declaim (ftype (function (&key (:delete-files t)) (values &optional)) stop-agent))
+(declaim (ftype (function (agent) (values t &optional)) inherited-p)
+         (ftype (function (&key (:delete-files t)) (values &optional)) stop-agent))
+(defun inherited-p (agent)
+  (let ((journal (agent-journal agent)))
+    (or (> (journal-generation journal) 1) (/= (journal-process journal) (process-id)))))
+
+(declaim (ftype (function (&key (:directory (or null string pathname)) (:strategy symbol) (:pin t)
+                                (:temporary t))
+                          (values (or null string) (or null string) &optional))
+                start-agent))
+(defun start-agent (&key directory strategy (pin t) temporary)
+  "Keeps /tmp/perf-PID.map and the journal DIRECTORY/lisp-perf-PID.dump fresh from now on.
+
+Returns the path of the journal, which by then holds all existing code; or NIL and the reason why
+not. If the agent is running already, it stays as it is, except that a forked child gets whole
+files.
+
+DIRECTORY is /tmp by default. STRATEGY is :HOOKS, :SNAPSHOT, or NIL for the best that this Lisp has.
+On ECL, code that has a name is never freed, unless PIN is false. If TEMPORARY is true, the files
+are deleted when the Lisp exits."
+  (let* ((agent *agent*)
+         (failure (cond ((not agent) (begin-agent directory strategy pin temporary))
+                        ((inherited-p agent)
+                         (stop-agent)
+                         (begin-agent (agent-directory agent) (agent-strategy agent)
+                                      (agent-pin-p agent) (agent-temporary-p agent)))
+                        (t (values (refresh-agent))))))
+    (values (journal-path) failure)))
+
 (defun stop-agent (&key delete-files)
   "Stops the agent and removes its hooks. The files stay, unless they are temporary or DELETE-FILES
 is true."
@@ -174,8 +200,7 @@ is true."
      (let ((journal (agent-journal agent)))
        (when (and (or delete-files (agent-temporary-p agent))
                   (= (journal-process journal) (process-id)))
-         (delete-output (journal-output journal))
-         (delete-output (journal-map journal))))))
+         (delete-journal journal)))))
   (remove-hooks)
   (values))
 

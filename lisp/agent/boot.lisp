@@ -41,11 +41,14 @@
     (setf (fdefinition 'boot)
           (lambda (units type &rest call)
             (handler-case
-                (call-quietly (lambda ()
-                                (dolist (unit units)
-                                  (load-unit unit type))
-                                (when call
-                                  (apply #'call-agent call))))
+                (let ((failure (nth-value 1 (call-quietly (lambda ()
+                                                            (dolist (unit units)
+                                                              (load-unit unit type))
+                                                            (when call
+                                                              (apply #'call-agent call)))))))
+                  (when failure
+                    (format *error-output* "~&lisp-perf: the agent cannot start, and the program ~
+                                            goes on: ~a~%" failure)))
               (error (condition)
                 (format *error-output* "~&lisp-perf: cannot load the agent from ~a: ~a~%"
                         (directory-namestring folder) condition)))

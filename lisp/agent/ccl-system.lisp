@@ -45,7 +45,17 @@
   (first (ccl:population-contents reference)))
 
 (defun make-thread (name function)
-  (ccl:process-run-function name function))
+  ;; The thread lists itself once more when it starts.
+  (let ((unlisted (ccl:make-semaphore)))
+    (prog1 (ccl:process-run-function name
+                                     (lambda ()
+                                       (ccl::remove-from-all-processes ccl:*current-process*)
+                                       (ccl:signal-semaphore unlisted)
+                                       (funcall function)))
+      (ccl:wait-on-semaphore unlisted))))
 
 (defun join-thread (thread)
   (ccl:join-process thread))
+
+(defun conceal-chores (conceal-p)
+  (declare (ignore conceal-p)))

@@ -16,7 +16,7 @@
     `(progn
        (ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <stdio.h>"
                    "#include <time.h>" "#include <unistd.h>" "#include <sys/mman.h>"
-                   "#include <sys/prctl.h>" "#include <sys/resource.h>")
+                   "#include <sys/prctl.h>" "#include <sys/resource.h>" "#include <sys/vfs.h>")
        (defun ,name ,arguments
          (ffi:c-inline ,arguments ,(substitute :object :octets types) (values :long :int)
                        ,(format nil "{ long result = (long)~a(~{~a~^, ~}); int number = errno;
@@ -73,8 +73,59 @@
 (defun weak-reference-value (reference)
   (values (ext:weak-pointer-value reference)))
 
+;;; ECL has one list of its threads. It is what the program gets from MP:ALL-PROCESSES, and also
+;;; where the collector finds their Lisp stacks. So we show the collector ours, which are not in it.
+
+(ffi:clines "#if ECL_VERSION_NUMBER == 210201
+             #include <dlfcn.h>
+             extern void GC_push_all(void *from, void *to);
+             extern void (*GC_get_push_other_roots(void))(void);
+             extern void GC_set_push_other_roots(void (*push)(void));
+             static cl_object unlisted = ECL_NIL;
+             static void (*push_other_roots)(void);
+             static void push_unlisted(void)
+             { GC_push_all(&unlisted, &unlisted + 1);
+               for (cl_object rest = unlisted; !Null(rest); rest = ECL_CONS_CDR(rest)) {
+                 cl_env_ptr env = ECL_CONS_CAR(rest)->process.env;
+                 if (!env) continue;
+                 GC_push_all(env, env + 1);
+                 GC_push_all(env->stack, env->stack_top);
+                 GC_push_all(env->frs_org, env->frs_top + 1);
+                 GC_push_all(env->bds_org, env->bds_top + 1); }
+               push_other_roots(); }
+             static void unlist(cl_object thread, cl_object library)
+             { cl_object kept = ecl_list1(thread), self = ecl_process_env()->own_process;
+               for (cl_object rest = unlisted; !Null(rest); rest = ECL_CONS_CDR(rest))
+                 if (ECL_CONS_CAR(rest)->process.env) kept = ecl_cons(ECL_CONS_CAR(rest), kept);
+               if (!push_other_roots) {
+                 /* The collector calls us from now on, even while ECL closes its libraries. */
+                 Dl_info code;
+                 library->cblock.locked = 1;
+                 if (dladdr((void *)push_unlisted, &code))
+                   dlopen(code.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+                 push_other_roots = GC_get_push_other_roots();
+                 GC_set_push_other_roots(push_unlisted); }
+               unlisted = kept;
+               while (!__sync_bool_compare_and_swap(&cl_core.processes_spinlock, ECL_NIL, self))
+                 sched_yield();
+               struct ecl_vector *all = &cl_core.processes->vector;
+               for (cl_index at = 0; at < all->fillp; at++)
+                 if (all->self.t[at] == thread) {
+                   for (all->fillp--; at < all->fillp; at++) all->self.t[at] = all->self.t[at + 1];
+                   break; }
+               __sync_bool_compare_and_swap(&cl_core.processes_spinlock, self, ECL_NIL); }
+             #else
+             #define unlist(thread, library)
+             #endif")
+
 (defun make-thread (name function)
-  (mp:process-run-function name function))
+  (let ((thread (mp:process-run-function name function)))
+    (call-exclusively
+     (lambda () (ffi:c-inline (thread) (:object) :void "unlist(#0, Cblock)" :one-liner t)))
+    thread))
 
 (defun join-thread (thread)
   (mp:process-join thread))
+
+(defun conceal-chores (conceal-p)
+  (declare (ignorable conceal-p)))

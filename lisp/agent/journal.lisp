@@ -3,8 +3,9 @@
 
 (in-package #:lisp-perf-agent)
 
-(defconstant +header-size+ 64)
+(defconstant +header-size+ 256)
 (defconstant +trust-position+ 48)
+(defconstant +failure-position+ 64)
 (defconstant +forever+ (1- (ash 1 64)))
 (defconstant +unix-epoch+ 2208988800)
 
@@ -19,16 +20,25 @@
 (defconstant +implementation-record+ #x4C07)
 (defconstant +ready-record+ #x4C08)
 (defconstant +interpreter-record+ #x4C09)
+(defconstant +inheritance-record+ #x4C0A)
+(defconstant +vacancy-record+ #x4C0B)
 
 (defconstant +routine-flag+ 1)
 (defconstant +pinned-flag+ 2)
 (defconstant +original-flag+ 4)
 (defconstant +interpreted-flag+ 8)
 
-(defstruct (journal (:constructor make-journal (process output map)) (:copier nil) (:predicate nil))
-  (process 0 :type (unsigned-byte 32))
+(defstruct (journal (:copier nil) (:predicate nil))
+  (process (process-id) :type (unsigned-byte 32))
   (output nil :type output)
   (map nil :type output)
+  ;; It stands in both files and in the offset of a mapping, and so ties them to this process.
+  (key 0 :type (unsigned-byte 32))
+  ;; 1, or one more than that of the journal which a forked child goes on from.
+  (generation 1 :type index)
+  ;; The ranges with lower indexes are in an ancestor's journal.
+  (first-index 0 :type index)
+  (opened-p nil)
   ;; The time that records get.
   (time (monotonic-time) :type nanoseconds)
   ;; The source file that the last file record named, and its date.
@@ -52,10 +62,59 @@
        (set-32 ,output ,start ,kind)
        (set-32 ,output (+ ,start 4) (- (buffer-size ,output) ,start)))))
 
-(declaim (ftype (function (journal) *) flush-journal close-journal put-header))
+;;; The files
+
+(declaim (ftype (function (journal) *)
+                put-headers mark-process open-journal flush-journal close-journal delete-journal))
+(defun put-headers (journal)
+  (let ((output (journal-output journal))
+        (map (journal-map journal)))
+    (dolist (word (list #x4A695444 1 +header-size+ (if (arm-p) 183 62) (journal-key journal)
+                        (journal-process journal)))
+      (put-32 output word))
+    (put-64 output (journal-time journal))
+    (put-64 output 0)
+    (put-text output "lispperf")
+    (put-octets output (make-octets (- +header-size+ +trust-position+)))
+    (put-text map (format nil "0 0 lisp-perf~%0 0 key ~8,'0x~%" (journal-key journal)))))
+
+(declaim (ftype (function (journal fixnum) (values t &optional)) map-key))
+(defun map-key (journal descriptor)
+  "Maps the file twice as code, which perf and the sampler notice. A forked child keeps only the
+second mapping. Returns false if that is not allowed."
+  (flet ((map-at (generation)
+           (c-mmap 0 +header-size+ 5 2 descriptor ; readable, executable and private
+                   (ash (logior (journal-key journal) (ash (min generation #x3FFF) 32)) 16))))
+    (let ((own (map-at 0)))
+      (unless (= own -1)
+        (c-madvise own +header-size+ 10) ; MADV_DONTFORK
+        (map-at (journal-generation journal))))))
+
+(defun mark-process (journal)
+  "Where the journal was not made, or its file system runs no code, a file in memory stands in."
+  (let ((output (journal-output journal)))
+    (setf (journal-opened-p journal) t)
+    (unless (and (plusp (output-written output)) (map-key journal (output-descriptor output)))
+      (let ((descriptor (c-syscall (if (arm-p) 279 319) (c-string (output-path output)) 1)))
+        (unless (minusp descriptor)
+          (map-key journal descriptor)
+          (c-close descriptor))))))
+
+(defun open-journal (journal)
+  (let ((made-p nil))
+    (unwind-protect (progn (flush-output (create-output (journal-output journal)))
+                           (flush-output (create-output (journal-map journal)))
+                           (setf made-p t))
+      (mark-process journal)
+      (unless made-p
+        (delete-journal journal)
+        (close-journal journal)))))
+
 (defun flush-journal (journal)
   (when (plusp (+ (output-size (journal-output journal)) (output-size (journal-map journal))))
     (let ((*file-size-limit* (file-size-limit)))
+      (unless (journal-opened-p journal)
+        (open-journal journal))
       (flush-output (journal-output journal))
       (flush-output (journal-map journal)))))
 
@@ -63,44 +122,45 @@
   (close-output (journal-output journal))
   (close-output (journal-map journal)))
 
-(defun put-header (journal)
-  (let ((output (journal-output journal)))
-    (dolist (word (list #x4A695444 1 +header-size+ (if (arm-p) 183 62) 0 (journal-process journal)))
-      (put-32 output word))
-    (put-64 output (journal-time journal))
-    (put-64 output 0)
-    (put-text output "lispperf")
-    (put-64 output 0)
-    (put-64 output 0)))
+(defun delete-journal (journal)
+  (delete-output (journal-output journal))
+  (delete-output (journal-map journal)))
 
 (declaim (ftype (function (journal nanoseconds t) *) publish-trust))
 (defun publish-trust (journal time stopped-p)
   "Tells readers that the records are complete up to TIME. It takes no room on the disk."
-  (let ((fields (make-buffer)))
+  (let ((fields (make-buffer))
+        (output (journal-output journal)))
     (put-64 fields time)
     (put-64 fields (if stopped-p 1 0))
-    (write-at (journal-output journal) fields +trust-position+)))
+    (if (journal-opened-p journal)
+        (write-at output fields +trust-position+)
+        (replace (output-octets output) (buffer-contents fields) :start1 +trust-position+))))
 
-(declaim (ftype (function (string) (values journal &optional)) create-journal))
-(defun create-journal (directory)
+(declaim (ftype (function (journal string) *) publish-failure))
+(defun publish-failure (journal reason)
+  "Tells readers why the agent has stopped. This takes no room on the disk either."
+  (let ((text (make-buffer)))
+    (put-text text reason)
+    (setf (buffer-size text) (min (buffer-size text) (- +header-size+ +failure-position+ 1)))
+    (write-at (journal-output journal) text +failure-position+)))
+
+(declaim (ftype (function (string &optional string) (values journal &optional)) prepare-journal))
+(defun prepare-journal (directory &optional (map-directory "/tmp"))
+  "The files are made when the journal is first flushed."
   (let* ((process (process-id))
-         (output (create-output (format nil "~a/lisp-perf-~d.dump" directory process)))
-         (journal nil))
-    (unwind-protect
-         (let ((map (create-output (format nil "/tmp/perf-~d.map" process))))
-           (setf journal (make-journal process output map)))
-      (unless journal
-        (close-output output)
-        (delete-output output)))
-    (put-header journal)
-    (flush-output output)
-    ;; A private mapping, readable and executable, puts the path into a perf.data file.
-    (c-mmap 0 +header-size+ 5 2 (output-descriptor output) 0)
+         (journal (with-standard-io-syntax
+                    (make-journal
+                     :output (make-output (format nil "~a/lisp-perf-~d.dump" directory process))
+                     :map (make-output (format nil "~a/perf-~d.map" map-directory process))))))
+    (setf (journal-key journal) (1+ (mod (journal-time journal) #xFFFFFFFB)))
+    (put-headers journal)
     journal))
+
+;;; The records
 
 (declaim (ftype (function (journal) *) record-implementation))
 (defun record-implementation (journal)
-  (put-text (journal-map journal) (format nil "0 0 lisp-perf~%"))
   (with-record (output journal +implementation-record+)
     (put-octets output (c-string (format nil "~a ~a" (lisp-implementation-type)
                                          (lisp-implementation-version))))))
@@ -112,15 +172,22 @@
 
 (declaim (ftype (function (journal string) (values journal &optional)) inherit-journal))
 (defun inherit-journal (parent directory)
-  "Returns a journal for a forked child, with all that PARENT held at the fork."
-  (let ((journal (create-journal directory)))
-    (copy-output (journal-output parent) (journal-output journal) +header-size+)
-    (copy-output (journal-map parent) (journal-map journal) 0)
+  "Returns a journal for a forked child, which holds only what changes from now on."
+  (let ((journal (prepare-journal directory)))
+    (setf (journal-next-index journal) (journal-next-index parent)
+          (journal-first-index journal) (journal-next-index parent))
+    (cond ((journal-opened-p parent)
+           (setf (journal-generation journal) (1+ (journal-generation parent)))
+           (with-record (output journal +inheritance-record+)
+             (put-32 output (journal-key parent))
+             (put-64 output (journal-time parent)))
+           (record-implementation journal)
+           (record-ready journal))
+          (t
+           (setf (journal-generation journal) (journal-generation parent))
+           (put-octets (journal-output journal)
+                       (subseq (buffer-contents (journal-output parent)) +header-size+))))
     (close-journal parent)
-    (setf (journal-file journal) (journal-file parent)
-          (journal-next-index journal) (journal-next-index parent))
-    (record-ready journal)
-    (flush-journal journal)
     journal))
 
 (declaim (ftype (function (journal range address) *) put-map-line))
@@ -201,6 +268,13 @@
   (with-record (output journal +free-record+)
     (put-64 output first-index)
     (put-32 output count)))
+
+(declaim (ftype (function (journal range address) *) record-vacancy))
+(defun record-vacancy (journal range base)
+  "Says that RANGE of the code at BASE, which is in an ancestor's journal, is no longer there."
+  (with-record (output journal +vacancy-record+)
+    (put-64 output (+ base (range-offset range)))
+    (put-64 output (range-size range))))
 
 (declaim (ftype (function (journal nanoseconds) *) record-doubt))
 (defun record-doubt (journal since)

@@ -4,7 +4,7 @@
 (in-package #:lisp-perf-agent)
 
 (define-c-function c-getpid "getpid" :int)
-(define-c-function c-syscall "syscall" :long :long)
+(define-c-function c-syscall "syscall" :long :long :octets :long)
 (define-c-function c-clock-gettime "clock_gettime" :int :int :octets)
 (define-c-function c-getrlimit "getrlimit" :int :int :octets)
 (define-c-function c-open "open" :int :octets :int :int)
@@ -15,8 +15,9 @@
 (define-c-function c-lseek "lseek" :long :int :long :int)
 (define-c-function c-pread "pread" :long :int :octets :long :long)
 (define-c-function c-pwrite "pwrite" :long :int :octets :long :long)
-(define-c-function c-write "write" :long :int :octets :long)
+(define-c-function c-fstatfs "fstatfs" :int :int :octets)
 (define-c-function c-mmap "mmap" :long :long :long :int :int :int :long)
+(define-c-function c-madvise "madvise" :int :long :long :int)
 
 (defconstant +clock-monotonic+ 1)
 (defconstant +clock-thread-time+ 3)
@@ -29,6 +30,8 @@
 (defconstant +open-new+ #o300 "O_CREAT with O_EXCL, which follows no link.")
 
 (defconstant +copy-size+ 262144)
+(defconstant +room-step+ 65536 "A file may grow by this much before we look at the disk again.")
+(defconstant +head-size+ 31 "This many octets at the start of a file tell it from any other.")
 (defconstant +lowest-descriptor+ 200
   "Ours are out of the way, so that the program's files get their usual numbers.")
 (defconstant +signature+ #x6C707266
@@ -45,7 +48,7 @@
   (values (c-getpid)))
 
 (defun thread-id ()
-  (values (c-syscall (if (arm-p) 178 186))))
+  (values (c-syscall (if (arm-p) 178 186) (make-octets 0) 0)))
 
 (declaim (ftype (function (integer) (values integer &optional)) read-clock))
 (defun read-clock (clock)
@@ -69,21 +72,16 @@
     (c-getrlimit +rlimit-fsize+ limits)
     (get-number limits 0 8)))
 
-(declaim (ftype (function (string &rest t) *) say))
-(defun say (control &rest arguments)
-  "Writes one line to the standard error of the process."
-  (let* ((text (with-standard-io-syntax
-                 (let ((*print-readably* nil))
-                   (format nil "lisp-perf: ~?" control arguments))))
-         (line (encode-text (format nil "~a~%" (substitute-if-not #\Space #'graphic-char-p text)))))
-    (c-write 2 line (length line))))
-
-(defstruct (output (:include buffer) (:constructor make-output (path descriptor))
+(defstruct (output (:include buffer) (:constructor make-output (path))
                    (:copier nil) (:predicate nil))
   "A file, and the octets that are yet to be appended to it."
   (path "" :type string)
   (descriptor -1 :type fixnum)
-  (written 0 :type index))
+  (written 0 :type index)
+  ;; The disk had room for it to grow to this size.
+  (room 0 :type index)
+  ;; Its first octets, once they have been written.
+  (head nil :type (or null octets)))
 
 (declaim (ftype (function (string string t) nil) file-failure))
 (defun file-failure (action path errno)
@@ -113,35 +111,64 @@
             (t (c-close low)
                high)))))
 
-(declaim (ftype (function (string) (values output &optional)) create-output))
-(defun create-output (path)
-  (c-unlink (c-string path))
-  (let ((descriptor (open-descriptor path +open-new+)))
-    (c-lseek descriptor +signature+ +seek-set+)
-    (make-output path descriptor)))
+(declaim (ftype (function (output) (values output &optional)) create-output))
+(defun create-output (output)
+  (c-unlink (c-string (output-path output)))
+  (setf (output-descriptor output) (open-descriptor (output-path output) +open-new+))
+  (c-lseek (output-descriptor output) +signature+ +seek-set+)
+  output)
 
 (declaim (ftype (function (string) (values output &optional)) reopen-output))
 (defun reopen-output (path)
-  (let* ((no-follow (if (arm-p) #o100000 #o400000))
-         (output (make-output path (open-descriptor path no-follow))))
-    (setf (output-written output) (c-lseek (output-descriptor output) 0 +seek-end+))
-    (c-lseek (output-descriptor output) +signature+ +seek-set+)
+  (let ((output (make-output path))
+        (descriptor (open-descriptor path (if (arm-p) #o100000 #o400000))) ; O_NOFOLLOW
+        (head (make-octets +head-size+)))
+    (c-pread descriptor head +head-size+ 0)
+    (setf (output-descriptor output) descriptor
+          (output-written output) (c-lseek descriptor 0 +seek-end+)
+          (output-head output) head)
+    (c-lseek descriptor +signature+ +seek-set+)
     output))
 
 (declaim (ftype (function (output) *)
-                descriptor-ours-p usable-descriptor flush-output close-output delete-output))
+                descriptor-ours-p usable-descriptor flush-output close-output delete-output)
+         (ftype (function (output output) *) same-file-p))
 (defun descriptor-ours-p (output)
   (= (c-lseek (output-descriptor output) 0 +seek-current+) +signature+))
+
+(defun same-file-p (output again)
+  "A process in another PID namespace may have put a file of its own under the name."
+  (and (>= (output-written again) (output-written output))
+       (equalp (output-head output) (output-head again))))
 
 (defun usable-descriptor (output)
   "Opens OUTPUT again if the program has closed its descriptor, as a daemon does."
   (unless (descriptor-ours-p output)
     (let ((again (reopen-output (output-path output))))
-      (when (< (output-written again) (output-written output))
+      (unless (same-file-p output again)
         (close-output again)
         (error "~a has been replaced" (output-path output)))
       (setf (output-descriptor output) (output-descriptor again))))
   (output-descriptor output))
+
+(declaim (ftype (function (output index) *) claim-room))
+(defun claim-room (output size)
+  "Fails unless OUTPUT can grow to SIZE and leave the program four times as much, and a quarter of
+the disk or 64 MB, and 1,000 more files."
+  (let ((disk (make-octets 128))
+        (room (+ size +room-step+)))
+    (c-fstatfs (usable-descriptor output) disk)
+    (destructuring-bind (block-size blocks unused free-blocks files free-files)
+        (loop for position from 8 to 48 by 8 collect (get-number disk position 8))
+      (declare (ignore unused))
+      ;; Some file systems count no blocks, and some no files.
+      (when (or (and (plusp blocks)
+                     (< (- (* free-blocks block-size) (- room (output-written output)))
+                        (max (* 4 room) (min (floor (* blocks block-size) 4) 64000000))))
+                (< free-files (min (floor files 4) 1000)))
+        (error "cannot write ~a: little space is left, and that is the program's"
+               (output-path output))))
+    (setf (output-room output) room)))
 
 (defvar *file-size-limit* nil "Bound to FILE-SIZE-LIMIT, to ask once for several writes in a row.")
 
@@ -165,8 +192,14 @@
 
 (defun flush-output (output)
   (when (plusp (output-size output))
-    (write-at output output (output-written output))
-    (incf (output-written output) (shiftf (output-size output) 0))))
+    (let ((end (+ (output-written output) (output-size output))))
+      (when (> end (output-room output))
+        (claim-room output end))
+      (write-at output output (output-written output))
+      (unless (output-head output)
+        (setf (output-head output) (subseq (output-octets output) 0 +head-size+)))
+      (setf (output-written output) end
+            (output-size output) 0))))
 
 (declaim (ftype (function (output output index) *) copy-output))
 (defun copy-output (from to start)
@@ -185,10 +218,15 @@
   (when (descriptor-ours-p output)
     (c-close (shiftf (output-descriptor output) -1))))
 
-(defun delete-output (output)
-  (c-unlink (c-string (output-path output))))
-
 (defmacro with-output ((variable form) &body body)
   `(let ((,variable ,form))
      (unwind-protect (progn ,@body)
        (close-output ,variable))))
+
+(defun delete-output (output)
+  "Leaves alone a file that is no longer the one that we made."
+  (when (if (output-head output)
+            (ignore-errors (with-output (again (reopen-output (output-path output)))
+                             (same-file-p output again)))
+            (descriptor-ours-p output))
+    (c-unlink (c-string (output-path output)))))

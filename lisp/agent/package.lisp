@@ -9,4 +9,6 @@
            #:perf-map-path
            #:frame-name
            #:process-id
-           #:monotonic-time))
+           #:monotonic-time
+           #:start-chore
+           #:stop-chore))

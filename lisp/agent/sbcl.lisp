@@ -37,7 +37,7 @@
 
 (declaim (ftype (function (function &rest t) *)
                 announce-argument announce-instance announce-result announce-thread
-                pause-for-fork resume-after-fork))
+                omit-chores pause-for-fork resume-after-fork))
 (defun announce-argument (function &rest arguments)
   (let ((*compiling* (and (boundp 'sb-c::*source-info*) sb-c::*source-info*)))
     (note-new-code (list (first arguments))))
@@ -63,33 +63,50 @@
   (name-thread sb-thread:*current-thread* (thread-id))
   (apply function arguments))
 
+(defun omit-chores (function &rest arguments)
+  (remove-if (lambda (thread) (find thread *chores* :key #'chore-thread))
+             (apply function arguments)))
+
 ;;; SB-POSIX:FORK, which refuses to run beside other threads, stops the finalizer's thread first and
-;;; starts it again in both processes. After any other fork, the next update notices the new ID.
+;;; starts it again in both processes. After any fork, the next update notices the new ID.
 
 (defun pause-for-fork (function &rest arguments)
-  (call-with-agent #'stop-watcher)
+  (mapc #'pause-chore *chores*)
   (apply function arguments))
 
 (defun resume-after-fork (function &rest arguments)
-  (name-thread sb-thread:*current-thread* (thread-id))
-  (refresh-agent)
-  (call-with-agent #'start-watcher)
+  (mapc #'resume-chore *chores*)
   (apply function arguments))
 
 (defun strategies ()
   '(:hooks #+sb-thread :snapshot))
 
-(defvar *wrapped* '() "The names of the functions that have one of our hooks around them.")
+(defvar *wrapped* '() "Each name of a function that has one of our hooks around it, with its kind.")
 
-(declaim (ftype (function (string string symbol) (values t &optional)) wrap))
-(defun wrap (package name hook)
+(declaim (ftype (function (string string symbol &optional symbol) (values t &optional)) wrap))
+(defun wrap (package name hook &optional (kind 'agent))
   "Returns false if this version of SBCL has no such function."
   (let ((symbol (find-symbol name package)))
     (when (and symbol (fboundp symbol))
-      (sb-int:encapsulate symbol 'agent (fdefinition hook))
-      (push symbol *wrapped*))))
+      (sb-int:encapsulate symbol kind (fdefinition hook))
+      (push (cons symbol kind) *wrapped*))))
+
+(declaim (ftype (function (symbol) *) unwrap))
+(defun unwrap (kind)
+  (loop for (symbol . its-kind) in *wrapped*
+        when (eq its-kind kind)
+          do (sb-int:unencapsulate symbol kind))
+  (setf *wrapped* (remove kind *wrapped* :key #'cdr)))
+
+(defun conceal-chores (conceal-p)
+  (unwrap 'chore)
+  (when conceal-p
+    (wrap "SB-THREAD" "LIST-ALL-THREADS" 'omit-chores 'chore)
+    (wrap "SB-IMPL" "FINALIZER-THREAD-STOP" 'pause-for-fork 'chore)
+    (wrap "SB-IMPL" "FINALIZER-THREAD-START" 'resume-after-fork 'chore)))
 
 (defun install-hooks (strategy)
+  (declare (ignore strategy))
   (unless (and (wrap "SB-KERNEL" "COLLECT-GARBAGE" 'collect-garbage)
                (wrap "SB-FASL" "POSSIBLY-LOG-NEW-CODE" 'announce-argument))
     (error "SBCL ~a lacks the functions that the agent watches" (lisp-implementation-version)))
@@ -97,17 +114,13 @@
   (wrap "SB-VM" "MAKE-SIMPLIFYING-TRAMPOLINE" 'announce-result)
   (wrap "SB-ALIEN" "ALIEN-CALLBACK-ASSEMBLER-WRAPPER" 'announce-result)
   (wrap "SB-THREAD" "RUN" 'announce-thread)
-  (wrap "SB-IMPL" "FINALIZER-THREAD-START" 'resume-after-fork)
-  (when (eq strategy :snapshot)
-    (wrap "SB-IMPL" "FINALIZER-THREAD-STOP" 'pause-for-fork))
   (dolist (thread (sb-thread:list-all-threads))
     (name-thread thread (sb-thread:thread-os-tid thread)))
   (push 'stop-agent sb-ext:*save-hooks*)
   (push 'note-exit sb-ext:*exit-hooks*))
 
 (defun remove-hooks ()
-  (loop while *wrapped*
-        do (sb-int:unencapsulate (pop *wrapped*) 'agent))
+  (unwrap 'agent)
   (setf sb-ext:*save-hooks* (remove 'stop-agent sb-ext:*save-hooks*)
         sb-ext:*exit-hooks* (remove 'note-exit sb-ext:*exit-hooks*)))
 

@@ -7,7 +7,8 @@
   (reference nil)
   (address 0 :type address)
   (first-index 0 :type index)
-  (ranges '() :type list))
+  (ranges '() :type list)
+  (file nil :type (or null string)))
 
 (defstruct (agent (:copier nil) (:predicate nil))
   (journal nil :type journal)
@@ -16,11 +17,15 @@
   (pin-p t)
   (temporary-p nil)
   (pieces '() :type list)
+  ;; Why it has given up.
+  (failure nil :type (or null string))
+  ;; True in a forked child that has neither made nor moved code. It has no files until then.
+  (dormant-p nil)
   ;; The journal is right up to this time. It is 0 until all existing code is in it.
   (trusted 0 :type nanoseconds)
   ;; The rest serves the strategy :SNAPSHOT.
   (collections 0 :type integer)
-  (watcher nil))
+  (watcher nil :type (or null chore)))
 
 (declaim (type (or null agent) *agent*))
 (defvar *agent* nil "The agent, while it runs.")
@@ -28,49 +33,81 @@
 (defconstant +batch-size+ 200
   "Pieces go to the files this many at a time, which bounds the buffers and any collector's wait.")
 
-(declaim (ftype (function (agent) *) leave-journal))
+(defconstant +dormant-size+ 16384
+  "A child that has this many octets of records, though no code of its own, writes them.")
+
+(declaim (ftype (function (agent) *) follow-fork leave-journal follow-code synchronize))
+(defun follow-fork (agent)
+  (unless (= (journal-process (agent-journal agent)) (process-id))
+    (setf (agent-journal agent) (inherit-journal (agent-journal agent) (agent-directory agent))
+          ;; Only the files can say that snapshots are still being taken.
+          (agent-dormant-p agent) (eq (agent-strategy agent) :hooks))
+    (publish-trust (agent-journal agent) (agent-trusted agent) nil)))
+
 (defun leave-journal (agent)
   "Marks the time after which AGENT no longer follows code, and closes its files."
-  (let ((journal (agent-journal agent)))
-    (when (= (journal-process journal) (process-id))
-      (ignore-errors (publish-trust journal (min (agent-trusted agent) (journal-time journal)) t)))
-    (close-journal journal)))
+  (ignore-errors
+   (follow-fork agent)
+   (let ((journal (agent-journal agent)))
+     (unless (journal-opened-p journal)
+       (mark-process journal))
+     (when (agent-failure agent)
+       (ignore-errors (publish-failure journal (agent-failure agent))))
+     (publish-trust journal (min (agent-trusted agent) (journal-time journal)) t)))
+  (close-journal (agent-journal agent)))
+
+(declaim (ftype (function (t) (values string &optional)) describe-failure))
+(defun describe-failure (reason)
+  (or (ignore-errors (with-standard-io-syntax
+                       (let ((*print-readably* nil))
+                         (substitute-if-not #\Space #'graphic-char-p (princ-to-string reason)))))
+      "an error that cannot be printed"))
 
 (declaim (ftype (function (agent t) *) give-up))
 (defun give-up (agent reason)
-  "The caller has AGENT to itself. The hooks stay, and do nothing."
+  "The caller has AGENT to itself. The hooks stay, and do nothing. The reason goes only to the
+journal: any other descriptor, standard error too, may by now be a file of the program's."
   (when (eq *agent* agent)
-    (setf *agent* nil)
-    (leave-journal agent)
-    (ignore-errors (say "the agent has stopped, and the program goes on: ~a" reason))))
+    (setf *agent* nil
+          (agent-failure agent) (describe-failure reason))
+    (leave-journal agent)))
 
-(declaim (ftype (function (agent) *) follow-fork follow-code synchronize))
-(defun follow-fork (agent)
-  (unless (= (journal-process (agent-journal agent)) (process-id))
-    (let ((journal (inherit-journal (agent-journal agent) (agent-directory agent))))
-      (setf (agent-journal agent) journal)
-      (publish-trust journal (agent-trusted agent) nil))))
+(declaim (ftype (function (journal list (or null string) address keyword) *) record-ranges))
+(defun record-ranges (journal ranges file address state)
+  (record-file journal file (range-date (first ranges)))
+  (dolist (range ranges)
+    (record-load journal range address state)
+    (setf (range-places range) '())))
 
-(declaim (ftype (function (journal piece) (values t &optional)) follow-piece))
-(defun follow-piece (journal piece)
+(declaim (ftype (function (agent piece) (values t &optional)) follow-piece))
+(defun follow-piece (agent piece)
   "Records what has become of PIECE. Returns :MOVED, :GONE, or NIL if it is where it was."
-  (let* ((code (weak-reference-value (piece-reference piece)))
-         (address (and code (code-address code))))
-    (cond ((not address)
-           (record-free journal (piece-first-index piece) (length (piece-ranges piece)))
-           :gone)
-          ((/= address (piece-address piece))
-           (loop for range in (piece-ranges piece)
-                 for index from (piece-first-index piece)
-                 do (record-move journal range index (piece-address piece) address))
-           (setf (piece-address piece) address)
-           :moved))))
+  (let* ((journal (agent-journal agent))
+         (code (weak-reference-value (piece-reference piece)))
+         (address (and code (code-address code)))
+         (ranges (piece-ranges piece)))
+    (unless (eql address (piece-address piece))
+      (cond ((< (piece-first-index piece) (journal-first-index journal))
+             (dolist (range ranges)
+               (record-vacancy journal range (piece-address piece)))
+             (when address
+               (setf (piece-first-index piece) (journal-next-index journal)
+                     (agent-dormant-p agent) nil)
+               (record-ranges journal ranges (piece-file piece) address :movable)))
+            (address
+             (loop for range in ranges
+                   for index from (piece-first-index piece)
+                   do (record-move journal range index (piece-address piece) address)))
+            (t (record-free journal (piece-first-index piece) (length ranges))))
+      (when address
+        (setf (piece-address piece) address))
+      (if address :moved :gone))))
 
 (defun follow-code (agent)
   "Returns true if any piece has moved or gone."
   (let ((changed-p nil))
     (flet ((gone-p (piece)
-             (let ((fate (follow-piece (agent-journal agent) piece)))
+             (let ((fate (follow-piece agent piece)))
                (when fate
                  (setf changed-p t))
                (eq fate :gone))))
@@ -100,7 +137,10 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
                  (when snapshot-p
                    (synchronize agent))
                  (funcall function)
-                 (flush-journal journal)
+                 (when (> (output-size (journal-output journal)) +dormant-size+)
+                   (setf (agent-dormant-p agent) nil))
+                 (unless (agent-dormant-p agent)
+                   (flush-journal journal))
                  (when (and snapshot-p (plusp (agent-trusted agent)))
                    (publish-trust journal (setf (agent-trusted agent) (journal-time journal)) nil)))
                (setf failure nil))
@@ -120,13 +160,11 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
          (address (code-address code))
          (state (code-state code)))
     (when (and address ranges)
-      (record-file journal file (range-date (first ranges)))
-      (dolist (range ranges)
-        (record-load journal range address state)
-        (setf (range-places range) '()))
+      (setf (agent-dormant-p agent) nil)
+      (record-ranges journal ranges file address state)
       (when (eq state :movable)
         (push (make-piece :reference (make-weak-reference code) :address address
-                          :first-index first-index :ranges ranges)
+                          :first-index first-index :ranges ranges :file file)
               (agent-pieces agent))))))
 
 (declaim (ftype (function (agent list t) *) add-code))

@@ -3,6 +3,7 @@
 #include "symbols/heap/source.h"
 
 #include "symbols/heap/tenancies.h"
+#include "symbols/heap/thread_names.h"
 #include "symbols/heap/watch.h"
 
 enum {
@@ -19,7 +20,6 @@ enum {
 #define SHORTEST_INTERVAL (MILLISECOND / 8)
 #define LONGEST_INTERVAL (4 * MILLISECOND)
 #define CALM_STRETCH (250 * MILLISECOND)
-#define THREAD_NAME_LIFE (100 * MILLISECOND)
 #define BLOCK_LIFE (4 * MILLISECOND) /* so that one round of sleepers shares a scan */
 
 struct heap_source {
@@ -34,9 +34,8 @@ struct heap_source {
     struct tenancy_table tenancies;
     struct word_map misses; /* since the last refresh: when an address was searched in vain */
 
-    struct string_set thread_strings;
-    struct word_map thread_names;
-    uint64_t threads_read, next_thread_scan;
+    struct thread_names thread_names;
+    uint64_t next_thread_scan;
     struct word_map thread_blocks;
     uint64_t blocks_read;
 };
@@ -255,12 +254,6 @@ static void forget_code(struct heap_source *heap)
     contents_store_deinit(&heap->store);
 }
 
-static void forget_threads(struct heap_source *heap)
-{
-    word_map_deinit(&heap->thread_names);
-    string_set_deinit(&heap->thread_strings);
-}
-
 /* All can be read again, so this keeps everything until there is much, and then nothing. */
 static void heap_forget(struct code_source *source, uint64_t time)
 {
@@ -268,8 +261,9 @@ static void heap_forget(struct code_source *source, uint64_t time)
     struct heap_source *heap = heap_of(source);
     if (heap->store.bytes > KEPT_BYTES)
         forget_code(heap);
-    if (heap->thread_strings.strings.count > KEPT_THREAD_NAMES)
-        forget_threads(heap);
+    if (MAX(heap->thread_names.strings.strings.count, heap->thread_names.threads.count) >
+        KEPT_THREAD_NAMES)
+        thread_names_deinit(&heap->thread_names);
 }
 
 /* Takes at most a fixed share of the time, however many threads there are. */
@@ -279,25 +273,22 @@ static void scan_threads(struct heap_source *heap)
     if (clock_now() < heap->next_thread_scan || !watch_begin(&heap->watch))
         return;
     struct word_map names = {0};
-    heap->watch.reader->read_thread_names(heap->watch.image, &heap->thread_strings, &names);
-    if (watch_confirm(&heap->watch)) {
+    uint64_t now = clock_now();
+    heap->watch.reader->read_thread_names(heap->watch.image, &heap->thread_names.strings, &names);
+    if (watch_confirm(&heap->watch))
         word_map_each (entry, &names)
-            *word_map_put(&heap->thread_names, entry->key) = entry->value;
-        heap->threads_read = clock_now();
-    }
+            thread_names_observe(&heap->thread_names, (int32_t)entry->key, entry->value.pointer, now);
     word_map_deinit(&names);
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     heap->next_thread_scan = clock_now() + cost * THREAD_SCAN_SHARE;
 }
 
-static const char *heap_thread_name(struct code_source *source, int32_t tid)
+static struct thread_name heap_thread_name(struct code_source *source, int32_t tid, uint64_t time)
 {
     struct heap_source *heap = heap_of(source);
-    bool is_fresh = word_map_find(&heap->thread_names, (uint32_t)tid) &&
-                    clock_now() - heap->threads_read < THREAD_NAME_LIFE;
-    if (!is_fresh && heap->watch.is_loaded)
+    if (heap->watch.is_loaded && !thread_names_cover(&heap->thread_names, tid, time))
         scan_threads(heap);
-    return word_map_pointer(&heap->thread_names, (uint32_t)tid);
+    return thread_names_find(&heap->thread_names, tid, time);
 }
 
 static uint64_t heap_thread_block(struct code_source *source, int32_t tid)
@@ -321,7 +312,7 @@ static void heap_destroy(struct code_source *source)
 {
     struct heap_source *heap = heap_of(source);
     forget_code(heap);
-    forget_threads(heap);
+    thread_names_deinit(&heap->thread_names);
     word_map_deinit(&heap->thread_blocks);
     word_map_deinit(&heap->misses);
     watch_deinit(&heap->watch);

@@ -312,11 +312,25 @@ static enum code_answer weigh_doubts(const struct code_history *history, uint64_
     return CODE_UNCERTAIN;
 }
 
+static bool has_doubts(const struct code_history *history)
+{
+    return history->doubts.count || history->trusted != FOREVER;
+}
+
+bool code_history_is_in_doubt(const struct code_history *history, uint64_t time, uint64_t *until)
+{
+    if (time >= ANY_TIME)
+        return has_doubts(history);
+    struct code_match match = {.until = *until};
+    bool is_in_doubt = weigh_doubts(history, time, &match) != CODE_FOUND;
+    *until = match.until;
+    return is_in_doubt;
+}
+
 static enum code_answer find_at_any_time(const struct code_history *history,
                                          const struct page *page, uint64_t address,
                                          struct code_match *match)
 {
-    bool has_doubts = history->doubts.count || history->trusted != FOREVER;
     const stay_vector *lists[] = {&history->wide.present, &history->wide.past,
                                   page ? &page->present : NULL, page ? &page->past : NULL};
     const struct stay *owner = NULL;
@@ -324,7 +338,7 @@ static enum code_answer find_at_any_time(const struct code_history *history,
         vector_each (stay, lists[i]) {
             if (!covers(stay, address))
                 continue;
-            if ((has_doubts && !stay->is_pinned) ||
+            if ((has_doubts(history) && !stay->is_pinned) ||
                 (owner && (owner->resident != stay->resident || owner->start != stay->start)))
                 return CODE_UNCERTAIN;
             owner = stay;
@@ -334,6 +348,7 @@ static enum code_answer find_at_any_time(const struct code_history *history,
         return CODE_NONE;
     match->function = &owner->resident->function;
     match->start = owner->start;
+    match->is_pinned = owner->is_pinned;
     return CODE_FOUND;
 }
 
@@ -356,6 +371,7 @@ enum code_answer code_history_find(const struct code_history *history, uint64_t 
         return CODE_NONE;
     }
     *match = (struct code_match){&stay->resident->function, stay->start, .until = stay->until};
+    match->is_pinned = stay->is_pinned;
     match->is_permanent = stay->is_pinned && !stay->from;
     return stay->is_pinned ? CODE_FOUND : weigh_doubts(history, time, match);
 }

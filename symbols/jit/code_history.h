@@ -29,6 +29,8 @@ bool code_history_free(struct code_history *history, uint64_t time, uint64_t id)
 void code_history_doubt(struct code_history *history, uint64_t since, uint64_t until);
 /* The same holds for all times after TIME, until the next call. At first it is FOREVER. */
 void code_history_trust_until(struct code_history *history, uint64_t time);
+/* Whether that is so at TIME. Lowers *UNTIL to the time for which the answer holds. */
+bool code_history_is_in_doubt(const struct code_history *history, uint64_t time, uint64_t *until);
 
 /* As `find` and `forget` in code_source.h. */
 enum code_answer code_history_find(const struct code_history *history, uint64_t address,

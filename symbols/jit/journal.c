@@ -3,6 +3,8 @@
 #include "symbols/ecl/interpreter.h"
 #include "symbols/jit/code_history.h"
 #include "symbols/jit/journal_format.h"
+#include "symbols/jit/overlay.h"
+#include "util/arena.h"
 #include "util/buffer.h"
 #include "util/cursor.h"
 #include "util/string_set.h"
@@ -36,10 +38,11 @@ struct journal {
     uint64_t position;    /* in the file, of the first byte of `unread` */
     struct buffer unread; /* less than one record, between refreshes */
     bool has_header, is_swapped, is_ours, has_other_clock;
-    bool has_ended; /* the agent has stopped, or the rest of the file is of no use */
-    bool is_damaged;
+    bool has_failure_field, is_damaged;
     uint64_t trusted, latest, ready;
     struct code_history *history;
+    struct overlay vacancies; /* where inherited code has left; each owner is the time of that */
+    struct arena times;
     struct string_set strings;
     const char *file;
     uint32_t file_date;
@@ -176,6 +179,22 @@ static void read_interpreter(struct journal *journal, struct cursor *record)
             interpreter_create(start, record->at, record->left, slot_depth);
 }
 
+static void read_vacancy(struct journal *journal, struct cursor *record, uint64_t time)
+{
+    uint64_t start = cursor_u64(record);
+    uint64_t end = start + cursor_u64(record);
+    if (record->failed || end <= start)
+        return;
+    uint64_t *since = arena_allocate(&journal->times, sizeof *since);
+    *since = time;
+    overlay_add(&journal->vacancies, start, end, since);
+}
+
+static bool times_agree(const void *first, const void *second)
+{
+    return *(const uint64_t *)first == *(const uint64_t *)second;
+}
+
 /* Returns NULL for the empty string. */
 static const char *read_text(struct journal *journal, struct cursor *record)
 {
@@ -215,6 +234,13 @@ static void read_own_record(struct journal *journal, uint32_t kind, uint64_t tim
     case JOURNAL_INTERPRETER:
         read_interpreter(journal, record);
         break;
+    case JOURNAL_INHERITANCE:
+        journal->source.parent_key = cursor_u32(record);
+        journal->source.parent_time = cursor_u64(record);
+        break;
+    case JOURNAL_VACANCY:
+        read_vacancy(journal, record, time);
+        break;
     case JOURNAL_READY:
         journal->ready = time;
         break;
@@ -244,7 +270,7 @@ static void abandon(struct journal *journal, const char *reason)
     AUTO_FREE char *warning =
         format_string("%s; code that could move has no names from there on", reason);
     journal->source.warning = string_set_intern(&journal->strings, warning);
-    journal->is_damaged = journal->has_ended = true;
+    journal->is_damaged = journal->source.has_stopped = true;
     journal->trusted = MIN(journal->trusted, journal->latest);
 }
 
@@ -276,6 +302,22 @@ static size_t read_records(struct journal *journal, struct cursor input)
     return used;
 }
 
+static bool is_our_header(const uint8_t bytes[static JOURNAL_HEADER_SIZE])
+{
+    return memcmp(bytes + JITDUMP_HEADER_SIZE, JOURNAL_MARK, strlen(JOURNAL_MARK)) == 0;
+}
+
+uint32_t journal_key(int descriptor)
+{
+    uint8_t bytes[JOURNAL_HEADER_SIZE];
+    if (pread(descriptor, bytes, sizeof bytes, 0) != sizeof bytes || !is_our_header(bytes))
+        return 0;
+    struct cursor header = cursor_over(bytes, sizeof bytes, false);
+    header.swapped = cursor_u32(&header) != JITDUMP_MAGIC;
+    cursor_bytes(&header, 12); /* version, size and machine */
+    return cursor_u32(&header);
+}
+
 /* Leaves `has_header` false if the file is still too short. */
 static struct error *read_header(struct journal *journal)
 {
@@ -303,10 +345,20 @@ static struct error *read_header(struct journal *journal)
     journal->has_header = true;
     journal->is_swapped = header.swapped;
     journal->has_other_clock = flags & JITDUMP_CYCLE_CLOCK;
-    journal->is_ours =
-        size >= JOURNAL_HEADER_SIZE && memcmp(header.at, JOURNAL_MARK, strlen(JOURNAL_MARK)) == 0;
+    journal->is_ours = size >= JOURNAL_HEADER_SIZE && is_our_header(bytes);
+    journal->has_failure_field = size >= JOURNAL_HEADER_SIZE + JOURNAL_FAILURE_SIZE;
     journal->position = size;
     return NULL;
+}
+
+static void read_failure(struct journal *journal)
+{
+    char reason[JOURNAL_FAILURE_SIZE] = {0};
+    if (!journal->has_failure_field ||
+        pread(journal->descriptor, reason, sizeof reason - 1, JOURNAL_HEADER_SIZE) <= 0 || !*reason)
+        return;
+    AUTO_FREE char *warning = format_string("the agent stopped, and the program went on: %s", reason);
+    journal->source.warning = string_set_intern(&journal->strings, warning);
 }
 
 /* The agent writes records first and these fields after, so they are read in the other order. */
@@ -319,7 +371,9 @@ static void read_trust(struct journal *journal)
     }
     struct cursor fields = cursor_over(bytes, sizeof bytes, journal->is_swapped);
     journal->trusted = cursor_u64(&fields);
-    journal->has_ended = cursor_u64(&fields) != 0;
+    journal->source.has_stopped = cursor_u64(&fields) != 0;
+    if (journal->source.has_stopped && !journal->source.warning)
+        read_failure(journal);
 }
 
 static void read_on(struct journal *journal)
@@ -357,7 +411,6 @@ static bool journal_refresh(struct code_source *source)
     if (journal->is_ours)
         read_trust(journal);
     read_on(journal);
-    /* Until then, a forked child may only have got as far as its parent's time. */
     if (journal->trusted)
         source->started = journal->ready;
     code_history_trust_until(journal->history, journal->trusted);
@@ -368,14 +421,29 @@ static enum code_answer journal_find(struct code_source *source, uint64_t addres
                                      struct code_match *match)
 {
     const struct journal *journal = (struct journal *)source;
-    return code_history_find(journal->history, address, journal->has_other_clock ? ANY_TIME : time,
-                             match);
+    if (journal->has_other_clock)
+        time = ANY_TIME;
+    enum code_answer answer = code_history_find(journal->history, address, time, match);
+    if (!source->parent_key)
+        return answer;
+    bool is_contested;
+    const uint64_t *vacated = overlay_find(&journal->vacancies, address, &is_contested);
+    /* Without a time, the inherited code is one more owner that the address has had. */
+    if (vacated && (time >= ANY_TIME || (answer == CODE_NONE && *vacated <= time))) {
+        *match = (struct code_match){.until = match->until};
+        return CODE_UNCERTAIN;
+    }
+    if (answer == CODE_NONE) {
+        match->until = vacated ? MIN(match->until, *vacated) : match->until;
+        match->is_adrift = code_history_is_in_doubt(journal->history, time, &match->until);
+    }
+    return answer;
 }
 
 static uint64_t journal_horizon(const struct code_source *source)
 {
     const struct journal *journal = (const struct journal *)source;
-    return journal->has_ended ? FOREVER : journal->trusted;
+    return source->has_stopped ? FOREVER : journal->trusted;
 }
 
 /* The journal does not say when a thread ends, so names that nobody asks for go when many. */
@@ -406,13 +474,14 @@ static void journal_forget(struct code_source *source, uint64_t time)
     forget_threads(journal);
 }
 
-static const char *journal_thread_name(struct code_source *source, int32_t tid)
+static struct thread_name journal_thread_name(struct code_source *source, int32_t tid,
+                                              uint64_t time)
 {
+    (void)time;
     struct thread *thread = word_map_pointer(&((struct journal *)source)->threads, (uint32_t)tid);
-    if (!thread)
-        return NULL;
-    thread->is_recent = true;
-    return thread->name;
+    if (thread)
+        thread->is_recent = true;
+    return (struct thread_name){thread ? thread->name : NULL, .until = FOREVER};
 }
 
 static void journal_destroy(struct code_source *source)
@@ -421,6 +490,8 @@ static void journal_destroy(struct code_source *source)
     close(journal->descriptor);
     buffer_deinit(&journal->unread);
     code_history_destroy(journal->history);
+    overlay_deinit(&journal->vacancies);
+    arena_deinit(&journal->times);
     interpreter_destroy(journal->source.interpreter);
     string_set_deinit(&journal->strings);
     vector_deinit(&journal->next.places);
@@ -447,6 +518,7 @@ struct error *journal_open(int descriptor, struct code_source **source)
     journal->descriptor = descriptor;
     journal->trusted = FOREVER;
     journal->history = code_history_create();
+    journal->vacancies.agree = times_agree;
     struct error *error = read_header(journal);
     if (error) {
         journal_destroy(&journal->source);

@@ -13,3 +13,6 @@
  * not wait for it once the process has ended: `find` is right at any time, and only knows less.
  */
 MUST_CHECK struct error *journal_open(int descriptor, struct code_source **source);
+
+/* Returns the key of code_files.h, or 0 if the file has none. It reads only the header. */
+uint32_t journal_key(int descriptor);

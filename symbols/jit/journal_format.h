@@ -12,7 +12,11 @@ enum {
     JITDUMP_RECORD_HEADER_SIZE = 16,
     JITDUMP_CYCLE_CLOCK = 1, /* a flag of the header: times are the processor's own count */
     JOURNAL_TRUST_POSITION = 48,
-    JOURNAL_HEADER_SIZE = 64,
+    JOURNAL_HEADER_SIZE = 64, /* at least; the rest is the text of a failure */
+    JOURNAL_FAILURE_SIZE = 192,
+    /* The offset at which the agent maps its journal holds the key and the generation. */
+    JOURNAL_KEY_SHIFT = 16,
+    JOURNAL_GENERATION_SHIFT = 48,
 };
 
 enum journal_record {
@@ -29,6 +33,8 @@ enum journal_record {
     JOURNAL_IMPLEMENTATION,
     JOURNAL_READY,
     JOURNAL_INTERPRETER,
+    JOURNAL_INHERITANCE,
+    JOURNAL_VACANCY,
 };
 
 enum description_flag {

@@ -15,8 +15,9 @@ enum {
     FINGERPRINT_SIZE = 64,
 };
 
-/* The first line of our agent's maps. It covers no address, so other tools pass over it. */
+/* The first lines of our agent's maps. They cover no address, so other tools pass over them. */
 static const char own_signature[] = "0 0 lisp-perf";
+static const char key_label[] = "\n0 0 key ";
 
 struct entry {
     struct code_function function;
@@ -286,6 +287,15 @@ static struct error *judge_first_reading(struct perf_map *map)
                                              "with both numbers in hexadecimal");
     update_warning(map);
     return NULL;
+}
+
+uint32_t perf_map_key(int descriptor)
+{
+    char text[64] = {0};
+    if (pread(descriptor, text, sizeof text - 1, 0) <= 0 || !text_starts_with(text, own_signature))
+        return 0;
+    const char *line = strstr(text, key_label);
+    return line ? (uint32_t)strtoul(line + strlen(key_label), NULL, 16) : 0;
 }
 
 struct error *perf_map_open(int descriptor, struct code_source **source)

@@ -9,3 +9,6 @@
  * a map that our own agent wrote, such an address is CODE_UNCERTAIN.
  */
 MUST_CHECK struct error *perf_map_open(int descriptor, struct code_source **source);
+
+/* Returns the key of code_files.h, or 0 if the file has none. It reads only the first lines. */
+uint32_t perf_map_key(int descriptor);

@@ -44,7 +44,7 @@ static void explore_heap(const struct heap_reader *reader, const struct lisp_run
         for (uint64_t step = 0; step < STEPS_PER_BLOB; step++)
             look_up(source, blobs.items[i].start + blobs.items[i].size / STEPS_PER_BLOB * step,
                     time);
-    source->methods->thread_name(source, 1);
+    source->methods->thread_name(source, 1, 0);
     source->methods->thread_block(source, 1);
     source->methods->forget(source, time);
     source->methods->destroy(source);

@@ -31,7 +31,7 @@ static void look_up_words(struct code_source *source, const uint8_t *data, size_
         memcpy(&word, data + at, sizeof word);
         look_up(source, word, at);
         look_up(source, word, ANY_TIME);
-        source->methods->thread_name(source, (int32_t)word);
+        source->methods->thread_name(source, (int32_t)word, 0);
     }
 }
 

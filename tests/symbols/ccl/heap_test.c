@@ -201,5 +201,5 @@ TEST(the_fuzzers_seed_is_an_image_with_all_that_is_read)
     SOURCE source = open_memory(&memory);
     CHECK_TEXT(function_at(source, method)->name, METHOD_ON_ATOMS);
     CHECK_TEXT(source->implementation, "CCL 1.13");
-    CHECK_TEXT(source->methods->thread_name(source, 1), "Initial");
+    CHECK_TEXT(source->methods->thread_name(source, 1, 0).text, "Initial");
 }

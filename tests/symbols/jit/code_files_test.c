@@ -11,6 +11,7 @@
 struct root {
     char *path, *tmp, *map;
     struct code_owner owner;
+    mapped_journal_vector journals;
 };
 
 static struct root root_create(void)
@@ -20,7 +21,7 @@ static struct root root_create(void)
     root.tmp = format_string("%s/tmp", root.path);
     root.map = format_string("%s/perf-7.map", root.tmp);
     root.owner =
-        (struct code_owner){.pid = 70, .inner_pid = 7, .user = geteuid(), .root = root.path};
+        (struct code_owner){.inner_pid = 7, .user = geteuid(), .root = root.path};
     CHECK(mkdir(root.tmp, 0700) == 0);
     AUTO_CLOSE int file = open(root.map, O_CREAT | O_WRONLY, 0644);
     CHECK(file_write_all(file, "1000 10 F\n", 10));
@@ -41,11 +42,9 @@ TEST(a_map_is_found_by_the_inner_process_id)
 {
     CLEANUP(root_remove) struct root root = root_create();
     struct code_source *source;
-    CHECK_OK(code_files_open_map(&root.owner, &source));
+    CHECK_OK(code_files_open_map(&root.owner, &root.journals, &source));
     CHECK(source);
     source->methods->destroy(source);
-    CHECK_OK(code_files_open_journal(&root.owner, &source));
-    CHECK(!source);
 }
 
 TEST(a_map_older_than_its_process_is_refused)
@@ -53,7 +52,7 @@ TEST(a_map_older_than_its_process_is_refused)
     CLEANUP(root_remove) struct root root = root_create();
     struct code_source *source;
     root.owner.not_before = clock_read(CLOCK_REALTIME) + SECOND;
-    CHECK_FAILS(code_files_open_map(&root.owner, &source), "older than the process");
+    CHECK_FAILS(code_files_open_map(&root.owner, &root.journals, &source), "older than the process");
 }
 
 TEST(a_link_or_a_pipe_is_refused)
@@ -61,9 +60,9 @@ TEST(a_link_or_a_pipe_is_refused)
     CLEANUP(root_remove) struct root root = root_create();
     struct code_source *source;
     CHECK(unlink(root.map) == 0 && symlink("elsewhere", root.map) == 0);
-    CHECK_FAILS(code_files_open_map(&root.owner, &source), "symbolic link");
+    CHECK_FAILS(code_files_open_map(&root.owner, &root.journals, &source), "symbolic link");
     CHECK(unlink(root.map) == 0 && mkfifo(root.map, 0600) == 0);
-    CHECK_FAILS(code_files_open_map(&root.owner, &source), "not a regular file");
+    CHECK_FAILS(code_files_open_map(&root.owner, &root.journals, &source), "not a regular file");
 }
 
 TEST(a_map_of_another_user_is_refused)
@@ -73,8 +72,8 @@ TEST(a_map_of_another_user_is_refused)
     if (geteuid() != 0 || chown(root.map, STRANGER, STRANGER) != 0)
         SKIP("only root can give a file away");
     struct code_source *source;
-    CHECK_FAILS(code_files_open_map(&root.owner, &source), "another user");
+    CHECK_FAILS(code_files_open_map(&root.owner, &root.journals, &source), "another user");
     root.owner.user = STRANGER;
-    CHECK_OK(code_files_open_map(&root.owner, &source));
+    CHECK_OK(code_files_open_map(&root.owner, &root.journals, &source));
     source->methods->destroy(source);
 }

@@ -181,7 +181,7 @@ TEST(our_journal_may_arrive_a_byte_at_a_time)
     CHECK(!source->methods->refresh(source) && !source->warning);
     CHECK_TEXT(source->implementation, "SBCL 1.0");
     CHECK_EQUAL(source->started, 11);
-    CHECK_TEXT(source->methods->thread_name(source, 42), "worker");
+    CHECK_TEXT(source->methods->thread_name(source, 42, 0).text, "worker");
     const struct code_function *function = find(source, 0x1000, 20);
     CHECK(function && function->is_lisp && function->is_routine);
     CHECK_TEXT(function->file, "/app.lisp");

@@ -81,7 +81,7 @@ TEST(a_function_has_its_source_and_bytes_in_each_version)
                     WIDETAG_SIMPLE_FUN);
         CHECK_EQUAL(match.until, FOREVER);
         CHECK_TEXT(source->implementation, "SBCL 0.0.1");
-        CHECK_TEXT(source->methods->thread_name(source, MODEL_THREAD_ID), "model thread");
+        CHECK_TEXT(source->methods->thread_name(source, MODEL_THREAD_ID, 0).text, "model thread");
     }
 }
 

@@ -87,7 +87,7 @@ static int write_journal(void)
 static void map_region(void *symbolizer, const struct process_region *region)
 {
     if (region->executable && region->path[0] == '/')
-        symbolizer_map(symbolizer, 1,
+        symbolizer_map(symbolizer, 1, 0,
                        &(struct module_request){.path = region->path,
                                                 .start = region->start,
                                                 .size = region->end - region->start,

@@ -1,0 +1,60 @@
+#include "symbols/heap/thread_names.h"
+
+/* Two changes that are this close make a thread restless, for this long. */
+#define CLOSE_CHANGES (50 * MILLISECOND)
+#define RESTLESS_TIME (200 * MILLISECOND)
+
+/* All looks from `first` to `last` found `name`, which is to be trusted from `calm` on. */
+struct spell {
+    const char *name;
+    uint64_t first, last, calm;
+};
+
+struct named_thread {
+    struct spell now, before;
+};
+
+void thread_names_deinit(struct thread_names *names)
+{
+    word_map_each (entry, &names->threads)
+        free(entry->value.pointer);
+    word_map_deinit(&names->threads);
+    string_set_deinit(&names->strings);
+}
+
+void thread_names_observe(struct thread_names *names, int32_t tid, const char *name, uint64_t time)
+{
+    union word *entry = word_map_put(&names->threads, (uint32_t)tid);
+    if (!entry->pointer)
+        entry->pointer = allocate(1, sizeof(struct named_thread));
+    struct named_thread *thread = entry->pointer;
+    if (!thread->now.name) {
+        thread->now.name = name;
+    } else if (thread->now.name != name) {
+        struct spell ended = thread->before = thread->now;
+        bool is_restless = ended.first && (time - ended.first < CLOSE_CHANGES || time < ended.calm);
+        thread->now = (struct spell){name, time, .calm = time + (is_restless ? RESTLESS_TIME : 0)};
+    }
+    thread->now.last = time;
+}
+
+bool thread_names_cover(const struct thread_names *names, int32_t tid, uint64_t time)
+{
+    const struct named_thread *thread = word_map_pointer(&names->threads, (uint32_t)tid);
+    return thread && time <= thread->now.last;
+}
+
+struct thread_name thread_names_find(const struct thread_names *names, int32_t tid, uint64_t time)
+{
+    const struct named_thread *thread = word_map_pointer(&names->threads, (uint32_t)tid);
+    if (!thread)
+        return (struct thread_name){.until = FOREVER};
+    const struct spell *spell = time >= thread->now.first ? &thread->now : &thread->before;
+    if (time >= spell->calm && time <= spell->last)
+        return (struct thread_name){spell->name, .until = spell->last + 1};
+    /* No look has come since. Most threads are never renamed. */
+    if (!thread->before.name)
+        return (struct thread_name){spell->name, .until = FOREVER};
+    uint64_t until = time < spell->calm ? spell->calm : thread->now.first;
+    return (struct thread_name){.is_in_doubt = true, .until = until > time ? until : FOREVER};
+}
