@@ -3,7 +3,7 @@
 #include "profile/label.h"
 #include "util/text.h"
 
-enum { KERNEL_NAME_LENGTH = 15 };
+enum { KERNEL_NAME_LENGTH = 15, MOST_NAMES_OF_A_THREAD = 100 };
 
 #define DOUBTFUL_NAME "[unknown]"
 
@@ -94,15 +94,35 @@ void thread_table_learn(struct thread_table *table, struct known_thread *thread,
     thread->stint = NO_INDEX;
 }
 
+static uint32_t find_stint(const struct thread_table *table, const struct known_thread *thread,
+                           const struct profile *raw, const char *name)
+{
+    uint32_t stint = thread->newest;
+    while (stint != NO_INDEX && strcmp(raw->threads.items[stint].name, name) != 0)
+        stint = table->stints.items[stint].older;
+    return stint;
+}
+
+static size_t stint_count(const struct thread_table *table, const struct known_thread *thread)
+{
+    size_t count = 0;
+    for (uint32_t i = thread->newest; i != NO_INDEX; i = table->stints.items[i].older)
+        count++;
+    return count;
+}
+
 uint32_t thread_table_stint(struct thread_table *table, struct known_thread *thread,
                             struct profile *raw)
 {
     if (thread->stint != NO_INDEX)
         return thread->stint;
     const char *name = thread->lisp_name && !thread->is_renamed ? thread->lisp_name : thread->name;
-    uint32_t labels = label_add_thread(raw, 0, name), stint = thread->newest;
-    while (stint != NO_INDEX && table->stints.items[stint].labels != labels)
-        stint = table->stints.items[stint].older;
+    uint32_t labels = label_add_thread(raw, 0, name);
+    uint32_t stint = find_stint(table, thread, raw, name);
+    if (stint == NO_INDEX && labels && stint_count(table, thread) >= MOST_NAMES_OF_A_THREAD) {
+        name = label_find(raw, labels, LABEL_THREAD)->text;
+        stint = find_stint(table, thread, raw, name);
+    }
     if (stint == NO_INDEX) {
         vector_push(&table->stints, (struct stint){labels, thread->newest});
         vector_push(&raw->threads,

@@ -2,8 +2,9 @@
  * The threads that the events have told of, and the name that each had at each sample.
  *
  * The kernel's name comes with the events, and the Lisp's must be asked for, and may come late. So
- * a raw profile has a row of `threads`, a stint, for each thread under each of its labels. The
- * first Lisp name also renames the thread's earlier stints. Any later name starts another stint.
+ * a raw profile has a row of `threads`, a stint, for each thread under each of its names. The
+ * first Lisp name also renames the thread's earlier stints. Any later name starts another stint,
+ * until there are so many that a name's group must do.
  */
 #pragma once
 

@@ -12,7 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define JOURNAL_PATH "/tmp/lisp-perf-%d.dump"
+#define JOURNAL_PREFIX "lisp-perf-"
+#define JOURNAL_PATH "/tmp/" JOURNAL_PREFIX "%d.dump"
 #define MAP_PATH "/tmp/perf-%d.map"
 #define IN_MEMORY "/memfd:"
 #define DELETED " (deleted)"
@@ -22,20 +23,24 @@
 
 typedef struct error *source_opener(int descriptor, struct code_source **source);
 
+bool code_files_is_jitdump(const char *path)
+{
+    const char *name = text_base_name(path);
+    return (text_starts_with(name, JOURNAL_PREFIX) || text_starts_with(name, "jit-")) &&
+           (text_ends_with(name, ".dump") || text_ends_with(name, ".dump" DELETED));
+}
+
 bool mapped_journal_parse(const char *path, uint64_t offset, uint64_t inode,
                           struct string_set *paths, struct mapped_journal *journal)
 {
-    if (!strstr(path, ".dump"))
+    if (!code_files_is_jitdump(path))
         return false;
     /* Where the agent cannot map its journal, it maps a file in memory with that path as a name. */
     bool is_stand_in = text_starts_with(path, IN_MEMORY);
     AUTO_FREE char *plain = copy_string(path + (is_stand_in ? strlen(IN_MEMORY) : 0));
     if (text_ends_with(plain, DELETED))
         plain[strlen(plain) - strlen(DELETED)] = '\0';
-    const char *name = text_base_name(plain);
-    bool is_ours = text_starts_with(name, "lisp-perf-");
-    if (!(is_ours || text_starts_with(name, "jit-")) || !text_ends_with(name, ".dump"))
-        return false;
+    bool is_ours = text_starts_with(text_base_name(plain), JOURNAL_PREFIX);
     *journal = (struct mapped_journal){
         .path = string_set_intern(paths, plain),
         .inode = is_stand_in ? 0 : inode,

@@ -25,7 +25,10 @@ struct mapped_journal {
 
 typedef VECTOR(struct mapped_journal) mapped_journal_vector;
 
-/* Returns false unless the mapping is of a jitdump, ours or another runtime's. */
+/* Whether a mapped file's name marks it as a jitdump, ours or another runtime's. */
+bool code_files_is_jitdump(const char *path);
+
+/* Returns false unless the mapping is of one. */
 bool mapped_journal_parse(const char *path, uint64_t offset, uint64_t inode,
                           struct string_set *paths, struct mapped_journal *journal);
 
