@@ -42,6 +42,9 @@
           (replacement-wrappers replacement) wrappers
           (gethash name *replacements*) replacement)))
 
+(defmacro own-frame () 0)
+(defmacro called-by-frame-p (frame) `(progn ,frame nil))
+
 (defun wrap (name kind wrapper)
   (unless (typep (fdefinition name) 'generic-function)
     (let ((replacement (or (find-replacement name)

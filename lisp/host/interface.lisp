@@ -25,6 +25,10 @@
  ;; Returns false if this Lisp cannot wrap that function.
  (ftype (function (t symbol function) *) wrap)
  (ftype (function (t symbol) *) unwrap wrapped-p)
+ ;; Two macros let a wrapper see that only tail calls lie between another wrapper and itself.
+ ;; (OWN-FRAME) is a fixnum for the running call, and (CALLED-BY-FRAME-P FRAME) is true if the
+ ;; running call returns straight to that one. It is false where the Lisp cannot tell.
+
  ;; The constants of a function's code and what it closes over, and the names that it calls. For a
  ;; generic function, those of its methods.
  (ftype (function (function) (values list &optional)) references)

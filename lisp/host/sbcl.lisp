@@ -37,6 +37,12 @@
 
 ;;; Functions
 
+(defmacro own-frame ()
+  '(logand (sb-sys:sap-int (sb-kernel:current-fp)) most-positive-fixnum))
+
+(defmacro called-by-frame-p (frame)
+  `(= (sb-kernel:get-lisp-obj-address (sb-kernel:%caller-frame)) ,frame))
+
 (defun change-generic-wrappers (generic-function change)
   ;; SB-INT:ENCAPSULATE would empty the dispatch cache, and refilling it would be measured.
   (setf (sb-pcl::generic-function-encapsulations generic-function)
