@@ -1,12 +1,12 @@
 #include "symbols/heap/syntax.h"
 
+#include "util/pattern.h"
 #include "util/text.h"
 #include "util/unicode.h"
 #include "util/vector.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,14 +41,8 @@ static enum constituent classify(uint32_t character)
 
 static bool is_number(const char *token)
 {
-    regex_t number;
-    if (regcomp(&number,
-                "^[-+]?([0-9]+/[0-9]+|([0-9]+\\.?|[0-9]*\\.[0-9]+)([DEFLS][-+]?[0-9]+)?)$",
-                REG_EXTENDED | REG_NOSUB))
-        memory_exhausted();
-    bool matches = regexec(&number, token, 0, NULL, 0) == 0;
-    regfree(&number);
-    return matches;
+    return pattern_matches(
+        "[-+]?([0-9]+/[0-9]+|([0-9]+[.]?|[0-9]*[.][0-9]+)([DEFLS][-+]?[0-9]+)?)", token);
 }
 
 static bool is_normalized(const char *name)
