@@ -48,6 +48,21 @@
                   (if (bound-and-true-p sly-mode) '(sly slime) '(slime sly)))
       (user-error "Connect to a Lisp first, with M-x slime or M-x sly")))
 
+(defun lisp-perf--readtable ()
+  "Return a Common Lisp form for the readtable that holds at point.
+That is the one that the last `in-readtable' above names, of which
+the editor's server need not know, or else the server's choice."
+  (save-excursion
+    (let ((case-fold-search t))
+      (if (re-search-backward "^(\\(?:[^ ()]*:\\)?in-readtable[ \t\n]+\\([^ \t\n()]+\\)" nil t)
+          `(cl:or (cl:and (cl:find-package "NAMED-READTABLES")
+                          (cl:funcall (cl:find-symbol "FIND-READTABLE" "NAMED-READTABLES")
+                                      (cl:let ((cl:*readtable* (cl:copy-readtable nil)))
+                                              (cl:read-from-string
+                                               ,(match-string-no-properties 1)))))
+                  cl:*readtable*)
+        'cl:*readtable*))))
+
 (defun lisp-perf--request (editor form event)
   "Return the Common Lisp form that profiles the text FORM by EVENT.
 EDITOR's server binds the buffer's package and readtable, as it
@@ -59,7 +74,8 @@ does for its own commands."
                (cl:funcall (cl:find-symbol "LOAD-SYSTEM" "ASDF") "lisp-perf"))
     (,(if (eq editor 'sly) 'slynk::with-buffer-syntax 'swank::with-buffer-syntax)
      ()
-     (cl:funcall (cl:find-symbol "PROFILE-FOR-EDITOR" "LISP-PERF") ,form ,event))))
+     (cl:let ((cl:*readtable* ,(lisp-perf--readtable)))
+             (cl:funcall (cl:find-symbol "PROFILE-FOR-EDITOR" "LISP-PERF") ,form ,event)))))
 
 ;;;; The tree
 

@@ -21,6 +21,7 @@ const library = path.join(source, "emacs/lisp-perf.el");
 const debianElpa = "/usr/share/emacs/site-lisp/elpa-src";
 const debianSlime =
   fs.existsSync(debianElpa) && fs.readdirSync(debianElpa).find((name) => /^slime-\d/.test(name));
+const namedReadtables = "/usr/share/common-lisp/source/named-readtables/named-readtables.asd";
 const sly = process.env.LISP_PERF_SLY;
 
 const editors = [
@@ -49,6 +50,8 @@ async function serve(t, { server, loader }, file) {
      (load ${JSON.stringify(loader)})
      (setf ${server}-loader:*fasl-directory* (pathname ${JSON.stringify(cache)}))
      (${server}-loader:init)
+     (asdf:load-asd ${JSON.stringify(namedReadtables)})
+     (asdf:load-system "named-readtables")
      (load (compile-file ${JSON.stringify(file)}
                          :output-file (merge-pathnames "shop.fasl" (uiop:getcwd))))
      (setf ${server}::*loopback-interface* "127.0.0.1")
@@ -69,7 +72,7 @@ test("lisp-perf.el byte-compiles without a warning", needs("emacs"), () => {
 });
 
 for (const editor of editors) {
-  const options = sbcl.needs("emacs", editor.folder, editor.loader);
+  const options = sbcl.needs("emacs", editor.folder, editor.loader, namedReadtables);
   test(`a form is profiled, folded and visited through ${editor.name}`, options, async (t) => {
     const file = fixture("emacs/shop.lisp");
     const { lisp, port } = await serve(t, editor, file);

@@ -75,4 +75,13 @@
     (lisp-perf-test-press "RET")
     (lisp-perf-test-wait (lambda () (equal (buffer-file-name (window-buffer)) file)))
     (with-current-buffer (window-buffer)
-      (should (looking-at-p "(defun größe")))))
+      (should (looking-at-p "(defun größe")))
+
+    (kill-buffer "*lisp-perf*")
+    (with-current-buffer (generate-new-buffer "named")
+      (lisp-mode)
+      (insert "(in-package :shop)\n(named-readtables:in-readtable :shop)\n(list (order ?100))")
+      (call-interactively #'lisp-perf-profile-form))
+    (lisp-perf-test-wait (lambda () (get-buffer "*lisp-perf*")))
+    (with-current-buffer "*lisp-perf*"
+      (should (lisp-perf-test-go-to "SHOP::WEIGH")))))
