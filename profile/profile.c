@@ -100,7 +100,7 @@ static bool is_thread(const void *key, uint32_t index)
     const struct wanted *wanted = key;
     const struct thread *a = wanted->item;
     const struct thread *b = &wanted->profile->threads.items[index];
-    return a->pid == b->pid && a->tid == b->tid;
+    return a->pid == b->pid && a->tid == b->tid && (!*a->name || !*b->name || a->name == b->name);
 }
 
 uint32_t profile_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)

@@ -299,7 +299,7 @@ TEST(a_thread_with_ever_new_names_does_not_make_ever_new_tallies)
         sample(&rig, AT(1), WORKER, A);
     }
     AUTO_PROFILE struct profile *profile = pipeline_take_profile(rig.pipeline);
-    CHECK_EQUAL(profile->threads.count, 1);
+    CHECK_EQUAL(profile->threads.count, 1001);
     CHECK_EQUAL(profile->tallies.count, 1001);
     CHECK_EQUAL(vector_last(&profile->tallies)->count, 4000);
 }
