@@ -2,29 +2,26 @@
 
 #include "util/text.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
-#define SBCL_LOADERS "--load|--script|--core|--userinit|--sysinit"
-#define ECL_LOADERS "?(-)-load|?(-)-shell"
-#define CCL_LOADERS "--load|-l|--image-name|-I"
+/* Lists of words, with a space before and after each. */
+#define SBCL_LOADERS " --load --script --core --userinit --sysinit "
+#define ECL_LOADERS " --load -load --shell -shell "
+#define CCL_LOADERS " --load -l --image-name -I "
+#define ANY_LOADER SBCL_LOADERS ECL_LOADERS CCL_LOADERS
+#define LISP_ENDINGS " .lisp .lsp .cl .asd .ros .fasl .fas .fasc .lx64fsl .core .image "
+/* After these, or their values, the words are the program's own. */
+#define LAST_OPTIONS " -- --end-toplevel-options --script --shell -shell "
 
 static const struct known_program {
-    const char *name, *loaders;
+    const char *names, *loaders;
 } lisps[] = {
-    {"sbcl?([-.][0-9]*([0-9.]))", "@(" SBCL_LOADERS ")"},
-    {"ecl", "@(" ECL_LOADERS ")"},
-    {"@(ccl|ccl64|lx86cl64)", "@(" CCL_LOADERS ")"},
-};
+    {" sbcl ", SBCL_LOADERS}, {" ecl ", ECL_LOADERS}, {" ccl ccl64 lx86cl64 ", CCL_LOADERS}};
 
-#define ANY_LOADER "@(" SBCL_LOADERS "|" ECL_LOADERS "|" CCL_LOADERS ")"
-#define LISP_FILE "*.@(lisp|lsp|cl|asd|ros|fasl|fas|fasc|lx64fsl|core|image)"
-/* After these, or their values, the words are the program's own. */
-#define LAST_OPTION "@(--|--end-toplevel-options|--script|?(-)-shell)"
-
-static bool matches(const char *pattern, const char *word)
+static bool is_in(const char *list, const char *word)
 {
-    return fnmatch(pattern, word, FNM_EXTMATCH) == 0;
+    AUTO_FREE char *spaced = format_string(" %s ", word);
+    return *word && !strchr(word, ' ') && strstr(list, spaced);
 }
 
 /* Puts the word at *AT into WORD, and moves past it. Returns false at the end. */
@@ -47,8 +44,12 @@ static bool next_word(const char **at, struct buffer *word)
 
 static const struct known_program *lisp_called(const char *word)
 {
+    AUTO_FREE char *name = copy_string(text_base_name(word));
+    char *version = strchr(name, '-');
+    if (version && !version[strspn(version, "-.0123456789")])
+        *version = '\0';
     for (size_t i = 0; i < COUNT_OF(lisps); i++)
-        if (matches(lisps[i].name, text_base_name(word)))
+        if (is_in(lisps[i].names, name))
             return &lisps[i];
     return NULL;
 }
@@ -78,14 +79,14 @@ char *privacy_short_command(const char *command)
         const char *option = buffer_text(&word), *rest = command;
         if (!lisp && (lisp = lisp_called(option))) {
             keep(&out, text_base_name(option));
-        } else if (matches(lisp ? lisp->loaders : ANY_LOADER, option) && next_word(&rest, &value) &&
+        } else if (is_in(lisp ? lisp->loaders : ANY_LOADER, option) && next_word(&rest, &value) &&
                    *buffer_text(&value) != '-' &&
-                   (lisp || matches(LISP_FILE, buffer_text(&value)))) {
+                   (lisp || is_in(LISP_ENDINGS, strrchr(buffer_text(&value), '.') ?: ""))) {
             keep(&out, option);
             keep(&out, buffer_text(&value));
             command = rest;
         }
-        if (lisp && matches(LAST_OPTION, option))
+        if (lisp && is_in(LAST_OPTIONS, option))
             break;
     }
     return buffer_take(&out);
