@@ -4,6 +4,7 @@
 #include "profile/saved_value.h"
 #include "profile/saved_words.h"
 #include "util/byte_order_mark.h"
+#include "util/json_text.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -387,8 +388,9 @@ static struct error *check_version(const json_t *root)
 {
     const char *format = json_string_value(json_object_get(root, "format"));
     if (!format || strcmp(format, "lisp-perf") != 0)
-        return error_create(ERROR_MALFORMED, "this JSON is not a lisp-perf profile; "
-                                             "only the formats json, html and folded read back");
+        return error_create(ERROR_MALFORMED,
+                            "this JSON is not a lisp-perf profile, nor speedscope's; "
+                            "other JSON, such as the chrome format, cannot be read");
     int64_t version = json_integer_value(json_object_get(root, "version"));
     if (version < 1)
         return error_create(ERROR_MALFORMED,
@@ -401,26 +403,6 @@ static struct error *check_version(const json_t *root)
     return NULL;
 }
 
-static struct error *syntax_error(const json_error_t *fault)
-{
-    switch (json_error_code(fault)) {
-    case json_error_out_of_memory:
-        memory_exhausted();
-    case json_error_premature_end_of_input:
-        return error_create(ERROR_MALFORMED, "the JSON ends early, on line %d (was it cut short?)",
-                            fault->line);
-    case json_error_stack_overflow:
-        return error_create(ERROR_LIMIT, "the JSON nests more than %d deep, which no profile does",
-                            JSON_PARSER_MAX_DEPTH);
-    default:
-        break;
-    }
-    AUTO_BUFFER struct buffer text = {0};
-    text_append_printable(&text, fault->text);
-    return error_create(ERROR_MALFORMED, "bad JSON on line %d, column %d: %s", fault->line,
-                        fault->column, buffer_text(&text));
-}
-
 struct error *saved_read(const char *text, size_t size, struct profile **profile)
 {
     size_t mark = byte_order_mark_size(text, size);
@@ -428,7 +410,7 @@ struct error *saved_read(const char *text, size_t size, struct profile **profile
     json_auto_t *root =
         json_loadb(size ? text + mark : "", size - mark, JSON_REJECT_DUPLICATES, &fault);
     if (!root)
-        return syntax_error(&fault);
+        return json_syntax_error(&fault);
     TRY(check_version(root));
 
     CLEANUP(reader_deinit) struct reader reader = {.root = root, .profile = profile_create()};
