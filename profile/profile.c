@@ -152,7 +152,8 @@ uint32_t profile_function(struct profile *profile, const struct function *functi
     }
     struct function *known = &profile->functions.items[index];
     own.is_edited |= known->is_edited;
-    if ((!*known->file && *own.file) || (known->is_edited && !known->line && own.line))
+    bool has_lost_lines = known->is_edited && !known->line && !known->excerpt.count;
+    if ((!*known->file && *own.file) || (has_lost_lines && own.line))
         *known = own;
     known->is_edited = own.is_edited;
     return index;

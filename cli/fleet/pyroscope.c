@@ -4,7 +4,6 @@
 #include "util/text.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #define TOKEN_VARIABLE "LISP_PERF_PUSH_TOKEN"
@@ -109,9 +108,14 @@ static struct error *read_variable(const char *name, const char **value)
 
 static bool is_private_way(const char *endpoint)
 {
-    return text_starts_with(endpoint, "https://") ||
-           fnmatch("http://@(localhost|127.0.0.1|\\[::1\\])?(:+([0-9]))/*", endpoint,
-                   FNM_EXTMATCH) == 0;
+    if (text_starts_with(endpoint, "https://"))
+        return true;
+    static const char *const own_hosts[] = {"http://localhost", "http://127.0.0.1", "http://[::1]"};
+    for (size_t i = 0; i < COUNT_OF(own_hosts); i++)
+        if (text_starts_with(endpoint, own_hosts[i]) &&
+            strchr(":/", endpoint[strlen(own_hosts[i])]))
+            return true;
+    return false;
 }
 
 static struct error *find_credentials(struct pyroscope *pyroscope)
