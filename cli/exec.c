@@ -18,19 +18,13 @@ static void tell_of_files(pid_t pid)
             pid, pid);
 }
 
-static void tell_of_no_lisp(void)
-{
-    message("no Lisp names: we saw the command start no Lisp that could get the agent; put "
-            "\"lisp-perf exec --\" right before the Lisp's own command");
-}
-
 static struct error *execute(const struct arguments *arguments)
 {
     AUTO_LAUNCH struct launch *launch = NULL;
     TRY(launch_create(arguments, &launch));
     bool is_quiet = arguments_have(arguments, "quiet");
     struct launch_code code = {.on_lisp = is_quiet ? NULL : tell_of_files,
-                               .on_no_lisp = is_quiet ? NULL : tell_of_no_lisp};
+                               .expects_lisp = !is_quiet};
     bool has_agent = launch_load(launch, &code) && launch_launcher(launch);
     if (launch_obstacle(launch))
         message("no Lisp names: %s; call (lisp-perf:start-agent) in the Lisp, or use \"lisp-perf "

@@ -82,7 +82,8 @@ struct error *allocation_create(const struct arguments *arguments, struct launch
         format_string("(CL:IGNORE-ERRORS (CL:FUNCALL (CL:INTERN \"PROFILE-ALLOCATION-UNTIL-EXIT\" "
                       "\"LISP-PERF-ALLOCATION\") %d.))",
                       allocation->segment);
-    if (!launch_load(launch, &(struct launch_code){SYSTEM_ALLOCATION, .first_form = form}))
+    struct launch_code code = {SYSTEM_ALLOCATION, .first_form = form, .expects_lisp = true};
+    if (!launch_load(launch, &code))
         return error_create(ERROR_UNSUPPORTED,
                             "-e alloc works only with SBCL, and needs our code in it: %s; "
                             "(lisp-perf:profile ...) counts the bytes of chosen functions",
@@ -127,6 +128,8 @@ static void greet(struct allocation *allocation, struct sender *sender,
     struct symbolizer *symbolizer = pipeline_symbolizer(allocation->pipeline);
     *sender = (struct sender){.pid = (pid_t)ring->pid};
     vector_push(&allocation->processes, sender->pid);
+    /* An earlier Lisp may have had its ID. */
+    symbolizer_exit(symbolizer, sender->pid);
     look_at(allocation, sender);
     process_names_open(known_process_names(symbolizer_process(symbolizer, sender->pid)));
     symbolizer_refresh(symbolizer);

@@ -15,7 +15,7 @@ bool allocation_is_wanted(const struct arguments *arguments);
 /* In place of launch_load. It refuses a command that cannot sample itself. */
 MUST_CHECK struct error *allocation_create(const struct arguments *arguments, struct launch *launch,
                                            struct allocation **allocation);
-void allocation_destroy_indirect(struct allocation **allocation);
+void allocation_destroy_indirect(struct allocation **address);
 
 /* Takes in samples until CHILD has ended or we are asked to. Returns NULL if no Lisp sent any. */
 struct profile *allocation_record(struct allocation *allocation, struct child *child);

@@ -310,8 +310,10 @@ static bool meet(void *launch, const struct tracee_program *program)
 static void part(void *context)
 {
     const struct launch *launch = context;
-    if (launch->code.on_no_lisp && lseek(launch->lisps, 0, SEEK_CUR) == 0)
-        launch->code.on_no_lisp();
+    if (launch->code.expects_lisp && lseek(launch->lisps, 0, SEEK_CUR) == 0)
+        message("we saw %s start no Lisp that could get the agent; put lisp-perf right before the "
+                "Lisp's own command",
+                launch->words.items[0]);
 }
 
 struct error *launch_prepare(struct launch *launch)

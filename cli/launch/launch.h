@@ -40,10 +40,9 @@ struct launch_code {
     const char *first_form;
     /* Evaluated after the user's own --load and --eval options, but not after a script. Or NULL. */
     const char *final_form;
-    /* Each is NULL, or is called where the command is a wrapper: for a Lisp that gets CODE, and if
-     * none has when the command ends. */
+    /* Called for each Lisp behind a wrapper that gets the code. Or NULL. */
     void (*on_lisp)(pid_t pid);
-    void (*on_no_lisp)(void);
+    bool expects_lisp; /* a message says if a wrapper ends, or is let go, before that */
 };
 
 /*

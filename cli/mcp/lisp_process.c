@@ -73,8 +73,9 @@ static struct error *prepare_launch(const struct arguments *arguments, const str
     AUTO_FREE char *form = format_string("(LISP-PERF-MCP:SERVE %d. %d. %d.)", ends->requests,
                                          ends->replies, ends->cancels);
     TRY(launch_create(arguments, launch));
-    if (launch_load(*launch,
-                    &(struct launch_code){SYSTEM_MCP, AGENT_IF_NEEDED, .final_form = form}))
+    struct launch_code code = {SYSTEM_MCP, AGENT_IF_NEEDED, .final_form = form,
+                               .expects_lisp = true};
+    if (launch_load(*launch, &code))
         return NULL;
     return error_create(ERROR_UNSUPPORTED,
                         "cannot serve %s: %s; give the Lisp itself, as in \"lisp-perf mcp -- sbcl "

@@ -19,10 +19,10 @@
           (lisp-implementation-type) (machine-type)))
 
 (defun start-allocation-sampling (&optional deadline)
-  (declare (ignore deadline)))
+  (declare (ignorable deadline)))
 
 (defun send-allocation-samples (segment)
-  (declare (ignore segment)))
+  (declare (ignorable segment)))
 
 (defun stop-allocation-sampling ()
   (vector))

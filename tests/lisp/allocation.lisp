@@ -46,6 +46,17 @@
   (sampling-allocation (deep 5000))
   (check (near (/ (bytes-under "[truncated];APP::DEEP") 16e6) 1 0.05)))
 
+(define descend ()
+  (let ((room (- (sb-sys:sap-int (sb-vm::current-sp))
+                 (sb-kernel:get-lisp-obj-address sb-vm:*control-stack-start*))))
+    (if (< room (* 110 1024))
+        (loop repeat 100 sum (length (setf *sink* (make-list 10000))))
+        (values (descend)))))
+
+(deftest "the hook stays out of the last of the control stack"
+  (check (= (sampling-allocation (descend)) 1000000))
+  (check (zerop (bytes-under "APP::DESCEND"))))
+
 (define build (count)
   (loop for index below count collect (vector index (make-string (mod index 50)))))
 
