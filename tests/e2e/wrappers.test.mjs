@@ -152,7 +152,8 @@ test("exec names the files of a Lisp behind a script, or says that none came", s
 });
 
 test("where ptrace is not allowed, we say so before the command starts", sbcl.needs("cc"), () => {
-  const without = [...forbidding("ptrace"), program];
+  // In a sanitized build, the leak check needs ptrace too.
+  const without = [...forbidding("ptrace"), "env", "ASAN_OPTIONS=detect_leaks=0", program];
   const command = shell('"$@"; exit', ...sbcl.script(probe));
   const refused = execute([...without, "run", "-e", "alloc", "--", ...command]);
   assert.deepEqual([refused.status, refused.stdout], [125, ""]);
