@@ -3,8 +3,10 @@
  * and the form's length. A text is believed to be the one that was compiled if:
  *
  * - no fact speaks against it: the position is not inside another form, the length is the same, and
- *   a DEFUN there has the function's name. A date has a grain of a second, and proves little alone;
- * - and, if its date is another, as after a checkout, the length is known.
+ *   a DEFUN or DEFMETHOD there has the function's name. A date has a grain of a second, and proves
+ * little alone;
+ * - and the length is known, if its date is another, as after a checkout, or if a fact speaks
+ *   against another function of the file.
  *
  * Each file is read at its first sample, and again when lines are asked for. If it was edited in
  * between, the form is looked for in the later text, byte for byte.
@@ -12,6 +14,7 @@
 #include "symbols/source/lisp_source.h"
 
 #include "symbols/source/lisp_forms.h"
+#include "util/hash.h"
 #include "util/source_text.h"
 #include "util/text.h"
 
@@ -27,12 +30,14 @@ struct edition {
     position_vector toplevel;         /* the start and the end of each top-level list */
     position_vector positions;        /* of the top-level forms by number, as SBCL reads them */
     bool has_toplevel, has_positions; /* each takes a reading of the file, and most need only one */
+    bool is_discredited;              /* it was edited, whatever its date says */
 };
 
 struct lisp_file {
     char *path;
     uint32_t date; /* that its functions give */
     struct edition first, later;
+    struct word_map functions;     /* those that were sampled, by address */
     bool is_read_again, has_later; /* there is a later edition only if its text is another */
 };
 
@@ -92,6 +97,7 @@ static void forget_oldest(struct lisp_sources *sources)
 {
     struct lisp_file file = take_file(sources, 0);
     free(file.path);
+    word_map_deinit(&file.functions);
     edition_forget(sources, &file.first);
     edition_forget(sources, &file.later);
 }
@@ -140,7 +146,8 @@ static struct lisp_file *use_file(struct lisp_sources *sources,
 void lisp_sources_keep(struct lisp_sources *sources, const struct code_function *function)
 {
     if (function->file && function->place.toplevel)
-        use_file(sources, function);
+        word_map_put(&use_file(sources, function)->functions, (uintptr_t)function)->pointer =
+            (void *)function;
 }
 
 /* A file that has gone is taken to be as it was. */
@@ -203,24 +210,43 @@ static void number_forms(const struct lisp_text *text, uint32_t position,
 
 #define PLAIN_SYMBOL ALPHANUMERIC "-+*/<>=%&!?$_."
 
+/* Returns the length of the plain symbol that TEXT starts with, after its package; or 0. */
+static size_t plain_symbol(const char **text)
+{
+    size_t length = strspn(*text, PLAIN_SYMBOL);
+    if ((*text)[length] == ':') {
+        *text += length + strspn(*text + length, ":");
+        length = strspn(*text, PLAIN_SYMBOL);
+    }
+    return !(*text)[length] || isspace((unsigned char)(*text)[length]) ? length : 0;
+}
+
+/* Returns what follows, if TEXT starts to define a function or a method; or NULL. */
+static const char *after_definer(const char *text)
+{
+    static const char *const definers[] = {"(defun ", "(defmethod "};
+    for (size_t i = 0; i < COUNT_OF(definers); i++)
+        if (*text == '(' && strncasecmp(text, definers[i], strlen(definers[i])) == 0)
+            return text + strlen(definers[i]);
+    return NULL;
+}
+
 /*
- * Whether the SIZE bytes of FORM are a DEFUN, and neither it nor one inside it is of the function
- * called NAME. Only plain symbols are judged.
+ * Whether the SIZE bytes of FORM are a definition, and neither it nor one inside it is of the
+ * function or method called NAME. Only plain symbols are judged.
  */
 static bool defines_another(const char *form, size_t size, const char *name)
 {
-    static const char defun[] = "(defun ";
-    const char *colon = strrchr(name, ':'), *symbol = colon ? colon + 1 : name;
-    size_t length = strspn(symbol, PLAIN_SYMBOL);
-    if (!length || symbol[length] || strncasecmp(form, defun, strlen(defun)) != 0)
+    static const char method[] = "(SB-PCL::FAST-METHOD ";
+    name += text_starts_with(name, method) ? strlen(method) : 0;
+    size_t length = plain_symbol(&name);
+    if (!length || (name[length] && !strchr(name, '(')) || !after_definer(form))
         return false;
     for (const char *at = form; at < form + size; at++) {
-        if (strncasecmp(at, defun, strlen(defun)) != 0)
-            continue;
-        const char *defined = at + strlen(defun);
-        size_t its_length = strspn(defined, PLAIN_SYMBOL);
-        if (!its_length || !isspace((unsigned char)defined[its_length]) ||
-            (its_length == length && strncasecmp(defined, symbol, length) == 0))
+        const char *defined = after_definer(at);
+        size_t its_length = defined ? plain_symbol(&defined) : 0;
+        if (defined &&
+            (!its_length || (its_length == length && strncasecmp(defined, name, length) == 0)))
             return false;
     }
     return true;
@@ -239,7 +265,9 @@ static bool is_refuted(const struct search *search, const struct lisp_text *text
 {
     const struct code_function *function = search->function;
     bool is_definition = search->place.toplevel == function->place.toplevel;
-    uint32_t extent = is_definition && form->bounds.end ? function->extent : 0;
+    /* What is no list may be a reader macro, which takes in more than we can tell. */
+    uint32_t extent =
+        is_definition && form->bounds.end && form->starts.count ? function->extent : 0;
     /* The reader may have taken a blank after the form. */
     if (extent ? position + extent - form->bounds.end > 1 : has_other_date)
         return true;
@@ -254,7 +282,8 @@ static void find_form(const struct search *search, struct edition *edition, stru
     struct lisp_text text = text_of(edition, search->dialect.feature);
     uint32_t date = search->function->file_date, toplevel = search->place.toplevel;
     uint32_t position = toplevel - 1;
-    bool has_other_date = date && date != (uint32_t)(edition->text.modified / 1000);
+    bool has_other_date =
+        edition->is_discredited || (date && date != (uint32_t)(edition->text.modified / 1000));
     form->starts.count = 0;
     form->is_edited = text.size && has_other_date;
     if (!text.size)
@@ -296,6 +325,18 @@ static void follow_form(const struct lisp_file *file, struct form *form)
         *start += (uint32_t)(found - later.bytes) - bounds.start;
 }
 
+static void judge_first_edition(struct lisp_file *file)
+{
+    struct form form = {0};
+    word_map_each (entry, &file->functions) {
+        const struct code_function *function = entry->value.pointer;
+        find_form(&(struct search){function, function->place}, &file->first, &form);
+        file->first.is_discredited |= form.is_edited;
+    }
+    vector_deinit(&form.starts);
+    word_map_deinit(&file->functions);
+}
+
 /* The later edition is the compiled one if the file was edited and then loaded again. */
 static void find_in_file(const struct search *search, struct lisp_file *file, struct form *form)
 {
@@ -314,6 +355,7 @@ struct source_line lisp_sources_line(struct lisp_sources *sources,
         return (struct source_line){place.line};
     struct lisp_file *file = use_file(sources, function);
     read_again(sources, file);
+    judge_first_edition(file);
     struct form *form = &sources->last.form;
     if (sources->last.function != function || sources->last.toplevel != place.toplevel) {
         find_in_file(&(struct search){function, place, dialect}, file, form);

@@ -157,3 +157,21 @@ TEST(a_form_is_followed_through_an_edit_after_its_first_sample)
     CHECK_EQUAL(line_of_warm(0, COLD WARM HEAT, DATE, COLD "\n(defun warm ()\n (z))"), EDITED);
     CHECK_EQUAL(line_of_warm(0, COLD WARM HEAT, DATE, WARM WARM), EDITED);
 }
+
+TEST(a_lambda_has_no_line_if_a_method_shows_that_the_file_was_edited)
+{
+    AUTO_CLOSE int descriptor = unit_file("", 0);
+    rewrite(descriptor, "(defmethod app:cold (x)\n (lambda ()))", DATE);
+    AUTO_FREE char *path = format_string("/proc/self/fd/%d", descriptor);
+    const char *names[] = {"(SB-PCL::FAST-METHOD APP:COLD (T))", "(SB-PCL::FAST-METHOD WARM (T))"};
+    for (size_t is_edited = 0; is_edited < 2; is_edited++) {
+        struct code_function method = {names[is_edited], path, {.toplevel = 1}, DATE};
+        struct code_function lambda = {"(LAMBDA ())", path, {.toplevel = 1, .form = 2}, DATE};
+        struct lisp_sources *sources = lisp_sources_create();
+        lisp_sources_keep(sources, &method);
+        struct source_line line =
+            lisp_sources_line(sources, &lambda, lambda.place, lisp_sbcl.dialect(NEW));
+        lisp_sources_destroy(sources);
+        CHECK_EQUAL(line.number, is_edited ? 0 : 2);
+    }
+}
