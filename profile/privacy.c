@@ -91,3 +91,22 @@ char *privacy_short_command(const char *command)
     }
     return buffer_take(&out);
 }
+
+char *privacy_mask_literals(const char *name)
+{
+    if (!name || *name != '(' || !strstr(name, "TOP-LEVEL-FORM ("))
+        return NULL;
+    struct buffer out = {0};
+    bool is_in_string = false;
+    for (const char *at = name; *at; at++) {
+        size_t size = at[0] == '\\' && at[1] ? 2 : 1;
+        if (*at == '"')
+            is_in_string = !is_in_string;
+        if (!is_in_string)
+            buffer_append(&out, at, size);
+        else if (*at == '"')
+            buffer_append_text(&out, "\"***");
+        at += size - 1;
+    }
+    return buffer_take(&out);
+}

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "profile/privacy.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -136,7 +137,8 @@ static bool is_function(const void *key, uint32_t index)
 uint32_t profile_function(struct profile *profile, const struct function *function)
 {
     struct function own = *function;
-    own.name = profile_masked_string(profile, function->name);
+    AUTO_FREE char *name = privacy_mask_literals(function->name);
+    own.name = profile_masked_string(profile, name ?: function->name);
     own.module = profile_string(profile, function->module);
     own.file = profile_string(profile, function->file);
     own.package = profile_string(profile, function->package);

@@ -1,6 +1,7 @@
 #include "cli/fleet/pyroscope.h"
 
 #include "util/http.h"
+#include "util/pattern.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -108,14 +109,7 @@ static struct error *read_variable(const char *name, const char **value)
 
 static bool is_private_way(const char *endpoint)
 {
-    if (text_starts_with(endpoint, "https://"))
-        return true;
-    static const char *const own_hosts[] = {"http://localhost", "http://127.0.0.1", "http://[::1]"};
-    for (size_t i = 0; i < COUNT_OF(own_hosts); i++)
-        if (text_starts_with(endpoint, own_hosts[i]) &&
-            strchr(":/", endpoint[strlen(own_hosts[i])]))
-            return true;
-    return false;
+    return pattern_matches("https://.*|http://(localhost|127[.]0[.]0[.]1|[[]::1])[:/].*", endpoint);
 }
 
 static struct error *find_credentials(struct pyroscope *pyroscope)

@@ -39,9 +39,7 @@
         ((eq format :pprof)
          (fail 'invalid-format "The format :PPROF is binary. Give :OUTPUT-FILE."))
         (t (fresh-line stream)
-           (write-string (if (eq format :json)
-                             (profile-document kind)
-                             (render (profile-document kind) :format format :weights weights))
+           (write-string (render (profile-document kind) :format format :weights weights)
                          stream))))
 
 (defun report (&key format of output-file open weights (stream *standard-output*))

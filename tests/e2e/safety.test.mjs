@@ -5,6 +5,7 @@ import path from "node:path";
 import test from "node:test";
 import zlib from "node:zlib";
 import { startReady } from "./support/busy.mjs";
+import { inImage } from "./support/image.mjs";
 import * as support from "./support/lisp-perf.mjs";
 import { startRaw } from "./support/mcp.mjs";
 import { asNobody, needsNobody } from "./support/nobody.mjs";
@@ -101,6 +102,12 @@ test("nor in what the MCP server answers", sbcl.needs(), async (t) => {
   await mcp.call("profile_flamegraph", { output_path: "p.svg" });
   assertKeepsSecret(mcp.stdout, "an answer");
   assertKeepsSecret(fs.readFileSync(path.join(mcp.cwd, "p.svg")), "the flame graph");
+});
+
+test("nor in a report from the REPL", sbcl.needs(), () => {
+  const forms = `(setf (sb-thread:thread-name sb-thread:*current-thread*) "${URL}")
+                 (defun work ()) (lisp-perf:profile work) (work) (lisp-perf:report :format :json)`;
+  assert.match(assertKeepsSecret(inImage(sbcl, forms).stdout, "json"), /pg:..me:\*\*\*@db/);
 });
 
 const needsPush = lacksCurl ? { skip: "no libcurl" } : sbcl.needs();

@@ -1,4 +1,5 @@
 #include "profile/privacy.h"
+#include "profile/profile.h"
 #include "tests/unit.h"
 #include "util/text.h"
 
@@ -61,4 +62,14 @@ TEST(other_text_is_not_masked)
 {
     CHECK(!text_mask_urls("APP::F me:x@h"));
     check_masked("http://h:80/@me http://[::1]:80 file:///a@b http://h:* ://", NULL);
+}
+
+TEST(a_form_that_is_named_by_its_text_loses_its_strings)
+{
+    AUTO_PROFILE struct profile *profile = profile_create();
+    const char *method = "(SB-PCL::FAST-METHOD F ((EQL \"x\")))";
+    profile_named_frame(profile, "(SB-C::TOP-LEVEL-FORM (F #\\\" \"x\\\"y\" 1))", FUNCTION_LISP);
+    profile_named_frame(profile, method, FUNCTION_LISP);
+    CHECK_TEXT(profile->functions.items[0].name, "(SB-C::TOP-LEVEL-FORM (F #\\\" \"***\" 1))");
+    CHECK_TEXT(profile->functions.items[1].name, method);
 }
