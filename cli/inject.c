@@ -119,10 +119,8 @@ static struct error *spare_input(const struct data_file *file, const char *path)
 /* A recording may hold stacks and command lines, so perf too keeps it from other users. */
 static struct error *open_copy(struct output_file *copy, const char *path)
 {
-    umask(S_IRWXG | S_IRWXO);
-    TRY(output_file_open(copy, path));
-    if (copy->target && fchmod(fileno(copy->stream), S_IRUSR | S_IWUSR) != 0)
-        return error_system(errno, "cannot write %s", path);
+    bool is_stream = strcmp(path, "-") == 0 || output_file_is_appended(path);
+    TRY(is_stream ? output_file_open(copy, path) : output_file_open_private(copy, path, path));
     if (isatty(fileno(copy->stream)))
         return error_create(ERROR_USAGE, "a recording is not for a terminal; give -o a file");
     return NULL;

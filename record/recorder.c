@@ -321,6 +321,11 @@ static void add_notes(struct recorder *recorder, struct profile *profile)
     coverage_note_losses(&recorder->coverage, recorder->has_begun, profile);
     if (!recorder->wall && recorder->has_begun && recorder->options.counter.is_clock)
         coverage_note_unsampled(&recorder->coverage, recorder->has_stopped, profile);
+    if (sampler_misses_cpus(recorder->sampler))
+        profile_note(profile,
+                     "one kind of this processor's cores does not count %s, so work there has no "
+                     "samples; keep the program on the others with taskset, or use -e cycles",
+                     recorder->options.counter.name);
     if (recorder->wall && wall_was_refused(recorder->wall))
         profile_note(profile,
                      "the stacks of sleeping threads could not be read, and are [unknown]; "

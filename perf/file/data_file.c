@@ -19,7 +19,7 @@ struct data_file {
      */
     VECTOR(uint64_t) horizons;
     uint64_t size_of_records;
-    bool starts_with_exec;
+    bool starts_with_exec, has_trace;
     VECTOR(char *) warnings;
     struct data_file_options options;
 };
@@ -139,6 +139,7 @@ static struct error *survey(struct data_file *file, struct folder_reader *reader
     for (struct stream_record record; folder_reader_next(reader, &record);) {
         file->size_of_records += record.size + record.payload_size;
         if (record.type >= RECORD_FIRST_OF_PERF) {
+            file->has_trace |= record.type == RECORD_AUXTRACE;
             TRY(recording_add_record(&file->recording, &record));
             declared = declare_counters(decoder, &file->recording, declared);
             continue;
@@ -343,6 +344,10 @@ struct error *data_file_replay(struct data_file *file, uint32_t counter,
               : replay_as_stored(file, reader, decoder, &relay_sink));
     TRY(record_decoder_finish(decoder, &relay_sink));
     TRY(take_new_error(reader));
+    if (file->has_trace)
+        vector_push(&file->warnings,
+                    copy_string("has a hardware trace, which is not read; \"perf inject --itrace\" "
+                                "turns it into samples"));
     if (record_decoder_rejected(decoder))
         vector_push(&file->warnings,
                     format_string("has records that are damaged or of no known event; skipped %s",

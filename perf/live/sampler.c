@@ -48,7 +48,7 @@ struct sampler {
     struct word_map opened_for; /* from an event's ID to the thread that it was opened on */
     struct word_map
         heard_from; /* from a thread and CPU to that of the events whose samples count */
-    bool may_sample_twice;
+    bool may_sample_twice, misses_cpus;
     struct stack_probe *probe;
     const struct second_stack_layout *second_stack; /* NULL until it is to be copied */
     struct record_decoder *decoder;
@@ -258,8 +258,11 @@ static struct error *open_thread(struct sampler *sampler, pid_t tid)
              * Where there are two kinds of core, the kernel gives a generic event to the kind that
              * this CPU is. That may lack the counter, and the thread may have ended.
              */
-            if (!open_twins(sampler, role, tid, channel) && errno != ESRCH && errno != ENOENT)
+            if (open_twins(sampler, role, tid, channel))
+                continue;
+            if (errno != ESRCH && errno != ENOENT)
                 return refusal(sampler, errno);
+            sampler->misses_cpus |= errno == ENOENT;
         }
     }
     return NULL;
@@ -326,6 +329,11 @@ void sampler_destroy(struct sampler *sampler)
 bool sampler_sees_kernel(const struct sampler *sampler)
 {
     return sampler->sees_kernel;
+}
+
+bool sampler_misses_cpus(const struct sampler *sampler)
+{
+    return sampler->misses_cpus;
 }
 
 bool sampler_copy_second_stack(struct sampler *sampler, const struct second_stack_layout *layout)

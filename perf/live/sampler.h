@@ -45,6 +45,9 @@ void sampler_destroy(struct sampler *sampler);
 /* Whether we have the privilege to sample time in the kernel. */
 bool sampler_sees_kernel(const struct sampler *sampler);
 
+/* Whether some CPUs, of another kind than the rest, do not count the event. */
+bool sampler_misses_cpus(const struct sampler *sampler);
+
 void sampler_set(struct sampler *sampler, enum sampling sampling);
 enum sampling sampler_sampling(const struct sampler *sampler);
 
