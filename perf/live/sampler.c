@@ -386,6 +386,20 @@ bool sampler_wait(struct sampler *sampler, int wake, uint64_t usual, uint64_t lo
     return ppoll(watched, sampler->channels.count + 1, &timeout, NULL) > 0 && watched[0].revents;
 }
 
+struct origin {
+    uint64_t id; /* of the event */
+    uint32_t tid;
+};
+
+static struct origin origin_of(const struct perf_event_header *sample)
+{
+    struct cursor fields = cursor_over(sample + 1, sample->size - sizeof *sample, false);
+    uint64_t id = cursor_u64(&fields);
+    cursor_u64(&fields); /* the address */
+    cursor_u32(&fields); /* the process */
+    return (struct origin){id, cursor_u32(&fields)};
+}
+
 /* A thread that inherited events and also got its own is sampled by both. Only the first counts. */
 static bool is_second_sampling(struct sampler *sampler, const struct perf_event_header *record,
                                int cpu)
@@ -399,11 +413,9 @@ static bool is_second_sampling(struct sampler *sampler, const struct perf_event_
     }
     if (record->type != PERF_RECORD_SAMPLE)
         return false;
-    const union word *ancestor = word_map_find(&sampler->opened_for, cursor_u64(&fields));
-    cursor_u64(&fields); /* the address */
-    cursor_u32(&fields); /* the process */
-    union word *first =
-        word_map_put(&sampler->heard_from, (uint64_t)cpu << 32 | cursor_u32(&fields));
+    struct origin origin = origin_of(record);
+    const union word *ancestor = word_map_find(&sampler->opened_for, origin.id);
+    union word *first = word_map_put(&sampler->heard_from, (uint64_t)cpu << 32 | origin.tid);
     if (ancestor && !first->number)
         *first = *ancestor;
     return ancestor && first->number != ancestor->number;
@@ -419,9 +431,10 @@ bool sampler_drain(struct sampler *sampler)
         const struct perf_event_header *record;
         while ((record = ring_next(&channel->ring, sampler->scratch))) {
             births += record->type == PERF_RECORD_FORK;
-            if (channel->is_for_samples && record->type == PERF_RECORD_SAMPLE)
-                twins_hear(&sampler->events[role_of(sampler->sampling)],
-                           *(const uint64_t *)(record + 1));
+            if (channel->is_for_samples && record->type == PERF_RECORD_SAMPLE) {
+                struct origin origin = origin_of(record);
+                twins_hear(&sampler->events[role_of(sampler->sampling)], origin.id, origin.tid);
+            }
             bool needs_check = sampler->may_sample_twice &&
                                (channel->is_for_samples || record->type == PERF_RECORD_EXIT);
             if (!needs_check || !is_second_sampling(sampler, record, channel->cpu))

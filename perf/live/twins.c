@@ -9,6 +9,7 @@
 #define SHORTEST_USUAL_TURN (10 * MILLISECOND)
 
 enum {
+    SAMPLES_BEFORE_TURNS = 4,
     TURNS_AFTER_A_SAMPLE = 16,
     LENGTH_PER_COST = 200, /* turns take at most about this fraction of one CPU */
     COST_SMOOTHING = 8,
@@ -53,10 +54,13 @@ void twins_switch(struct twins *twins, bool is_on)
         set_pair(pair, is_on);
 }
 
-void twins_hear(struct twins *twins, uint64_t id)
+void twins_hear(struct twins *twins, uint64_t id, uint32_t tid)
 {
+    __auto_type thread = &twins->threads[tid % COUNTED_THREADS];
+    thread->samples = thread->tid == tid ? MIN(thread->samples + 1, SAMPLES_BEFORE_TURNS) : 1;
+    thread->tid = tid;
     const union word *index = word_map_find(&twins->pair_of_id, id);
-    if (!index)
+    if (!index || thread->samples < SAMPLES_BEFORE_TURNS)
         return;
     struct twin_pair *pair = &twins->pairs.items[index->number];
     if (!pair->turns_left)

@@ -11,12 +11,15 @@
  * all samples weigh the same.
  *
  * A turn interrupts a CPU twice for each thread that has the event. So only the twins that have
- * lately given samples take turns, and the turns are made longer where they would cost much.
+ * lately given samples take turns, and the turns are made longer where they would cost much. A
+ * thread that ends loses what both twins had left, so its first few samples ask for no turns.
  */
 #pragma once
 
 #include "util/hash.h"
 #include "util/vector.h"
+
+enum { COUNTED_THREADS = 1021 };
 
 /* Set `period`, in nanoseconds, and zero the rest. */
 struct twins {
@@ -28,6 +31,9 @@ struct twins {
     }) pairs;
     struct word_map pair_of_id;
     VECTOR(size_t) busy; /* the pairs that have turns left */
+    struct {
+        uint32_t tid, samples;
+    } threads[COUNTED_THREADS]; /* a thread takes the place of another with the same remainder */
     uint64_t next_turn;
     uint64_t cost; /* the CPU time of a recent turn */
 };
@@ -39,8 +45,8 @@ void twins_deinit(struct twins *twins);
 /* Enables or disables the current event of each pair. */
 void twins_switch(struct twins *twins, bool is_on);
 
-/* The event with this ID gave a sample. Others' IDs are passed over. */
-void twins_hear(struct twins *twins, uint64_t id);
+/* The event with this ID gave a sample of thread TID. Others' IDs are passed over. */
+void twins_hear(struct twins *twins, uint64_t id, uint32_t tid);
 
 /* Ends the turn if it is over. Returns when to call again, or FOREVER. They must be switched on. */
 uint64_t twins_take_turn(struct twins *twins);
