@@ -5,6 +5,7 @@
 #include "perf/record.h"
 #include "profile/event.h"
 #include "record/pipeline.h"
+#include "record/preview.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -171,13 +172,17 @@ struct error *perf_data_read(int descriptor, const struct perf_data_options *giv
 {
     const char *name = given->name;
     AUTO_DATA_FILE struct data_file *file = NULL;
-    struct data_file_options reading = {given->progress, (void *)name, .path = name};
+    CLEANUP(lives_deinit) struct lives lives = {0};
+    struct event_sink preview = preview_sink(&lives);
+    struct data_file_options reading = {given->progress, (void *)name, &preview, name};
     TRY(error_context(data_file_open(descriptor, &reading, &file), "%s", name));
     const struct recording *recording = data_file_recording(file);
     CLEANUP(choice_deinit) struct choice choice = {.unkept = NO_INDEX};
     TRY(error_context(choose_event(recording, given->event, &choice), "%s", name));
 
     struct pipeline_options options = options_for(given, descriptor, recording, &choice);
+    preview_finish(&lives, recording, descriptor);
+    options.symbols.lives = &lives;
     AUTO_PIPELINE struct pipeline *pipeline = NULL;
     TRY(pipeline_create(&options, &pipeline));
     vector_each (event, &choice.events)
