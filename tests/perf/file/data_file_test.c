@@ -147,7 +147,11 @@ TEST(data_that_follows_a_trace_record_is_stepped_over)
     put_words(&writer, PAYLOAD_SAMPLES * SAMPLE_SIZE, 0, 0, 0, 0);
     end_record(&writer);
     put_samples(&writer, PAYLOAD_SAMPLES + 2);
-    __attribute__((unused)) AUTO_READING struct reading reading = read_sound(&writer, 2);
+    AUTO_READING struct reading reading = read_bytes(writer.out.bytes, writer.out.size);
+    CHECK_OK(TAKE(reading.error));
+    CHECK_EQUAL(reading.collected.events.count, 2);
+    CHECK(strstr(data_file_warning(reading.file, 0), "hardware trace"));
+    CHECK(!data_file_warning(reading.file, 1));
 }
 
 TEST(mappings_get_the_build_ids_that_come_after_them)
