@@ -37,7 +37,9 @@ struct format_options measure_true_to_shares(const struct profile *profile,
         excess += fmax(0, amount_percent(amount_of(tally), total) -
                               amount_percent(amount_of(tally), (struct amount){total.count}));
     struct format_options result = *options;
-    result.weights |= !profile->counts_calls && excess > MAX_SHARE_ERROR;
+    /* Samples of allocation are equal only by chance, and two runs must get the same unit. */
+    bool is_uneven = excess > MAX_SHARE_ERROR || measure_event(profile)->unit == UNIT_BYTES;
+    result.weights |= is_uneven && !profile->counts_calls;
     return result;
 }
 

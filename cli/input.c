@@ -144,7 +144,10 @@ static struct error *recognize(struct input *input)
     for (size_t i = 0; i < COUNT_OF(readers) && !input->reader; i++)
         if (readers[i]->recognizes(stream_bytes(stream), stream_size(stream)))
             input->reader = readers[i];
-    return input->reader ? NULL : error_create(ERROR_MALFORMED, "is not a profile; " KNOWN_INPUTS);
+    if (!input->reader)
+        return error_create(ERROR_MALFORMED,
+                            "is not a profile, nor text: it has a NUL byte; " KNOWN_INPUTS);
+    return NULL;
 }
 
 /* Options that would do nothing are refused, so that no one believes that they did something. */

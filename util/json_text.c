@@ -36,6 +36,9 @@ struct error *json_syntax_error(const json_error_t *fault)
     case json_error_stack_overflow:
         return error_create(ERROR_LIMIT, "the JSON nests more than %d deep, which no profile does",
                             JSON_PARSER_MAX_DEPTH);
+    case json_error_null_character:
+        return error_create(ERROR_MALFORMED, "a string on line %d holds a NUL character",
+                            fault->line);
     default:
         break;
     }

@@ -10,7 +10,7 @@
 #define OFF_CPU "offcpu-time"
 #define KERNEL_START UINT64_C(0xffff000000000000)
 
-enum { LINES_TO_RECOGNIZE = 8 };
+enum { LINES_TO_RECOGNIZE = 8, FRAMES_TO_TELL_A_CUT = 4 };
 
 /* A frame, with its texts as positions in the sample's `texts`. */
 struct pending_frame {
@@ -35,7 +35,9 @@ struct reading {
     struct sample sample;
     enum line_kind previous;
     bool is_in_comments; /* between the rules of --header, where a command may take many lines */
-    bool has_times, has_frames;
+    bool has_times;
+    size_t frames, open_ended; /* how many there are, and how many of them lack ")" at their end */
+    bool is_last_open_ended;
     uint64_t start;
     struct tally last; /* of the latest sample */
 };
@@ -64,7 +66,9 @@ static struct error *add_frame(struct reading *reading, const struct script_fram
                 (struct pending_frame){frame->address, frame->offset,
                                        keep_text(sample, frame->symbol),
                                        keep_text(sample, frame->module), frame->is_inlined});
-    reading->has_frames = true;
+    reading->frames++;
+    reading->is_last_open_ended = !frame->ends_in_parenthesis;
+    reading->open_ended += reading->is_last_open_ended;
     reading->previous = LINE_FRAME;
     return NULL;
 }
@@ -255,6 +259,17 @@ static struct error *take_line(void *context, char *line)
     return take_header(reading, &header);
 }
 
+/* If all frames but the very last end in their module, then that one has half a name. */
+static void drop_cut_sample(struct reading *reading)
+{
+    if (reading->previous != LINE_FRAME || !reading->is_last_open_ended ||
+        reading->open_ended > 1 || reading->frames < FRAMES_TO_TELL_A_CUT)
+        return;
+    reading->sample.is_open = false;
+    profile_note(reading->builder.profile,
+                 "the text ends inside a frame (was it cut short?); its last sample is left out");
+}
+
 /* The text does not tell which event was asked for first. */
 static void show_processor_time(struct profile *profile)
 {
@@ -275,10 +290,11 @@ static struct error *read_perf_script(struct stream *stream, const struct read_o
     (void)options;
     CLEANUP(reading_deinit) struct reading reading = {builder_create()};
     TRY(stream_each_line(stream, take_line, &reading));
+    drop_cut_sample(&reading);
     TRY(end_sample(&reading));
     if (reading.is_in_comments)
         return error_create(ERROR_MALFORMED, "ends inside perf's header (was it cut short?)");
-    if (reading.builder.profile->events.count && !reading.has_frames)
+    if (reading.builder.profile->events.count && !reading.frames)
         return error_create(ERROR_UNSUPPORTED,
                             "its samples name no functions; run \"perf script -F +ip,+sym,+dso\", "
                             "or give the perf.data itself");

@@ -216,6 +216,7 @@ bool script_frame_of(const char *text, struct script_frame *frame)
         return false;
     *frame = (struct script_frame){strtoull(word.at, NULL, 16)};
     const char *start = word.at + word.size, *end, *after, *opening = NULL;
+    frame->ends_in_parenthesis = text_ends_with(start, ")");
     frame->is_inlined = strip_inlined(start, &end);
     start = MIN(end, start + strspn(start, BLANKS));
 

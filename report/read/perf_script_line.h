@@ -32,7 +32,7 @@ struct script_header script_header_of(const char *line);
 struct script_frame {
     uint64_t address, offset;
     struct script_text symbol, module; /* empty if they are unknown */
-    bool is_inlined;
+    bool is_inlined, ends_in_parenthesis;
 };
 
 /* Returns false unless TEXT starts, after any blanks, with an address. */

@@ -135,8 +135,7 @@ static uint32_t line_of(uint64_t number)
 static void read_strings(struct reading *reading)
 {
     AUTO_BUFFER struct buffer valid = {0};
-    each_field(text, reading, reading->whole, PROFILE_STRING_TABLE)
-    {
+    each_field (text, reading, reading->whole, PROFILE_STRING_TABLE) {
         buffer_append_text(&valid, "");
         text_append_valid(&valid, (const char *)text.at,
                           MIN(text.left, 2 * (size_t)MAX_NAME_BYTES));
@@ -215,8 +214,7 @@ static void make_events(struct reading *reading)
 
 static void read_columns(struct reading *reading)
 {
-    each_field(message, reading, reading->whole, PROFILE_SAMPLE_TYPE)
-    {
+    each_field (message, reading, reading->whole, PROFILE_SAMPLE_TYPE) {
         vector_push(&reading->columns, column_of(reading, message));
         if (reading->columns.count > MAX_READ_EVENTS)
             fail(reading, error_create(ERROR_LIMIT, "passes the limit of %d types of sample",
@@ -236,8 +234,7 @@ static void read_description(struct reading *reading)
         profile->started = numbers[PROFILE_TIME_NANOS] / MILLISECOND;
     if (numbers[PROFILE_DURATION_NANOS] <= INT64_MAX)
         profile->duration = numbers[PROFILE_DURATION_NANOS];
-    each_field(message, reading, reading->whole, PROFILE_PERIOD_TYPE)
-    {
+    each_field (message, reading, reading->whole, PROFILE_PERIOD_TYPE) {
         uint64_t factor;
         if (unit_of(column_of(reading, message).unit, &factor) == UNIT_NANOSECONDS &&
             numbers[PROFILE_PERIOD] <= SECOND)
@@ -249,14 +246,12 @@ static void read_description(struct reading *reading)
 
 static void read_mappings_and_functions(struct reading *reading)
 {
-    each_field(message, reading, reading->whole, PROFILE_MAPPING)
-    {
+    each_field (message, reading, reading->whole, PROFILE_MAPPING) {
         struct numbers mapping = numbers_of(reading, message);
         enter(reading, &reading->mappings, "mapping", mapping.of[MAPPING_ID],
               string_at(reading, mapping.of[MAPPING_FILENAME]));
     }
-    each_field(message, reading, reading->whole, PROFILE_FUNCTION)
-    {
+    each_field (message, reading, reading->whole, PROFILE_FUNCTION) {
         struct numbers numbers = numbers_of(reading, message);
         struct function function = {
             .name = string_at(reading, numbers.of[FUNCTION_NAME]),
@@ -292,11 +287,11 @@ static void read_location(struct reading *reading, struct cursor message)
         word_map_pointer(&reading->mappings, numbers.of[LOCATION_MAPPING_ID]) ?: "";
     struct frame frame = {.address = numbers.of[LOCATION_ADDRESS]};
     size_t lines = 0;
-    each_field(line, reading, message, LOCATION_LINE) lines++;
+    each_field (line, reading, message, LOCATION_LINE)
+        lines++;
     struct location *location = arena_allocate(
         &reading->arena, sizeof *location + MAX(lines, 1) * sizeof *location->frames);
-    each_field(line, reading, message, LOCATION_LINE)
-    {
+    each_field (line, reading, message, LOCATION_LINE) {
         struct numbers place = numbers_of(reading, line);
         uint64_t id = place.of[LINE_FUNCTION_ID];
         const struct function *function =
@@ -313,8 +308,7 @@ static void read_location(struct reading *reading, struct cursor message)
 
 static uint32_t read_stack(struct reading *reading, struct cursor sample)
 {
-    each_field(ids, reading, sample, SAMPLE_LOCATION_ID)
-    {
+    each_field (ids, reading, sample, SAMPLE_LOCATION_ID) {
         while (ids.left && !reading->error) {
             const struct location *location =
                 find(reading, &reading->locations, "location", protobuf_read_varint(&ids));
@@ -334,8 +328,7 @@ static uint32_t read_stack(struct reading *reading, struct cursor sample)
 static void read_labels(struct reading *reading, struct cursor sample, struct tally *tally)
 {
     struct thread thread = {.name = ""};
-    each_field(message, reading, sample, SAMPLE_LABEL)
-    {
+    each_field (message, reading, sample, SAMPLE_LABEL) {
         struct numbers label = numbers_of(reading, message);
         const char *key = string_at(reading, label.of[LABEL_KEY]);
         const char *text = string_at(reading, label.of[LABEL_STR]);
@@ -353,8 +346,7 @@ static void read_labels(struct reading *reading, struct cursor sample, struct ta
 static void read_values(struct reading *reading, struct cursor sample, uint64_t *values)
 {
     size_t count = 0;
-    each_field(packed, reading, sample, SAMPLE_VALUE)
-    {
+    each_field (packed, reading, sample, SAMPLE_VALUE) {
         for (; packed.left; count++) {
             uint64_t value = protobuf_read_varint(&packed);
             if (count < reading->columns.count)
@@ -410,8 +402,10 @@ static struct error *read_pprof(struct stream *stream, const struct read_options
     read_columns(&reading);
     read_description(&reading);
     read_mappings_and_functions(&reading);
-    each_field(message, &reading, reading.whole, PROFILE_LOCATION) read_location(&reading, message);
-    each_field(message, &reading, reading.whole, PROFILE_SAMPLE) read_sample(&reading, message);
+    each_field (message, &reading, reading.whole, PROFILE_LOCATION)
+        read_location(&reading, message);
+    each_field (message, &reading, reading.whole, PROFILE_SAMPLE)
+        read_sample(&reading, message);
     TRY(reading.error);
     *profile = builder_finish(&reading.builder);
     return NULL;

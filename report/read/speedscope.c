@@ -34,6 +34,7 @@ struct open_frame {
 struct reading {
     struct builder builder;
     VECTOR(uint32_t) frames;
+    struct word_map tids;            /* how many profiles have each */
     uint32_t events[UNIT_BYTES + 1]; /* of each unit; or NO_INDEX */
     bool is_trace;                   /* all profiles are evented, and in units of time */
     long double origin;              /* of a trace, in nanoseconds */
@@ -49,6 +50,7 @@ static void reading_deinit(struct reading *reading)
     builder_deinit(&reading->builder);
     vector_deinit(&reading->frames);
     vector_deinit(&reading->open);
+    word_map_deinit(&reading->tids);
 }
 
 #define MALFORMED(...) error_create(ERROR_MALFORMED, __VA_ARGS__)
@@ -70,6 +72,13 @@ static long double number_of(const json_t *value)
     return json_is_integer(value) ? (long double)json_integer_value(value) : json_real_value(value);
 }
 
+/* Returns VALUE if it is from 0 to HIGHEST, and otherwise 0. */
+static uint64_t optional_number(const json_t *value, uint64_t highest)
+{
+    long double number = number_of(value);
+    return number > 0 && number <= highest ? (uint64_t)number : 0;
+}
+
 static const struct unit *unit_of(const json_t *profile)
 {
     const char *name = text_in(profile, "unit");
@@ -88,10 +97,9 @@ static struct error *read_frames(struct reading *reading, const json_t *root)
         if (!json_is_string(json_object_get(frame, "name")))
             return MALFORMED("frame %zu has no \"name\"", i);
         const char *name = text_in(frame, "name"), *file = text_in(frame, "file");
-        json_int_t line = json_integer_value(json_object_get(frame, "line"));
+        uint64_t line = optional_number(json_object_get(frame, "line"), INT32_MAX);
         /* As a module, its file tells a foreign function from others of its name. */
-        struct function function = {name, builder_kind_of(name), file, file,
-                                    line > 0 && line <= INT32_MAX ? (uint32_t)line : 0};
+        struct function function = {name, builder_kind_of(name), file, file, (uint32_t)line};
         struct frame place = {builder_function(&reading->builder, function), NO_INDEX};
         vector_push(&reading->frames, profile_frame(reading->builder.profile, &place));
     }
@@ -133,7 +141,7 @@ static struct error *read_sample(struct reading *reading, const json_t *stack, c
         TRY(builder_push(&reading->builder, frame));
     }
     return add(reading, builder_stack(&reading->builder, OUTERMOST_FIRST),
-               (uint64_t)MAX(json_integer_value(count), number_of(weight) > 0), number_of(weight));
+               optional_number(count, INT64_MAX) ?: number_of(weight) > 0, number_of(weight));
 }
 
 static struct error *read_sampled(struct reading *reading, const json_t *profile)
@@ -238,8 +246,7 @@ static void choose_thread(struct reading *reading, const char *title, size_t ind
             thread.name = name = copy_bytes(end, strlen(end) - 1);
         }
     }
-    struct profile *profile = reading->builder.profile;
-    if (profile_thread(profile, 0, thread.tid, "") != index)
+    if (word_map_put(&reading->tids, (uint64_t)thread.tid)->number++)
         thread.pid = (int32_t)index;
     builder_thread(&reading->builder, &thread, &reading->tally);
 }
@@ -326,8 +333,13 @@ static bool has_key(const char *text, const char *key)
 static bool recognizes(const char *start, size_t size)
 {
     (void)size;
-    return start[strspn(start, JSON_SPACES)] == '{' &&
-           (has_key(start, "\"shared\"") || has_key(start, "\"profiles\""));
+    /* JSON has no comments, but whoever pasted one in should be told that. */
+    start += strspn(start, JSON_SPACES);
+    while (*start && strchr("/#`", *start)) {
+        start += strcspn(start, "\r\n");
+        start += strspn(start, JSON_SPACES);
+    }
+    return *start == '{' && (has_key(start, "\"shared\"") || has_key(start, "\"profiles\""));
 }
 
 const struct reader reader_speedscope = {recognizes, read_speedscope};

@@ -1,9 +1,11 @@
 /* Folded stacks: whatever is read keeps its total through filters, and reads back once written. */
 #include "report/read/folded.h"
 #include "analysis/reshape.h"
+#include "record/roles.h"
+#include "report/summary.h"
 #include "tests/fuzz/reader.h"
 
-extern const struct format format_graph;
+extern const struct format format_folded, format_graph;
 
 static void read_columns(const uint8_t *bytes, size_t size)
 {

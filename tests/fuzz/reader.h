@@ -2,18 +2,15 @@
 #pragma once
 
 #include "profile/saved.h"
-#include "record/roles.h"
 #include "report/format.h"
 #include "report/read/reader.h"
-#include "report/summary.h"
 
-extern const struct format format_folded, format_speedscope;
+extern const struct format format_speedscope;
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 static inline void fuzz_check(struct profile *profile)
 {
-    roles_assign(profile);
     AUTO_FREE char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
@@ -26,8 +23,6 @@ static inline void fuzz_check(struct profile *profile)
         abort();
     }
     const struct format_options options = {0};
-    summary_write(profile, &options, out);
-    error_destroy(format_folded.write(profile, &options, out));
     error_destroy(format_speedscope.write(profile, &options, out));
     fclose(out);
 }

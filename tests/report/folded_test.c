@@ -29,3 +29,10 @@ TEST(weights_are_written_where_counts_would_give_other_shares)
     example_check(with_weights(100001, 899999), "b 90\na 10\n");
     example_check(with_weights(0, 0), "b 90\na 10\n");
 }
+
+TEST(allocation_is_always_written_in_bytes)
+{
+    struct profile *profile = with_weights(1000, 9000);
+    profile->events.items[0].unit = UNIT_BYTES;
+    example_check(profile, "b 9000\na 1000\n");
+}

@@ -112,6 +112,14 @@ TEST(processor_time_is_shown_with_all_kinds_of_core_together)
     example_check(profile, "touch 1\n");
 }
 
+TEST(half_a_name_is_no_function)
+{
+    struct profile *profile = profile_of("a  1 1.0: cycles:\n\t5a f (/a)\n\t6a main (/a)\n\n"
+                                         "a  1 1.1: cycles:\n\t5a f (/a)\n\t6a ma");
+    CHECK(profile->notes.count == 1 && strstr(profile->notes.items[0], "cut short"));
+    example_check(profile, "main;f 1\n");
+}
+
 TEST(what_is_not_understood_is_refused)
 {
     CHECK_FAILS(try_to_read("a  1 1.0: cycles:\n\t5a f (/a)\nWarning: oh no\n"), "line 3: neither");

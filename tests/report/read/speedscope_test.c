@@ -73,6 +73,7 @@ TEST(a_damaged_file_is_refused)
         {EVENTED("none", EVENT(O, 0, 2) "," EVENT(C, 0, 1)), "earlier"},
         {"{'type':'pie'}", "neither"},
         {"{", "bad JSON"},
+        {"{'name':'\\u0000'}", "holds a NUL"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CHECK_FAILS(read_profiles(cases[i][0], &(struct profile *){NULL}), cases[i][1]);
