@@ -76,7 +76,8 @@ static bool stat_folder(const char *path, struct stat *status)
     return stat(dirname(copy), status) == 0;
 }
 
-bool destination_replaces(const struct destination *destination, const char *path)
+/* Whether writing DESTINATION would replace the file at PATH. */
+static bool destination_replaces(const struct destination *destination, const char *path)
 {
     struct stat output, input;
     if (is_standard_output(destination) || strcmp(path, "-") == 0)

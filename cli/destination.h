@@ -22,9 +22,6 @@ MUST_CHECK struct error *destinations_find(const struct arguments *arguments,
                                            const char *default_path,
                                            destination_vector *destinations);
 
-/* Whether writing DESTINATION would replace the file at PATH. */
-bool destination_replaces(const struct destination *destination, const char *path);
-
 /* Refuses DESTINATIONS if one is the file at PATH, by any name. That need not exist yet. */
 MUST_CHECK struct error *destinations_spare(const destination_vector *destinations,
                                             const char *path);

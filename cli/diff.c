@@ -36,17 +36,10 @@ static struct error *find_destinations(const struct arguments *arguments,
 {
     TRY(destinations_find(arguments, arguments_have(arguments, "open") ? "diff.html" : "-",
                           destinations));
-    vector_each (destination, destinations) {
+    vector_each (destination, destinations)
         if (!diff_format_of(destination))
             return error_create(ERROR_USAGE, "diff writes flat (.txt), html and json, not %s",
                                 destination->format->name);
-        for (int side = 0; side < arguments->operand_count; side++)
-            if (destination_replaces(destination, arguments->operands[side]))
-                return error_create(ERROR_USAGE,
-                                    "the output would replace the input %s; name another file "
-                                    "with -o",
-                                    destination->path);
-    }
     return NULL;
 }
 

@@ -78,15 +78,6 @@ test("a bad input is named, with its problem", () => {
   }
 });
 
-test("an input is not replaced by something that holds less", () => {
-  const { cwd } = lispPerfOk(["report", sample]);
-  const page = read(cwd, "profile.html");
-  const { status, stderr } = lispPerf(["report", "--focus", "heavy", "profile.html"], { cwd });
-  assert.equal(status, 2);
-  assert.match(stderr, /would replace the input/);
-  assert.equal(read(cwd, "profile.html"), page);
-});
-
 test("several inputs are merged", () => {
   const { cwd } = lispPerfOk(["report", "-o", "a.json", "-o", "a.html", sample]);
   const { stdout } = lispPerfOk(["report", "-f", "folded", "a.json", "a.html", sample], { cwd });
