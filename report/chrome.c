@@ -12,7 +12,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
-enum { MICROSECOND = 1000 };
+enum { MICROSECOND = 1000, FIRST_SPARE_TID = 1 << 22 /* the kernel gives none so high */ };
 
 /* A stretch of time in which a node of the call tree is on a thread's stack. */
 struct bar {
@@ -172,8 +172,22 @@ static void write_markers(const struct profile *profile, FILE *out)
     }
 }
 
-static struct error *write_chrome(const struct profile *profile,
-                                  const struct format_options *options, FILE *out)
+/* A thread that was renamed has a row for each name, and their bars would overlap on one track. */
+static struct thread *threads_apart(const struct profile *profile)
+{
+    struct thread *threads = allocate(profile->threads.count, sizeof *threads);
+    CLEANUP(word_map_deinit) struct word_map seen = {0};
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        threads[i] = profile->threads.items[i];
+        uint64_t key = (uint64_t)(uint32_t)threads[i].pid << 32 | (uint32_t)threads[i].tid;
+        if (word_map_put(&seen, key)->number++)
+            threads[i].tid = FIRST_SPARE_TID + (int32_t)i;
+    }
+    return threads;
+}
+
+static void write_trace(const struct profile *profile, const struct format_options *options,
+                        FILE *out)
 {
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", out);
     write_metadata("", measure_thread(profile, 0), "process_name", measure_title(profile), out);
@@ -189,6 +203,15 @@ static struct error *write_chrome(const struct profile *profile,
         write_samples(profile, &shown, out);
     write_markers(profile, out);
     fputs("\n]}\n", out);
+}
+
+static struct error *write_chrome(const struct profile *profile,
+                                  const struct format_options *options, FILE *out)
+{
+    AUTO_FREE struct thread *threads = threads_apart(profile);
+    struct profile view = *profile;
+    view.threads.items = threads;
+    write_trace(&view, options, out);
     return NULL;
 }
 

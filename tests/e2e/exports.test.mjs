@@ -170,6 +170,15 @@ test("chrome puts samples in their thread, and near their time", () => {
   assert.deepEqual(selfCounts(calls.map(({ name, self }) => [name, self])), selfOf(samples));
 });
 
+test("chrome gives each name of a renamed thread a lane", () => {
+  const threads = ["import", "export"].map((name) => ({ pid: 7, tid: 7, name }));
+  const jobs = [2, 3].map((count, thread) => ({ frames: [`APP::JOB-${thread}`], count, thread }));
+  const file = exported(savedProfile(jobs, { threads }), "p.trace.json");
+  const lanes = readJson(file).traceEvents.filter(({ name }) => name === "thread_name");
+  const nameOf = (call) => lanes.find(({ tid }) => tid === call.tid).args.name;
+  assert.deepEqual(read.chromeCalls(file).map(nameOf), ["import", "export"]);
+});
+
 test("chrome and speedscope keep the times of traced calls", () => {
   const { spans, functions } = readJson(traced);
   const expected = spans.start.map((start, i) => {
