@@ -26,17 +26,23 @@ static struct error *cannot_keep(int number)
         "set TMPDIR to a folder with room, or give a file that is not piped or packed");
 }
 
+static struct error *keep(int file, const void *bytes, size_t size)
+{
+    struct statvfs disk;
+    if (fstatvfs(file, &disk) == 0 && !file_system_has_room(&disk, size))
+        return cannot_keep(ENOSPC);
+    return file_write_all(file, bytes, size) ? NULL : cannot_keep(errno);
+}
+
 static struct error *copy_stream(int from, const void *start, size_t size, int to)
 {
-    if (!file_write_all(to, start, size))
-        return cannot_keep(errno);
+    TRY(keep(to, start, size));
     char bytes[CHUNK];
     for (uint64_t total = size;;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(from, bytes, sizeof bytes));
         if (got <= 0)
             return got ? error_system(errno, "cannot read") : NULL;
-        if (!file_write_all(to, bytes, (size_t)got))
-            return cannot_keep(errno);
+        TRY(keep(to, bytes, (size_t)got));
         total += (uint64_t)got;
         status_show("received %s kB", text_grouped(total / 1000).text);
     }
@@ -85,8 +91,7 @@ struct error *spool_stream(struct stream *stream, int *file)
 {
     TRY(open_nameless(file));
     while (stream_size(stream)) {
-        if (!file_write_all(*file, stream_bytes(stream), stream_size(stream)))
-            return cannot_keep(errno);
+        TRY(keep(*file, stream_bytes(stream), stream_size(stream)));
         stream_skip(stream, stream_size(stream));
         TRY(stream_fill(stream, CHUNK));
     }

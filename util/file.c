@@ -81,3 +81,11 @@ bool file_write_all(int descriptor, const void *bytes, size_t size)
     }
     return true;
 }
+
+bool file_system_has_room(const struct statvfs *disk, size_t size)
+{
+    enum { SPARED_SHARE = 20, MOST_SPARED_BYTES = 64 << 20 };
+    uint64_t block = disk->f_frsize;
+    uint64_t spared = MIN(disk->f_blocks * block / SPARED_SHARE, (uint64_t)MOST_SPARED_BYTES);
+    return !disk->f_blocks || disk->f_bavail * block >= size + spared;
+}

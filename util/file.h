@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/types.h>
 
 /* For a descriptor, which is -1 when there is none, and afterwards. */
@@ -29,3 +30,9 @@ MUST_CHECK struct error *file_read(const char *path, size_t limit, struct buffer
 bool file_read_number(const char *path, long *number);
 /* Writes all SIZE bytes, or returns false with errno set. */
 bool file_write_all(int descriptor, const void *bytes, size_t size);
+
+/*
+ * Whether we may write SIZE more bytes to DISK. The profiled program may need the last 5% of it, or
+ * the last 64 MiB if that is less.
+ */
+bool file_system_has_room(const struct statvfs *disk, size_t size);

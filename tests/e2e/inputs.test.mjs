@@ -6,7 +6,7 @@ import test from "node:test";
 import { gzipSync } from "node:zlib";
 import { exported, pprofSelf, selfCounts } from "./support/exports.mjs";
 import { fixture, lispPerf, lispPerfOk, needs, scratch } from "./support/lisp-perf.mjs";
-import { scratchFile, succeed } from "./support/lisp-perf.mjs";
+import { execute, program, scratchFile, succeed } from "./support/lisp-perf.mjs";
 import { savedProfile } from "./support/made-profiles.mjs";
 import { compileBranches, needsPerf, record, report } from "./support/perf.mjs";
 import { count, parseFolded, total } from "./support/stacks.mjs";
@@ -85,6 +85,23 @@ test("what cannot be read is named, with the remedy", () => {
   }
 });
 
+const canMount = () => execute(["unshare", "--mount", "true"]).status === 0;
+
+test("the copy of a piped or gzipped recording leaves room for others", needs("unshare"), (t) => {
+  if (!canMount()) return t.skip("a private mount needs root");
+  const script = 'mount -t tmpfs -o size=4m none "$TMPDIR" && exec "$0" report -';
+  const env = { ...process.env, TMPDIR: scratch() };
+  // It would just fit.
+  const recording = Buffer.alloc(4_100_000);
+  recording.write("PERFILE2");
+  for (const input of [recording, gzipSync(recording)]) {
+    const command = ["unshare", "--mount", "sh", "-c", script, program];
+    const { status, stderr } = execute(command, { input, env });
+    assert.equal(status, 1);
+    assert.match(stderr, /cannot keep a copy in .*No space left.*set TMPDIR/);
+  }
+});
+
 test("a heap profile that Go wrote gives the numbers of go tool pprof", needs("go"), () => {
   const cwd = scratch();
   const file = path.join(cwd, "heap.pprof");
@@ -95,7 +112,8 @@ test("a heap profile that Go wrote gives the numbers of go tool pprof", needs("g
   const modern = path.join(cwd, "heap.pb.gz");
   const compiler = path.join(succeed(["go", "env", "GOTOOLDIR"]).stdout.trim(), "compile");
   succeed(["go", "tool", "pprof", "-proto", "-output", modern, compiler, file]);
-  for (const event of ["alloc_space", "alloc_objects"]) {
+  // Objects and bytes. Their names depend on whether the compiler collected any garbage.
+  for (const event of ["0", "1"]) {
     const theirs = Object.entries(pprofSelf(modern, `-sample_index=${event}`, "-unit=B"));
     const named = theirs.map(([name, n]) => [name.replace(/ \((partial-)?inline\)$/, ""), n]);
     assert.ok(named.length > 5);
@@ -105,10 +123,10 @@ test("a heap profile that Go wrote gives the numbers of go tool pprof", needs("g
 });
 
 test("the text of perf script gives what its recording gives", needsPerf("cc"), async (t) => {
-  const program = path.join(scratch(), "my 1 (a) b");
-  fs.copyFileSync(compileBranches(), program);
+  const workload = path.join(scratch(), "my 1 (a) b");
+  fs.copyFileSync(compileBranches(), workload);
   const events = ["-e", "cpu-clock:u,page-faults:u", "--sample-cpu", "-F", "999"];
-  const { file } = record([...events, "-g"], [program, "30000"]);
+  const { file } = record([...events, "-g"], [workload, "30000"]);
   const script = (...flags) => succeed(["perf", "script", "-i", file, ...flags]).stdout;
   const { stacks } = report(file);
   const steps = ["heavy", "medium", "light"];
