@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static const struct option_group attach_options = {
@@ -20,6 +21,9 @@ static const struct option_group attach_options = {
         {"control", 0, OPTION_FLAG, NULL,
          "for programs: print \"ready\" once sampling, then obey \"stop\" on standard input; "
          "\"abort\" or the end of input writes nothing"},
+        {"detach", 0, OPTION_FLAG, NULL,
+         "for a program that profiles itself: go on in a process that is not its child, print that "
+         "one's ID, and start after a line of input"},
         {0},
     },
 };
@@ -77,8 +81,25 @@ static void tell_of_children(pid_t pid)
     }
 }
 
+/* The wait lets the program allow the new process to read its memory. */
+static struct error *detach(void)
+{
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_system(errno, "cannot start the sampler");
+    if (pid > 0)
+        _exit(EXIT_SUCCESS);
+    dprintf(STDOUT_FILENO, "%d\n", getpid());
+    for (char byte = 0; byte != '\n';)
+        if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) != 1)
+            return error_create(ERROR_USAGE, "--detach needs a line on standard input");
+    return NULL;
+}
+
 static struct error *attach(const struct arguments *arguments)
 {
+    if (arguments_have(arguments, "detach"))
+        TRY(detach());
     /* Ctrl-C at the terminal is for the program that controls us. */
     bool is_controlled = arguments_have(arguments, "control");
     if (is_controlled)

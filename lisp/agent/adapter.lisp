@@ -30,6 +30,8 @@
   ;; Lists (OFFSET TOPLEVEL FORM) in order of OFFSET, which counts from the start of the range.
   (places '() :type list))
 
+(defvar *current-chore* nil "What this thread is for, if it is one of ours.")
+
 ;;; The system
 ;;;
 ;;; The macro (DEFINE-C-FUNCTION NAME C-NAME RESULT-TYPE ARGUMENT-TYPE...) defines a function that

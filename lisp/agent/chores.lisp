@@ -14,7 +14,6 @@
   (thread nil))
 
 (defvar *chores* '() "Those that have been started, and not stopped.")
-(defvar *current-chore* nil)
 
 (declaim (ftype (function (chore) *) perform-chore resume-chore pause-chore stop-chore))
 (defun perform-chore (chore)

@@ -16,7 +16,8 @@
     `(progn
        (ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <stdio.h>"
                    "#include <time.h>" "#include <unistd.h>" "#include <sys/mman.h>"
-                   "#include <sys/prctl.h>" "#include <sys/resource.h>" "#include <sys/vfs.h>")
+                   "#include <sys/prctl.h>" "#include <sys/resource.h>" "#include <sys/vfs.h>"
+                   "#include <sys/wait.h>")
        (defun ,name ,arguments
          (ffi:c-inline ,arguments ,(substitute :object :octets types) (values :long :int)
                        ,(format nil "{ long result = (long)~a(~{~a~^, ~}); int number = errno;
@@ -25,8 +26,21 @@
 
 (defvar *lock* (mp:make-lock :name "lisp-perf agent"))
 
+;;; A fork waits while a thread of ours is at work, or the child would find our locks taken for ever.
+
+(ffi:clines "#include <pthread.h>"
+            "static pthread_mutex_t at_work = PTHREAD_MUTEX_INITIALIZER;
+             static void begin_work(void) { pthread_mutex_lock(&at_work); }
+             static void end_work(void) { pthread_mutex_unlock(&at_work); }")
+
 (defun call-undisturbed (function)
-  (mp:without-interrupts (funcall function)))
+  (mp:without-interrupts
+    (if *current-chore*
+        (let ((*current-chore* nil))
+          (ffi:c-inline () () :void "begin_work()" :one-liner t)
+          (unwind-protect (funcall function)
+            (ffi:c-inline () () :void "end_work()" :one-liner t)))
+        (funcall function))))
 
 ;;; WITHOUT-INTERRUPTS is not enough: ECL runs the interrupts that are queued whenever it gives up
 ;;; one of its own locks, and QUIT queues one that ends the thread. So the queue is emptied and
@@ -119,6 +133,8 @@
              #endif")
 
 (defun make-thread (name function)
+  (ffi:c-inline () () :void
+                "{ static int done; if (!done++) pthread_atfork(begin_work, end_work, end_work); }")
   (let ((thread (mp:process-run-function name function)))
     (call-exclusively
      (lambda () (ffi:c-inline (thread) (:object) :void "unlist(#0, Cblock)" :one-liner t)))

@@ -5,6 +5,7 @@
 
 (define-c-function c-getpid "getpid" :int)
 (define-c-function c-syscall "syscall" :long :long :octets :long)
+(define-c-function c-syscall-into "syscall" :long :long :long :octets)
 (define-c-function c-clock-gettime "clock_gettime" :int :int :octets)
 (define-c-function c-getrlimit "getrlimit" :int :int :octets)
 (define-c-function c-open "open" :int :octets :int :int)
@@ -71,6 +72,14 @@
   (let ((limits (make-octets 16)))
     (c-getrlimit +rlimit-fsize+ limits)
     (get-number limits 0 8)))
+
+(declaim (ftype (function (integer) (values list &optional)) descriptor-identity))
+(defun descriptor-identity (descriptor)
+  "Returns the device and inode of what DESCRIPTOR is now, or NIL if it is closed."
+  (let ((status (make-octets 256)))
+    ;; An older C library has no function named fstat.
+    (and (zerop (c-syscall-into (if (arm-p) 80 5) descriptor status))
+         (list (get-number status 0 8) (get-number status 8 8)))))
 
 (defstruct (output (:include buffer) (:constructor make-output (path))
                    (:copier nil) (:predicate nil))

@@ -10,5 +10,6 @@
            #:frame-name
            #:process-id
            #:monotonic-time
+           #:descriptor-identity
            #:start-chore
            #:stop-chore))

@@ -8,9 +8,11 @@
            #:current-thread #:thread-hash #:thread-name #:thread-alive-p #:make-thread #:join-thread
            #:make-lock #:call-with-lock #:with-lock
            #:wrap #:unwrap #:wrapped-p #:references #:internal-package-p #:*hot-path*
-           #:needs-agent-p #:spawn #:wait-for-child #:allow-children-to-read #:environment-variable
+           #:needs-agent-p #:spawn #:wait-for-child #:stream-descriptor
+           #:allow-to-read #:reap-orphan
+           #:environment-variable
            #:native-name #:file-access-p
-           #:call-at-exit #:call-at-abrupt-exit #:add-module-provider
+           #:call-at-exit #:add-module-provider
            #:allocation-obstacle #:start-allocation-sampling #:stop-allocation-sampling
            #:send-allocation-samples))
 
@@ -23,7 +25,7 @@
            #:find-function-name #:designated-names
            #:*suspended* #:with-wrappers-suspended
            #:lane #:lane-thread #:lane-name #:lanes #:make-lanes #:current-lane #:all-lanes
-           #:clear-lanes #:finished-lanes #:sleep-while))
+           #:clear-lanes #:finished-lanes))
 
 (defpackage #:lisp-perf-saved
   (:use #:common-lisp)
@@ -34,8 +36,8 @@
 (defpackage #:lisp-perf-program
   (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base)
   (:documentation "Runs the lisp-perf program.")
-  (:export #:*program* #:*show-foreign-address* #:start-child #:read-child-line #:finish-child
-           #:abandon-child #:output-path #:writable-directory #:render))
+  (:export #:*program* #:*show-foreign-address* #:start-detached-child #:read-child-line
+           #:child-ours-p #:finish-child #:abandon-child #:output-path #:writable-directory #:render))
 
 (defpackage #:lisp-perf-calls
   (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base #:lisp-perf-saved)

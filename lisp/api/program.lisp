@@ -13,10 +13,17 @@
 (defconstant +writable+ 2)
 
 (defstruct (child (:constructor make-child (process input output errors)))
-  process input output errors)
+  ;; The Lisp's object for it; or its ID, if it is detached.
+  process
+  input output errors
+  ;; What its streams' descriptors were at first.
+  identities)
 
-(declaim (ftype (function (list) (values child &optional)) start-child)
-         (ftype (function (child) *) read-child-line abandon-child)
+(defvar *forsaken* '()
+  "Children whose descriptors may now be the program's. A stream that is freed closes its own.")
+
+(declaim (ftype (function (list) (values child &optional)) start-child start-detached-child)
+         (ftype (function (child) *) read-child-line child-ours-p abandon-child)
          (ftype (function (child string) *) finish-child)
          (ftype (function (t) (values string &optional)) output-path writable-directory)
          (ftype (function (string &key (:format t) (:path t) (:open t) (:weights t)) *) render))
@@ -78,11 +85,42 @@
 
 ;;; Children
 
+(defun child-streams (child)
+  (list (child-input child) (child-output child) (child-errors child)))
+
+(defun pipe-identities (child)
+  (loop for stream in (child-streams child)
+        collect (lisp-perf-agent:descriptor-identity (stream-descriptor stream))))
+
 (defun start-child (arguments)
   (multiple-value-call #'make-child (spawn (find-program) arguments)))
 
 (defun read-child-line (child)
   (values (read-line (child-output child) nil)))
+
+(defun send (child text)
+  ;; A child that has ended takes no input. What it wrote tells whether that is a failure.
+  (handler-case (progn (write-string text (child-input child))
+                       (finish-output (child-input child)))
+    (stream-error ())))
+
+(defun start-detached-child (arguments)
+  "For a command with --detach, which may then read our memory. The program may wait for all its
+children, and this process is none of them."
+  (let* ((child (start-child arguments))
+         (process (parse-integer (or (read-child-line child) "") :junk-allowed t)))
+    (setf (child-identities child) (pipe-identities child))
+    (when process
+      (wait-for-child (shiftf (child-process child) process))
+      (allow-to-read process)
+      (send child (string #\Newline)))
+    child))
+
+(defun child-ours-p (child)
+  "False if the program has closed the pipes of a detached CHILD, as a daemon does. It has then
+ended, and must be left alone."
+  (or (equal (pipe-identities child) (child-identities child))
+      (not (pushnew child *forsaken*))))
 
 (defun read-rest (stream)
   (with-output-to-string (out)
@@ -91,27 +129,26 @@
           while (plusp end)
           do (write-string buffer out :end end))))
 
-(defun send-last (child text)
-  ;; A child that has ended takes no input. Its status tells whether that is a failure.
-  (handler-case (progn (write-string text (child-input child))
-                       (finish-output (child-input child)))
-    (stream-error ()))
-  (ignore-errors (close (child-input child) :abort t)))
-
 (defun abandon-child (child)
-  "Closes CHILD's pipes, which ends it, and returns its exit status."
-  (dolist (stream (list (child-input child) (child-output child) (child-errors child)))
+  "Closes CHILD's pipes, which ends it. Returns its exit status, or NIL if there is none to get."
+  (dolist (stream (child-streams child))
     (ignore-errors (close stream :abort t)))
-  (wait-for-child (child-process child)))
+  (let ((process (child-process child)))
+    (cond ((integerp process) (reap-orphan process) nil)
+          (t (wait-for-child process)))))
+
+(defun whole-document-p (text)
+  (eql (find #\Newline text :test #'char/= :from-end t) #\}))
 
 (defun finish-child (child input)
   "Sends INPUT to CHILD and waits for it. Returns its output and its messages, or fails with them."
   (let (output messages status)
-    (unwind-protect (progn (send-last child input)
+    (unwind-protect (progn (send child input)
+                           (ignore-errors (close (child-input child) :abort t))
                            (setf output (read-rest (child-output child))
                                  messages (read-rest (child-errors child))))
       (setf status (abandon-child child)))
-    (unless (eql status 0)
+    (unless (if (integerp (child-process child)) (whole-document-p output) (eql status 0))
       (fail 'profiler-error "~a" (if (plusp (length messages))
                                      (string-right-trim '(#\Newline) messages)
                                      "The lisp-perf program was killed. Try again.")))

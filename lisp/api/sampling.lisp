@@ -15,15 +15,19 @@ The perf map stays in /tmp.")
   path open show-foreign-address
   ;; The stream for the profiler's messages, or NIL.
   messages
-  ;; The thread that stops a timed session.
+  ;; A forked child has the session too, and leaves it to this process.
+  (process (lisp-perf-agent:process-id))
+  ;; The chore that ends a timed session and writes its profile.
   timer
-  ended
+  ended sampled
   ;; True while there is a profile that has not been written or summarized.
   undelivered)
 
 (defvar *lock* (make-lock "lisp-perf sampling"))
 (defvar *session* nil
   "The session that runs, or a timed one that has ended by itself and awaits END-PROFILING.")
+(defvar *inherited* '()
+  "Sessions from before a fork. They are kept, since a stream that is freed closes its descriptor.")
 (defvar *last-samples* nil)
 (defvar *last-samples-time* nil)
 (defvar *agent-directory* nil
@@ -54,7 +58,7 @@ The perf map stays in /tmp.")
              (lisp-perf-agent:start-agent :directory directory :temporary t)))))
 
 (defun attach-arguments (event frequency seconds journal)
-  `("attach" "--control" "--quiet" "-f" "json" "-e" ,event
+  `("attach" "--control" "--detach" "--quiet" "-f" "json" "-e" ,event
              ,@(and frequency (list "-F" (format nil "~d" (max 1 (round frequency)))))
              ,@(and seconds (list "--duration" (format nil "~,6f" (max 1d-6 (float seconds 1d0)))))
              ,@(and journal (list "--journal" journal))
@@ -62,32 +66,32 @@ The perf map stays in /tmp.")
 
 (defun start-sampler (event frequency seconds)
   "Returns the function that stops it, once the sampler runs."
-  (let ((arguments (attach-arguments event frequency seconds (and (needs-agent-p) (ensure-agent))))
-        (child nil)
-        (ready nil))
+  (let* ((arguments (attach-arguments event frequency seconds (and (needs-agent-p) (ensure-agent))))
+         (child (start-detached-child arguments))
+         (ready nil))
     (flet ((stop (abort)
              (unwind-protect
-                  (cond (abort (abandon-child child) nil)
+                  (cond ((not (child-ours-p child)) nil)
+                        ;; A forked child may hold the pipe open, so its end would not do.
+                        (abort (ignore-errors (finish-child child (format nil "abort~%"))) nil)
                         (t (lisp-perf-agent:refresh-agent)
                            (finish-child child (format nil "stop~%"))))
-               (allow-children-to-read nil))))
+               (allow-to-read 0))))
       (unwind-protect
-           (progn (allow-children-to-read t)
-                  (setf child (start-child arguments)
-                        ready (equal (read-child-line child) "ready"))
-                  (unless ready
+           (progn (unless (equal (read-child-line child) "ready")
+                    (setf ready :failed)
                     (stop nil)
                     (fail 'profiler-error "The sampler did not start. Run \"lisp-perf doctor\"."))
+                  (setf ready t)
                   #'stop)
-        (cond (ready)
-              (child (stop t))
-              (t (allow-children-to-read nil)))))))
+        (unless ready
+          (stop t))))))
 
 (defun start-event (event frequency seconds)
   (unless (typep event '(or string (and symbol (not null))))
     (fail 'profiler-error "~s is not an event. Give :CPU, :WALL, :ALLOC or a perf event." event))
   (if (string-equal event "alloc")
-      (let ((stop (start-allocation-profile)))
+      (let ((stop (start-allocation-profile seconds)))
         (lambda (abort)
           (let ((document (funcall stop)))
             (and (not abort) document))))
@@ -121,6 +125,7 @@ The perf map stays in /tmp.")
       (when document
         (setf *last-samples* document
               *last-samples-time* (clock)
+              (session-sampled session) t
               (session-undelivered session) t)
         (say session messages)))))
 
@@ -130,18 +135,38 @@ The perf map stays in /tmp.")
      (error (condition)
        (format *error-output* "~&~a~%" condition))))
 
-(defun start-timer (session seconds deliver)
-  (let ((program *program*))
-    (make-thread "lisp-perf timer"
-                 (lambda ()
-                   (sleep-while (lambda () (not (session-ended session))) seconds)
-                   (with-errors-printed
-                     (with-lock (*lock*)
-                       (let ((*program* program)
-                             (*suspended* t))
-                         (stop-session session)
-                         (when deliver
-                           (deliver session)))))))))
+(defun start-timer (session seconds)
+  (let ((program *program*)
+        (deadline (+ (clock) (round (* seconds 1000000000)))))
+    (lisp-perf-agent:start-chore
+     "lisp-perf timer"
+     (lambda ()
+       (cond ((session-ended session) nil)
+             ((< (clock) deadline) 1/50)
+             (t (with-errors-printed
+                  (with-lock (*lock*)
+                    (let ((*program* program)
+                          (*suspended* t))
+                      (stop-session session)
+                      (deliver session))))
+                nil))))))
+
+(defun stop-timer (session)
+  (let ((timer (shiftf (session-timer session) nil)))
+    (when timer
+      (lisp-perf-agent:stop-chore timer))))
+
+(defun inherited-p (session)
+  (/= (session-process session) (lisp-perf-agent:process-id)))
+
+(defun leave-inherited-session ()
+  "Returns true if there was one."
+  (let ((session *session*))
+    (when (and session (inherited-p session))
+      (stop-timer session)
+      ;; A thread of the parent may have held the lock.
+      (setf *session* nil *lock* (make-lock "lisp-perf sampling"))
+      (push session *inherited*))))
 
 (defun check-positive (value name)
   (unless (typep value '(or null (real (0))))
@@ -152,6 +177,10 @@ The perf map stays in /tmp.")
   (check-positive seconds :seconds)
   (check-positive frequency :frequency)
   (with-wrappers-suspended
+    (leave-inherited-session)
+    (let ((last *session*))
+      (when (and last (session-ended last))
+        (stop-timer last)))
     (with-lock (*lock*)
       (when (and *session* (not (session-ended *session*)))
         (fail 'profiler-error "The profiler is running already. Call END-PROFILING first."))
@@ -161,14 +190,17 @@ The perf map stays in /tmp.")
                                     :show-foreign-address *show-foreign-address*)))
         (setf *session* session)
         (call-at-exit 'end-at-exit)
-        ;; The sampler's process keeps time itself.
-        (when (and seconds (or unattended (string-equal event "alloc")))
-          (setf (session-timer session) (start-timer session seconds unattended)))
+        ;; The sampling stops by itself.
+        (when (and seconds unattended)
+          (setf (session-timer session) (start-timer session seconds)))
         session))))
 
 (defun end-session (session &key abort discard path messages)
   "ABORT drops the profile. DISCARD keeps it for REPORT, and neither writes nor says anything."
   (with-wrappers-suspended
+    (when (inherited-p session)
+      (leave-inherited-session)
+      (return-from end-session nil))
     (unwind-protect
          (with-lock (*lock*)
            (when (eq session *session*)
@@ -178,11 +210,10 @@ The perf map stays in /tmp.")
            (stop-session session :abort abort)
            (setf (session-undelivered session)
                  (and (not (or abort discard))
-                      (or (session-undelivered session) (and path *last-samples*))))
+                      (or (session-undelivered session) (and path (session-sampled session) *last-samples*))))
            (deliver session))
-      (when (session-timer session)
-        (join-thread (session-timer session))))
-    (and (not abort) (session-path session))))
+      (stop-timer session))
+    (and (not abort) (session-sampled session) (session-path session))))
 
 (defun end-at-exit ()
   (when *session*

@@ -61,10 +61,3 @@
   (with-lock ((lanes-lock lanes))
     (setf (lanes-list lanes) '()
           (lanes-cache lanes) (make-array +cache-size+ :initial-element nil))))
-
-(declaim (ftype (function (function real) *) sleep-while))
-(defun sleep-while (test seconds)
-  "Sleeps for SECONDS, or until soon after TEST becomes false."
-  (loop with deadline = (+ (clock) (round (* seconds 1000000000)))
-        while (and (funcall test) (< (clock) deadline))
-        do (sleep 0.01)))

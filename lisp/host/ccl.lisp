@@ -73,6 +73,9 @@
               (sleep 0.001)
               (return (and (eq status :exited) code))))))
 
+(defun stream-descriptor (stream)
+  (ccl::stream-device stream (if (input-stream-p stream) :input :output)))
+
 (defun environment-variable (name) (ccl:getenv name))
 (defun native-name (pathname) (ccl:native-translated-namestring pathname))
 
@@ -83,8 +86,6 @@
 (defun call-at-exit (name)
   (pushnew name ccl:*lisp-cleanup-functions*)
   (pushnew name ccl:*save-exit-functions*))
-
-(defun call-at-abrupt-exit (name) (declare (ignore name)))
 
 (defun add-module-provider (name)
   (pushnew name ccl:*module-provider-functions*))

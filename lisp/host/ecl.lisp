@@ -88,6 +88,7 @@
 
 (ffi:clines "#include <unistd.h>")
 
+(defun stream-descriptor (stream) (ext:file-stream-fd stream))
 (defun environment-variable (name) (ext:getenv name))
 (defun native-name (pathname) (namestring (translate-logical-pathname pathname)))
 
@@ -98,5 +99,4 @@
                             "access(#0, #1)" :one-liner t))))
 
 (defun call-at-exit (name) (pushnew name si:*exit-hooks*))
-(defun call-at-abrupt-exit (name) (declare (ignorable name)))
 (defun add-module-provider (name) (pushnew name ext:*module-provider-functions*))

@@ -40,6 +40,7 @@
  (ftype (function (string list) *) spawn)
  ;; Returns the exit status, or NIL if a signal ended the child.
  (ftype (function (t) *) wait-for-child)
+ (ftype (function (stream) *) stream-descriptor)
  (ftype (function (string) *) environment-variable)
  ;; A pathname as the operating system spells it.
  (ftype (function (pathname) *) native-name)
@@ -48,8 +49,6 @@
 
  ;; Has the named function called before the Lisp exits or saves itself.
  (ftype (function (symbol) *) call-at-exit)
- ;; And before an exit that runs no hooks, as after an unhandled error. Only SBCL has this.
- (ftype (function (symbol) *) call-at-abrupt-exit)
  (ftype (function (symbol) *) add-module-provider)
 
  ;; Why allocation cannot be sampled here, or NIL.
@@ -65,10 +64,16 @@
 
 (define-c-function c-prctl "prctl" :int :int :long)
 
-(declaim (ftype (function (t) *) allow-children-to-read))
-(defun allow-children-to-read (allow)
-  "Tells the Yama security module whether our children may read our memory, by PR_SET_PTRACER."
-  (c-prctl #x59616d61 (if allow (process-id) 0)))
+(define-c-function c-waitpid "waitpid" :int :int :octets :int)
+
+(declaim (ftype (function (integer) *) allow-to-read reap-orphan))
+(defun reap-orphan (process)
+  "An orphan becomes our child if we are the first process of a container."
+  (c-waitpid process (make-array 4 :element-type '(unsigned-byte 8)) 0))
+
+(defun allow-to-read (process)
+  "Tells the Yama security module that PROCESS may read our memory; or, for 0, that none may."
+  (c-prctl #x59616d61 process)) ; PR_SET_PTRACER
 
 (defmacro with-lock ((lock) &body body)
   `(call-with-lock ,lock (lambda () ,@body)))

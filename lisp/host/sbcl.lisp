@@ -125,6 +125,7 @@
   (loop while (sb-ext:process-alive-p process) do (sleep 0.001))
   (and (eq (sb-ext:process-status process) :exited) (sb-ext:process-exit-code process)))
 
+(defun stream-descriptor (stream) (sb-sys:fd-stream-fd stream))
 (defun environment-variable (name) (sb-ext:posix-getenv name))
 (defun native-name (pathname) (sb-ext:native-namestring (translate-logical-pathname pathname)))
 (defun file-access-p (path mode) (values (sb-unix:unix-access (coerce path 'simple-string) mode)))
@@ -132,13 +133,6 @@
 (defun call-at-exit (name)
   (pushnew name sb-ext:*exit-hooks*)
   (pushnew name sb-ext:*save-hooks*))
-
-(defun call-at-abrupt-exit (name)
-  (wrap 'sb-sys:os-exit name
-        (lambda (function &rest arguments)
-          (unwrap 'sb-sys:os-exit name)
-          (unwind-protect (funcall name)
-            (apply function arguments)))))
 
 (defun add-module-provider (name)
   (pushnew name sb-ext:*module-provider-functions*))

@@ -6,6 +6,19 @@
   (loop for file in (directory "/proc/self/task/*/children")
         append (with-open-file (in file) (words (read-line in nil "")))))
 
+(defun samplers ()
+  "The processes that sample this one. An ended one has no command line."
+  (let ((ending (format nil "~c~d~c" #\Nul (lisp-perf-agent:process-id) #\Nul)))
+    (loop for file in (directory "/proc/*/")
+          for words = (ignore-errors
+                       (with-open-file (in (merge-pathnames "cmdline" file)) (read-line in)))
+          when (and (search "--detach" words) (search ending words))
+            collect file)))
+
+(defun check-nothing-is-left ()
+  (check (null (children)))
+  (eventually (lambda () (null (samplers)))))
+
 (defun files-here ()
   (sort (mapcar #'file-namestring (directory "*.*")) #'string<))
 
@@ -17,10 +30,12 @@
   (check (string= "" (printed (sample-profiler:start-profiling)
                               (busy 0.1)
                               (check (null (files-here)))
+                              (check (samplers))
+                              (check (null (children)))
                               (sample-profiler:end-profiling))))
   (check (equal (files-here) '("profile.html")))
   (check (search "APP::BUSY" (file-text "profile.html")))
-  (check (null (children)))
+  (check-nothing-is-left)
   (delete-file "profile.html"))
 
 (deftest "the later output file wins, and verbose shows the summary"
@@ -36,7 +51,7 @@
   (check (search "already" (message-of lisp-perf:profiler-error (lisp-perf:start-profiling))))
   (lisp-perf:end-profiling :abort t)
   (check (null (files-here)))
-  (check (null (children)))
+  (check-nothing-is-left)
   (message-of lisp-perf:no-data (lisp-perf:report)))
 
 (define afterwards () (burn 0.1))
@@ -66,7 +81,7 @@
     (check (search "no-such-event" (refusal :event "no-such-event")))
     (let ((lisp-perf:*program* "/nonexistent/lisp-perf"))
       (check (search "*PROGRAM*" (refusal)))))
-  (check (null (children))))
+  (check-nothing-is-left))
 
 (deftest "a profile that cannot be written is kept"
   (ensure-directories-exist "gone/")
@@ -124,7 +139,7 @@
     (lisp-perf:with-profiling (:output-file "thrown.html")
       (busy 0.05)
       (throw 'out nil)))
-  (check (null (children)))
+  (check-nothing-is-left)
   (check (null (probe-file "thrown.html")))
   (check (search "APP::BUSY" (printed (lisp-perf:report :format :tree)))))
 
