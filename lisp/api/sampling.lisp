@@ -9,12 +9,16 @@ The perf map stays in /tmp.")
 (defvar *spatch-directory-path* nil
   "CHUD-METERING's name for *MAP-DIRECTORY*. If both are set, this one counts.")
 
+(defun standard-descriptors ()
+  (mapcar #'lisp-perf-agent:descriptor-identity '(1 2)))
+
 (defstruct session
   ;; Given true to abort. Stops sampling, and returns the saved profile and any messages.
   (stop nil :type function)
   path open show-foreign-address
   ;; The stream for the profiler's messages, or NIL.
   messages
+  (descriptors (standard-descriptors))
   ;; A forked child has the session too, and leaves it to this process.
   (process (lisp-perf-agent:process-id))
   ;; The chore that ends a timed session and writes its profile.
@@ -99,8 +103,12 @@ The perf map stays in /tmp.")
 
 ;;; Sessions
 
+(defun may-print-p (session)
+  "False if the program has closed its output or its errors, whose numbers a data file may now have."
+  (equal (standard-descriptors) (session-descriptors session)))
+
 (defun say (session text)
-  (when (and (session-messages session) text)
+  (when (and (session-messages session) text (may-print-p session))
     (format (session-messages session) "~&~a" text)
     (finish-output (session-messages session))))
 
@@ -129,11 +137,12 @@ The perf map stays in /tmp.")
               (session-undelivered session) t)
         (say session messages)))))
 
-(defmacro with-errors-printed (&body body)
+(defmacro with-errors-printed ((session) &body body)
   "For work that no caller waits for, where the debugger would be a surprise."
   `(handler-case (progn ,@body)
      (error (condition)
-       (format *error-output* "~&~a~%" condition))))
+       (when (may-print-p ,session)
+         (format *error-output* "~&~a~%" condition)))))
 
 (defun start-timer (session seconds)
   (let ((program *program*)
@@ -143,7 +152,7 @@ The perf map stays in /tmp.")
      (lambda ()
        (cond ((session-ended session) nil)
              ((< (clock) deadline) 1/50)
-             (t (with-errors-printed
+             (t (with-errors-printed (session)
                   (with-lock (*lock*)
                     (let ((*program* program)
                           (*suspended* t))
@@ -207,6 +216,8 @@ The perf map stays in /tmp.")
              (setf *session* nil))
            (setf (session-path session) (or path (session-path session))
                  (session-messages session) (or messages (session-messages session)))
+           (when messages
+             (setf (session-descriptors session) (standard-descriptors)))
            (stop-session session :abort abort)
            (setf (session-undelivered session)
                  (and (not (or abort discard))
@@ -216,8 +227,9 @@ The perf map stays in /tmp.")
     (and (not abort) (session-sampled session) (session-path session))))
 
 (defun end-at-exit ()
-  (when *session*
-    (with-errors-printed (end-session *session*))))
+  (let ((session *session*))
+    (when session
+      (with-errors-printed (session) (end-session session)))))
 
 ;;; The interface
 

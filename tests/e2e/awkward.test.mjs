@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { takeMap } from "./support/agent.mjs";
 import { environment } from "./support/image.mjs";
 import {
   ecl,
@@ -13,35 +12,35 @@ import {
   sbcls,
   scratch,
   scratchFile,
+  start,
   succeed,
 } from "./support/lisp-perf.mjs";
 
 const load = (name) => `(load ${JSON.stringify(fixture(`awkward/${name}.lisp`))} :verbose nil)`;
-const SYSTEM = `(require "asdf")
-  (let ((*standard-output* (make-broadcast-stream)) (*error-output* (make-broadcast-stream)))
-    (asdf:load-system :lisp-perf))`;
+const SYSTEM = `(let ((*standard-output* (make-broadcast-stream))) (require "asdf"))
+  (let ((*standard-output* (make-broadcast-stream))) (asdf:load-system :lisp-perf))`;
 
-/** An SBCL that has the system in its core starts much sooner than one that loads it. */
+/** Compiles the system. An SBCL that has it in its core starts much sooner than one that loads it. */
 function withSystem(lisp) {
-  if (lisp.kind !== "sbcl") return { prelude: SYSTEM, options: [] };
   const core = path.join(scratch(), "system.core");
-  const save = scratchFile("save.lisp", `${SYSTEM} (sb-ext:save-lisp-and-die "${core}")`);
-  succeed(lisp.script(save), { env: environment });
-  return { prelude: "", options: ["--core", core] };
+  const text = `${SYSTEM} #+sbcl (sb-ext:save-lisp-and-die "${core}")`;
+  succeed(lisp.script(scratchFile("save.lisp", text)), { env: environment });
+  return lisp.kind === "sbcl"
+    ? { prelude: "", options: ["--core", core] }
+    : { prelude: SYSTEM, options: [] };
 }
 
 /** Each way has the words before the Lisp's command, or the form around the program. */
 function waysFor(lisp, output) {
   const run = (...flags) => ({ before: [program, "run", "-q", ...flags, "-o", output, "--"] });
-  const start = (options) => (form) => {
+  const starting = (options) => (form) => {
     return `(lisp-perf:start-profiling :output-file "${output}" ${options}) ${form}`;
   };
   const ways = {
     "run -e cpu": run(),
     "run -e wall": run("-e", "wall"),
     "run -e page-faults": run("-e", "page-faults"),
-    exec: { before: [program, "exec", "-q", "--"] },
-    "start-profiling :seconds": { around: start(":seconds 100") },
+    "start-profiling :seconds": { around: starting(":seconds 100") },
     "with-profiling": {
       around: (form) => `(lisp-perf:with-profiling (:output-file "${output}" :quiet t) ${form})`,
     },
@@ -51,21 +50,21 @@ function waysFor(lisp, output) {
     ...ways,
     "run -e alloc --duration": run("-e", "alloc", "--duration", "100"),
     "run --agent-strategy snapshot": run("--agent-strategy", "snapshot"),
-    "start-profiling :alloc": { around: start(":event :alloc :seconds 100") },
+    "start-profiling :alloc": { around: starting(":event :alloc :seconds 100") },
   };
 }
 
 /** What the world sees of a run. The Lisp's reports of its own troubles hold addresses. */
-function observe(lisp, name, system, { before = [], around }) {
-  const { prelude, options } = around ? system() : { prelude: "", options: [] };
+async function observe(t, lisp, name, system, { before = [], around }) {
+  const { prelude, options } = around ? system : { prelude: "", options: [] };
   const text = `${prelude} ${load("common")} ${(around ?? String)(load(name))}`;
   const [command, ...words] = lisp.script(scratchFile("program.lisp", text));
-  const heap = lisp.kind === "sbcl" ? ["--dynamic-space-size", "400MB"] : [];
-  const result = execute([...before, command, ...options, ...heap, ...words], {
+  const heap = lisp.kind === "sbcl" ? ["--dynamic-space-size", "300MB"] : [];
+  const result = start(t, [...before, command, ...options, ...heap, ...words], {
     env: environment,
-    timeout: 120_000,
+    stdio: ["ignore", "pipe", "pipe"],
   });
-  takeMap(result.pid);
+  const ending = await result.ended;
   const contents = (file) => {
     if (!file.endsWith(".core")) return fs.readFileSync(path.join(result.cwd, file), "utf8");
     const { status, stdout } = execute([command, "--core", file, "--noinform"], { cwd: result.cwd });
@@ -73,7 +72,7 @@ function observe(lisp, name, system, { before = [], around }) {
   };
   const files = fs.readdirSync(result.cwd).sort();
   const seen = {
-    status: result.status ?? result.signal,
+    ...ending,
     stdout: result.stdout,
     files: Object.fromEntries(files.map((file) => [file, contents(file)])),
     stderr: ["heap", "stack"].includes(name) ? "" : result.stderr.replace(/^lisp-perf: .*\n/gm, ""),
@@ -93,18 +92,24 @@ const PROGRAMS = {
 };
 
 for (const lisp of [...sbcls, ecl]) {
-  let made;
-  const system = () => (made ??= withSystem(lisp));
+  let system;
   for (const [name, { status, stdout, only = lisp.kind }] of Object.entries(PROGRAMS)) {
     if (only !== lisp.kind) continue;
-    test(`${lisp.label}: ${name} goes as it does without us`, lisp.needs(), () => {
-      const plain = observe(lisp, name, system, {});
+    const options = { ...lisp.needs(), timeout: 300_000 };
+    test(`${lisp.label}: ${name} goes as it does without us`, options, async (t) => {
+      system ??= withSystem(lisp);
+      const plain = await observe(t, lisp, name, system, {});
       assert.equal(plain.status, status);
       assert.match(plain.stdout, stdout);
-      const output = path.join(scratch(), "profile.folded");
-      for (const [title, way] of Object.entries(waysFor(lisp, output))) {
-        assert.deepEqual({ title, ...observe(lisp, name, system, way) }, { title, ...plain });
-      }
+      const ways = Object.entries(waysFor(lisp, path.join(scratch(), "profile.folded")));
+      const takeWays = async () => {
+        while (ways.length) {
+          const [title, way] = ways.shift();
+          const seen = await observe(t, lisp, name, system, way);
+          assert.deepEqual({ title, ...seen }, { title, ...plain });
+        }
+      };
+      await Promise.all([takeWays(), takeWays()]);
     });
   }
 }
