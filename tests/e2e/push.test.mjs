@@ -1,7 +1,6 @@
 // attach --push, against a stand-in for Pyroscope on the loopback interface.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import http from "node:http";
 import path from "node:path";
 import test from "node:test";
 import { pprof, pprofSelf } from "./support/exports.mjs";
