@@ -8,7 +8,7 @@
 char *privacy_short_command(const char *command);
 
 /*
- * SBCL may name a top-level form by its text. Returns such a NAME with *** in each string, which the
- * caller frees; or NULL for any other.
+ * SBCL may name a top-level form by its text. Returns such a NAME with *** in each string, which
+ * the caller frees; or NULL for any other.
  */
 char *privacy_mask_literals(const char *name);

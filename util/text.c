@@ -139,7 +139,10 @@ static const char *mask_user(struct buffer *out, const char *text)
     if (!has_password && !sign)
         return text;
     if (has_password) {
-        buffer_append(out, text, user + 1);
+        /* With no "@" to come, one that is past may have ended a token. */
+        const char *shown = sign ? text : memrchr(text, '@', user) ?: text;
+        buffer_printf(out, "%s%.*s", shown > text ? MASK : "", (int)(text + user + 1 - shown),
+                      shown);
         sign = sign ? memrchr(sign, '@', strcspn(sign, URL_ENDS "?")) : NULL;
     }
     buffer_append_text(out, MASK);

@@ -54,6 +54,7 @@ TEST(the_secrets_of_urls_are_masked)
     check_masked("a://u:x@h,b://v:y@i", "a://u:***@i");
     check_masked("https://token@h/a?key=x&b \"c\"", "https://***@h/a?*** \"c\"");
     check_masked("a://me:12#x@h", "a://me:***@h");
+    check_masked("ssh://token@h:path", "ssh://***@h:***");
     check_masked("pg://me:cut-of", "pg://me:***");
     check_masked("a://me:@x@h", "a://me:***@h");
 }
