@@ -11,6 +11,7 @@
 
 /* About 5 ms of work. */
 enum { CHEAP_INFLATED_SIZE = 512 << 10 };
+enum { CODE_STRETCH = 256 << 10 };
 
 struct module {
     struct elf_file *file;
@@ -150,6 +151,22 @@ const uint8_t *module_code(struct module *module, uint64_t address, uint64_t siz
         word_map_put(&module->code, address)->pointer = data;
     }
     return data->d_buf;
+}
+
+const uint8_t *module_code_near(struct module *module, uint64_t address, uint64_t *start,
+                                uint64_t *size)
+{
+    vector_each (segment, &module->file->segments) {
+        uint64_t into = address - segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || into >= segment->p_filesz)
+            continue;
+        /* The stretch that holds ADDRESS, and one on each side. */
+        uint64_t from = (MAX(into / CODE_STRETCH, 1) - 1) * CODE_STRETCH;
+        *start = segment->p_vaddr + from;
+        *size = MIN(segment->p_filesz - from, 3 * CODE_STRETCH);
+        return module_code(module, *start, *size);
+    }
+    return NULL;
 }
 
 const struct frame_rule *module_frame_rule(struct module *module, uint64_t address)

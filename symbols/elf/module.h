@@ -58,6 +58,9 @@ enum machine module_machine(const struct module *module);
 
 /* Returns the SIZE bytes of code at ADDRESS, which live as long as MODULE; or NULL. */
 const uint8_t *module_code(struct module *module, uint64_t address, uint64_t size);
+/* The same for some hundred KB around ADDRESS, whose START and SIZE it sets. */
+const uint8_t *module_code_near(struct module *module, uint64_t address, uint64_t *start,
+                                uint64_t *size);
 
 /* Returns NULL if no unwind table covers ADDRESS. The rule lives as long as the module. */
 const struct frame_rule *module_frame_rule(struct module *module, uint64_t address);
