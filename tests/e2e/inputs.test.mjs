@@ -102,23 +102,19 @@ test("the copy of a piped or gzipped recording leaves room for others", needs("u
   }
 });
 
-test("a heap profile that Go wrote gives the numbers of go tool pprof", needs("go"), () => {
-  const cwd = scratch();
-  const file = path.join(cwd, "heap.pprof");
-  // The compiler is a Go program that is already built, and can profile itself.
-  fs.writeFileSync(path.join(cwd, "p.go"), "package p\nfunc F(a int) int { return a * a }\n");
-  const flags = ["-p", "p", "-memprofile", file, "-memprofilerate", "4096"];
-  succeed(["go", "tool", "compile", ...flags, "p.go"], { cwd });
-  const modern = path.join(cwd, "heap.pb.gz");
-  const compiler = path.join(succeed(["go", "env", "GOTOOLDIR"]).stdout.trim(), "compile");
-  succeed(["go", "tool", "pprof", "-proto", "-output", modern, compiler, file]);
-  // Objects and bytes. Their names depend on whether the compiler collected any garbage.
-  for (const event of ["0", "1"]) {
-    const theirs = Object.entries(pprofSelf(modern, `-sample_index=${event}`, "-unit=B"));
-    const named = theirs.map(([name, n]) => [name.replace(/ \((partial-)?inline\)$/, ""), n]);
-    assert.ok(named.length > 5);
-    const ours = stacksIn(fs.readFileSync(modern), "--weights", "-e", event);
-    assert.deepEqual(selfOf(ours), selfCounts(named));
+test("a file that go tool pprof wrote gives that tool's numbers", needs("go"), () => {
+  const lines = [
+    ...["--- heapz 1 ---", "format = java", "resolution = bytes"],
+    ...["4096 2 @ 0x02 0x01", "900000 30 @ 0x03 0x02 0x01", "64 1 @ 0x03 0x01", ""],
+    ...["main", "parse", "grow"].map((name, i) => `0x0${i + 1} app.${name} (App.java:${i + 5})`),
+  ];
+  const old = scratchFile("heap", `${lines.join("\n")}\n`);
+  const file = path.join(scratch(), "heap.pb.gz");
+  succeed(["go", "tool", "pprof", "-symbolize=none", "-proto", "-output", file, old]);
+  for (const event of ["inuse_objects", "inuse_space"]) {
+    const theirs = pprofSelf(file, `-sample_index=${event}`, "-unit=B");
+    assert.deepEqual(Object.keys(theirs).sort(), ["app.grow", "app.parse"]);
+    assert.deepEqual(selfOf(stacksIn(fs.readFileSync(file), "-e", event)), theirs);
   }
 });
 
