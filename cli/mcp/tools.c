@@ -261,7 +261,8 @@ static const struct tool tools[] = {
      {{"path", PARAMETER_TEXT, "The file.", true}},
      run_load},
     {"report_file",
-     "Reports on a saved profile (json, html or folded stacks) or a perf.data file.",
+     "Reports on a saved profile (json or html), a perf.data file, folded stacks, the text of perf "
+     "script, pprof or speedscope.",
      EFFECT_READS,
      {{"path", PARAMETER_TEXT, "The file.", true},
       FORMAT_PARAMETER(sample_formats),
