@@ -39,7 +39,7 @@
 (define-check many-values () (dotimes (turn 10000) (setf *result* (nth-value 1 (callee))))
   () (values (burn 50) 1))
 
-(define-check in-c () (dotimes (turn 1000) (call-c "srand" 1)))
+(define-check in-c () (dotimes (turn 4000) (call-c "srandom" 1)))
 
 ;; Without types, these are calls of the Lisp's assembly routines or of its runtime.
 (define-check routine ((cell (list 0)) (sequence (make-list 10)))

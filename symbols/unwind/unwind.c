@@ -81,7 +81,7 @@ static void unwind_stack(struct walk *walk)
         if (outcome == STEP_CALLER && belongs_to_caller(walk, location))
             result->frames.count--;
         /* A handler "returns" to the very start of the signal trampoline. */
-        if (outcome == STEP_INTERRUPTED && location->rule)
+        if (outcome == STEP_INTERRUPTED && location->module)
             *vector_last(&result->frames) = walk_locate(walk, pc, false);
         note_stack_use(walk, location);
 

@@ -1,5 +1,7 @@
 #include "symbols/unwind/walk.h"
 
+#include <string.h>
+
 enum { MAX_SEARCHED_WORDS = 512, CHECKED_LINKS = 4 };
 
 const struct location *walk_locate(const struct walk *walk, uint64_t address, bool is_return)
@@ -117,32 +119,69 @@ static enum frame_step follow_rule(struct walk *walk, const struct location *loc
     return frame_rule_apply(location->rule, &walk->stack, &walk->registers);
 }
 
-/* Follows the interrupted function of a library to its return. */
-static bool run_to_return(const struct walk *walk, const struct location *location,
-                          struct registers *registers)
+static bool view_library(const struct walk *walk, const struct location *location,
+                         struct code_view *code)
 {
-    struct native_symbol symbol;
-    if (!module_symbol(location->module, location->position, &symbol))
+    if (!location->module || walk->input->machine != MACHINE_X86_64)
         return false;
-    struct code_view code = {.bytes = module_code(location->module, symbol.start, symbol.size),
-                             .size = symbol.size,
-                             .offset = location->position - symbol.start,
-                             .is_routine = true};
-    return code.bytes && x86_find_caller(&code, &walk->stack, registers) == X86_RETURNED &&
-           walk_locate(walk, registers->pc, true)->module;
+    uint64_t start = 0, size = 0;
+    const uint8_t *bytes = module_code_near(location->module, location->position, &start, &size);
+    *code = (struct code_view){bytes, size, location->position - start, .is_routine = true};
+    return bytes;
 }
 
-/* Assembly code, such as GMP's, may have neither an unwind table nor a frame pointer. */
+/* Whether the code is at, or within, the two instructions that end a signal handler. */
+static bool is_signal_return(const struct code_view *code)
+{
+    /* MOV RAX, 15 and SYSCALL */
+    static const uint8_t bytes[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+    static const size_t boundaries[] = {0, sizeof bytes - 2, sizeof bytes};
+    for (size_t i = 0; i < COUNT_OF(boundaries); i++) {
+        size_t start = code->offset - boundaries[i];
+        if (start <= code->offset && code->size - start >= sizeof bytes &&
+            memcmp(code->bytes + start, bytes, sizeof bytes) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The stack pointer is at the kernel's ucontext_t, whose registers have an order of their own. */
+static enum frame_step leave_signal_frame(struct walk *walk)
+{
+    static const uint8_t numbers[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
+    enum { FIRST_REGISTER = 40 };
+    struct registers saved = {0};
+    uint64_t at = walk->registers.values[walk->sp] + FIRST_REGISTER;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++, at += STACK_WORD) {
+        uint64_t value;
+        if (stack_window_read(&walk->stack, at, &value))
+            registers_set(&saved, numbers[i], value);
+    }
+    if (!stack_window_read(&walk->stack, at, &saved.pc))
+        return STEP_BEYOND_WINDOW;
+    walk->registers = saved;
+    return STEP_INTERRUPTED;
+}
+
+/*
+ * All of musl, and assembly code such as GMP's, has neither an unwind table nor a frame pointer.
+ * What the register holds may be the caller's frame, and following that would leave the caller out.
+ * So the code is first run to its return.
+ */
 static enum frame_step leave_library_code(struct walk *walk, const struct location *location)
 {
+    struct code_view code;
     struct registers found = walk->registers;
-    enum frame_step result = follow_frame_pointer(walk);
-    bool has_caller = result == STEP_CALLER &&
-                      walk_locate(walk, walk->registers.pc, true)->kind > LOCATION_UNNAMED;
-    if (has_caller || !run_to_return(walk, location, &found))
-        return result;
-    walk->registers = found;
-    return STEP_CALLER;
+    if (view_library(walk, location, &code) && registers_have(&found, walk->sp)) {
+        if (is_signal_return(&code))
+            return leave_signal_frame(walk);
+        if (x86_find_caller(&code, &walk->stack, &found) == X86_RETURNED &&
+            walk_locate(walk, found.pc, true)->kind > LOCATION_UNNAMED) {
+            walk->registers = found;
+            return STEP_CALLER;
+        }
+    }
+    return follow_frame_pointer(walk);
 }
 
 enum frame_step walk_step_without_rule(struct walk *walk, const struct location *location)
@@ -155,7 +194,8 @@ enum frame_step walk_step_without_rule(struct walk *walk, const struct location 
     }
     if (!registers_have(&walk->registers, walk->fp) && walk_is_lisp_frame(location))
         search_frame_pointer(walk, location);
-    if (location->module && !walk->is_return && walk->input->machine == MACHINE_X86_64)
+    /* The glue through which C calls Lisp keeps a frame pointer. */
+    if (location->module && !(walk->is_return && walk_is_lisp_frame(walk->callee)))
         return leave_library_code(walk, location);
     return follow_frame_pointer(walk);
 }
