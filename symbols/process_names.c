@@ -450,11 +450,11 @@ bool process_names_exist(const struct process_names *names)
            (elder_of(names) && process_names_exist(elder_of(names)));
 }
 
-void process_names_warn(const struct process_names *names)
+void process_names_warn(const struct process_names *names, bool has_unnamed_code)
 {
     struct string_set *warnings = &names->context->warnings;
     if (names->ancestor && !names->heap)
-        process_names_warn(names->ancestor);
+        process_names_warn(names->ancestor, has_unnamed_code);
     if (names->journal) {
         string_set_intern(warnings, names->journal->warning);
         return;
@@ -463,7 +463,8 @@ void process_names_warn(const struct process_names *names)
         return;
     EACH_SOURCE (source, names)
         string_set_intern(warnings, source->warning);
-    if (names->file_error)
+    /* The shell that became a Lisp has the same ID, and no need of its map. */
+    if (names->file_error && (has_unnamed_code || names->jitdump))
         string_set_intern(warnings, names->file_error->message);
     if (names->heap_error && !names->map && !names->has_ended)
         string_set_intern(warnings, names->heap_error->message);

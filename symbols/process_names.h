@@ -87,4 +87,4 @@ bool process_names_need_parent(const struct process_names *names);
 /* Whether any source was found, or a file was refused. */
 bool process_names_exist(const struct process_names *names);
 /* Adds to the context's warnings what the user should know about these sources. */
-void process_names_warn(const struct process_names *names);
+void process_names_warn(const struct process_names *names, bool has_unnamed_code);

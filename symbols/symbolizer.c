@@ -405,7 +405,7 @@ static void warn_of_process(struct symbolizer *symbolizer, const struct known_pr
         return;
     }
     if (process->has_unnamed_code || process_names_exist(&process->names))
-        process_names_warn(&process->names);
+        process_names_warn(&process->names, process->has_unnamed_code);
     if (!process->has_unnamed_code || process_names_exist(&process->names))
         return;
     string_set_intern(

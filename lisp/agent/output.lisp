@@ -16,6 +16,7 @@
 (define-c-function c-lseek "lseek" :long :int :long :int)
 (define-c-function c-pread "pread" :long :int :octets :long :long)
 (define-c-function c-pwrite "pwrite" :long :int :octets :long :long)
+(define-c-function c-ftruncate "ftruncate" :int :int :long)
 (define-c-function c-fstatfs "fstatfs" :int :int :octets)
 (define-c-function c-mmap "mmap" :long :long :long :int :int :int :long)
 (define-c-function c-madvise "madvise" :int :long :long :int)
@@ -140,7 +141,7 @@
     output))
 
 (declaim (ftype (function (output) *)
-                descriptor-ours-p usable-descriptor flush-output close-output delete-output)
+                descriptor-ours-p usable-descriptor flush-output close-output)
          (ftype (function (output output) *) same-file-p))
 (defun descriptor-ours-p (output)
   (= (c-lseek (output-descriptor output) 0 +seek-current+) +signature+))
@@ -232,10 +233,13 @@ the disk or 64 MB, and 1,000 more files."
      (unwind-protect (progn ,@body)
        (close-output ,variable))))
 
-(defun delete-output (output)
-  "Leaves alone a file that is no longer the one that we made."
+(declaim (ftype (function (output &optional (or null index)) *) delete-output))
+(defun delete-output (output &optional kept)
+  "Leaves alone a file that is no longer the one that we made. If KEPT is a size, the room beyond
+that is given back at once, although the file may be mapped or open."
   (when (if (output-head output)
             (ignore-errors (with-output (again (reopen-output (output-path output)))
-                             (same-file-p output again)))
+                             (and (same-file-p output again)
+                                  (or (not kept) (c-ftruncate (output-descriptor again) kept)))))
             (descriptor-ours-p output))
     (c-unlink (c-string (output-path output)))))

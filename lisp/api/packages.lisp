@@ -8,6 +8,7 @@
            #:current-thread #:thread-hash #:thread-name #:thread-alive-p #:make-thread #:join-thread
            #:make-lock #:call-with-lock #:with-lock
            #:wrap #:unwrap #:wrapped-p #:references #:internal-package-p #:*hot-path*
+           #:own-frame #:called-by-frame-p
            #:needs-agent-p #:spawn #:wait-for-child #:stream-descriptor
            #:allow-to-read #:reap-orphan
            #:environment-variable
@@ -22,7 +23,7 @@
   (:export #:profiler-error #:unknown-name #:no-data #:invalid-format #:fail
            #:profiler-warning #:tape-overflow #:caution
            #:function-name-p #:wrappable-p #:name-symbol #:name-text #:own-name-p
-           #:find-function-name #:designated-names
+           #:find-function-name #:find-named-package #:designated-names
            #:*suspended* #:with-wrappers-suspended
            #:lane #:lane-thread #:lane-name #:lanes #:make-lanes #:current-lane #:all-lanes
            #:clear-lanes #:finished-lanes))

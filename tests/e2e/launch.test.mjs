@@ -16,6 +16,7 @@ import {
   scratchFile,
   succeed,
 } from "./support/lisp-perf.mjs";
+import { profile } from "./support/stacks.mjs";
 
 const PROBE = `(progn
   (print (list sb-ext:*posix-argv* *package* *features* *gensym-counter* (random 1000000)
@@ -116,15 +117,15 @@ for (const lisp of sbcls) {
 
   for (const type of ["error", "storage-condition"]) {
     check(`a condition of type ${type} in the agent does not reach the program`, () => {
-      const { status, stdout, stderr } = withAgent(
+      const { stdout, stderr } = profile(
         script(`(sb-int:encapsulate 'lisp-perf-agent::code-ranges 'test
                   (lambda (&rest arguments) (declare (ignore arguments)) (error '${type})))
           (handler-bind ((serious-condition #'print))
             (let ((*break-on-signals* 'serious-condition) (*error-output* *standard-output*))
               (princ (funcall (compile nil '(lambda () :done))))))`),
       );
-      assert.deepEqual([status, stdout], [0, "DONE"]);
-      assert.match(stderr, /^lisp-perf: the agent has stopped.*\n$/);
+      assert.equal(stdout, "DONE");
+      assert.match(stderr, /^lisp-perf: the agent stopped, and the program went on: ./m);
     });
   }
 
@@ -153,10 +154,11 @@ for (const lisp of sbcls) {
     () => {
       withAgent(script(""));
       const command = script("(defun one ()) (sb-ext:gc) (defun two ()) (print :done)");
-      const { status, stdout, stderr } = withAgent(command, { prefix: ["prlimit", "-f100000"] });
+      const { status, stdout, stderr, map } = withAgent(command, { prefix: ["prlimit", "-f100000"] });
       assert.equal(status, 0);
       assert.match(stdout, /:DONE/);
-      assert.match(stderr, /^lisp-perf: the agent has stopped.*ulimit -f\n$/);
+      assert.match(stderr, /^lisp-perf: the agent cannot start.*ulimit -f\n$/);
+      assert.equal(map, undefined);
     },
     "prlimit",
   );

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { checkGenerations, generations, takeMap, withAgent } from "./support/agent.mjs";
+import { checkGenerations, generations, withAgent } from "./support/agent.mjs";
 import { ccl, fixture, lispPerfOk, sbcls, scratchFile, source } from "./support/lisp-perf.mjs";
-import { count, profile, shareErrors, total } from "./support/stacks.mjs";
+import { count, parseFolded, profile, shareErrors, total } from "./support/stacks.mjs";
 
 const MOVING = "(setf sb-c::*compile-to-memory-space* :dynamic)";
 const FIXED = "(setf sb-c::*compile-to-memory-space* :immobile)";
@@ -84,26 +84,31 @@ for (const lisp of sbcls) {
     assert.equal(stdout, "0 0 24");
   });
 
-  check("a child's map is complete, and holds nothing that its parent made later", () => {
-    const text = `(require :sb-posix) (defun before ())
-      (let ((child (sb-posix:fork)))
-        (cond ((zerop child) (eval '(defun in-child ())))
-              (t (eval '(defun in-parent ())) (sb-posix:wait) (print child))))`;
-    const { stdout, map } = withAgent(lisp.script(scratchFile("fork.lisp", text)));
-    const child = takeMap(Number(stdout));
-    for (const name of [/COMMON-LISP:SORT$/m, /::BEFORE$/m, /::IN-CHILD$/m]) {
-      assert.match(child, name);
-    }
-    assert.doesNotMatch(child, /::IN-PARENT$/m);
-    assert.doesNotMatch(map, /::IN-CHILD$/m);
-  });
-
   check("a program that a child becomes gets none of the old names", () => {
     const other = generations("(churn 7 2 '(burn 100000))");
     const forms = `(churn 0 2 '(burn 25000))
       (sb-ext:run-program sb-ext:*runtime-pathname* '("--script" "${other}"))`;
     const { stacks } = profileGenerations(lisp.script(generations(forms)), [], 0);
     assert.ok(total(stacks, "STACKS::GENERATION-8") > 0);
+  });
+
+  check("a thread that is renamed has each job under the name of its time", () => {
+    const forms = `(define import-job () (for-seconds 3/10 (burn 100)))
+      (define export-job () (for-seconds 3/10 (burn 100)))
+      (flet ((call-as (name job)
+               (setf (sb-thread:thread-name sb-thread:*current-thread*) name) (funcall job)))
+        (sb-thread:join-thread
+         (sb-thread:make-thread (lambda () (call-as "task 1 of a pool's thread" 'import-job)
+                                           (call-as "task 2 of a pool's thread" 'export-job)))))`;
+    const { stacks, saved } = profile(lisp.script(generations(forms)));
+    for (const [thread, own, other] of [
+      ["task 1", "STACKS::IMPORT-JOB", "STACKS::EXPORT-JOB"],
+      ["task 2", "STACKS::EXPORT-JOB", "STACKS::IMPORT-JOB"],
+    ]) {
+      const { stdout } = lispPerfOk(["report", "-q", "-f", "folded", "--thread", thread, saved]);
+      assert.ok(total(parseFolded(stdout), own) > total(stacks, own) / 2, thread);
+      assert.ok(total(parseFolded(stdout), other) < total(stacks, other) / 10, thread);
+    }
   });
 
   check("every kind of function has a readable name", () => {
@@ -161,12 +166,12 @@ for (const lisp of sbcls) {
     profileGenerations(lisp.script(generations(forms, MOVING)), [], 90);
   });
 
-  check("when the agent has stopped, code that can move is unknown", () => {
+  check("when the agent has stopped, the heap takes over", () => {
     const forms = `(churn 0 2 '(burn 25000)) (lisp-perf-agent:stop-agent)
                    (churn 2 6 '(burn 25000))`;
     const { stacks } = profile(lisp.script(generations(forms, MOVING)));
     checkGenerations(stacks);
-    assert.ok(total(stacks, "STACKS::GENERATION-1") > 0);
+    for (const number of [1, 7]) assert.ok(total(stacks, `STACKS::GENERATION-${number}`) > 0);
   });
 }
 

@@ -3,26 +3,15 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { program, sbcl, sbcls, scratch, shared } from "./support/lisp-perf.mjs";
-import { needsPerf, record, report, userClock } from "./support/perf.mjs";
-import { assertShares, parseTruth, percent, total } from "./support/stacks.mjs";
+import { sbcl, sbcls, scratch, shared } from "./support/lisp-perf.mjs";
+import { needsPerf, recordLisp, report } from "./support/perf.mjs";
+import { assertShares, percent, total } from "./support/stacks.mjs";
 
 const [split, churn] = [shared("workloads/split.lisp"), shared("workloads/churn.lisp")];
 const monotonic = ["-k", "mono"];
 
 function needsAll(lisp, workload) {
   return { skip: lisp.needs(workload).skip || needsPerf().skip };
-}
-
-/** Adds `truth`, and the paths of the `map` and the `journal`, which go when test `t` ends. */
-function recordLisp(t, flags, command) {
-  const noteProcess = ["sh", "-c", 'echo $$ >pid; exec "$@"', "sh"];
-  const wrapped = [...noteProcess, program, "exec", "--", ...command];
-  const result = record([...userClock, "-F", "999", "-g", ...flags], wrapped);
-  const pid = parseInt(fs.readFileSync(path.join(result.cwd, "pid"), "utf8"));
-  const [map, journal] = [`/tmp/perf-${pid}.map`, `/tmp/lisp-perf-${pid}.dump`];
-  t.after(() => [map, journal].forEach((file) => fs.rmSync(file, { force: true })));
-  return { ...result, truth: parseTruth(result.stdout), map, journal };
 }
 
 for (const lisp of sbcls) {

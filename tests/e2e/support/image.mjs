@@ -4,13 +4,13 @@ import path from "node:path";
 import test from "node:test";
 import { execute, program, scratch, scratchFile, source } from "./lisp-perf.mjs";
 
-/** For a Lisp that finds the program on PATH, and compiles the system once for each test file. */
+/** For a Lisp that finds the program on PATH, and compiles the system once in a run of the tests. */
 export const environment = {
   ...process.env,
   LC_ALL: "C.UTF-8",
   PATH: `${path.dirname(program)}:${process.env.PATH}`,
   CL_SOURCE_REGISTRY: path.join(source, "lisp/"),
-  XDG_CACHE_HOME: scratch(),
+  XDG_CACHE_HOME: process.env.LISP_PERF_TEST_CACHE ?? scratch(),
 };
 
 /** The command line that loads the system, evaluates the forms in `text`, and exits. */

@@ -1,8 +1,9 @@
 // Making recordings with perf, and reading them with perf and with the program under test.
 import fs from "node:fs";
 import path from "node:path";
-import { execute, fixture, lispPerfOk, needs, scratch, succeed } from "./lisp-perf.mjs";
-import { count, parseFolded } from "./stacks.mjs";
+import { agentFiles, takeMap } from "./agent.mjs";
+import { execute, fixture, lispPerfOk, needs, program, scratch, succeed } from "./lisp-perf.mjs";
+import { count, parseFolded, parseTruth } from "./stacks.mjs";
 
 /** The start of a command line that records user time, and leaves ~/.debug alone. */
 export const perfRecord = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"];
@@ -22,6 +23,20 @@ export function needsPerf(...names) {
 export function record(flags, command, options) {
   const result = succeed([...perfRecord, ...flags, "--", ...command], options);
   return { ...result, file: path.join(result.cwd, "perf.data") };
+}
+
+/**
+ * Records a Lisp under `exec`. Adds `truth`, and the paths of the `map` and the `journal`, which go
+ * when test `t` ends.
+ */
+export function recordLisp(t, flags, command) {
+  const noteProcess = ["sh", "-c", 'echo $$ >pid; exec "$@"', "sh"];
+  const wrapped = [...noteProcess, program, "exec", "--", ...command];
+  const result = record([...userClock, "-F", "999", "-g", ...flags], wrapped);
+  const pid = parseInt(fs.readFileSync(path.join(result.cwd, "pid"), "utf8"));
+  const [map, journal] = agentFiles(pid);
+  t.after(() => takeMap(pid));
+  return { ...result, truth: parseTruth(result.stdout), map, journal };
 }
 
 /** Compiles the C program that the recordings are of, and returns its path. */
