@@ -91,6 +91,15 @@
 ;;; where the collector finds their Lisp stacks. So we show the collector ours, which are not in it.
 
 (ffi:clines "#if ECL_VERSION_NUMBER == 210201
+             #define lock_list() while (!__sync_bool_compare_and_swap( \\
+               &cl_core.processes_spinlock, ECL_NIL, ecl_process_env()->own_process)) sched_yield()
+             #define unlock_list() __atomic_store_n(&cl_core.processes_spinlock, ECL_NIL, \\
+                                                    __ATOMIC_SEQ_CST)
+             #elif ECL_VERSION_NUMBER > 210201 && ECL_VERSION_NUMBER <= 240510
+             #define lock_list() pthread_mutex_lock(&cl_core.processes_lock)
+             #define unlock_list() pthread_mutex_unlock(&cl_core.processes_lock)
+             #endif
+             #ifdef lock_list
              #include <dlfcn.h>
              extern void GC_push_all(void *from, void *to);
              extern void (*GC_get_push_other_roots(void))(void);
@@ -108,7 +117,7 @@
                  GC_push_all(env->bds_org, env->bds_top + 1); }
                push_other_roots(); }
              static void unlist(cl_object thread, cl_object library)
-             { cl_object kept = ecl_list1(thread), self = ecl_process_env()->own_process;
+             { cl_object kept = ecl_list1(thread);
                for (cl_object rest = unlisted; !Null(rest); rest = ECL_CONS_CDR(rest))
                  if (ECL_CONS_CAR(rest)->process.env) kept = ecl_cons(ECL_CONS_CAR(rest), kept);
                if (!push_other_roots) {
@@ -120,14 +129,13 @@
                  push_other_roots = GC_get_push_other_roots();
                  GC_set_push_other_roots(push_unlisted); }
                unlisted = kept;
-               while (!__sync_bool_compare_and_swap(&cl_core.processes_spinlock, ECL_NIL, self))
-                 sched_yield();
+               lock_list();
                struct ecl_vector *all = &cl_core.processes->vector;
                for (cl_index at = 0; at < all->fillp; at++)
                  if (all->self.t[at] == thread) {
                    for (all->fillp--; at < all->fillp; at++) all->self.t[at] = all->self.t[at + 1];
                    break; }
-               __sync_bool_compare_and_swap(&cl_core.processes_spinlock, self, ECL_NIL); }
+               unlock_list(); }
              #else
              #define unlist(thread, library)
              #endif")
@@ -142,6 +150,3 @@
 
 (defun join-thread (thread)
   (mp:process-join thread))
-
-(defun conceal-chores (conceal-p)
-  (declare (ignorable conceal-p)))

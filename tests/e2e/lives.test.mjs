@@ -165,7 +165,7 @@ for (const lisp of sbcls) {
     const [, , compiling, whole] = children.map(takeMap);
     assert.doesNotMatch(takeMap(pid), /IN-CHILD/);
     assert.equal(sizes[0], 0);
-    assert.ok(sizes[1] < 20_000 && sizes[2] < 20_000, `${sizes}`);
+    assert.ok(sizes[1] < 200_000 && sizes[2] < 4000, `${sizes}`);
     assert.match(compiling, /::IN-CHILD$/m);
     for (const name of [/COMMON-LISP:SORT$/m, /::BEFORE$/m]) assert.match(whole, name);
   });

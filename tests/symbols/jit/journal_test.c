@@ -249,3 +249,27 @@ TEST(other_files_are_refused)
     CHECK_FAILS(journal_open(unit_file(writer.out.bytes, writer.out.size), &source), "version 9");
     buffer_deinit(&writer.out);
 }
+
+TEST(a_childs_journal_tells_where_inherited_code_may_still_be)
+{
+    struct writer writer = {0};
+    put_header(&writer, true, 0);
+    begin(&writer, JOURNAL_INHERITANCE, 10);
+    put(&writer, 77, 4);
+    put(&writer, 5, 8);
+    begin(&writer, JOURNAL_VACANCY, 20);
+    put(&writer, 0x1000, 8);
+    put(&writer, 0x100, 8);
+    begin(&writer, JOURNAL_DOUBT, 40);
+    put(&writer, 30, 8);
+    struct code_source *source = open_written(&writer);
+    CHECK(source->parent_key == 77 && source->parent_time == 5);
+    struct code_match match;
+    CHECK_EQUAL(source->methods->find(source, 0x1010, 15, &match), CODE_NONE);
+    CHECK(match.until == 20 && !match.is_adrift);
+    CHECK_EQUAL(source->methods->find(source, 0x1010, 20, &match), CODE_UNCERTAIN);
+    CHECK_EQUAL(source->methods->find(source, 0x1010, ANY_TIME, &match), CODE_UNCERTAIN);
+    CHECK_EQUAL(source->methods->find(source, 0x2000, 35, &match), CODE_NONE);
+    CHECK(match.until == 40 && match.is_adrift);
+    source->methods->destroy(source);
+}
