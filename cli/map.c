@@ -4,6 +4,7 @@
 #include "cli/message.h"
 #include "cli/target.h"
 #include "symbols/heap/listing.h"
+#include "symbols/jit/code_files.h"
 #include "symbols/lisps.h"
 #include "util/file.h"
 #include "util/output_file.h"
@@ -65,18 +66,31 @@ static struct error *write_for_perf(const struct heap_listing *listing,
     return write_map(listing, &file);
 }
 
-static void note_journal(void *has_agent, const struct process_region *region)
+struct journal_search {
+    struct string_set paths;
+    mapped_journal_vector found;
+};
+
+static void note_journal(void *context, const struct process_region *region)
 {
-    if (text_starts_with(text_base_name(region->path), "lisp-perf-") &&
-        text_ends_with(region->path, ".dump"))
-        *(bool *)has_agent = true;
+    struct journal_search *search = context;
+    struct mapped_journal journal;
+    if (mapped_journal_parse(region->path, region->offset, 0, &search->paths, &journal) &&
+        text_starts_with(text_base_name(journal.path), "lisp-perf-"))
+        vector_push(&search->found, journal);
 }
 
-static bool has_agent(pid_t pid)
+/* The map of a forked child lacks what it has inherited. */
+static bool has_whole_map(pid_t pid)
 {
-    bool found = false;
-    error_destroy(process_each_region(pid, note_journal, &found));
-    return found;
+    struct journal_search search = {0};
+    error_destroy(process_each_region(pid, note_journal, &search));
+    bool is_whole = search.found.count;
+    vector_each (journal, &search.found)
+        is_whole &= mapped_journal_find(&search.found, journal->key) != NULL;
+    vector_deinit(&search.found);
+    string_set_deinit(&search.paths);
+    return is_whole;
 }
 
 static struct error *read_listing(pid_t pid, struct heap_listing *listing)
@@ -99,7 +113,7 @@ static struct error *make_map(const struct arguments *arguments)
     TRY(target_parse(arguments->operands[0], &pid));
     struct process_status process;
     TRY(process_status(pid, &process));
-    if (!path && has_agent(process.pid)) {
+    if (!path && has_whole_map(process.pid)) {
         message("the agent in process %d keeps its perf map up to date already", process.pid);
         return NULL;
     }

@@ -162,7 +162,7 @@ only if there are no more pieces than this. They take long to decode.")
          (ftype (function (&key (:delete-files t)) (values &optional)) stop-agent))
 (defun inherited-p (agent)
   (let ((journal (agent-journal agent)))
-    (or (> (journal-generation journal) 1) (/= (journal-process journal) (process-id)))))
+    (or (plusp (journal-first-index journal)) (/= (journal-process journal) (process-id)))))
 
 (declaim (ftype (function (&key (:directory (or null string pathname)) (:strategy symbol) (:pin t)
                                 (:temporary t))

@@ -28,14 +28,16 @@
 (defconstant +original-flag+ 4)
 (defconstant +interpreted-flag+ 8)
 
+(declaim (type index *generations*))
+(defvar *generations* 0 "How many journals this process and those that it was forked from have had.")
+
 (defstruct (journal (:copier nil) (:predicate nil))
   (process (process-id) :type (unsigned-byte 32))
   (output nil :type output)
   (map nil :type output)
   ;; It stands in both files and in the offset of a mapping, and so ties them to this process.
   (key 0 :type (unsigned-byte 32))
-  ;; 1, or one more than that of the journal which a forked child goes on from.
-  (generation 1 :type index)
+  (generation (incf *generations*) :type index)
   ;; The ranges with lower indexes are in an ancestor's journal.
   (first-index 0 :type index)
   (opened-p nil)
@@ -177,16 +179,13 @@ second mapping. Returns false if that is not allowed."
     (setf (journal-next-index journal) (journal-next-index parent)
           (journal-first-index journal) (journal-next-index parent))
     (cond ((journal-opened-p parent)
-           (setf (journal-generation journal) (1+ (journal-generation parent)))
            (with-record (output journal +inheritance-record+)
              (put-32 output (journal-key parent))
              (put-64 output (journal-time parent)))
            (record-implementation journal)
            (record-ready journal))
-          (t
-           (setf (journal-generation journal) (journal-generation parent))
-           (put-octets (journal-output journal)
-                       (subseq (buffer-contents (journal-output parent)) +header-size+))))
+          (t (put-octets (journal-output journal)
+                         (subseq (buffer-contents (journal-output parent)) +header-size+))))
     (close-journal parent)
     journal))
 

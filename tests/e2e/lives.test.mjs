@@ -192,6 +192,8 @@ for (const [title, more] of [
     for (const { stacks } of [attachBlind(pid), report(path.join(cwd, "perf.data"))]) {
       assert.ok(self(stacks, "STACKS::SERVE") > 0.9 * count(stacks), JSON.stringify(stacks));
     }
+    succeed([program, "map", `${pid}`]);
+    assert.match(takeMap(pid), /COMMON-LISP:SORT$/m);
   });
 }
 
