@@ -1,6 +1,7 @@
 #include "cli/fleet/folder.h"
 
 #include "util/clock.h"
+#include "util/file.h"
 #include "util/output_file.h"
 #include "util/process.h"
 
@@ -90,13 +91,8 @@ struct error *folder_prepare(const struct folder *folder)
 /* The server most likely writes to the same disk, and needs it more. */
 static struct error *leave_room(const struct folder *folder, const char *path, size_t size)
 {
-    enum { SPARED_SHARE = 20, MOST_SPARED_BYTES = 64 << 20 };
     struct statvfs disk;
-    if (statvfs(folder->path, &disk) != 0 || !disk.f_blocks)
-        return NULL;
-    uint64_t spared =
-        MIN(disk.f_blocks * disk.f_frsize / SPARED_SHARE, (uint64_t)MOST_SPARED_BYTES);
-    if (disk.f_bavail * disk.f_frsize >= size + spared)
+    if (statvfs(folder->path, &disk) != 0 || file_system_has_room(&disk, size))
         return NULL;
     return error_remedy(error_system(ENOSPC, "cannot write %s", path), "free some space");
 }

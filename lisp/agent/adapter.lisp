@@ -35,7 +35,8 @@
 ;;; The system
 ;;;
 ;;; The macro (DEFINE-C-FUNCTION NAME C-NAME RESULT-TYPE ARGUMENT-TYPE...) defines a function that
-;;; calls the C library and returns the result and errno. The types are :INT, :LONG and :OCTETS.
+;;; calls the C library and returns the result and errno. The types are :INT, :LONG, :OCTETS and,
+;;; for a number that C takes as a pointer, :ADDRESS.
 
 (declaim
  ;; Calls a function while no other thread is in such a call and no collection can happen.

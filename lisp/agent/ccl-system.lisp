@@ -8,7 +8,7 @@
     (flet ((foreign-type (type)
              (ecase type
                (:int :signed-fullword)
-               (:long :signed-doubleword)
+               ((:long :address) :signed-doubleword)
                (:octets :address))))
       (let ((call `(values (ccl:external-call
                             ,c-name

@@ -9,9 +9,10 @@
   (let ((arguments (loop repeat (length types) collect (gensym)))
         (expressions (loop for type in types
                            for number from 0
-                           collect (format nil (if (eq type :octets)
-                                                   "(void *)(#~d)->vector.self.b8"
-                                                   "#~d")
+                           collect (format nil (case type
+                                                 (:octets "(void *)(#~d)->vector.self.b8")
+                                                 (:address "(void *)(#~d)")
+                                                 (t "#~d"))
                                            number))))
     `(progn
        (ffi:clines "#include <errno.h>" "#include <fcntl.h>" "#include <stdio.h>"
@@ -19,7 +20,8 @@
                    "#include <sys/prctl.h>" "#include <sys/resource.h>" "#include <sys/vfs.h>"
                    "#include <sys/wait.h>")
        (defun ,name ,arguments
-         (ffi:c-inline ,arguments ,(substitute :object :octets types) (values :long :int)
+         (ffi:c-inline ,arguments ,(sublis '((:octets . :object) (:address . :long)) types)
+                       (values :long :int)
                        ,(format nil "{ long result = (long)~a(~{~a~^, ~}); int number = errno;
                                        @(return 0) = result; @(return 1) = number; }"
                                 c-name expressions))))))

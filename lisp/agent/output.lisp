@@ -18,8 +18,8 @@
 (define-c-function c-pwrite "pwrite" :long :int :octets :long :long)
 (define-c-function c-ftruncate "ftruncate" :int :int :long)
 (define-c-function c-fstatfs "fstatfs" :int :int :octets)
-(define-c-function c-mmap "mmap" :long :long :long :int :int :int :long)
-(define-c-function c-madvise "madvise" :int :long :long :int)
+(define-c-function c-mmap "mmap" :long :address :long :int :int :int :long)
+(define-c-function c-madvise "madvise" :int :address :long :int)
 
 (defconstant +clock-monotonic+ 1)
 (defconstant +clock-thread-time+ 3)

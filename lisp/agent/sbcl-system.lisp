@@ -7,7 +7,7 @@
     (flet ((alien-type (type)
              (ecase type
                (:int 'sb-alien:int)
-               (:long 'sb-alien:long)
+               ((:long :address) 'sb-alien:long)
                (:octets 'sb-sys:system-area-pointer))))
       `(defun ,name ,arguments
          (sb-sys:with-pinned-objects ,arguments
