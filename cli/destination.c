@@ -172,6 +172,12 @@ static struct error *check_inputs(const struct arguments *arguments,
     return NULL;
 }
 
+/* The process that writes for `run` has left the terminal's session by then. */
+static const char *lasting_name(const char *path)
+{
+    return strcmp(path, "/dev/tty") == 0 ? ttyname(STDERR_FILENO) ?: ttyname(STDIN_FILENO) ?: path : path;
+}
+
 struct error *destinations_find(const struct arguments *arguments, const char *default_path,
                                 destination_vector *destinations)
 {
@@ -180,7 +186,7 @@ struct error *destinations_find(const struct arguments *arguments, const char *d
     if (name && !format)
         return unknown_format(name);
     for (const char *path; (path = arguments_nth(arguments, "output", destinations->count));)
-        vector_push(destinations, (struct destination){path, format});
+        vector_push(destinations, (struct destination){lasting_name(path), format});
     if (!destinations->count)
         vector_push(destinations, (struct destination){format ? "-" : default_path, format});
 

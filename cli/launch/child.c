@@ -91,7 +91,7 @@ struct error *child_split_off_front(void)
 
 struct error *child_create(struct child *child, struct launch *launch)
 {
-    *child = (struct child){.gate = -1, .signals = watch_signals()};
+    *child = (struct child){.gate = -1, .signals = watch_signals(), .gets_stop_signals = getppid() == 1};
     int ends[2];
     if (child->signals < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_system(errno, "cannot start the command");
@@ -126,10 +126,14 @@ bool child_release(struct child *child)
 void child_poll(struct child *child)
 {
     struct signalfd_siginfo received;
-    while (read(child->signals, &received, sizeof received) == sizeof received)
-        if (received.ssi_signo == SIGTERM || received.ssi_signo == SIGHUP ||
-            (int)received.ssi_signo == SIGNAL_ORPHANED)
-            child->stop_signal = (int)received.ssi_signo;
+    while (read(child->signals, &received, sizeof received) == sizeof received) {
+        int number = (int)received.ssi_signo;
+        bool is_request = number == SIGTERM || number == SIGHUP;
+        if (is_request && child->gets_stop_signals)
+            kill(child->pid, number);
+        else if (is_request || number == SIGNAL_ORPHANED)
+            child->stop_signal = number;
+    }
     siginfo_t end = {0};
     if (waitid(P_PID, (id_t)child->pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || !end.si_pid)
         return;

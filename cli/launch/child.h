@@ -17,6 +17,8 @@ struct child {
     pid_t pid;
     int gate;    /* a socket to the child, until it has become the command */
     int signals; /* can be read when child_poll has news */
+    /* The front is the first process of a container, whose end would kill the command unwarned. */
+    bool gets_stop_signals;
     bool has_ended;
     int status;      /* once it has ended: its exit status, or minus the signal that killed it */
     int stop_signal; /* not 0 when we ourselves were asked to end */

@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { agentFiles, takeMap } from "./support/agent.mjs";
+import { needsNamespaces } from "./support/busy.mjs";
 import {
   ccl,
   eventually,
@@ -115,6 +116,23 @@ test("-F sets the rate", sbcl.needs(), () => {
   const { stacks, truth } = profile(sbcl.script(fixture("stacks/shares.lisp")), ["-F", "200"]);
   const rate = total(stacks, "STACKS::LARGE") / truth.get("STACKS::LARGE");
   assert.ok(rate > 150 && rate < 300, `${rate} Hz`);
+});
+
+test("in a container, the command gets the request to stop", needsNamespaces(sbcl), async (t) => {
+  const script = lispProgram(`(unwind-protect (progn (print :ready) (finish-output) (sleep 100))
+    (print :cleaned))`);
+  const unshare = ["unshare", "--pid", "--mount-proc", "--kill-child"];
+  const running = start(t, [...unshare, program, "run", "--", ...sbcl.script(script)]);
+  await running.waitFor(/READY/);
+  process.kill(childOf(running.child.pid), "SIGTERM");
+  await running.ended;
+  assert.match(running.stdout, /CLEANED/);
+  assert.deepEqual(fs.readdirSync(running.cwd), ["profile.html"]);
+});
+
+test("a report can go to the terminal by its name", needs("script"), () => {
+  const line = `"${program}" run -q -f json -o /dev/tty -- true`;
+  assert.match(execute(["script", "-qec", line, "/dev/null"]).stdout, /"version":/);
 });
 
 for (const signal of ["SIGKILL", "SIGTERM"]) {
