@@ -29,6 +29,8 @@
                                                                      (running root))))
   (root nil :type node :read-only t)
   (running nil :type node)
+  ;; The OWN-FRAME of the innermost wrapper that waits for its call to end.
+  (frame 0 :type fixnum)
   ;; The root of the contexts that were cut short, once there are any.
   (cut-root nil :type (or null node))
   ;; All nodes but the roots, newest first.
@@ -42,7 +44,8 @@
                        (first (finished-lanes lanes)))))
     (cond (finished (setf (lane-thread finished) (current-thread)
                           (lane-name finished) "several threads"
-                          (counter-running finished) (counter-root finished))
+                          (counter-running finished) (counter-root finished)
+                          (counter-frame finished) 0)
                     finished)
           (t (make-counter)))))
 
@@ -144,14 +147,21 @@ the tree. It has the same caller and the same functions on its path, so no sum c
         (apply function arguments)
         (let* ((counter (current-lane lanes))
                (caller (counter-running counter))
+               (frame (counter-frame counter))
                (node (or (find-link caller callee)
                          (progn (switch-to counter caller)
                                 (link-callee counter caller callee)))))
           (incf (node-calls node))
           (incf (node-calls-made caller))
-          (unwind-protect (progn (switch-to counter node)
-                                 (apply function arguments))
-            (switch-to counter caller))))))
+          (cond ((called-by-frame-p frame)
+                 ;; A tail call stays one. It ends when the call that the other wrapper awaits does.
+                 (switch-to counter node)
+                 (apply function arguments))
+                (t (unwind-protect (progn (setf (counter-frame counter) (own-frame))
+                                          (switch-to counter node)
+                                          (apply function arguments))
+                     (switch-to counter caller)
+                     (setf (counter-frame counter) frame))))))))
 
 ;;; Calibration
 

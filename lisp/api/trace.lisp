@@ -6,6 +6,8 @@
   "The mark of an exit. That of an entry is the position of the name in the trace, plus one.")
 (defconstant +tape-limit+ 64
   "At most this many threads hold a whole tape at once. The events of others are only counted.")
+(defconstant +nesting-limit+ 1000
+  "Inside this many calls, a tail call ends the call that makes it, and so takes no stack.")
 
 (defvar *tape-size* 200000)
 
@@ -25,7 +27,10 @@
   (fill 0 :type fixnum)
   ;; The places that are neither filled nor promised to the exit of a call in progress.
   (room 0 :type fixnum)
-  (dropped 0 :type fixnum))
+  (dropped 0 :type fixnum)
+  ;; The number of logged calls in progress, and the OWN-FRAME of the innermost one's wrapper.
+  (depth 0 :type fixnum)
+  (frame 0 :type fixnum))
 
 (defun trim-tape (tape)
   (when (> (length (tape-times tape)) (tape-fill tape))
@@ -70,10 +75,19 @@
             ((< (tape-room tape) 2)
              (incf (tape-dropped tape) 2)
              (apply function arguments))
-            (t (decf (tape-room tape) 2)
-               (log-event tape mark)
-               (unwind-protect (apply function arguments)
-                 (log-event tape +exit+)))))))
+            ((and (>= (tape-depth tape) +nesting-limit+) (called-by-frame-p (tape-frame tape)))
+             (decf (tape-room tape) 2)
+             (log-event tape +exit+)
+             (log-event tape mark)
+             (apply function arguments))
+            (t (let ((frame (shiftf (tape-frame tape) (own-frame))))
+                 (decf (tape-room tape) 2)
+                 (incf (tape-depth tape))
+                 (log-event tape mark)
+                 (unwind-protect (apply function arguments)
+                   (log-event tape +exit+)
+                   (decf (tape-depth tape))
+                   (setf (tape-frame tape) frame))))))))
 
 (defun hide-inner-calls (wrapper)
   (declare (function wrapper))

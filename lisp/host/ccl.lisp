@@ -18,6 +18,9 @@
 
 ;;; Functions
 
+(defmacro own-frame () 0)
+(defmacro called-by-frame-p (frame) `(progn ,frame nil))
+
 (defun wrap (name kind wrapper)
   ;; ADVISE is a macro, and the variable that it binds to the arguments is CCL's.
   (funcall (compile nil `(lambda (wrapper)

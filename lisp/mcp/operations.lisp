@@ -34,7 +34,7 @@
 
 (defun start-counting (package &rest functions)
   "PACKAGE is empty or names one. Returns the names of all functions that are counted."
-  (let* ((home (and (plusp (length package)) (lisp-perf-base::find-named-package package)))
+  (let* ((home (and (plusp (length package)) (lisp-perf-base:find-named-package package)))
          (names (let ((*package* (or home *package*)))
                   (mapcar #'lisp-perf:find-function-name functions))))
     (mapcar #'lisp-perf:name-text (lisp-perf:profile-names (if home (cons home names) names)))))

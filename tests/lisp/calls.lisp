@@ -49,6 +49,22 @@
   (check (near (getf (entry 'ping) :total-seconds)
                (+ (getf (entry 'ping) :seconds) (getf (entry 'pong) :seconds)) 1d-10)))
 
+(define even-steps (n) (if (plusp n) (odd-steps (1- n)) (values :even 0)))
+(define odd-steps (n) (leaf n) (if (plusp n) (even-steps (1- n)) (throw :odd n)))
+(define steps-and-leaf (n) (catch :odd (even-steps n)) (leaf n) nil)
+
+(deftest "a loop of tail calls takes no stack, and is counted exactly"
+  (unless (lisp-p :sbcl)
+    (skip "only SBCL's wrappers see tail calls"))
+  (lisp-perf:profile even-steps odd-steps steps-and-leaf leaf)
+  (check (equal (multiple-value-list (even-steps 200000)) '(:even 0)))
+  (steps-and-leaf 3)
+  (check (equal (mapcar #'calls '(even-steps odd-steps)) '(100003 100002)))
+  (check (= (calls-by 'odd-steps 'even-steps) 100001))
+  (check (= (calls-by 'odd-steps 'leaf) 100002))
+  (check (= (calls-by 'steps-and-leaf 'leaf) 1))
+  (check (= (calls-by nil 'steps-and-leaf) 1)))
+
 (macrolet ((define-all (&rest names)
              `(progn ,@(loop for name in names
                              collect `(define ,name (depth)

@@ -113,3 +113,14 @@
   (check (search "already" (message-of lisp-perf:profiler-error
                              (lisp-perf:record (lisp-perf:record (leaf 1))))))
   (check (= (lisp-perf:record (leaf 1)) 1)))
+
+(define count-down (n) (if (plusp n) (count-down (1- n)) :done))
+
+(deftest "a loop of tail calls takes no stack, whether or not it fits the tape"
+  (unless (lisp-p :sbcl)
+    (skip "only SBCL's wrappers see tail calls"))
+  (lisp-perf:resize-tape 100000)
+  (handler-bind ((lisp-perf:tape-overflow #'muffle-warning))
+    (check (eq (lisp-perf:record (count-down 199999)) :done)))
+  (check (equal (multiple-value-list (lisp-perf:recorded)) '(400000 300000)))
+  (check (= (length (lisp-perf:tape-structure)) 1)))
