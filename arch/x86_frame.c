@@ -7,10 +7,11 @@ enum {
     WORD = 8,
     PUSH_RBP = 0x55,
     FUNCTION_STEPS = 6,  /* an epilogue is no longer */
-    ROUTINE_STEPS = 200, /* a routine is followed to its end */
+    ROUTINE_STEPS = 600, /* a routine is followed to its end */
     CALL_SEQUENCE_BYTES = 40,
     PROLOGUE_BYTES = 64,
     MAX_STORES = 32,
+    MAX_BRANCHES = 32,
 };
 
 /* The copy of the machine. Stores go to a log, since the stack window is not ours to change. */
@@ -25,6 +26,10 @@ struct run {
         bool is_known;
     } stores[MAX_STORES];
     size_t store_count;
+    struct {
+        uint32_t offset, visits;
+    } branches[MAX_BRANCHES];
+    size_t branch_count;
     bool left_window;
 };
 
@@ -297,11 +302,28 @@ static void step_over_call(struct run *run)
     }
 }
 
-/* Any path gives the same caller, so go straight on unless that leads into a trap. */
+/* Counts a visit to the branch that has just been read, and returns the number of earlier ones. */
+static unsigned visit_branch(struct run *run)
+{
+    size_t index = 0;
+    while (index < run->branch_count && run->branches[index].offset != run->offset)
+        index++;
+    if (index == MAX_BRANCHES)
+        return 0;
+    run->branch_count = MAX(run->branch_count, index + 1);
+    run->branches[index].offset = run->offset;
+    return run->branches[index].visits++;
+}
+
+/*
+ * Any path gives the same caller, so go straight on unless that leads into a trap. A second visit
+ * means a loop, and the other way may lead out of it.
+ */
 static void choose_branch(struct run *run, const struct x86_instruction *branch)
 {
     struct x86_instruction next;
-    if (decode_at(run->code, run->offset, &next) && next.operation == X86_TRAP)
+    if ((decode_at(run->code, run->offset, &next) && next.operation == X86_TRAP) ||
+        visit_branch(run) % 2)
         run->offset += (size_t)branch->immediate;
 }
 

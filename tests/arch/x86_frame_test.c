@@ -152,6 +152,14 @@ TEST(a_routine_without_a_frame_is_followed_past_its_trap)
     check_returns(&scene);
 }
 
+TEST(a_routine_is_followed_out_of_its_loop)
+{
+    /* again: je out; jmp again; out: pop rdi; ret */
+    struct scene scene = SCENE("\x74\x02\xeb\xfc\x5f\xc3", .is_routine = true);
+    point(&scene, FRAME, CALLER_FRAME);
+    check_returns(&scene);
+}
+
 TEST(the_usual_prologue_has_no_frame_yet)
 {
     /* push rbp; mov rbp, rsp, as CCL has it */
