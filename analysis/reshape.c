@@ -5,8 +5,8 @@
 #include "analysis/filter.h"
 #include "profile/copy.h"
 #include "profile/lisp_name.h"
-#include "util/unicode.h"
 #include "util/text.h"
+#include "util/unicode.h"
 
 #include <inttypes.h>
 

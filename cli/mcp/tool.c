@@ -182,7 +182,8 @@ static void note_unknown_arguments(const struct tool *tool, json_t *given, struc
 {
     const char *name;
     json_t *value;
-    json_object_foreach (given, name, value) {
+    json_object_foreach(given, name, value)
+    {
         const struct parameter *parameter = tool->parameters;
         while (parameter->name && strcmp(parameter->name, name) != 0)
             parameter++;

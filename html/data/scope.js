@@ -229,7 +229,10 @@ export function ranked(amounts, weights = amounts.weight, isWanted = () => true)
  */
 export function matchNames(model, text) {
   const pattern = new RegExp(
-    text.normalize("NFKC").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/:+/g, "::?"),
+    text
+      .normalize("NFKC")
+      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+      .replace(/:+/g, "::?"),
     "iu",
   );
   return model.functions.map(({ name }) => pattern.test(name.normalize("NFKC")));

@@ -41,8 +41,8 @@ static enum constituent classify(uint32_t character)
 
 static bool is_number(const char *token)
 {
-    return pattern_matches(
-        "[-+]?([0-9]+/[0-9]+|([0-9]+[.]?|[0-9]*[.][0-9]+)([DEFLS][-+]?[0-9]+)?)", token);
+    return pattern_matches("[-+]?([0-9]+/[0-9]+|([0-9]+[.]?|[0-9]*[.][0-9]+)([DEFLS][-+]?[0-9]+)?)",
+                           token);
 }
 
 static bool is_normalized(const char *name)
