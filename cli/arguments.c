@@ -101,10 +101,10 @@ struct error *arguments_parse(struct arguments *arguments, int count, char **wor
 {
     CLEANUP(syntax_deinit) struct syntax syntax = syntax_of(arguments->command);
     arguments->operands = allocate(count, sizeof(char *));
-    for (;;) {
+    while (optind < count) {
         const char *word = words[optind];
         /* musl would take this operand for the end of the options. */
-        if (word && strcmp(word, "-") == 0 && !arguments->command->takes_command) {
+        if (strcmp(word, "-") == 0 && !arguments->command->takes_command) {
             arguments->operands[arguments->operand_count++] = words[optind++];
             continue;
         }

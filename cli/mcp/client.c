@@ -24,6 +24,7 @@ struct client {
     bool is_cancelled;       /* the present call is */
     uint64_t input_ended_at; /* 0 while it is open */
     bool has_left;
+    enum { SILENT, DISCOVERING, USING } stage;
     bool is_modern; /* as its latest request shows */
 };
 
@@ -121,6 +122,8 @@ static void receive(void *context, struct rpc_message message)
 {
     struct client *client = context;
     json_t *response = NULL;
+    if (client->stage != USING)
+        client->stage = strcmp(message.method, "server/discover") == 0 ? DISCOVERING : USING;
     if (message.id)
         client->is_modern = protocol_is_modern(&message);
     if (!message.id) {
@@ -176,6 +179,15 @@ bool client_wait(struct client *client, int descriptor)
 static bool is_present(const struct client *client)
 {
     return !client->has_left && !signals_stop_requested();
+}
+
+bool client_await_use(struct client *client)
+{
+    uint64_t patience = clock_now() + SECOND;
+    while (is_present(client) && !client->input_ended_at &&
+           (client->stage == DISCOVERING || (client->stage == SILENT && clock_now() < patience)))
+        client_wait(client, -1);
+    return client->stage != DISCOVERING;
 }
 
 bool client_wants_answer(struct client *client, uint64_t since, uint64_t grace)

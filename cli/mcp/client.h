@@ -19,6 +19,12 @@ struct client;
 MUST_CHECK struct error *client_create(json_t *(*list_tools)(void), struct client **client);
 void client_destroy(struct client *client);
 
+/*
+ * A client may start a server only to discover its version, and then start another. Returns false
+ * if this was such a one, whose Lisp should not run. Waits up to a second for the first message.
+ */
+bool client_await_use(struct client *client);
+
 /* Work that goes on during every wait. */
 struct background {
     const int *descriptor; /* -1 while there is nothing to read */
