@@ -45,7 +45,9 @@ test("a name is read in the locale's encoding", needs("localedef", charmap), () 
   const file = scratchFile("a.folded", "APP::СЧЁТ 1\nAPP::OTHER 1\n");
   const cwd = path.dirname(file);
   // The POSIX locale lacks some categories, of which localedef warns with status 1.
+  // glibc leaks its copy of LOCPATH.
   const script = `localedef -c -i POSIX -f KOI8-R ./koi 2>/dev/null
+    export ASAN_OPTIONS=detect_leaks=0
     LOCPATH=. LC_ALL=koi "$0" report -f folded --focus "$(printf '\\323\\336\\243\\324')" a.folded`;
   assert.equal(succeed(["sh", "-c", script, program], { cwd }).stdout, "APP::СЧЁТ 1\n");
 });
