@@ -14,6 +14,8 @@ static struct error *serve(const struct arguments *arguments)
     CLEANUP(session_deinit) struct session session = {0};
     signals_catch_stop();
     TRY(client_create(tools_list, &session.client));
+    if (!client_await_use(session.client))
+        return NULL;
     TRY(lisp_create(arguments, session.client, &session.lisp));
     for (const struct rpc_message *call; (call = client_next_call(session.client));)
         client_respond(session.client, tools_call(&session, call));
