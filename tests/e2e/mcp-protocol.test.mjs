@@ -45,6 +45,15 @@ test("from 2026-07-28 each request names its version", sbcl.needs(), async (t) =
   assert.equal((await server.request("tools/list", { _meta: partial })).error.code, -32602);
 });
 
+test("a client that only discovers the version starts no Lisp", sbcl.needs(), async (t) => {
+  const server = startRaw(t, sbcl, ["--eval", '(close (open "ran" :direction :output))']);
+  const _meta = { [`${META}protocolVersion`]: "2026-07-28", [`${META}clientCapabilities`]: {} };
+  assert.ok((await server.request("server/discover", { _meta })).result);
+  server.child.stdin.end();
+  assert.deepEqual(await server.ended, { status: 0, signal: null });
+  assert.deepEqual([server.stderr, fs.readdirSync(server.cwd)], ["", []]);
+});
+
 test("errors take the form of the client's version", sbcl.needs(), async (t) => {
   const server = startRaw(t, sbcl);
   const report = (version) => {
