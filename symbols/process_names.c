@@ -342,7 +342,9 @@ enum code_answer process_names_find(struct process_names *names, uint64_t addres
 
 bool process_names_refresh(struct process_names *names)
 {
-    if (!names->is_wanted && !names->jitdump)
+    /* A heap that names code only by its epochs must be watched from before the first sample. */
+    bool is_urgent = names->lisp && names->lisp->prefers_heap && !names->parent;
+    if (!names->is_wanted && !names->jitdump && !is_urgent)
         return false;
     bool has_changed = names->has_new_jitdump;
     process_names_open(names);
