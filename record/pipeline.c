@@ -295,7 +295,8 @@ static void accept_exit(struct pipeline *pipeline, const struct event *event)
  */
 static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
 {
-    struct process_names *names = known_process_names(symbolizer_process(pipeline->symbolizer, pid));
+    struct process_names *names =
+        known_process_names(symbolizer_process(pipeline->symbolizer, pid));
     if (names->jitdump)
         process_names_open(names);
     pipeline->agent_started = process_names_agent_started(names);

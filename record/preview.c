@@ -33,7 +33,8 @@ void preview_finish(struct lives *lives, const struct recording *recording, int 
     if (recording->epoch || !recording->start ||
         statx(descriptor, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
         return;
-    uint64_t made = code_files_time(&status.stx_btime), written = code_files_time(&status.stx_mtime);
+    uint64_t made = code_files_time(&status.stx_btime),
+             written = code_files_time(&status.stx_mtime);
     if (written <= recording->end)
         return;
     lives->latest_epoch = written - recording->end;

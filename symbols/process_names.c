@@ -92,8 +92,7 @@ static bool has_agent(const struct process_names *names)
 static void describe_owner(struct process_names *names)
 {
     const struct symbolizer_options *options = &names->context->options;
-    names->owner =
-        (struct code_owner){.inner_pid = names->pid, .user = geteuid(), .root = ""};
+    names->owner = (struct code_owner){.inner_pid = names->pid, .user = geteuid(), .root = ""};
     if (!options->is_live) {
         names->owner.recorded_at = options->recorded_at;
         return;
@@ -129,8 +128,8 @@ static void open_journal(struct process_names *names, const struct code_owner *o
             keep_file_error(names, code_files_open_journal(owner, &journal, &names->journal));
     }
     if (named && !names->jitdump)
-        keep_file_error(
-            names, code_files_open_journal(owner, &(struct mapped_journal){named}, &names->journal));
+        keep_file_error(names, code_files_open_journal(owner, &(struct mapped_journal){named},
+                                                       &names->journal));
 }
 
 static void open_files(struct process_names *names, const char *root, bool are_copies)
@@ -443,7 +442,8 @@ uint64_t process_names_agent_started(const struct process_names *names)
 
 bool process_names_need_parent(const struct process_names *names)
 {
-    return !heap_in_use(names) && (!process_names_agent_started(names) || names->journal->parent_key);
+    return !heap_in_use(names) &&
+           (!process_names_agent_started(names) || names->journal->parent_key);
 }
 
 bool process_names_exist(const struct process_names *names)

@@ -2,8 +2,8 @@
  * The sources of names for one process, from its fork or exec to its next exec.
  * They are looked for when first needed, and again while the best one is missing.
  *
- * The journal of a running agent is best, and else the heap. A forked child writes a journal only of
- * what it changes, and none until it does; the rest is as its parent had it at the fork.
+ * The journal of a running agent is best, and else the heap. A forked child writes a journal only
+ * of what it changes, and none until it does; the rest is as its parent had it at the fork.
  */
 #pragma once
 
@@ -14,13 +14,13 @@
 /* The strings must outlive the symbolizer. */
 struct symbolizer_options {
     const struct lisp_list *lisps;
-    bool is_live;          /* the processes are running here and now */
-    bool is_monotonic;     /* event times are on CLOCK_MONOTONIC, like the journals' */
-    bool is_other_machine; /* recorded under another kernel */
-    uint64_t recorded_at;  /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
-    const char *map;       /* a perf map or jitdump to use instead of those found; or NULL */
-    const char *symfs;     /* a folder that stands for the recorded machine's root; or NULL */
-    const char *journal;   /* where a live process keeps its journal, if not in /tmp; or NULL */
+    bool is_live;              /* the processes are running here and now */
+    bool is_monotonic;         /* event times are on CLOCK_MONOTONIC, like the journals' */
+    bool is_other_machine;     /* recorded under another kernel */
+    uint64_t recorded_at;      /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
+    const char *map;           /* a perf map or jitdump to use instead of those found; or NULL */
+    const char *symfs;         /* a folder that stands for the recorded machine's root; or NULL */
+    const char *journal;       /* where a live process keeps its journal, if not in /tmp; or NULL */
     const struct lives *lives; /* of a recording; or NULL */
 };
 

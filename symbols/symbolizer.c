@@ -164,14 +164,16 @@ static bool is_image(const struct known_process *process, const struct mapping *
             text_ends_with(mapping->path, ".image"));
 }
 
-void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, uint64_t time, const struct module_request *request)
+void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, uint64_t time,
+                    const struct module_request *request)
 {
     struct known_process *process = symbolizer_process(symbolizer, pid);
     struct mapping mapping = {request->start, request->start + request->size, request->offset};
     if (names_a_file(request->path))
         mapping.path = string_set_intern(&symbolizer->paths, request->path);
     struct mapped_journal journal;
-    if (mapped_journal_parse(request->path, request->offset, request->inode, &symbolizer->paths, &journal)) {
+    if (mapped_journal_parse(request->path, request->offset, request->inode, &symbolizer->paths,
+                             &journal)) {
         journal.time = time;
         process_names_note_journal(&process->names, &journal);
         forget_meanings(process);

@@ -14,7 +14,8 @@ MUST_CHECK struct error *symbolizer_create(const struct symbolizer_options *opti
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
 /* REQUEST describes an executable mapping; its `live_pid` is filled in here. */
-void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, uint64_t time, const struct module_request *request);
+void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, uint64_t time,
+                    const struct module_request *request);
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t pid, pid_t parent, uint64_t time);
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid, uint64_t time);
 /* The last thread of PID has ended. */

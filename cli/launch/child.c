@@ -91,7 +91,8 @@ struct error *child_split_off_front(void)
 
 struct error *child_create(struct child *child, struct launch *launch)
 {
-    *child = (struct child){.gate = -1, .signals = watch_signals(), .gets_stop_signals = getppid() == 1};
+    *child =
+        (struct child){.gate = -1, .signals = watch_signals(), .gets_stop_signals = getppid() == 1};
     int ends[2];
     if (child->signals < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_system(errno, "cannot start the command");

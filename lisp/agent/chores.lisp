@@ -58,3 +58,7 @@ part of one, or NIL to end. A forked child goes on with it only if it is INHERIT
   (pause-chore chore)
   (unless (call-exclusively (lambda () (setf *chores* (remove chore *chores*))))
     (conceal-chores nil)))
+
+(declaim (ftype (function () *) stop-chores))
+(defun stop-chores ()
+  (mapc #'stop-chore *chores*))

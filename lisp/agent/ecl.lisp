@@ -99,10 +99,6 @@
                       (record-interpreter (agent-journal agent) start (c-function-size start)
                                           slot-depth))))))
 
-(declaim (ftype (function () *) stop-chores))
-(defun stop-chores ()
-  (mapc #'stop-chore *chores*))
-
 (defun conceal-chores (conceal-p)
   "QUIT ends only the threads that are listed, and then closes the libraries."
   (setf si::*exit-hooks* (append (remove #'stop-chores si::*exit-hooks*)

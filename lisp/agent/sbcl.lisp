@@ -100,6 +100,8 @@
 
 (defun conceal-chores (conceal-p)
   (unwrap 'chore)
+  (setf sb-ext:*save-hooks* (append (remove 'stop-chores sb-ext:*save-hooks*)
+                                    (and conceal-p '(stop-chores))))
   (when conceal-p
     (wrap "SB-THREAD" "LIST-ALL-THREADS" 'omit-chores 'chore)
     (wrap "SB-IMPL" "FINALIZER-THREAD-STOP" 'pause-for-fork 'chore)

@@ -2,10 +2,10 @@
 
 (defpackage #:lisp-perf-host
   (:use #:common-lisp)
-  (:import-from #:lisp-perf-agent #:make-thread #:join-thread #:define-c-function #:process-id)
+  (:import-from #:lisp-perf-agent #:define-c-function #:process-id)
   (:documentation "What the in-image API needs from one Lisp. See host/interface.lisp.")
   (:export #:nanoseconds #:clock #:thread-bytes #:count-bytes-exactly
-           #:current-thread #:thread-hash #:thread-name #:thread-alive-p #:make-thread #:join-thread
+           #:current-thread #:thread-hash #:thread-name #:thread-alive-p
            #:make-lock #:call-with-lock #:with-lock
            #:wrap #:unwrap #:wrapped-p #:references #:internal-package-p #:*hot-path*
            #:own-frame #:called-by-frame-p

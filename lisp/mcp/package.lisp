@@ -2,7 +2,7 @@
 
 (defpackage #:lisp-perf-mcp
   (:use #:common-lisp)
-  (:import-from #:lisp-perf-host #:current-thread #:make-thread)
+  (:import-from #:lisp-perf-host #:current-thread)
   (:documentation "Serves the requests of \"lisp-perf mcp\".")
   (:export #:serve))
 

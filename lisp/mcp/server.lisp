@@ -80,10 +80,11 @@
     (abandon "Cancelled.")))
 
 (defun watch-cancellations (in server)
-  (loop for line = (read-line in nil)
-        while line
-        do (setf *cancelled* (parse-integer line))
-           (interrupt-thread server #'abandon-if-cancelled)))
+  "A chore, which may not block."
+  (loop while (listen in)
+        do (setf *cancelled* (parse-integer (read-line in)))
+           (interrupt-thread server #'abandon-if-cancelled))
+  1/10)
 
 ;;; The loop
 
@@ -107,10 +108,11 @@
   "Serves the pipes with these descriptors until REQUESTS is closed, and then ends the Lisp."
   (let ((in (descriptor-stream requests :input))
         (out (descriptor-stream replies :output))
+        (cancelled (descriptor-stream cancellations :input))
         (server (current-thread)))
     (keep-out-of-debugger)
-    (make-thread "lisp-perf cancellations"
-                 (lambda () (watch-cancellations (descriptor-stream cancellations :input) server)))
+    (lisp-perf-agent:start-chore "lisp-perf cancellations"
+                                 (lambda () (watch-cancellations cancelled server)))
     (flush-output)
     (write-reply out '())
     (loop for number from 1

@@ -277,7 +277,8 @@ static void scan_threads(struct heap_source *heap)
     heap->watch.reader->read_thread_names(heap->watch.image, &heap->thread_names.strings, &names);
     if (watch_confirm(&heap->watch))
         word_map_each (entry, &names)
-            thread_names_observe(&heap->thread_names, (int32_t)entry->key, entry->value.pointer, now);
+            thread_names_observe(&heap->thread_names, (int32_t)entry->key, entry->value.pointer,
+                                 now);
     word_map_deinit(&names);
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     heap->next_thread_scan = clock_now() + cost * THREAD_SCAN_SHARE;

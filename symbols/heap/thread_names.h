@@ -1,7 +1,7 @@
 /*
- * What each thread was called, from looks at the heap that come some milliseconds apart. Between two
- * looks that differ, the name is in doubt. Two that agree prove nothing for a thread that changes
- * its name about as often as we look, so that one is in doubt until it has calmed down.
+ * What each thread was called, from looks at the heap that come some milliseconds apart. Between
+ * two looks that differ, the name is in doubt. Two that agree prove nothing for a thread that
+ * changes its name about as often as we look, so that one is in doubt until it has calmed down.
  */
 #pragma once
 

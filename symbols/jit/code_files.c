@@ -180,8 +180,7 @@ struct error *code_files_open_map(const struct code_owner *owner,
     return read_candidate(&candidate, perf_map_open, source);
 }
 
-struct error *code_files_open_named(const char *path, struct code_source **source,
-                                    uint32_t *key)
+struct error *code_files_open_named(const char *path, struct code_source **source, uint32_t *key)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)

@@ -357,7 +357,8 @@ static void read_failure(struct journal *journal)
     if (!journal->has_failure_field ||
         pread(journal->descriptor, reason, sizeof reason - 1, JOURNAL_HEADER_SIZE) <= 0 || !*reason)
         return;
-    AUTO_FREE char *warning = format_string("the agent stopped, and the program went on: %s", reason);
+    AUTO_FREE char *warning =
+        format_string("the agent stopped, and the program went on: %s", reason);
     journal->source.warning = string_set_intern(&journal->strings, warning);
 }
 

@@ -67,7 +67,9 @@ async function observe(t, lisp, name, system, { before = [], around }) {
   const ending = await result.ended;
   const contents = (file) => {
     if (!file.endsWith(".core")) return fs.readFileSync(path.join(result.cwd, file), "utf8");
-    const { status, stdout } = execute([command, "--core", file, "--noinform"], { cwd: result.cwd });
+    const { status, stdout } = execute([command, "--core", file, "--noinform"], {
+      cwd: result.cwd,
+    });
     return { status, stdout };
   };
   const files = fs.readdirSync(result.cwd).sort();

@@ -154,7 +154,9 @@ for (const lisp of sbcls) {
     () => {
       withAgent(script(""));
       const command = script("(defun one ()) (sb-ext:gc) (defun two ()) (print :done)");
-      const { status, stdout, stderr, map } = withAgent(command, { prefix: ["prlimit", "-f100000"] });
+      const { status, stdout, stderr, map } = withAgent(command, {
+        prefix: ["prlimit", "-f100000"],
+      });
       assert.equal(status, 0);
       assert.match(stdout, /:DONE/);
       assert.match(stderr, /^lisp-perf: the agent cannot start.*ulimit -f\n$/);

@@ -67,23 +67,27 @@ for (const flags of [[], MONOTONIC]) {
     check(["--map", map]);
   });
 
-  test(`a child has its parent's names, also of code that it moves, with ${clock}`, withPerf, (t) => {
-    const forms = `(define inherited () (for-seconds 0.1 (burn 100)))
+  test(
+    `a child has its parent's names, also of code that it moves, with ${clock}`,
+    withPerf,
+    (t) => {
+      const forms = `(define inherited () (for-seconds 0.1 (burn 100)))
       (let ((child (sb-posix:fork)))
         (cond ((zerop child) (inherited) (churn 100 3 '(burn 25000)) (inherited))
               (t (churn 0 3 '(burn 25000)) (format t "child ~d~%" (sb-posix:wait)))))`;
-    const { file, stdout } = recordLisp(t, flags, script(forms, MOVING));
-    const child = stdout.match(/child (\d+)/)[1];
-    t.after(() => takeMap(child));
-    const { stacks, stderr } = report(file, ["--pid", child]);
-    const named = checkGenerations(stacks);
-    assert.doesNotMatch(JSON.stringify(stacks), /GENERATION-\d"/);
-    assert.ok(total(stacks, "COMMON-LISP:LOAD") > count(stacks) / 2);
-    if (!flags.length) return;
-    assert.ok(named > 95, `${named}% named`);
-    assert.ok(total(stacks, "STACKS::INHERITED") > 150);
-    assert.doesNotMatch(stderr, /^lisp-perf: (?!wrote)/m);
-  });
+      const { file, stdout } = recordLisp(t, flags, script(forms, MOVING));
+      const child = stdout.match(/child (\d+)/)[1];
+      t.after(() => takeMap(child));
+      const { stacks, stderr } = report(file, ["--pid", child]);
+      const named = checkGenerations(stacks);
+      assert.doesNotMatch(JSON.stringify(stacks), /GENERATION-\d"/);
+      assert.ok(total(stacks, "COMMON-LISP:LOAD") > count(stacks) / 2);
+      if (!flags.length) return;
+      assert.ok(named > 95, `${named}% named`);
+      assert.ok(total(stacks, "STACKS::INHERITED") > 150);
+      assert.doesNotMatch(stderr, /^lisp-perf: (?!wrote)/m);
+    },
+  );
 }
 
 test("a program that follows the agent's in one process gets none of its names", withPerf, (t) => {
@@ -98,7 +102,10 @@ test("a program that follows the agent's in one process gets none of its names",
 
 test("attach does not believe the files from before an exec", sbcl.needs("cc"), async (t) => {
   const second = script(`${work("second-work", 0)} ${READY} (loop (second-work))`);
-  const pid = await startServer(t, [...EXEC, ...script(`${work("first-work", 0)} ${become(second)}`)]);
+  const pid = await startServer(t, [
+    ...EXEC,
+    ...script(`${work("first-work", 0)} ${become(second)}`),
+  ]);
   const { stacks, stderr } = attachBlind(pid);
   assert.doesNotMatch(JSON.stringify(stacks), /STACKS::/);
   assert.match(stderr, /is from another program with the same process ID/);
@@ -117,22 +124,26 @@ test("another tool's map from an earlier owner of the ID is not believed", withP
 
 const inNamespaces = sbcl.needs("cc").skip ? sbcl.needs("cc") : needsNamespaces(sbcl);
 
-test("two PID namespaces that share /tmp do not get each other's names", inNamespaces, async (t) => {
-  const shared = scratch();
-  const pids = [];
-  for (const name of ["first-work", "second-work"]) {
-    // The tests' files are under /tmp, so they are read first.
-    const forms = `${work(name, 0)} (lisp-perf-agent:stop-agent :delete-files t)
+test(
+  "two PID namespaces that share /tmp do not get each other's names",
+  inNamespaces,
+  async (t) => {
+    const shared = scratch();
+    const pids = [];
+    for (const name of ["first-work", "second-work"]) {
+      // The tests' files are under /tmp, so they are read first.
+      const forms = `${work(name, 0)} (lisp-perf-agent:stop-agent :delete-files t)
       (sb-ext:run-program "mount" '("--bind" "${shared}" "/tmp") :search t)
       (assert (lisp-perf-agent:start-agent)) ${READY} (loop (${name}))`;
-    const unshare = ["unshare", "--pid", "--mount-proc", "--kill-child"];
-    const { child, waitFor } = start(t, [...unshare, ...EXEC, ...script(forms)]);
-    await waitFor(/ready 1\n/);
-    pids.push(parseInt(fs.readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8")));
-  }
-  assert.doesNotMatch(JSON.stringify(attachBlind(pids[0]).stacks), /SECOND-WORK/);
-  assert.ok(total(attachBlind(pids[1]).stacks, "STACKS::SECOND-WORK") > 50);
-});
+      const unshare = ["unshare", "--pid", "--mount-proc", "--kill-child"];
+      const { child, waitFor } = start(t, [...unshare, ...EXEC, ...script(forms)]);
+      await waitFor(/ready 1\n/);
+      pids.push(parseInt(fs.readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8")));
+    }
+    assert.doesNotMatch(JSON.stringify(attachBlind(pids[0]).stacks), /SECOND-WORK/);
+    assert.ok(total(attachBlind(pids[1]).stacks, "STACKS::SECOND-WORK") > 50);
+  },
+);
 
 const asRoot = process.getuid() === 0 ? withPerf : { skip: "needs root" };
 

@@ -238,3 +238,13 @@ test("ecl: a form is evaluated and sampled", needsSdk(ecl), async (t) => {
   assert.deepEqual((await evaluate("(my-app:spin 0.2) (my-app:run 100)")).values, ["15150"]);
   assert.match((await ok("sprof_report")).text, /MY-APP::CHURN/);
 });
+
+test("the code in the Lisp finds no thread of ours, and may fork", needsSdk(sbcl), async (t) => {
+  const { evaluate } = await connect(t, sbcl);
+  await evaluate("(require :sb-posix)");
+  const form = `(if (zerop (sb-posix:fork))
+                    (sb-ext:exit :code 3 :abort t)
+                    (values (sb-posix:wexitstatus (nth-value 1 (sb-posix:wait)))
+                            (length (sb-thread:list-all-threads))))`;
+  assert.deepEqual((await evaluate(form)).values, ["3", "1"]);
+});

@@ -77,9 +77,12 @@
   (check (funcall test)))
 
 (defun in-threads (count function)
-  (mapc #'lisp-perf-host:join-thread
+  (mapc #+sbcl #'sb-thread:join-thread #+ccl #'ccl:join-process #+ecl #'mp:process-join
         (loop for index below count
-              collect (lisp-perf-host:make-thread (format nil "worker ~d" index) function))))
+              for name = (format nil "worker ~d" index)
+              collect #+sbcl (sb-thread:make-thread function :name name)
+                      #+ccl (ccl:process-run-function name function)
+                      #+ecl (mp:process-run-function name function))))
 
 (defun run-tests ()
   (loop for (name . function) in (reverse *tests*)

@@ -20,8 +20,7 @@ static struct root root_create(void)
     CHECK(mkdtemp(root.path));
     root.tmp = format_string("%s/tmp", root.path);
     root.map = format_string("%s/perf-7.map", root.tmp);
-    root.owner =
-        (struct code_owner){.inner_pid = 7, .user = geteuid(), .root = root.path};
+    root.owner = (struct code_owner){.inner_pid = 7, .user = geteuid(), .root = root.path};
     CHECK(mkdir(root.tmp, 0700) == 0);
     AUTO_CLOSE int file = open(root.map, O_CREAT | O_WRONLY, 0644);
     CHECK(file_write_all(file, "1000 10 F\n", 10));
@@ -52,7 +51,8 @@ TEST(a_map_older_than_its_process_is_refused)
     CLEANUP(root_remove) struct root root = root_create();
     struct code_source *source;
     root.owner.not_before = clock_read(CLOCK_REALTIME) + SECOND;
-    CHECK_FAILS(code_files_open_map(&root.owner, &root.journals, &source), "older than the process");
+    CHECK_FAILS(code_files_open_map(&root.owner, &root.journals, &source),
+                "older than the process");
 }
 
 TEST(a_link_or_a_pipe_is_refused)
