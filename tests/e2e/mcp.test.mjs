@@ -90,7 +90,8 @@ for (const lisp of [...sbcls, ccl]) {
     await fails("(labels ((f (n) (1+ (f n)))) (f 0))", /stack/i);
     await assertFails(call("load", { path: "absent.lisp" }), /absent\.lisp/);
     await evaluate(
-      '(lisp-perf-host:join-thread (lisp-perf-host:make-thread "t" (lambda () (error "x"))))',
+      `#+sbcl (sb-thread:join-thread (sb-thread:make-thread (lambda () (error "x"))) :default nil)
+       #+ccl (ccl:join-process (ccl:process-run-function "t" (lambda () (error "x"))))`,
     );
     assert.deepEqual((await evaluate("(in-package :my-app) (floor 7 2)")).values, ["3", "1"]);
     assert.deepEqual((await evaluate("'#1=(helper . #1#)")).values, ["#1=(HELPER . #1#)"]);
