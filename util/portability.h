@@ -56,3 +56,28 @@ static inline int statx(int folder, const char *path, int flags, unsigned mask,
     return (int)syscall(SYS_statx, folder, path, flags, mask, status);
 }
 #endif
+
+/* POSIX has the shell run a script that lacks #!, and musl does not. */
+#include <features.h>
+#ifndef __GLIBC__
+#include <errno.h>
+#include <unistd.h>
+static inline int execvp_or_shell(const char *file, char *const words[])
+{
+    execvp(file, words);
+    if (errno != ENOEXEC)
+        return -1;
+    size_t count = 1;
+    while (words[count])
+        count++;
+    const char *line[count + 4];
+    line[0] = "sh";
+    line[1] = "-c";
+    line[2] = "exec \"$0\" \"$@\"";
+    line[3] = file;
+    for (size_t i = 1; i <= count; i++)
+        line[3 + i] = words[i];
+    return execv("/bin/sh", (char *const *)line);
+}
+#define execvp execvp_or_shell
+#endif
