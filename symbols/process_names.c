@@ -3,9 +3,6 @@
 #include "symbols/heap/source.h"
 #include "util/process.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
 #define SEARCH_INTERVAL (50 * MILLISECOND)
 
 /* The heap of a process with an agent is opened for the name of its main thread after so many. */
@@ -26,11 +23,8 @@ static void destroy_source(struct code_source *source)
 
 void process_names_note_journal(struct process_names *names, const struct mapped_journal *journal)
 {
-    vector_each (known, &names->journals)
-        if (known->key == journal->key && known->generation == journal->generation &&
-            known->inode == journal->inode && strcmp(known->path, journal->path) == 0)
-            return;
-    vector_push(&names->journals, *journal);
+    if (!file_search_note(&names->files, journal))
+        return;
     if (!journal->generation)
         names->jitdump = journal->path;
     names->has_new_jitdump = true;
@@ -40,6 +34,7 @@ void process_names_init(struct process_names *names, struct naming_context *cont
                         uint64_t began)
 {
     *names = (struct process_names){.context = context, .pid = pid, .began = began};
+    names->files = (struct file_search){&context->options, pid, began};
     AUTO_VECTOR mapped_journal_vector coming = {0};
     if (context->options.lives)
         lives_journals(context->options.lives, pid, began, &coming);
@@ -54,8 +49,7 @@ void process_names_deinit(struct process_names *names)
     if (names->ancestor)
         process_names_deinit(names->ancestor);
     free(names->ancestor);
-    vector_deinit(&names->journals);
-    error_destroy(names->file_error);
+    file_search_deinit(&names->files);
     error_destroy(names->heap_error);
 }
 
@@ -68,11 +62,11 @@ static struct process_names *elder_of(const struct process_names *names)
 static struct code_source *given_for(const struct process_names *names)
 {
     const struct naming_context *context = names->context;
-    if (!context->given_key || mapped_journal_find(&names->journals, context->given_key))
+    if (!context->given_key || mapped_journal_find(&names->files.journals, context->given_key))
         return context->given;
     const struct lives *lives = context->options.lives;
     bool has_writer = lives && lives_have_key(lives, context->given_key);
-    return has_writer || names->journals.count ? NULL : context->given;
+    return has_writer || names->files.journals.count ? NULL : context->given;
 }
 
 static struct code_source *journal_of(const struct process_names *names)
@@ -89,103 +83,17 @@ static bool has_agent(const struct process_names *names)
     return (journal && !journal->parent_key) || (names->parent && has_agent(names->parent));
 }
 
-static void describe_owner(struct process_names *names)
-{
-    const struct symbolizer_options *options = &names->context->options;
-    names->owner = (struct code_owner){.inner_pid = names->pid, .user = geteuid(), .root = ""};
-    if (!options->is_live) {
-        names->owner.recorded_at = options->recorded_at;
-        return;
-    }
-    struct process_status status;
-    AUTO_ERROR struct error *gone = process_status(names->pid, &status);
-    if (!gone) {
-        names->owner.inner_pid = status.inner_pid;
-        names->owner.user = status.owner;
-        names->owner.not_before = status.started;
-    }
-    if (names->began)
-        names->owner.not_before = clock_read(CLOCK_REALTIME) - (clock_now() - names->began);
-}
-
-/* Of several reasons, the first is the one to tell. */
-static void keep_file_error(struct process_names *names, struct error *error)
-{
-    if (error && error->kind == ERROR_UNSUPPORTED && !names->context->options.is_live)
-        error = error_remedy(error, "if you know that it is the right one, name it with --map");
-    error_destroy(names->file_error ? error : NULL);
-    names->file_error = names->file_error ?: error;
-}
-
-static void open_journal(struct process_names *names, const struct code_owner *owner)
-{
-    /* The user's word for where it is holds for the process that we attached to. */
-    const char *named = names->began || names->is_ancestor ? NULL : names->context->options.journal;
-    for (size_t i = names->journals.count; i-- > 0 && !names->journal;) {
-        struct mapped_journal journal = names->journals.items[i];
-        journal.path = named ?: journal.path;
-        if (!journal.generation)
-            keep_file_error(names, code_files_open_journal(owner, &journal, &names->journal));
-    }
-    if (named && !names->jitdump)
-        keep_file_error(names, code_files_open_journal(owner, &(struct mapped_journal){named},
-                                                       &names->journal));
-}
-
-static void open_files(struct process_names *names, const char *root, bool are_copies)
-{
-    struct code_owner owner = names->owner;
-    owner.root = root;
-    owner.are_copies = are_copies;
-    if (names->context->options.lives)
-        lives_bound_files(names->context->options.lives, names->pid, names->began, &owner);
-    open_journal(names, &owner);
-    if (!names->journal && !names->map && !names->is_ancestor && !has_agent(names))
-        keep_file_error(names, code_files_open_map(&owner, &names->journals, &names->map));
-}
-
-static void search_files(struct process_names *names)
-{
-    const struct naming_context *context = names->context;
-    error_destroy(TAKE(names->file_error));
-    if (context->options.is_live) {
-        char root[sizeof "/proc/-2147483648/root"];
-        snprintf(root, sizeof root, "/proc/%d/root", names->pid);
-        if (access(root, F_OK) == 0)
-            open_files(names, root, false);
-        else if (names->owner.inner_pid == names->pid)
-            open_files(names, "", false);
-        names->next_search = clock_now() + SEARCH_INTERVAL;
-    } else {
-        if (context->options.symfs)
-            open_files(names, context->options.symfs, true);
-        if (!names->journal && !names->map && !context->options.is_other_machine)
-            open_files(names, "", false);
-    }
-    if (names->journal || names->map)
-        error_destroy(TAKE(names->file_error));
-}
-
-/* A child still maps the journals of its ancestors. The nearest has the highest generation. */
 static void find_ancestor(struct process_names *names)
 {
-    const struct code_source *own = journal_of(names);
-    const struct mapped_journal *nearest = NULL;
-    vector_each (journal, &names->journals)
-        if (journal->generation > (nearest ? nearest->generation : 0) &&
-            (own ? journal->key == own->parent_key
-                 : !mapped_journal_find(&names->journals, journal->key)))
-            nearest = journal;
-    if (!nearest)
+    AUTO_VECTOR mapped_journal_vector inherited = {0};
+    file_search_inherited(&names->files, journal_of(names), &inherited);
+    if (!inherited.count)
         return;
     struct process_names *ancestor = names->ancestor = allocate(1, sizeof *ancestor);
-    *ancestor = (struct process_names){names->context, names->pid, .is_ancestor = true};
-    vector_each (journal, &names->journals) {
-        struct mapped_journal its = *journal;
-        its.generation = journal == nearest ? 0 : journal->generation;
-        if (journal->generation && its.generation < nearest->generation)
-            process_names_note_journal(ancestor, &its);
-    }
+    *ancestor = (struct process_names){names->context, names->pid};
+    ancestor->files = (struct file_search){names->files.options, names->pid, .is_ancestor = true};
+    vector_each (journal, &inherited)
+        process_names_note_journal(ancestor, journal);
     process_names_open(ancestor);
 }
 
@@ -215,15 +123,17 @@ static struct code_source *heap_in_use(const struct process_names *names)
 
 static bool may_open_heap(const struct process_names *names)
 {
-    return names->context->options.is_live && !names->has_tried_heap && !names->is_ancestor;
+    return names->context->options.is_live && !names->has_tried_heap && !names->files.is_ancestor;
 }
 
 /* Returns whether it found a new source. */
 static bool search(struct process_names *names)
 {
     const void *before[] = {names->journal, names->map, names->heap, names->ancestor};
+    bool wants_map = !names->files.is_ancestor && !has_agent(names);
     if (!journal_of(names))
-        search_files(names);
+        file_search_run(&names->files, &names->journal, wants_map ? &names->map : NULL);
+    names->next_search = clock_now() + SEARCH_INTERVAL;
     if (!elder_of(names))
         find_ancestor(names);
     if (wants_heap(names) && may_open_heap(names))
@@ -237,7 +147,7 @@ void process_names_open(struct process_names *names)
     if (names->is_wanted && !names->has_new_jitdump)
         return;
     if (!names->is_wanted)
-        describe_owner(names);
+        file_search_begin(&names->files);
     names->is_wanted = true;
     names->has_new_jitdump = false;
     for (struct process_names *elder = names->parent; elder; elder = elder->parent)
@@ -252,7 +162,7 @@ static enum code_answer ask(const struct process_names *names, struct code_sourc
     *match = (struct code_match){.until = FOREVER};
     if (!source)
         return CODE_NONE;
-    if (names->context->options.is_monotonic || names->is_ancestor)
+    if (names->context->options.is_monotonic || names->files.is_ancestor)
         return source->methods->find(source, address, time, match);
     enum code_answer answer = source->methods->find(source, address, ANY_TIME, match);
     match->until = FOREVER;
@@ -304,7 +214,7 @@ static bool may_be_inherited(const struct process_names *names, uint64_t address
         return !journal->started || (names->context->options.is_monotonic && time < match->until);
     }
     /* Its agent has stopped, or wrote a journal that we do not have. */
-    vector_each (lost, &names->journals) {
+    vector_each (lost, &names->files.journals) {
         if (lost->generation || names->map)
             continue;
         match->is_adrift |= lost->time <= time;
@@ -379,7 +289,7 @@ void process_names_forget(struct process_names *names, uint64_t time)
 /* Returns TID as the process's own PID namespace has it; 0 if the thread has gone. */
 static int32_t inner_tid(const struct process_names *names, int32_t tid)
 {
-    if (!names->is_wanted || names->owner.inner_pid == names->pid)
+    if (!names->is_wanted || names->files.owner.inner_pid == names->pid)
         return tid;
     struct process_status status;
     AUTO_ERROR struct error *gone = process_status(tid, &status);
@@ -448,7 +358,7 @@ bool process_names_need_parent(const struct process_names *names)
 
 bool process_names_exist(const struct process_names *names)
 {
-    return journal_of(names) || names->map || names->heap || names->file_error ||
+    return journal_of(names) || names->map || names->heap || names->files.error ||
            (elder_of(names) && process_names_exist(elder_of(names)));
 }
 
@@ -466,8 +376,8 @@ void process_names_warn(const struct process_names *names, bool has_unnamed_code
     EACH_SOURCE (source, names)
         string_set_intern(warnings, source->warning);
     /* The shell that became a Lisp has the same ID, and no need of its map. */
-    if (names->file_error && (has_unnamed_code || names->jitdump))
-        string_set_intern(warnings, names->file_error->message);
+    if (names->files.error && (has_unnamed_code || names->jitdump))
+        string_set_intern(warnings, names->files.error->message);
     if (names->heap_error && !names->map && !names->has_ended)
         string_set_intern(warnings, names->heap_error->message);
 }

@@ -7,22 +7,8 @@
  */
 #pragma once
 
-#include "symbols/jit/lives.h"
-#include "symbols/lisp.h"
+#include "symbols/file_search.h"
 #include "util/string_set.h"
-
-/* The strings must outlive the symbolizer. */
-struct symbolizer_options {
-    const struct lisp_list *lisps;
-    bool is_live;              /* the processes are running here and now */
-    bool is_monotonic;         /* event times are on CLOCK_MONOTONIC, like the journals' */
-    bool is_other_machine;     /* recorded under another kernel */
-    uint64_t recorded_at;      /* nanoseconds since 1970 at the end of a recording; 0 if unknown */
-    const char *map;           /* a perf map or jitdump to use instead of those found; or NULL */
-    const char *symfs;         /* a folder that stands for the recorded machine's root; or NULL */
-    const char *journal;       /* where a live process keeps its journal, if not in /tmp; or NULL */
-    const struct lives *lives; /* of a recording; or NULL */
-};
 
 /* Shared by all processes. */
 struct naming_context {
@@ -44,12 +30,11 @@ struct process_names {
 
     /* Private. */
     struct code_source *journal, *map, *heap;
-    struct error *file_error, *heap_error;
-    mapped_journal_vector journals;
+    struct file_search files;
+    struct error *heap_error;
     struct process_names *ancestor; /* stands for the parent, if the fork was not seen; or NULL */
-    bool is_ancestor, is_wanted, has_new_jitdump, has_tried_heap;
+    bool is_wanted, has_new_jitdump, has_tried_heap;
     unsigned thread_questions;
-    struct code_owner owner;
     uint64_t next_search;
 };
 

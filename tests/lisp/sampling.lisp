@@ -7,13 +7,9 @@
         append (with-open-file (in file) (words (read-line in nil "")))))
 
 (defun samplers ()
-  "The processes that sample this one. An ended one has no command line."
-  (let ((ending (format nil "~c~d~c" #\Nul (lisp-perf-agent:process-id) #\Nul)))
-    (loop for file in (directory "/proc/*/")
-          for words = (ignore-errors
-                       (with-open-file (in (merge-pathnames "cmdline" file)) (read-line in)))
-          when (and (search "--detach" words) (search ending words))
-            collect file)))
+  (uiop:run-program (list "pgrep" "-f" (format nil "lisp-perf attach --control .* ~d$"
+                                               (lisp-perf-agent:process-id)))
+                    :output :lines :ignore-error-status t))
 
 (defun check-nothing-is-left ()
   (check (null (children)))

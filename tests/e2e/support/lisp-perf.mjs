@@ -10,7 +10,7 @@ export const source = path.resolve(path.dirname(fileURLToPath(import.meta.url)),
 export const program = path.resolve(process.env.LISP_PERF ?? path.join(source, "build/lisp-perf"));
 
 /** Whether the program has AddressSanitizer, which makes it several times slower and larger. */
-export const isSanitized = () => fs.readFileSync(program).includes("__asan_init");
+export const isSanitized = () => fs.readFileSync(program).includes("__asan_report_");
 
 /** Options for a test that holds the program to a speed, which a sanitized build lacks. */
 export function needsSpeed(options) {
