@@ -293,10 +293,13 @@ static void accept_exit(struct pipeline *pipeline, const struct event *event)
  * The profile is of the user's program, so it begins when our agent has been loaded; unless an init
  * file has done notable work before that.
  */
-static void watch_for_agent(struct pipeline *pipeline, int32_t pid)
+static void watch_for_agent(struct pipeline *pipeline, const struct event *event)
 {
-    struct process_names *names =
-        known_process_names(symbolizer_process(pipeline->symbolizer, pid));
+    struct known_process *process = symbolizer_process(pipeline->symbolizer, event->pid);
+    struct process_names *names = known_process_names(process);
+    /* That spares reading the heap for samples that are about to be dropped. */
+    if (event->type == EVENT_SAMPLE)
+        known_process_look_ahead(process);
     if (names->jitdump)
         process_names_open(names);
     pipeline->agent_started = process_names_agent_started(names);
@@ -311,7 +314,7 @@ static struct error *accept_event(void *context, const struct event *event)
 {
     struct pipeline *pipeline = context;
     if (event->pid && event->pid == pipeline->awaited_pid)
-        watch_for_agent(pipeline, event->pid);
+        watch_for_agent(pipeline, event);
     struct profile_event undeclared = {0};
     struct profile_event *counts = event->counter < pipeline->events.count
                                        ? &pipeline->events.items[event->counter]

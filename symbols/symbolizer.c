@@ -24,7 +24,7 @@ struct known_process {
     VECTOR(struct meaning) held;
     uint64_t revision; /* counts the refreshes that changed the names */
     uint64_t generation, generation_from, generation_until;
-    bool has_unnamed_code;
+    bool has_unnamed_code, has_looked_ahead;
     const char *image_path;              /* if its Lisp was known by mapping that */
     const struct other_lisp *other_lisp; /* or NULL */
     struct word_map memos;               /* by thread */
@@ -187,6 +187,22 @@ void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, uint64_t time,
     }
     if (address_space_map(&process->space, &mapping))
         forget_meanings(process);
+}
+
+static void note_journal_region(void *context, const struct process_region *region)
+{
+    struct known_process *process = context;
+    struct mapped_journal journal;
+    if (mapped_journal_parse(region->path, region->offset, region->inode,
+                             &process->symbolizer->paths, &journal))
+        process_names_note_journal(&process->names, &journal);
+}
+
+void known_process_look_ahead(struct known_process *process)
+{
+    if (!process->has_looked_ahead)
+        error_destroy(process_each_region(process->names.pid, note_journal_region, process));
+    process->has_looked_ahead = true;
 }
 
 /* Returns a copy of code from the live process, or NULL. */
