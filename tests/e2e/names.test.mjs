@@ -4,7 +4,15 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { checkGenerations, generations, withAgent } from "./support/agent.mjs";
-import { ccl, fixture, lispPerfOk, sbcls, scratchFile, source } from "./support/lisp-perf.mjs";
+import {
+  ccl,
+  fixture,
+  isSanitized,
+  lispPerfOk,
+  sbcls,
+  scratchFile,
+  source,
+} from "./support/lisp-perf.mjs";
 import { count, parseFolded, profile, shareErrors, total } from "./support/stacks.mjs";
 
 const MOVING = "(setf sb-c::*compile-to-memory-space* :dynamic)";
@@ -18,7 +26,10 @@ function profileGenerations(command, flags, leastNamed) {
   const result = profile(command, flags);
   const named = checkGenerations(result.stacks);
   assert.ok(result.truth.size > 0);
-  for (const name of result.truth.keys()) assert.ok(total(result.stacks, name) > 0, name);
+  // A sanitized build can take longer to read the journal than a generation lives.
+  const excused = isSanitized() && total(result.stacks, "[lost]") > 0 ? 2 : 0;
+  const missing = [...result.truth.keys()].filter((name) => total(result.stacks, name) === 0);
+  assert.ok(missing.length <= excused, `no samples of ${missing}`);
   assert.ok(named >= leastNamed, `${named.toFixed(1)}% named`);
   assert.doesNotMatch(result.stderr, /the agent/);
   return result;
