@@ -4,7 +4,7 @@
 // so the machine's changes of speed fall on all alike. Slowdown is the CPU time that the program
 // clocks for itself, over that of the round's plain run: it has the sampling interrupts and our
 // agent in it, but no start-up. "Plain again" shows the noise that is left. "Own CPU" is what
-// lisp-perf's process used, as a share of the program's time.
+// lisp-perf's recorder used, as a share of the program's time. That process is never stopped.
 //
 // sb-sprof is asked for 999 Hz too. In its usual mode, :cpu, it gets no more than the kernel's tick,
 // so lisp-perf is also run at the rate that it really gets. Its mode :time comes closer to 999 Hz,
@@ -42,9 +42,12 @@ skipUnless(needs("perf", "time", split));
 const underUs = (command, ...flags) => [program, "run", "--quiet", ...flags, "--", ...command];
 const clocked = ({ stdout }) => [...parseTruth(stdout).values()].reduce((a, b) => a + b, 0);
 
-/** Usage counts would include the program, so read the process's own from /proc until it ends. */
+/** Usage counts would include the program, so read the recorder's own from /proc until it ends. */
 function ownShare(command) {
-  const watch = `"$@" & while [ -e /proc/$! ] && read -r s < /proc/$!/schedstat; do last=$s; sleep 0.01; done; wait $! && echo "OWN $last"`;
+  const watch = `"$@" &
+    until read -r recorder < /proc/$!/task/$!/children; [ -n "$recorder" ]; do sleep 0.001; done
+    while read -r s 2>/dev/null < /proc/$recorder/schedstat; do last=$s; sleep 0.01; done
+    wait $! && echo "OWN $last"`;
   const result = measure(["bash", "-c", watch, "bash", ...command]);
   return Number(result.stdout.match(/^OWN (\d+)/m)[1]) / 1e9 / clocked(result);
 }
