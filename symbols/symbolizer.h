@@ -36,8 +36,9 @@ const struct location *symbolizer_nowhere(struct symbolizer *symbolizer);
 const struct location_table *symbolizer_locations(const struct symbolizer *symbolizer);
 
 /*
- * Takes note, once, of the journals that a live PROCESS has mapped by now, before the events tell of
- * them. It may have exec'd since, so the samples from before that agent started are not to be kept.
+ * Takes note, once, of the journals that a live PROCESS has mapped by now, before the events tell
+ * of them. It may have exec'd since, so the samples from before that agent started are not to be
+ * kept.
  */
 void known_process_look_ahead(struct known_process *process);
 
