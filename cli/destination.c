@@ -65,11 +65,6 @@ static const struct destination *best_to_open(const destination_vector *destinat
     return best;
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool stat_folder(const char *path, struct stat *status)
 {
     AUTO_FREE char *copy = copy_string(path);
@@ -83,10 +78,10 @@ static bool destination_replaces(const struct destination *destination, const ch
     if (is_standard_output(destination) || strcmp(path, "-") == 0)
         return false;
     if (stat(destination->path, &output) == 0)
-        return S_ISREG(output.st_mode) && stat(path, &input) == 0 && is_same_file(&output, &input);
+        return S_ISREG(output.st_mode) && stat(path, &input) == 0 && file_is_same(&output, &input);
     return *path && strcmp(text_base_name(destination->path), text_base_name(path)) == 0 &&
            stat_folder(destination->path, &output) && stat_folder(path, &input) &&
-           is_same_file(&output, &input);
+           file_is_same(&output, &input);
 }
 
 static struct error *refuse_replacing(const struct destination *destination, const char *what)
@@ -148,7 +143,7 @@ static struct error *spare_streams(const struct destination *destination)
     if (is_standard_output(destination) || stat(destination->path, &output) != 0)
         return NULL;
     for (size_t i = 0; i < count && S_ISREG(output.st_mode); i++)
-        if (fstat((int)i, &stream) == 0 && is_same_file(&output, &stream))
+        if (fstat((int)i, &stream) == 0 && file_is_same(&output, &stream))
             return refuse_replacing(destination, names[i]);
     return NULL;
 }

@@ -99,18 +99,13 @@ static bool is_lisp_code(void *context, const struct event *event)
     return true;
 }
 
-static bool is_same_file(const struct stat *first, const struct stat *second)
-{
-    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
-}
-
 static struct error *spare_input(const struct data_file *file, const char *path)
 {
     struct stat output, input;
     if ((strcmp(path, "-") ? stat(path, &output) : fstat(STDOUT_FILENO, &output)) != 0)
         return NULL;
     vector_each (part, &data_file_folder(file)->parts)
-        if (fstat(part->section.descriptor, &input) == 0 && is_same_file(&input, &output))
+        if (fstat(part->section.descriptor, &input) == 0 && file_is_same(&input, &output))
             return error_create(ERROR_USAGE, "-o %s would replace the input; choose another name",
                                 path);
     return NULL;

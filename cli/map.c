@@ -45,8 +45,7 @@ static struct error *open_shared(struct output_file *file, int folder, const cha
 static bool is_our_tmp(int folder)
 {
     struct stat its, ours;
-    return fstat(folder, &its) == 0 && stat("/tmp", &ours) == 0 && its.st_dev == ours.st_dev &&
-           its.st_ino == ours.st_ino;
+    return fstat(folder, &its) == 0 && stat("/tmp", &ours) == 0 && file_is_same(&its, &ours);
 }
 
 /* perf looks in the process's own /tmp, by its own number for itself; then in ours, by ours. */

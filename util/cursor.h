@@ -72,6 +72,20 @@ static inline uint8_t cursor_u8(struct cursor *cursor)
     return value;
 }
 
+/* A number of up to BITS bits, seven to a byte with the lowest first. */
+static inline uint64_t cursor_base128(struct cursor *cursor, unsigned bits)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < bits; shift += 7) {
+        uint8_t byte = cursor_u8(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor_fail(cursor);
+    return 0;
+}
+
 static inline uint16_t cursor_u16(struct cursor *cursor)
 {
     uint16_t value;

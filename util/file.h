@@ -28,6 +28,11 @@ MUST_CHECK struct error *file_read_rest(int descriptor, size_t limit, struct buf
 MUST_CHECK struct error *file_read(const char *path, size_t limit, struct buffer *out);
 /* Reads the number that a file of /proc or /sys starts with. */
 bool file_read_number(const char *path, long *number);
+static inline bool file_is_same(const struct stat *first, const struct stat *second)
+{
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
 /* Writes all SIZE bytes, or returns false with errno set. */
 bool file_write_all(int descriptor, const void *bytes, size_t size);
 

@@ -35,15 +35,7 @@ void protobuf_nest(struct buffer *out, unsigned field, struct buffer *contents)
 
 uint64_t protobuf_read_varint(struct cursor *cursor)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    cursor_fail(cursor);
-    return 0;
+    return cursor_base128(cursor, 64);
 }
 
 bool protobuf_read_field(struct cursor *message, struct protobuf_field *field)

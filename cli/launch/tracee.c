@@ -53,8 +53,7 @@ char *tracee_path(pid_t pid, const char *path)
 static bool is_same_file(const char *first, const char *second)
 {
     struct stat one, other;
-    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && file_is_same(&one, &other);
 }
 
 bool tracee_shares(pid_t pid, const char *entry)

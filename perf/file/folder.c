@@ -25,7 +25,7 @@ static bool holds_main_file(const char *path, int descriptor)
     AUTO_FREE char *main_path = format_string("%s/data", path);
     struct stat named, open;
     return stat(main_path, &named) == 0 && fstat(descriptor, &open) == 0 &&
-           named.st_dev == open.st_dev && named.st_ino == open.st_ino;
+           file_is_same(&named, &open);
 }
 
 static struct error *add_part(struct folder *folder, const char *path, const char *name)

@@ -142,7 +142,7 @@ static bool is_same_file(int descriptor, const char *path)
 {
     struct stat opened, named;
     return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
-           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+           file_is_same(&opened, &named);
 }
 
 struct error *runtime_open(pid_t pid, const struct runtime_symbols *symbols,

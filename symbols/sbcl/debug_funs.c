@@ -9,15 +9,7 @@ enum { MAX_FUNS = 1 << 16, MAX_EXPANDED_BYTES = 1 << 24 };
 
 uint32_t cursor_varint(struct cursor *cursor)
 {
-    uint32_t value = 0;
-    for (unsigned shift = 0; shift < 32; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
-        value |= (uint32_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    cursor_fail(cursor);
-    return 0;
+    return (uint32_t)cursor_base128(cursor, 32);
 }
 
 void cursor_skip_varints(struct cursor *cursor)
