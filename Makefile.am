@@ -1,12 +1,12 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -include util/portability.h $(REQUIRED_CFLAGS) \
-	$(CAPSTONE_CFLAGS) $(NCURSES_CFLAGS) $(CURL_CFLAGS) $(LIBBPF_CFLAGS)
+	$(CAPSTONE_CFLAGS) $(NCURSES_CFLAGS) $(CURL_CFLAGS) $(DEBUGINFOD_CFLAGS) $(LIBBPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers
 # musl gives a thread a stack of 128 KB unless the program asks for more.
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,stack-size=8388608
 AM_MAKEFLAGS = --no-print-directory
 ARFLAGS = cr
-# capstone and libcurl are opened only when used: linking them costs every start several milliseconds.
+# capstone, libcurl and libdebuginfod are opened only when used: linking them slows every start.
 libraries = $(REQUIRED_LIBS) $(NCURSES_LIBS) $(LIBBPF_LIBS) $(LIBIBERTY_LIBS) -ldl -lm
 LDADD = liblispperf.a $(libraries)
 

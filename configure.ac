@@ -35,7 +35,8 @@ AC_DEFUN([OPTIONAL_LIBRARY], [
 OPTIONAL_LIBRARY([capstone], [CAPSTONE], [capstone], [disassembly in annotate])
 OPTIONAL_LIBRARY([ncurses], [NCURSES], [ncursesw], [the top command])
 OPTIONAL_LIBRARY([curl], [CURL], [libcurl], [attach --push])
-OPTIONAL_LIBRARY([libbpf], [LIBBPF], [libbpf], [reading the second stack of CCL])
+OPTIONAL_LIBRARY([debuginfod], [DEBUGINFOD], [libdebuginfod], [downloading of debug files])
+OPTIONAL_LIBRARY([libbpf], [LIBBPF], [libbpf], [short threads, and the second stack of CCL])
 
 AC_ARG_WITH([libiberty],
     [AS_HELP_STRING([--without-libiberty], [build without demangling of C++ and Rust names])])

@@ -1,33 +1,39 @@
-/* Costs that are particular to Lisp, and the user's functions that cause them. */
+/* Costs that are particular to Lisp, and the user's functions and lines that cause them. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/advice_rules.h"
+#include "analysis/own_time.h"
 
-enum { ADVICE_MIN_PERCENT = 5, ADVICE_MIN_SAMPLES = 5, MAX_CULPRITS = 3 };
+/* A rule gives advice if it reaches its own `min_percent`, and these. */
+enum {
+    ADVICE_MIN_SAMPLES = 10,
+    ADVICE_MIN_CULPRIT_PERCENT = 4, /* of the profile, for its heaviest unit */
+    ADVICE_SOLE_PERCENT = 90,       /* of the cost: a unit with less shares it with others */
+    MAX_ADVICE = 3,
+};
+
+/* What the samples that end in one stack count for. */
+struct advice_finding {
+    uint8_t rule;            /* or NO_RULE */
+    uint32_t unit;           /* NO_INDEX if there is nobody to name */
+    uint32_t function, line; /* the line is in that function's file, and may be 0 */
+};
 
 /*
- * A sample is charged to the innermost function of the user's in its stack, and to the first rule
- * in the table that matches a frame below that function.
+ * Returns a finding for each stack, which the caller frees. All that needs the whole profile is
+ * settled in them, so the advice for a part of the samples follows by sums alone.
  */
-struct advice_rule {
-    const char *cost;   /* completes "12% goes to ..." */
-    const char *remedy; /* one line */
-    enum role under[2]; /* these count with what they call */
-    enum role inside;   /* this counts only as the innermost frame */
-    bool needs_culprit; /* it is no fault unless the user's code asked for it */
-};
+struct advice_finding *advice_of_stacks(const struct profile *profile, const struct own_time *own);
 
 struct advice {
     const struct advice_rule *rule;
     struct amount amount;
-    struct culprit {
-        uint32_t function;
-        struct amount amount;
-    } culprits[MAX_CULPRITS]; /* the heaviest first */
-    size_t culprit_count;
+    uint32_t unit;           /* the heaviest; of equals, the first */
+    uint32_t function, line; /* that unit's heaviest; of equals, the first */
+    bool is_shared;
 };
 
 typedef VECTOR(struct advice) advice_vector;
 
-/* Returns the rules that reach both minimums, the heaviest first. */
-advice_vector advice_find(const struct profile *profile);
+/* Returns at most MAX_ADVICE pieces, the heaviest first; of equals, that of the first rule. */
+advice_vector advice_find(const struct profile *profile, const struct own_time *own);

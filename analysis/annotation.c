@@ -140,7 +140,7 @@ static void finish_hits(struct hits *hits)
 void annotation_init(struct annotation *annotation, const struct profile *profile,
                      uint32_t function)
 {
-    *annotation = (struct annotation){.function = function};
+    *annotation = (struct annotation){function, profile->functions.items[function].line};
     AUTO_FREE struct node *nodes = allocate(profile->stacks.count, sizeof *nodes);
     link_nodes(nodes, profile, function);
     sum_nodes(nodes, profile);

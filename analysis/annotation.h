@@ -32,6 +32,7 @@ struct code_hits {
  */
 struct annotation {
     uint32_t function;
+    uint32_t first_line; /* of its text; 0 if unknown */
     struct amount self, total;
     struct hits lines;              /* line 0 stands for unknown */
     VECTOR(struct code_hits) codes; /* heaviest first */

@@ -1,7 +1,7 @@
 #include "analysis/caption.h"
 
+#include "analysis/short_name.h"
 #include "profile/label.h"
-#include "util/text.h"
 
 #include <inttypes.h>
 
@@ -28,7 +28,7 @@ const char *caption_of_label(const struct profile *profile, uint32_t set, const 
     const struct function *functions = profile->functions.items;
     uint32_t stack = label->stack;
     while (stack != NO_INDEX &&
-           !function_is_users(&functions[profile_stack_function(profile, stack)]))
+           functions[profile_stack_function(profile, stack)].owner == OWNER_SYSTEM)
         stack = profile->stacks.items[stack].parent;
     return functions[profile_stack_function(profile, stack == NO_INDEX ? label->stack : stack)]
         .name;
@@ -36,11 +36,9 @@ const char *caption_of_label(const struct profile *profile, uint32_t set, const 
 
 void caption_append_place(struct buffer *out, const struct function *function)
 {
-    buffer_append_text(out, text_base_name(*function->module ? function->module : function->file));
+    buffer_append_text(out, short_file_name(*function->module ? function->module : function->file));
     if (*function->module)
         return;
     if (function->line)
         buffer_printf(out, ":%" PRIu32, function->line);
-    if (function->form)
-        buffer_printf(out, "#%" PRIu32, function->form);
 }

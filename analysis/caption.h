@@ -17,5 +17,7 @@ void caption_append_thread(struct buffer *out, const struct thread *thread);
  */
 const char *caption_of_label(const struct profile *profile, uint32_t set, const char *key);
 
+#define CAPTION_AT "  at " /* between a name and its place */
+
 /* Appends what tells FUNCTION from others of its name: "file.lisp:12", "libc.so.6", or nothing. */
 void caption_append_place(struct buffer *out, const struct function *function);

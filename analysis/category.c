@@ -3,13 +3,12 @@
 uint8_t *category_of_stacks(const struct profile *profile)
 {
     uint8_t *categories = allocate(profile->stacks.count, sizeof *categories);
-    AUTO_FREE bool *is_collecting = allocate(profile->stacks.count, sizeof *is_collecting);
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
         uint32_t parent = profile->stacks.items[stack].parent;
         enum function_kind kind =
             profile->functions.items[profile_stack_function(profile, stack)].kind;
-        is_collecting[stack] = kind == FUNCTION_GC || (parent != NO_INDEX && is_collecting[parent]);
-        categories[stack] = kind != FUNCTION_KERNEL && is_collecting[stack] ? FUNCTION_GC : kind;
+        bool is_collecting = parent != NO_INDEX && categories[parent] == FUNCTION_GC;
+        categories[stack] = is_collecting ? FUNCTION_GC : kind;
     }
     return categories;
 }

@@ -1,6 +1,6 @@
 /*
- * Whose time a sample is: the kernel's if its innermost frame is; else the collector's if any of
- * its frames is of kind FUNCTION_GC; else of the kind of its innermost frame.
+ * Whose time a sample is: the collector's if any of its frames is of kind FUNCTION_GC; else of the
+ * kind of its innermost frame.
  */
 #pragma once
 

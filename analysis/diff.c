@@ -1,163 +1,72 @@
+/*
+ * One pair of runs is judged by sampling's noise and the drift; several pairs are judged by their
+ * spread. Only units of own time are flagged.
+ */
 #include "analysis/diff.h"
 
+#include "analysis/diff_match.h"
+#include "analysis/drift.h"
 #include "analysis/measure.h"
-#include "profile/copy.h"
-#include "util/text.h"
+#include "analysis/spread.h"
+#include "profile/label.h"
 
 #include <math.h>
 
-/* A call helps to measure the drift if it has this much of its own in both profiles. */
-enum { MIN_GAUGE_SAMPLES = 30, MIN_GAUGE_PERCENT = 2, MIN_SCATTER_GAUGES = 5 };
-/* For a normal distribution, the standard deviation over the median absolute deviation. */
-#define DEVIATIONS_PER_MEDIAN 1.4826
+/* A part helps to measure the drift if it has this much in both profiles. */
+enum { MIN_GAUGE_SAMPLES = 30, MIN_GAUGE_PERCENT = 2 };
+enum { NEARLY_ALL_PERCENT = 80, BACKGROUND_FLOORS = 3 };
 /* A callee explains its caller's change if its own, in percent, is at least this part of it. */
 #define EXPLAINING_PART 0.75
+/* A function ran alone if steady ones had less than this part of the moments in which it ran. */
+#define MIN_COMPANY 0.1
 
-/* An anonymous function may be named after its file, which two checkouts have in two folders. */
-static char *name_for_matching(const char *name)
+bool diff_is_of_time(const struct diff *diff)
 {
-    const char *path = strstr(name, ":IN \"/");
-    if (!path)
-        return copy_string(name);
-    return format_string("%.*s:IN \"%s", (int)(path - name), name, text_base_name(path));
+    return strcmp(event_noun(diff->inputs[BEFORE]), "time") == 0;
 }
 
-static struct profile *merged_by_name(const struct profile *from)
+/* Of a weight whose count of samples is a Poisson variable. Calls are timed, not sampled. */
+static double variance_of(const struct diff *diff, struct amount amount)
 {
-    AUTO_COPY struct profile_copy copy;
-    copy_init(&copy, copy_description(from), from);
-    AUTO_FREE uint32_t *frames = allocate(from->frames.count, sizeof *frames);
-    for (size_t i = 0; i < from->frames.count; i++) {
-        AUTO_FREE char *name =
-            name_for_matching(from->functions.items[from->frames.items[i].function].name);
-        frames[i] = profile_named_frame(copy.to, name, FUNCTION_LISP);
-    }
-    copy_with_frames(&copy, frames);
-    return copy.to;
+    if (diff->inputs[BEFORE]->counts_calls || !amount.count)
+        return 0;
+    return (double)amount.weight * (double)amount.weight / (double)amount.count;
 }
 
-static void match_captions(struct diff *diff)
+double diff_sampling_error(const struct diff *diff, const struct change *change)
 {
-    CLEANUP(string_set_deinit) struct string_set names = {0};
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        const struct call_tree *tree = diff->trees[side];
-        diff->caption_rows[side] = allocate(tree->captions.count, sizeof(uint32_t));
-        for (size_t i = 0; i < tree->captions.count; i++) {
-            const struct call_caption *caption = &tree->captions.items[i];
-            uint32_t row = string_set_index(&names, caption->text, strlen(caption->text));
-            if (row == diff->rows.count)
-                vector_push(&diff->rows, (struct diff_row){caption->text});
-            diff->caption_rows[side][i] = row;
-            diff->rows.items[row].self.amounts[side] = caption->self;
-            diff->rows.items[row].total.amounts[side] = caption->total;
-        }
-    }
+    return sqrt(variance_of(diff, change->amounts[BEFORE]) +
+                variance_of(diff, change->amounts[AFTER]) / (diff->drift * diff->drift));
 }
 
-/* An edge of the call graph, between rows. */
-struct call {
-    uint32_t caller, callee;
-    struct amount self[SIDE_COUNT], total[SIDE_COUNT];
-};
-
-typedef VECTOR(struct call) call_vector;
-
-static call_vector match_calls(const struct diff *diff)
-{
-    call_vector calls = {0};
-    vector_reserve(&calls, 1);
-    CLEANUP(word_map_deinit) struct word_map known = {0}; /* (caller, callee) -> call + 1 */
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        const uint32_t *rows = diff->caption_rows[side];
-        AUTO_VECTOR call_edges edges = call_tree_edges(diff->trees[side]);
-        vector_each (edge, &edges) {
-            uint32_t caller = edge->caller == NO_INDEX ? NO_INDEX : rows[edge->caller];
-            union word *found = word_map_put(&known, (uint64_t)caller << 32 | rows[edge->callee]);
-            if (!found->number) {
-                vector_push(&calls, (struct call){caller, rows[edge->callee]});
-                found->number = calls.count;
-            }
-            calls.items[found->number - 1].self[side] = edge->self;
-            calls.items[found->number - 1].total[side] = edge->total;
-        }
-    }
-    return calls;
-}
-
-static bool is_gauge(const struct diff *diff, const struct call *call)
+static bool is_gauge(const struct diff *diff, const struct diff_part *part)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
-        struct amount self = call->self[side];
-        if ((self.count < MIN_GAUGE_SAMPLES && !diff->profiles[side]->counts_calls) ||
-            !self.weight || amount_percent(self, diff->trees[side]->total) < MIN_GAUGE_PERCENT)
+        struct amount amount = part->amounts[side];
+        if ((amount.count < MIN_GAUGE_SAMPLES && !diff->inputs[side]->counts_calls) ||
+            !amount.weight || amount_percent(amount, diff->whole.amounts[side]) < MIN_GAUGE_PERCENT)
             return false;
     }
     return true;
 }
 
-static int compare_doubles(const void *a, const void *b)
+/* Neither weight is 0. */
+static struct gauge gauge_of(const struct diff *diff, const struct amount amounts[SIDE_COUNT])
 {
-    return COMPARE(*(const double *)a, *(const double *)b);
+    double before = (double)amounts[BEFORE].weight, after = (double)amounts[AFTER].weight;
+    return (struct gauge){after / before, variance_of(diff, amounts[BEFORE]) / (before * before) +
+                                              variance_of(diff, amounts[AFTER]) / (after * after)};
 }
 
-typedef VECTOR(double) double_vector;
-
-/* Of a weight whose count of samples is a Poisson variable. Calls are timed, not sampled. */
-static double variance_of(const struct diff *diff, struct amount amount)
+static void gauge_machine(struct diff *diff)
 {
-    if (diff->profiles[BEFORE]->counts_calls || !amount.count)
-        return 0;
-    return (double)amount.weight * (double)amount.weight / (double)amount.count;
-}
-
-/* Sorts VALUES. Of two middle ones it returns the lower. */
-static double median_of(double_vector *values)
-{
-    vector_sort(values, compare_doubles);
-    return values->items[(values->count - 1) / 2];
-}
-
-/* Between two middle ratios, the least drift is right. */
-static double drift_of(const struct diff *diff, double_vector *ratios)
-{
-    double lower = median_of(ratios), upper = ratios->items[ratios->count / 2];
-    double drift = fmin(fmax(1, lower), upper);
-    return fmax(drift, 1 / drift) <= 1 + diff->limits.drift / 100 ? drift : 1;
-}
-
-/* A busy machine slows some code more than other code: this is the spread beyond sampling's. */
-static double scatter_of(const struct diff *diff, double_vector *ratios, double sampling_variance)
-{
-    double median = median_of(ratios);
-    vector_each (ratio, ratios)
-        *ratio = fabs(*ratio / median - 1);
-    double deviation = median_of(ratios) * DEVIATIONS_PER_MEDIAN;
-    return fmin(sqrt(fmax(deviation * deviation - sampling_variance, 0)),
-                diff->limits.drift / 100 / DIFF_STANDARD_ERRORS);
-}
-
-/*
- * Judges the machine by the calls that have much time of their own. Each has one vote, so a change
- * in the heaviest is not taken for drift.
- */
-static void gauge_machine(struct diff *diff, const call_vector *calls)
-{
-    AUTO_VECTOR double_vector ratios = {0};
-    AUTO_VECTOR double_vector variances = {0}; /* of the ratios, relative to them */
-    vector_each (call, calls) {
-        if (!is_gauge(diff, call))
-            continue;
-        double before = (double)call->self[BEFORE].weight, after = (double)call->self[AFTER].weight;
-        vector_push(&ratios, after / before);
-        vector_push(&variances, variance_of(diff, call->self[BEFORE]) / (before * before) +
-                                    variance_of(diff, call->self[AFTER]) / (after * after));
-    }
-    diff->drift = 1;
-    if (!ratios.count || strcmp(event_noun(diff->profiles[BEFORE]), "time") != 0)
-        return;
-    diff->drift = drift_of(diff, &ratios);
-    if (ratios.count >= MIN_SCATTER_GAUGES)
-        diff->scatter = scatter_of(diff, &ratios, median_of(&variances));
+    AUTO_VECTOR gauge_vector gauges = {0};
+    vector_each (part, &diff->parts)
+        if (is_gauge(diff, part))
+            vector_push(&gauges, gauge_of(diff, part->amounts));
+    struct drift drift = drift_of(&gauges, diff->limits.drift);
+    diff->drift = drift.factor;
+    diff->scatter = drift.scatter;
 }
 
 static double growth_of(const struct diff *diff, const struct amount amounts[SIDE_COUNT])
@@ -172,33 +81,145 @@ static double percent_of(double growth, struct amount before)
     return 100 * growth / (double)before.weight;
 }
 
-double change_measured_percent(const struct change *change)
+double change_measured_growth(const struct change *change)
 {
-    const struct amount *amounts = change->amounts;
-    return percent_of((double)amounts[AFTER].weight - (double)amounts[BEFORE].weight,
-                      amounts[BEFORE]);
+    return (double)change->amounts[AFTER].weight - (double)change->amounts[BEFORE].weight;
 }
 
-struct change diff_judge(const struct diff *diff, struct amount before, struct amount after)
+double change_measured_percent(const struct change *change)
 {
-    struct change change = {{before, after}};
-    double growth = growth_of(diff, change.amounts);
-    change.percent = percent_of(growth, before);
-    double error =
-        sqrt(variance_of(diff, before) + variance_of(diff, after) / (diff->drift * diff->drift));
+    return percent_of(change_measured_growth(change), change->amounts[BEFORE]);
+}
+
+double diff_floor(const struct diff *diff)
+{
+    return diff->limits.floor / 100 * (double)diff->whole.amounts[BEFORE].weight;
+}
+
+/* Of a change that is not noise. */
+static enum verdict verdict_of(const struct diff *diff, const struct change *change)
+{
+    if (fabs(change->percent) < diff->limits.threshold || fabs(change->growth) < diff_floor(diff))
+        return VERDICT_SMALL;
+    return change->growth > 0 ? VERDICT_MORE : VERDICT_LESS;
+}
+
+static void judge_by_drift(const struct diff *diff, struct change *change)
+{
+    struct amount before = change->amounts[BEFORE];
+    change->growth = growth_of(diff, change->amounts);
+    double error = diff_sampling_error(diff, change);
+    double margin = DIFF_STANDARD_ERRORS * hypot(error, diff->scatter * (double)before.weight);
+    change->percent = percent_of(change->growth, before);
+    change->low = fmax(percent_of(change->growth - margin, before), -100);
+    change->high = percent_of(change->growth + margin, before);
     /* What stood still while the others moved has not changed. */
-    double measured = ((double)after.weight - (double)before.weight) * copysign(1, growth);
-    double whole = (double)diff->trees[BEFORE]->total.weight;
-    if (fabs(growth) <=
-            DIFF_STANDARD_ERRORS * hypot(error, diff->scatter * (double)before.weight) ||
-        measured <= error)
-        change.verdict = VERDICT_NOISE;
-    else if (fabs(change.percent) < diff->limits.threshold ||
-             100 * fabs(growth) < diff->limits.floor * whole)
-        change.verdict = VERDICT_SMALL;
-    else
-        change.verdict = growth > 0 ? VERDICT_MORE : VERDICT_LESS;
-    return change;
+    double measured = change_measured_growth(change) * copysign(1, change->growth);
+    if (fabs(change->growth) > margin && measured > error)
+        change->verdict = verdict_of(diff, change);
+}
+
+/*
+ * The spread holds the noise of sampling too, but a few small counts may agree by chance, and
+ * among many functions some will. The whole is one count, and that of a clock.
+ */
+static void judge_by_spread(const struct diff *diff, struct change *change,
+                            const struct pair *pairs)
+{
+    double errors = change == &diff->whole ? 1 : DIFF_STANDARD_ERRORS;
+    struct spread spread = spread_of(pairs, diff->runs, errors * diff_sampling_error(diff, change));
+    change->percent = isinf(spread.percent) ? change_measured_percent(change) : spread.percent;
+    change->low = spread.low;
+    change->high = spread.high;
+    change->growth = spread.growth;
+    if (spread.low > 0 || spread.high < 0)
+        change->verdict = verdict_of(diff, change);
+}
+
+/* Returns the tree of run number RUN, from 0. */
+static struct call_tree *tree_of_run(const struct profile *profile, uint32_t run)
+{
+    AUTO_VECTOR tally_vector tallies = {0};
+    vector_each (tally, &profile->tallies) {
+        const struct label *label = label_find(profile, tally->labels, LABEL_RUN);
+        if (label && label->text && strtoul(label->text, NULL, 10) == run + 1)
+            vector_push(&tallies, *tally);
+    }
+    struct profile view = *profile;
+    view.tallies = tallies;
+    return call_tree_create(&view, &(struct format_options){0});
+}
+
+static void set_amount(struct pair *pair, int side, struct amount amount)
+{
+    *(side == BEFORE ? &pair->before : &pair->after) = (double)amount.weight;
+}
+
+static void judge_runs(struct diff *diff, const struct side sides[SIDE_COUNT])
+{
+    size_t runs = diff->runs;
+    AUTO_FREE struct pair *whole = allocate(runs, sizeof *whole);
+    AUTO_FREE struct pair *own = allocate(diff->rows.count * runs, sizeof *own);
+    AUTO_FREE struct pair *totals = allocate(diff->rows.count * runs, sizeof *totals);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        for (uint32_t run = 0; run < runs; run++) {
+            AUTO_CALL_TREE struct call_tree *tree = tree_of_run(sides[side].profile, run);
+            set_amount(&whole[run], side, tree->total);
+            vector_each (caption, &tree->captions) {
+                size_t at = diff_row_named(diff, caption->text) * runs + run;
+                set_amount(&own[at], side, caption->self);
+                set_amount(&totals[at], side, caption->total);
+            }
+        }
+    }
+    judge_by_spread(diff, &diff->whole, whole);
+    diff->scatter = (diff->whole.percent - diff->whole.low) / 100 / DIFF_STANDARD_ERRORS;
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        judge_by_spread(diff, &diff->rows.items[i].own, &own[i * runs]);
+        judge_by_spread(diff, &diff->rows.items[i].own_total, &totals[i * runs]);
+    }
+}
+
+/* Whether CHANGE is a growth that the machine could cause, and that STEADY is too small to rule
+ * out. */
+static bool lacks_witness(const struct diff *diff, const struct change *change,
+                          const struct amount steady[SIDE_COUNT])
+{
+    if (change->verdict != VERDICT_MORE || change_measured_percent(change) > diff->limits.drift)
+        return false;
+    if (!steady[BEFORE].weight || !steady[AFTER].weight)
+        return true;
+    struct gauge own = gauge_of(diff, change->amounts), others = gauge_of(diff, steady);
+    return log(own.ratio / others.ratio) <=
+           DIFF_STANDARD_ERRORS * sqrt(own.variance + others.variance);
+}
+
+static void doubt_unwitnessed_growth(struct diff *diff)
+{
+    struct amount steady[SIDE_COUNT] = {0};
+    vector_each (row, &diff->rows)
+        for (int side = 0; side < SIDE_COUNT && !change_matters(&row->own); side++)
+            amount_add(&steady[side], row->own.amounts[side]);
+    vector_each (row, &diff->rows) {
+        row->may_be_drift = lacks_witness(diff, &row->own, steady);
+        if (row->may_be_drift)
+            row->own.verdict = VERDICT_NOISE;
+        if (lacks_witness(diff, &row->own_total, steady))
+            row->own_total.verdict = VERDICT_NOISE;
+    }
+}
+
+static void judge_pair(struct diff *diff)
+{
+    if (diff_is_of_time(diff))
+        gauge_machine(diff);
+    judge_by_drift(diff, &diff->whole);
+    vector_each (row, &diff->rows) {
+        judge_by_drift(diff, &row->own);
+        judge_by_drift(diff, &row->own_total);
+    }
+    if (diff_is_of_time(diff))
+        doubt_unwitnessed_growth(diff);
 }
 
 static bool explains(const struct change *callee, const struct change *caller)
@@ -207,28 +228,86 @@ static bool explains(const struct change *callee, const struct change *caller)
            fabs(callee->percent) >= EXPLAINING_PART * fabs(caller->percent);
 }
 
-/* A change shows in the totals of all callers. It is flagged only where it starts. */
-static void flag_rows(struct diff *diff, const call_vector *calls)
+/* Returns, for each row, the growth of its calls of the units that explain its change in total. */
+static double *explained_growth(const struct diff *diff, const struct side sides[SIDE_COUNT])
 {
-    struct diff_row *rows = diff->rows.items;
-    AUTO_FREE double *explained = allocate(diff->rows.count, sizeof *explained);
-    vector_each (call, calls)
-        if (call->caller != NO_INDEX && call->caller != call->callee &&
-            explains(&rows[call->callee].total, &rows[call->caller].total))
-            explained[call->caller] += growth_of(diff, call->total);
+    const struct diff_row *rows = diff->rows.items;
+    double *explained = allocate(diff->rows.count, sizeof *explained);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        AUTO_VECTOR call_edges edges = call_tree_edges(sides[side].tree);
+        vector_each (edge, &edges) {
+            if (edge->caller == NO_INDEX)
+                continue;
+            uint32_t caller = sides[side].caption_rows[edge->caller];
+            uint32_t callee = sides[side].caption_rows[edge->callee];
+            if (explains(&rows[callee].own_total, &rows[caller].own_total))
+                explained[caller] +=
+                    (double)edge->total.weight * (side == BEFORE ? -1 : 1 / diff->drift);
+        }
+    }
+    return explained;
+}
+
+/*
+ * A caller that is in one profile only may just have been renamed, and one that holds nearly all
+ * says no more than the whole does.
+ */
+static bool is_telling(const struct diff *diff, const struct change *total)
+{
+    return total->amounts[BEFORE].weight && total->amounts[AFTER].weight &&
+           amount_percent(total->amounts[BEFORE], diff->whole.amounts[BEFORE]) < NEARLY_ALL_PERCENT;
+}
+
+/* The Lisp's start-up and the like vary with the caches of the machine. */
+static void play_down(const struct diff *diff, struct change *change)
+{
+    if (change_matters(change) && fabs(change->growth) < BACKGROUND_FLOORS * diff_floor(diff))
+        change->verdict = VERDICT_SMALL;
+}
+
+/* A change shows in the totals of all callers. It is flagged only where it starts. */
+static void flag_rows(struct diff *diff, const struct side sides[SIDE_COUNT])
+{
+    AUTO_FREE double *explained = explained_growth(diff, sides);
     for (size_t i = 0; i < diff->rows.count; i++) {
-        const struct change *total = &rows[i].total;
-        /* A caller that is in one profile only may just have been renamed. */
-        bool is_in_both = total->amounts[BEFORE].weight && total->amounts[AFTER].weight;
-        if (change_matters(&rows[i].self))
-            rows[i].flagged = &rows[i].self;
-        else if (change_matters(total) && is_in_both &&
+        struct diff_row *row = &diff->rows.items[i];
+        if (row->is_background) {
+            play_down(diff, &row->own);
+            play_down(diff, &row->own_total);
+        }
+        const struct change *total = &row->own_total;
+        if (change_matters(&row->own))
+            row->flagged = &row->own;
+        else if (change_matters(total) && is_telling(diff, total) &&
                  explained[i] / growth_of(diff, total->amounts) < 0.5)
-            rows[i].flagged = total;
-        const struct amount *self = rows[i].self.amounts;
-        bool is_group = *rows[i].name == '[' && strchr(rows[i].name, ' ') && !self[BEFORE].weight &&
+            row->flagged = total;
+        const struct amount *self = row->self.amounts;
+        bool is_group = *row->name == '[' && strchr(row->name, ' ') && !self[BEFORE].weight &&
                         !self[AFTER].weight;
-        rows[i].shown = rows[i].flagged ?: is_group ? total : &rows[i].self;
+        row->shown = row->flagged ?: is_group ? &row->total : &row->own;
+    }
+}
+
+/* The machine's speed changes within a run too, which slows one phase of a program alone. */
+static void find_lone_rows(struct diff *diff, const struct side *after)
+{
+    const struct profile *profile = diff->inputs[AFTER];
+    double all[MAX_BUCKETS] = {0}, steady[MAX_BUCKETS] = {0};
+    vector_each (tally, &profile->tallies) {
+        all[tally->bucket] += (double)tally->weight;
+        if (diff->rows.items[after->stack_rows[tally->stack]].own.verdict != VERDICT_MORE)
+            steady[tally->bucket] += (double)tally->weight;
+    }
+    AUTO_FREE double *company = allocate(diff->rows.count, sizeof *company);
+    vector_each (tally, &profile->tallies)
+        if (tally->weight)
+            company[after->stack_rows[tally->stack]] +=
+                (double)tally->weight * steady[tally->bucket] / all[tally->bucket];
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        struct diff_row *row = &diff->rows.items[i];
+        row->may_be_drift |= row->own.verdict == VERDICT_MORE &&
+                             change_measured_percent(&row->own) <= diff->limits.drift &&
+                             company[i] < MIN_COMPANY * (double)row->own.amounts[AFTER].weight;
     }
 }
 
@@ -239,31 +318,61 @@ static int compare_rows(const void *first, const void *second, void *context)
     const struct diff_row *b = &diff->rows.items[*(const uint32_t *)second];
     if (!a->flagged != !b->flagged)
         return a->flagged ? -1 : 1;
-    double size_a = fabs(growth_of(diff, a->shown->amounts));
-    double size_b = fabs(growth_of(diff, b->shown->amounts));
-    int order = COMPARE(size_b, size_a);
-    order = order ? order : amount_compare(a->self.amounts[AFTER], b->self.amounts[AFTER]);
-    return order ? order : strcmp(a->name, b->name);
+    int order = COMPARE(fabs(b->shown->growth), fabs(a->shown->growth));
+    order = order ?: amount_compare(a->own.amounts[AFTER], b->own.amounts[AFTER]);
+    order = order ?: amount_compare(a->self.amounts[AFTER], b->self.amounts[AFTER]);
+    return order ?: strcmp(a->name, b->name);
 }
 
-static void judge_rows(struct diff *diff)
+static void judge_rows(struct diff *diff, const struct side sides[SIDE_COUNT])
 {
-    AUTO_VECTOR call_vector calls = match_calls(diff);
-    gauge_machine(diff, &calls);
-    diff->whole = diff_judge(diff, diff->trees[BEFORE]->total, diff->trees[AFTER]->total);
+    if (diff->runs > 1)
+        judge_runs(diff, sides);
+    else
+        judge_pair(diff);
     vector_each (row, &diff->rows) {
-        row->self = diff_judge(diff, row->self.amounts[BEFORE], row->self.amounts[AFTER]);
-        row->total = diff_judge(diff, row->total.amounts[BEFORE], row->total.amounts[AFTER]);
+        judge_by_drift(diff, &row->self);
+        judge_by_drift(diff, &row->total);
     }
-    flag_rows(diff, &calls);
+    flag_rows(diff, sides);
+    if (diff->runs == 1 && diff->inputs[AFTER]->bucket_width && diff_is_of_time(diff))
+        find_lone_rows(diff, &sides[AFTER]);
     diff->order = allocate(diff->rows.count, sizeof *diff->order);
     for (uint32_t i = 0; i < diff->rows.count; i++)
         diff->order[i] = i;
     qsort_r(diff->order, diff->rows.count, sizeof *diff->order, compare_rows, diff);
 }
 
+const char *diff_cause(const struct diff *diff, const struct diff_row *row)
+{
+    CLEANUP(word_map_deinit) struct word_map sums = {0}; /* call -> its index + 1 */
+    AUTO_VECTOR VECTOR(struct diff_part) calls = {0};
+    vector_reserve(&calls, 1);
+    vector_each (part, &diff->parts) {
+        if (&diff->rows.items[part->row] != row || !*part->call)
+            continue;
+        union word *known = word_map_put(&sums, (uintptr_t)part->call);
+        if (!known->number) {
+            vector_push(&calls, (struct diff_part){.call = part->call});
+            known->number = calls.count;
+        }
+        for (int side = 0; side < SIDE_COUNT; side++)
+            amount_add(&calls.items[known->number - 1].amounts[side], part->amounts[side]);
+    }
+    const char *cause = NULL;
+    double most = 0.5;
+    vector_each (call, &calls) {
+        double part = growth_of(diff, call->amounts) / growth_of(diff, row->own.amounts);
+        if (part > most) {
+            most = part;
+            cause = call->call;
+        }
+    }
+    return cause;
+}
+
 struct error *diff_create(const struct profile *const profiles[SIDE_COUNT],
-                          const char *const names[SIDE_COUNT], struct diff_limits limits,
+                          const char *const names[SIDE_COUNT], const struct diff_options *options,
                           struct diff **diff)
 {
     TRY(event_check_alike(profiles[BEFORE], profiles[AFTER]));
@@ -272,15 +381,16 @@ struct error *diff_create(const struct profile *const profiles[SIDE_COUNT],
             return error_create(ERROR_UNSUPPORTED, "%s has no samples; record it again, for longer",
                                 names[side]);
     struct diff *created = *diff = allocate(1, sizeof *created);
-    created->limits = limits;
+    *created = (struct diff){.limits = options->limits, .runs = MAX(options->runs, 1), .drift = 1};
+    struct side sides[SIDE_COUNT] = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
         created->names[side] = names[side];
-        created->profiles[side] = merged_by_name(profiles[side]);
-        created->trees[side] =
-            call_tree_create(created->profiles[side], &(struct format_options){0});
+        created->inputs[side] = profiles[side];
     }
-    match_captions(created);
-    judge_rows(created);
+    diff_match(created, options->by_self, sides);
+    judge_rows(created, sides);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        side_deinit(&sides[side]);
     return NULL;
 }
 
@@ -288,12 +398,10 @@ void diff_destroy_indirect(struct diff **diff)
 {
     if (!*diff)
         return;
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        profile_destroy((*diff)->profiles[side]);
-        call_tree_destroy_indirect(&(*diff)->trees[side]);
-        free((*diff)->caption_rows[side]);
-    }
     vector_deinit(&(*diff)->rows);
+    vector_deinit(&(*diff)->parts);
+    string_set_deinit(&(*diff)->row_names);
+    string_set_deinit(&(*diff)->calls);
     free((*diff)->order);
-    free(*diff);
+    free(TAKE(*diff));
 }

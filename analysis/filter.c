@@ -143,15 +143,6 @@ struct error *filter_where(const struct profile *profile, const char *const *typ
     return NULL;
 }
 
-static struct error *mark_function(const struct profile *profile, const char *typed, bool *marks)
-{
-    const char *name;
-    TRY(lookup_function(profile, typed, &name));
-    for (size_t i = 0; i < profile->functions.count; i++)
-        marks[i] |= profile->functions.items[i].name == name;
-    return NULL;
-}
-
 /* Returns, for each stack, whether "it holds a marked function" is WANTED. */
 static bool *stacks_holding(const struct profile *profile, const bool *marks, bool wanted)
 {
@@ -191,7 +182,7 @@ struct error *filter_focus(const struct profile *profile, const char *const *typ
 {
     AUTO_FREE bool *marks = allocate(profile->functions.count, sizeof *marks);
     for (; *typed; typed++)
-        TRY(mark_function(profile, *typed, marks));
+        TRY(lookup_functions(profile, *typed, marks));
     *filtered = keep_holding(profile, marks, true);
     return NULL;
 }
@@ -202,7 +193,7 @@ struct error *filter_ignore(const struct profile *profile, const char *const *ty
     AUTO_FREE bool *marks = allocate(profile->functions.count, sizeof *marks);
     AUTO_VECTOR VECTOR(const char *) absent = {0};
     for (; *typed; typed++) {
-        AUTO_ERROR struct error *error = mark_function(profile, *typed, marks);
+        AUTO_ERROR struct error *error = lookup_functions(profile, *typed, marks);
         if (error && error->number != ENOENT)
             return TAKE(error);
         if (error)

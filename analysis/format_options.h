@@ -3,15 +3,22 @@
 
 #include "profile/profile.h"
 
+/* How much of the hot functions' source a page holds. */
+enum source_detail { SOURCE_NONE, SOURCE_CODE /* without comments and strings */, SOURCE_FULL };
+
 /* How to show a profile. Filters have been applied before a format sees it. */
 struct format_options {
     bool weights;         /* where there is room for one number, give the weight, not the count */
     bool thread_frames;   /* start each stack with its thread */
     bool foreign_address; /* show the addresses of foreign frames */
     bool colour;          /* the stream is a terminal that wants colour */
+    bool short_names;     /* names for people, and the start-up as one frame */
     bool full_command;    /* give the command's arguments too, which may hold secrets */
+    bool omits_code;      /* a page leaves out the profile's machine code */
     double min_percent;   /* formats that list or draw leave out what is smaller */
     uint64_t min_count;
+    enum source_detail source;
+    size_t *definitions_held; /* gets how many definitions' source was written; may be NULL */
 };
 
 /* The one number of a format that has room for only one. */

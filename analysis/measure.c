@@ -51,6 +51,21 @@ void measure_append(struct buffer *out, const struct profile *profile,
                   amount_percent(part, whole));
 }
 
+bool measure_is_cpu_time(const struct profile *profile)
+{
+    const char *event = measure_event(profile)->name;
+    return text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+}
+
+double measure_busy_cores(const struct profile *profile)
+{
+    if (!profile->duration || !measure_is_cpu_time(profile) ||
+        measure_event(profile)->unit != UNIT_NANOSECONDS)
+        return 0;
+    return ((double)profile_total(profile).weight + (double)profile->system_time) /
+           (double)profile->duration;
+}
+
 const char *measure_title(const struct profile *profile)
 {
     return *profile->command ? profile->command : "Profile";

@@ -25,6 +25,11 @@ struct format_options measure_true_to_shares(const struct profile *profile,
 void measure_append(struct buffer *out, const struct profile *profile,
                     const struct format_options *options, struct amount part, struct amount whole);
 
+bool measure_is_cpu_time(const struct profile *profile);
+
+/* CPU time over the time that passed; 0 if that is not what PROFILE measures. */
+double measure_busy_cores(const struct profile *profile);
+
 /* The command, or failing that a word for the profile. */
 const char *measure_title(const struct profile *profile);
 

@@ -3,10 +3,10 @@
 #include "analysis/call_tree.h"
 #include "analysis/caption.h"
 #include "analysis/filter.h"
+#include "analysis/lookup.h"
+#include "analysis/startup.h"
 #include "profile/copy.h"
-#include "profile/lisp_name.h"
 #include "util/text.h"
-#include "util/unicode.h"
 
 #include <inttypes.h>
 
@@ -33,27 +33,12 @@ static bool *spans_of_functions(const struct profile *profile, const bool *funct
     return spans;
 }
 
-static struct error *mark_package(const struct profile *profile, const char *typed, bool *marks)
-{
-    AUTO_FREE char *text = unicode_from_typed(typed);
-    bool found = false;
-    for (enum reading reading = 0; reading < READING_COUNT && !found; reading++)
-        for (size_t i = 0; i < profile->functions.count; i++)
-            if (lisp_name_is_package(profile->functions.items[i].package, text, reading))
-                marks[i] = found = true;
-    return found ? NULL
-                 : error_create(ERROR_USAGE,
-                                "no function of package \"%s\" is in the profile; give the "
-                                "package's own name, as \"-f flat\" shows it, not a nickname",
-                                text);
-}
-
 struct error *reshape_packages(const struct profile *profile, const char *const *typed,
                                struct profile **reshaped)
 {
     AUTO_FREE bool *marks = allocate(profile->functions.count, sizeof *marks);
     for (; *typed; typed++)
-        TRY(mark_package(profile, *typed, marks));
+        TRY(lookup_package(profile, *typed, marks));
 
     AUTO_COPY struct profile_copy copy;
     copy_init(&copy, copy_description(profile), profile);
@@ -194,15 +179,17 @@ struct profile *reshape_fold_recursion(const struct profile *profile)
     return cut_stacks(draft, NULL, NULL);
 }
 
-static uint32_t frame_with_offset(struct profile_copy *copy, uint32_t original)
+static uint32_t frame_with_offset(struct profile_copy *copy, uint32_t original, bool has_offsets)
 {
     uint32_t copied = copy_frame(copy, original);
     struct frame frame = copy->to->frames.items[copied];
-    if (frame.code == NO_INDEX && !frame.offset)
+    if (frame.code == NO_INDEX && !has_offsets)
         return copied;
     struct function function = copy->to->functions.items[frame.function];
     AUTO_FREE char *name = format_string("%s+0x%" PRIx32, function.name, frame.offset);
+    AUTO_FREE char *short_name = format_string("%s+0x%" PRIx32, function.short_name, frame.offset);
     function.name = name;
+    function.short_name = short_name;
     frame.function = profile_function(copy->to, &function);
     return profile_frame(copy->to, &frame);
 }
@@ -212,10 +199,49 @@ struct profile *reshape_offsets(const struct profile *profile)
     AUTO_COPY struct profile_copy copy;
     copy_init(&copy, copy_description(profile), profile);
     AUTO_FREE uint32_t *frames = allocate(profile->frames.count, sizeof *frames);
+    AUTO_FREE bool *has_offsets = allocate(profile->functions.count, sizeof *has_offsets);
+    vector_each (frame, &profile->frames)
+        has_offsets[frame->function] |= frame->offset != 0;
     for (uint32_t frame = 0; frame < profile->frames.count; frame++)
-        frames[frame] = frame_with_offset(&copy, frame);
+        frames[frame] =
+            frame_with_offset(&copy, frame, has_offsets[profile->frames.items[frame].function]);
     copy_with_frames(&copy, frames);
     copy_intervals(&copy, NULL, NULL, 0);
+    return copy.to;
+}
+
+struct profile *reshape_short_names(const struct profile *profile)
+{
+    AUTO_COPY struct profile_copy copy;
+    copy_init(&copy, copy_description(profile), profile);
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        struct function function = profile->functions.items[i];
+        function.name = function.short_name;
+        copy.functions[i] = 1 + profile_function(copy.to, &function);
+    }
+    profile_each_tally(tally, profile) copy_tally(&copy, *tally, copy_stack(&copy, tally->stack));
+    copy_intervals(&copy, NULL, NULL, 0);
+    return copy.to;
+}
+
+struct profile *reshape_fold_startup(const struct profile *profile)
+{
+    AUTO_FREE bool *is_startup = startup_of_stacks(profile);
+    AUTO_COPY struct profile_copy copy;
+    copy_init(&copy, copy_description(profile), profile);
+    uint32_t folded = NO_INDEX;
+    for (size_t stack = 0; stack < profile->stacks.count; stack++) {
+        if (!is_startup[stack])
+            continue;
+        if (folded == NO_INDEX)
+            folded = profile_stack(copy.to, NO_INDEX,
+                                   profile_named_frame(copy.to, NAME_STARTUP, FUNCTION_LISP));
+        copy.stacks[stack] = 1 + folded;
+    }
+    profile_each_tally(tally, profile) copy_tally(&copy, *tally, copy_stack(&copy, tally->stack));
+    copy_intervals(&copy, NULL, NULL, 0);
+    if (folded != NO_INDEX)
+        copy.to->functions.items[profile_stack_function(copy.to, folded)].role = ROLE_SYSTEM;
     return copy.to;
 }
 

@@ -24,6 +24,12 @@ struct profile *reshape_fold_recursion(const struct profile *profile);
 /* Makes each place in a function a function of its own: NAME+0x1f. */
 struct profile *reshape_offsets(const struct profile *profile);
 
+/* Gives each function its short name. */
+struct profile *reshape_short_names(const struct profile *profile);
+
+/* Makes one frame of those that analysis/startup.h finds. */
+struct profile *reshape_fold_startup(const struct profile *profile);
+
 /* Puts the innermost frame first, and keeps at most DEPTH frames. Spans are dropped. */
 MUST_CHECK struct error *reshape_invert(const struct profile *profile, uint32_t depth,
                                         struct profile **reshaped);

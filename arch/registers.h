@@ -8,6 +8,7 @@
 
 /* Registers go by their DWARF numbers. */
 enum {
+    X86_64_RAX = 0,
     X86_64_RBX = 3,
     X86_64_RBP = 6,
     X86_64_RSP = 7,
@@ -38,7 +39,7 @@ static inline void registers_set(struct registers *registers, unsigned number, u
 
 /* A copy of part of a thread's stack, in our byte order. */
 struct stack_window {
-    uint64_t start; /* in a sample, the stack pointer */
+    uint64_t start; /* in a sample, the stack pointer; 0 if no copy was asked for */
     const uint8_t *bytes;
     size_t size;
 };

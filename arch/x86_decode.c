@@ -63,17 +63,19 @@ static bool decode_shape(struct decoding *decoding, char shape)
 {
     struct cursor *cursor = &decoding->cursor;
     int64_t *immediate = &decoding->instruction->immediate;
-    if (strchr("mBZtT", shape))
+    bool is_test = shape == 't' || shape == 'T';
+    bool has_z = shape == 'z' || shape == 'Z' || shape == 'T' || shape == 'v';
+    if (shape == 'm' || shape == 'B' || shape == 'Z' || is_test)
         decode_modrm(decoding);
-    if ((shape == 't' || shape == 'T') && decoding->extension > 1)
+    if (is_test && decoding->extension > 1)
         return true;
-    if (strchr("bBt", shape))
+    if (shape == 'b' || shape == 'B' || shape == 't')
         *immediate = (int64_t)(int8_t)cursor_u8(cursor);
     else if (shape == 'v' && decoding->rex & REX_W)
         *immediate = (int64_t)cursor_u64(cursor);
-    else if (shape == 'w' || (decoding->is_short && strchr("zZTv", shape)))
+    else if (shape == 'w' || (decoding->is_short && has_z))
         *immediate = (int16_t)cursor_u16(cursor);
-    else if (strchr("zZTv", shape))
+    else if (has_z)
         *immediate = (int32_t)cursor_u32(cursor);
     return shape != '-' && shape != 'p';
 }

@@ -125,6 +125,26 @@ bool x86_is_jump(const struct code_view *code)
     return decode_at(code, code->offset, &instruction) && instruction.operation == X86_JUMP;
 }
 
+int64_t x86_detour_distance(const struct code_view *code)
+{
+    /* POP the result; perhaps OR in its tag; JMP back. */
+    struct x86_instruction next;
+    size_t at = code->offset;
+    if (!decode_at(code, at, &next) || next.operation != X86_POP ||
+        next.operand.kind != X86_REGISTER || next.operand.base == X86_64_RBP)
+        return 0;
+    for (int step = 0; step < 2; step++) {
+        at += next.length;
+        if (!decode_at(code, at, &next))
+            return 0;
+        if (next.operation == X86_JUMP && next.operand.kind == X86_NONE)
+            return MIN((int64_t)(at + next.length - code->offset) + next.immediate, 0);
+        if (next.operation != X86_OTHER)
+            return 0;
+    }
+    return 0;
+}
+
 uint64_t x86_frame_size(const struct code_view *code)
 {
     /* LEA RSP, [RBP-SIZE] */

@@ -40,5 +40,11 @@ bool x86_is_entering(const struct code_view *code);
 /* Whether the instruction here is an unconditional jump. */
 bool x86_is_jump(const struct code_view *code);
 
+/*
+ * If this is the return address in one of SBCL's detours to its allocator, the distance to where
+ * that rejoins the function, which is negative. Otherwise 0.
+ */
+int64_t x86_detour_distance(const struct code_view *code);
+
 /* The bytes that an SBCL function keeps below its frame pointer; 0 if its start does not say. */
 uint64_t x86_frame_size(const struct code_view *code);

@@ -1,17 +1,14 @@
 // What each profiler costs the program at 999 Hz, and what lisp-perf adds to an empty run.
 //
-// The contenders of a round start together, and take turns of 25 ms while the others are stopped,
-// so the machine's changes of speed fall on all alike. Slowdown is the CPU time that the program
+// The contenders of a round take turns: see race.mjs. Slowdown is the CPU time that the program
 // clocks for itself, over that of the round's plain run: it has the sampling interrupts and our
 // agent in it, but no start-up. "Plain again" shows the noise that is left. "Own CPU" is what
-// lisp-perf's recorder used, as a share of the program's time. That process is never stopped.
+// lisp-perf's recorder used, as a share of the program's time.
 //
 // sb-sprof is asked for 999 Hz too. In its usual mode, :cpu, it gets no more than the kernel's tick,
 // so lisp-perf is also run at the rate that it really gets. Its mode :time comes closer to 999 Hz,
 // by a thread whose time is in the program's.
-import assert from "node:assert/strict";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   needs,
   program,
@@ -19,28 +16,15 @@ import {
   scratchFile,
   shared,
   source,
-  start,
 } from "../tests/e2e/support/lisp-perf.mjs";
-import { parseTruth } from "../tests/e2e/support/stacks.mjs";
 import { profilers, underPerf, underSprof } from "./profilers.mjs";
-import {
-  interleave,
-  measure,
-  owner,
-  printTable,
-  ratios,
-  rounds,
-  skipUnless,
-  spread,
-} from "./support.mjs";
-
-const TURN_MILLISECONDS = 25;
+import { clocked, race } from "./race.mjs";
+import { interleave, measure, printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
 
 const split = shared("workloads/split.lisp");
 skipUnless(needs("perf", "time", split));
 
 const underUs = (command, ...flags) => [program, "run", "--quiet", ...flags, "--", ...command];
-const clocked = ({ stdout }) => [...parseTruth(stdout).values()].reduce((a, b) => a + b, 0);
 
 /** Usage counts would include the program, so read the recorder's own from /proc until it ends. */
 function ownShare(command) {
@@ -52,34 +36,6 @@ function ownShare(command) {
   return Number(result.stdout.match(/^OWN (\d+)/m)[1]) / 1e9 / clocked(result);
 }
 
-function signalGroup({ child }, name) {
-  try {
-    process.kill(-child.pid, name);
-  } catch (error) {
-    if (error.code !== "ESRCH") throw error;
-  }
-}
-
-/** Runs the commands by turns, and returns the seconds that each clocked. */
-async function race(commands) {
-  const runs = commands.map((command) => {
-    const run = start(owner, command, { detached: true });
-    signalGroup(run, "SIGSTOP");
-    owner.after(() => signalGroup(run, "SIGKILL"));
-    return run;
-  });
-  const isRunning = ({ child }) => child.exitCode === null && child.signalCode === null;
-  while (runs.some(isRunning)) {
-    for (const run of runs.filter(isRunning)) {
-      signalGroup(run, "SIGCONT");
-      await sleep(TURN_MILLISECONDS);
-      signalGroup(run, "SIGSTOP");
-    }
-  }
-  for (const run of runs) assert.equal((await run.ended).status, 0, run.stderr);
-  return runs.map(clocked);
-}
-
 /** Returns the commands of the contenders by name. The first is the measure of the others. */
 function contenders(lisp, file, rates) {
   const plain = lisp.script(file);
@@ -87,6 +43,7 @@ function contenders(lisp, file, rates) {
     plain,
     "plain again": plain,
     "lisp-perf": underUs(plain),
+    "lisp-perf --no-agent": underUs(plain, "--no-agent"),
     "perf record -g": underPerf(plain),
     [`sb-sprof :time (${rates.time} Hz)`]: underSprof(lisp, file, { mode: "time" }),
     [`lisp-perf at ${rates.cpu} Hz`]: underUs(plain, "-F", `${rates.cpu}`),

@@ -8,9 +8,7 @@
 // The map has a million entries in random order. Its time is that of a report on a tiny recording
 // with --map, from start to end.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
-import { needs, program, scratch, scratchFile } from "../tests/e2e/support/lisp-perf.mjs";
+import { needs, program, scratchFile } from "../tests/e2e/support/lisp-perf.mjs";
 import {
   compileBranches,
   needsPerf,
@@ -18,62 +16,28 @@ import {
   report,
   userClock,
 } from "../tests/e2e/support/perf.mjs";
+import { assemble, dissect, EXIT, ROUND_MARK, SAMPLE, typeOf } from "./recordings.mjs";
 import { interleave, measure, printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
 
 const MILLION = 1_000_000;
-const SAMPLE = 9;
 const TIME_OFFSET = 24; // in a sample, after the header, the address and the thread
 const SAMPLES_PER_ROUND = 4000;
-const ROUND_MARK = Buffer.from([68, 0, 0, 0, 0, 0, 8, 0]);
+const END_OF_ROUND = Buffer.from([ROUND_MARK, 0, 0, 0, 0, 0, 8, 0]);
 
-/** Parts a little-endian file into its head, the records before the samples, those, and its tail. */
-function dissect(file) {
-  const bytes = fs.readFileSync(file);
-  const start = Number(bytes.readBigUInt64LE(40));
-  const end = start + Number(bytes.readBigUInt64LE(48));
-  const [setup, samples] = [[], []];
-  for (let at = start; at < end; at += bytes.readUInt16LE(at + 6)) {
-    const [type, record] = [
-      bytes.readUInt32LE(at),
-      bytes.subarray(at, at + bytes.readUInt16LE(at + 6)),
-    ];
-    if (type === SAMPLE) samples.push(record);
-    else if (type !== 4 /* EXIT */ && type !== ROUND_MARK[0]) setup.push(record);
-  }
-  return { head: bytes.subarray(0, start), setup, samples, tail: bytes.subarray(end) };
-}
-
-/** The tail starts with the offset and size of each feature that the head has a bit for. */
-function moveFeatures(head, tail, distance) {
-  const count = head.readBigUInt64LE(72).toString(2).replaceAll("0", "").length;
-  for (let at = 0; at < 16 * count; at += 16) {
-    tail.writeBigUInt64LE(tail.readBigUInt64LE(at) + distance, at);
-  }
-}
-
-function repeatSamples(original, wanted) {
-  const { head, setup, samples, tail } = dissect(original);
+function* repeatSamples(records, wanted) {
+  yield* records.filter((record) => ![SAMPLE, EXIT, ROUND_MARK].includes(typeOf(record)));
+  const samples = records.filter((record) => typeOf(record) === SAMPLE);
   const timeOf = (sample) => sample.readBigUInt64LE(TIME_OFFSET);
   samples.sort((a, b) => Number(timeOf(a) - timeOf(b)));
   const span = timeOf(samples.at(-1)) - timeOf(samples[0]) + 1n;
-  const file = path.join(scratch(), "perf.data");
-  const out = fs.openSync(file, "w");
-  let size = fs.writeSync(out, Buffer.concat([head, ...setup])) - head.length;
   for (let done = 0; done < wanted; done += SAMPLES_PER_ROUND) {
     const round = Array.from(
       { length: SAMPLES_PER_ROUND },
       (_, i) => samples[(done + i) % samples.length],
     );
-    size += fs.writeSync(out, Buffer.concat([...round, ROUND_MARK]));
+    yield Buffer.concat([...round, END_OF_ROUND]);
     for (const sample of round) sample.writeBigUInt64LE(timeOf(sample) + span, TIME_OFFSET);
   }
-  moveFeatures(head, tail, BigInt(size) - head.readBigUInt64LE(48));
-  head.writeBigUInt64LE(BigInt(size), 48);
-  fs.writeSync(out, tail);
-  fs.writeSync(out, head, 0, head.length, 0);
-  fs.fsyncSync(out);
-  fs.closeSync(out);
-  return file;
 }
 
 function shuffledMap(entries) {
@@ -88,7 +52,10 @@ skipUnless(needs("time"));
 skipUnless(needsPerf("cc"));
 const branches = compileBranches();
 const original = record([...userClock, "-g", "-F", "10000"], [branches, "2000000"]).file;
-const [small, large] = [MILLION, 10 * MILLION].map((count) => repeatSamples(original, count));
+const [small, large] = [MILLION, 10 * MILLION].map((count) => {
+  const parts = dissect(original);
+  return assemble(parts, repeatSamples(parts.records, count));
+});
 const { saved, stacks } = report(small);
 assert.equal(saved.events[0].samples, MILLION);
 const tiny = record([...userClock, "-g"], [branches, "10000"]).file;

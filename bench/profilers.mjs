@@ -32,18 +32,31 @@ function lispPerf(lisp, file, flags = []) {
   return { stacks, truth, rate: RATE };
 }
 
-function perf(lisp, file) {
-  const { cwd, stdout } = succeed(underPerf([program, "exec", "--", ...lisp.script(file)]));
+/** These make, from a PID, a command that says "ready" and ends after a line of input. */
+export const attachUs =
+  (rate, profiler = [program]) =>
+  (pid) => [...profiler, "attach", "--control", "-F", `${rate}`, "-o", "p.folded", pid];
+export const attachPerf = (pid) => [
+  ...["perf", "record", "-N", "-g", "-F", `${RATE}`, "-e", "cpu-clock", "-p", pid],
+  ...["--", "sh", "-c", "echo ready; read line"],
+];
+
+/** The stacks, outside the kernel, of the perf.data in the folder `cwd`. */
+export function perfStacks({ cwd }) {
   const samples = succeed(["perf", "script", "-F", "pid,ip,sym"], { cwd }).stdout.split("\n\n");
-  const pid = parseInt(samples[0]);
-  for (const name of [`perf-${pid}.map`, `lisp-perf-${pid}.dump`]) {
+  return samples.filter(Boolean).map((sample) => {
+    const frames = [...sample.matchAll(/^\t *(?!ffff)[0-9a-f]+ (.*)$/gm)].map((match) => match[1]);
+    return { frames: frames.reverse(), count: 1, pid: parseInt(sample) };
+  });
+}
+
+function perf(lisp, file) {
+  const result = succeed(underPerf([program, "exec", "--", ...lisp.script(file)]));
+  const stacks = perfStacks(result);
+  for (const name of [`perf-${stacks[0].pid}.map`, `lisp-perf-${stacks[0].pid}.dump`]) {
     fs.rmSync(`/tmp/${name}`, { force: true });
   }
-  const stacks = samples.filter(Boolean).map((sample) => {
-    const frames = [...sample.matchAll(/^\t *(?!ffff)[0-9a-f]+ (.*)$/gm)].map((match) => match[1]);
-    return { frames: frames.reverse(), count: 1 };
-  });
-  return { stacks, truth: parseTruth(stdout), rate: RATE };
+  return { stacks, truth: parseTruth(result.stdout), rate: RATE };
 }
 
 /** In the mode "cpu" its timer fires no faster than the kernel's tick, so its rate is measured. */

@@ -3,44 +3,31 @@
 // Hunchentoot, saved as an executable, serves wrk on loopback over two kept connections. Each
 // contender has a copy of the server and a wrk of its own, and the copies go round from one round
 // to the next. Only one contender runs at a time, for a tenth of a second, while the others' wrk
-// and profiler are stopped; so the machine's changes of speed fall on all alike. wrk, the server and
+// and profiler are suspended; so the machine's changes of speed fall on all alike. wrk, the server and
 // the profiler share the machine, so with few processors the profiler's own time counts against the
 // server too. "Alone again" shows the noise that is left. perf cannot name the Lisp frames.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { needs, program, sbcls, start, succeed } from "../tests/e2e/support/lisp-perf.mjs";
+import { needs, sbcls, start, succeed } from "../tests/e2e/support/lisp-perf.mjs";
 import { hunchentoot, saveServer } from "../tests/e2e/support/server.mjs";
 import { parseFolded, percent } from "../tests/e2e/support/stacks.mjs";
-import { owner, printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
+import { attachPerf, attachUs, RATE } from "./profilers.mjs";
+import { owner, printTable, ratios, rounds, skipUnless, spread, suspend } from "./support.mjs";
 
-skipUnless(needs("wrk", "perf", hunchentoot));
+skipUnless(needs("wrk", "perf", "cc", hunchentoot));
 
 const TURN_MILLISECONDS = 100;
 const TURNS = 30;
 
-const attach = (rate) => (pid) => [
-  program,
-  "attach",
-  "--control",
-  "-F",
-  rate,
-  "-o",
-  "p.folded",
-  pid,
-];
-const perf = (pid) => [
-  ...["perf", "record", "-g", "-F", "999", "-e", "cpu-clock", "-p", pid],
-  ...["--", "sh", "-c", "echo ready; read line"],
-];
 /** From a server's PID to a command that says "ready", and ends after a line of input. */
 const contenders = {
   alone: undefined,
   "alone again": undefined,
-  "lisp-perf attach": attach("999"),
-  "perf record -g": perf,
-  "lisp-perf attach -F 99": attach("99"),
+  "lisp-perf attach": attachUs(RATE),
+  "perf record -g": attachPerf,
+  "lisp-perf attach -F 99": attachUs(99),
 };
 
 async function startServer(executable) {
@@ -50,9 +37,18 @@ async function startServer(executable) {
   return { child: server.child, url };
 }
 
-function signal({ load, profiler }, name) {
-  profiler?.child.kill(name);
-  load.child.kill(name);
+function pause(entry) {
+  entry.load.child.kill("SIGSTOP");
+  const stopped = performance.now();
+  entry.resumeProfiler = entry.profiler && suspend(entry.profiler.child.pid);
+  return stopped;
+}
+
+function resume(entry) {
+  entry.resumeProfiler?.();
+  const began = performance.now();
+  entry.load.child.kill("SIGCONT");
+  return began;
 }
 
 /** wrk sends each request with one system call, and tells its own count only at the end. */
@@ -66,23 +62,22 @@ async function enter(server, command) {
   await profiler?.waitFor(/^ready$/m);
   const load = start(owner, ["wrk", "-t1", "-c2", "-d60s", "--timeout", "60s", server.url]);
   await sleep(5 * TURN_MILLISECONDS);
-  signal({ profiler, load }, "SIGSTOP");
-  return { profiler, load, milliseconds: 0, requestsBefore: requestsOf(load) };
+  const entry = { profiler, load, milliseconds: 0 };
+  pause(entry);
+  return Object.assign(entry, { requestsBefore: requestsOf(load) });
 }
 
 async function takeTurn(entry) {
-  const began = performance.now();
-  signal(entry, "SIGCONT");
+  const began = resume(entry);
   await sleep(TURN_MILLISECONDS);
-  signal(entry, "SIGSTOP");
-  entry.milliseconds += performance.now() - began;
+  entry.milliseconds += pause(entry) - began;
 }
 
 /** Returns the requests per second, and for lisp-perf the percentage of samples with all names. */
 async function leave(entry) {
   const { load, profiler } = entry;
   const rate = (1000 * (requestsOf(load) - entry.requestsBefore)) / entry.milliseconds;
-  signal(entry, "SIGCONT");
+  resume(entry);
   await sleep(TURN_MILLISECONDS); // until wrk's main thread can take the signal
   load.child.kill("SIGINT");
   await load.ended;

@@ -1,6 +1,7 @@
 // Measuring side by side: contenders take turns, and each figure is a median with its spread.
 import fs from "node:fs";
-import { scratchFile, succeed } from "../tests/e2e/support/lisp-perf.mjs";
+import path from "node:path";
+import { scratch, scratchFile, source, succeed } from "../tests/e2e/support/lisp-perf.mjs";
 
 export const rounds = Number(process.env.BENCH_ROUNDS ?? 5);
 
@@ -44,6 +45,23 @@ export function measure(command, options) {
   const seconds = Number(process.hrtime.bigint() - began) / 1e9;
   const [user, system, kilobytes] = fs.readFileSync(usage, "utf8").split(" ").map(Number);
   return { ...result, seconds, cpuSeconds: user + system, megabytes: kilobytes / 1024 };
+}
+
+let clocks;
+/** Stops the profiler PID, with its clocks on whole CPUs. Returns the function that lets it go on. */
+export function suspend(pid) {
+  if (!clocks) {
+    clocks = path.join(scratch(), "clocks");
+    succeed(["cc", "-O1", path.join(source, "bench/clocks.c"), "-o", clocks]);
+  }
+  const run = (...words) => succeed([clocks, `${pid}`, ...words], { cwd: "/" }).stdout;
+  const signal = (name) => fs.existsSync(`/proc/${pid}`) && process.kill(pid, name);
+  signal("SIGSTOP");
+  const running = run().split("\n").filter(Boolean);
+  return () => {
+    if (running.length) run(...running);
+    signal("SIGCONT");
+  };
 }
 
 /** Prints a Markdown table under a heading. The first row names the columns. */

@@ -37,6 +37,7 @@ export async function interact() {
     ["functions", press("4")],
     ["sort", click(".head .caption button")],
     ["packages", press("5")],
+    ["summary", press("s")],
     ["call tree", press("1")],
     ["open every node", type("depth", "99")],
     ["hide below 0.1%, all open", type("minPercent", "0.1")],
@@ -64,23 +65,51 @@ export async function interact() {
     ["zoom out", press("Escape")],
     ["call tree, searched", press("1")],
     ...recorded(
-      ["merge internals", choose("internals", "merge")],
-      ["hide internals", choose("internals", "hide")],
-      ["show internals", choose("internals", "show")],
+      ["merge the system's frames", choose("internals", "merge")],
+      ["hide the system's frames", choose("internals", "hide")],
+      ["show the system's frames", choose("internals", "show")],
+      ["fold the system's frames", choose("internals", "fold")],
+      ["search the folded frames", type("search", "sb-impl::function-1")],
+      ["stop searching them", type("search", "")],
       ["split offsets", press("o")],
       ["foreign addresses", press("a")],
       ["choose a range", inTimeline("ArrowRight")],
       ["widen the range", inTimeline("End", true)],
+      ["set the range to compare", click("#compare-range")],
+      ["compare two ranges", inTimeline("End")],
+      ["functions, compared", press("4")],
+      ["inverted tree, compared", press("2")],
+      ["flame graph, compared", press("3")],
+      ["summary, compared", press("s")],
+      ["call tree, compared", press("1")],
+      ["stop comparing", undo],
+      ["clear the range", undo],
       ["list the threads", click("#threads-chosen")],
       ["list single threads", click("#thread-list summary")],
       ["leave out a thread", click("#thread-list details input")],
       ["only one thread", click("#thread-list details button")],
       ["all threads", click("#thread-list button")],
+      ["group by thread", choose("by", "thread")],
+      ["stop grouping", choose("by", "")],
     ),
   ];
   const shown = () => document.body.innerText + find("#view").innerHTML + location.hash;
   const times = {};
+  /** The longest frame until an element that is busy no longer is. */
+  const longestFrameWhile = async (selector) => {
+    const waits = [];
+    for (
+      let last = await globalThis.endOfFrame();
+      !waits.length || find(selector);
+      last += waits.at(-1)
+    ) {
+      waits.push((await globalThis.endOfFrame()) - last);
+    }
+    return Math.max(...waits);
+  };
+  const sourceWaits = [];
   for (const [name, step] of steps) {
+    sourceWaits.push(await longestFrameWhile("#listing[aria-busy]"));
     const before = shown();
     await globalThis.endOfFrame();
     const began = performance.now();
@@ -91,13 +120,9 @@ export async function interact() {
 
   type("depth", "99")();
   press("2")();
-  const waits = [];
-  for (
-    let last = await globalThis.endOfFrame();
-    !waits.length || find("[aria-busy]");
-    last += waits.at(-1)
-  ) {
-    waits.push((await globalThis.endOfFrame()) - last);
-  }
-  return { ...times, "longest frame while far rows are listed": Math.max(...waits) };
+  return {
+    ...times,
+    "longest frame while source lines are summed": Math.max(...sourceWaits.slice(1)),
+    "longest frame while far rows are listed": await longestFrameWhile("[aria-busy]"),
+  };
 }

@@ -8,8 +8,9 @@
 //
 // An interaction is timed from its event to the end of the frame that shows its result, once for
 // each page, so with code that has not run before. It is timed on the same stacks, and on as many
-// with threads, a timeline, offsets and much recursion. A long tree's far rows, which only the scroll
-// bar needs, are listed after that frame; the longest wait for a frame meanwhile is given too.
+// with threads, a timeline, offsets, lines and much recursion. A long tree's far rows, which only the
+// scroll bar needs, are listed after that frame, and so are a large profile's source lines. The longest
+// wait for a frame meanwhile is given too.
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";

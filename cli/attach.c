@@ -17,6 +17,7 @@ static const struct option_group attach_options = {
     "Control",
     (const struct option_spec[]){
         {"max-samples", 0, OPTION_INTEGER, "N", "stop after this many samples", 1, 1e15},
+        {"tid", 0, OPTION_INTEGER, "TID", "keep only the samples of this thread", 1, INT32_MAX},
         {"journal", 0, OPTION_PATH, "FILE", "the process's journal, if it is not in /tmp"},
         {"control", 0, OPTION_FLAG, NULL,
          "for programs: print \"ready\" once sampling, then obey \"stop\" on standard input; "
@@ -64,23 +65,6 @@ static enum order sample_until_told(struct recorder *recorder, bool is_controlle
     return order;
 }
 
-/* A server that forks its workers ahead of time would look idle. */
-static void tell_of_children(pid_t pid)
-{
-    AUTO_VECTOR pid_vector children = {0};
-    process_children(pid, &children);
-    vector_each (child, &children) {
-        struct process_status status;
-        AUTO_ERROR struct error *error = process_status(*child, &status);
-        if (error || status.is_zombie || *child == getpid())
-            continue;
-        message("the children that process %d already has are not sampled; attach to each by "
-                "itself, as with \"lisp-perf attach %d\"",
-                pid, *child);
-        return;
-    }
-}
-
 /* The wait lets the program allow the new process to read its memory. */
 static struct error *detach(void)
 {
@@ -96,6 +80,17 @@ static struct error *detach(void)
     return NULL;
 }
 
+static struct error *choose_thread(const struct arguments *arguments,
+                                   struct recorder_options *options)
+{
+    options->tid = (pid_t)arguments_number(arguments, "tid", 0);
+    AUTO_FREE char *path = format_string("/proc/%d/task/%d", options->pid, options->tid);
+    if (options->tid && access(path, F_OK) != 0)
+        return error_create(ERROR_USAGE, "process %d has no thread %d; \"ps -L %d\" lists them",
+                            options->pid, options->tid, options->pid);
+    return NULL;
+}
+
 static struct error *attach(const struct arguments *arguments)
 {
     if (arguments_have(arguments, "detach"))
@@ -107,9 +102,8 @@ static struct error *attach(const struct arguments *arguments)
     struct recorder_options options;
     TRY(sampling_parse(arguments, &options));
     TRY(target_parse(arguments->operands[0], &options.pid));
+    TRY(choose_thread(arguments, &options));
     options.is_endless = continuous_is_wanted(arguments);
-    if (!is_controlled)
-        tell_of_children(options.pid);
     if (options.is_endless)
         return continuous_profile(arguments, &options);
     AUTO_OUTPUTS struct outputs *outputs = NULL;
@@ -132,7 +126,8 @@ const struct command command_attach = {
     .synopsis = "[OPTION...] PID",
     .summary = "profile a running process",
     .description =
-        "Samples all threads of process PID, and those born later, until --duration has passed, "
+        "Samples all threads and descendants of process PID, and those born later, until "
+        "--duration has passed, "
         "Ctrl-C is pressed or the process ends. The process is never stopped.\n\n"
         "SBCL's names are read from its heap. Any Lisp that has called (lisp-perf:start-agent) has "
         "names too.",

@@ -8,6 +8,7 @@
 enum exit_status {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_UNSURE = 3, /* a comparison cannot tell whether --fail-above is met */
     /* Commands that end as another program ended keep these for their own failures, as env does. */
     EXIT_WRAPPER_FAILED = 125,
     EXIT_CANNOT_RUN = 126,

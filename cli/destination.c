@@ -2,8 +2,10 @@
 
 #include "cli/browser.h"
 #include "cli/formats.h"
+#include "cli/launch/tracee.h"
 #include "util/file.h"
 #include "util/output_file.h"
+#include "util/process.h"
 #include "util/text.h"
 
 #include <libgen.h>
@@ -103,16 +105,13 @@ struct error *destinations_spare(const destination_vector *destinations, const c
 
 struct error *destinations_spare_process(const destination_vector *destinations, pid_t pid)
 {
-    enum { MAX_COMMAND_BYTES = 16 << 20 };
-    AUTO_FREE char *program = format_string("/proc/%d/exe", pid);
+    AUTO_FREE char *program = process_path(pid, "exe");
     TRY(destinations_spare(destinations, program));
-    AUTO_FREE char *command = format_string("/proc/%d/cmdline", pid);
-    AUTO_BUFFER struct buffer words = {0};
-    error_destroy(file_read(command, MAX_COMMAND_BYTES, &words));
-    for (size_t at = 0; at < words.size; at += strlen(words.bytes + at) + 1) {
-        const char *word = words.bytes + at;
-        AUTO_FREE char *path =
-            format_string("/proc/%d/%s/%s", pid, *word == '/' ? "root" : "cwd", word);
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_VECTOR word_vector words = {0};
+    error_destroy(process_words(pid, "cmdline", &text, &words));
+    for (size_t i = 0; i < words.count && words.items[i]; i++) {
+        AUTO_FREE char *path = tracee_path(pid, words.items[i]);
         vector_each (destination, destinations)
             if (destination_replaces(destination, path))
                 return refuse_replacing(destination, "a file that the process was started with");
@@ -120,8 +119,7 @@ struct error *destinations_spare_process(const destination_vector *destinations,
     return NULL;
 }
 
-/* A word of a command may hold a path in an option, a Lisp form or a line for a shell. */
-static struct error *spare_parts(const destination_vector *destinations, const char *word)
+struct error *destinations_spare_parts(const destination_vector *destinations, const char *word)
 {
     static const char *const separators[] = {"\"'", "\"' \t\n=()<>;&|"};
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
@@ -161,7 +159,7 @@ static struct error *check_inputs(const struct arguments *arguments,
         TRY(destinations_spare(destinations, operand));
         /* perf writes some recordings as a folder. */
         AUTO_FREE char *inner = format_string("%s/data", operand);
-        TRY(arguments->command->takes_command ? spare_parts(destinations, operand)
+        TRY(arguments->command->takes_command ? destinations_spare_parts(destinations, operand)
                                               : destinations_spare(destinations, inner));
     }
     return NULL;
@@ -202,6 +200,15 @@ bool destination_wants_colour(FILE *stream)
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+static void append_source_held(struct buffer *out, const struct arguments *arguments, size_t count)
+{
+    if (count)
+        buffer_printf(out, " (holds the source of %zu function%s%s; --no-source leaves it out)",
+                      count, count == 1 ? "" : "s",
+                      arguments_have(arguments, "full-source") ? ", with comments and strings"
+                                                               : "");
+}
+
 void destinations_announce(const struct arguments *arguments, const destination_vector *written)
 {
     AUTO_BUFFER struct buffer paths = {0};
@@ -209,6 +216,7 @@ void destinations_announce(const struct arguments *arguments, const destination_
         if (!is_standard_output(destination)) {
             buffer_append_text(&paths, paths.size ? ", " : "");
             text_append_printable(&paths, destination->path);
+            append_source_held(&paths, arguments, destination->definitions_held);
         }
     }
     if (paths.size && !arguments_have(arguments, "quiet"))

@@ -9,6 +9,7 @@
 struct destination {
     const char *path; /* "-" is standard output */
     const struct format *format;
+    size_t definitions_held; /* once it is written: how many it holds the source of */
 };
 
 typedef VECTOR(struct destination) destination_vector;
@@ -25,6 +26,9 @@ MUST_CHECK struct error *destinations_find(const struct arguments *arguments,
 /* Refuses DESTINATIONS if one is the file at PATH, by any name. That need not exist yet. */
 MUST_CHECK struct error *destinations_spare(const destination_vector *destinations,
                                             const char *path);
+/* The same for the paths in a WORD of a command: an option, a Lisp form or a line for a shell. */
+MUST_CHECK struct error *destinations_spare_parts(const destination_vector *destinations,
+                                                  const char *word);
 /* The same for the program of process PID, and the files on its command line. */
 MUST_CHECK struct error *destinations_spare_process(const destination_vector *destinations,
                                                     pid_t pid);

@@ -1,5 +1,6 @@
 #include "cli/launch/launch.h"
 #include "cli/message.h"
+#include "symbols/heap/runtime.h"
 
 #include <unistd.h>
 
@@ -27,8 +28,7 @@ static struct error *execute(const struct arguments *arguments)
                                .expects_lisp = !is_quiet};
     bool has_agent = launch_load(launch, &code) && launch_launcher(launch);
     if (launch_obstacle(launch))
-        message("no Lisp names: %s; call (lisp-perf:start-agent) in the Lisp, or use \"lisp-perf "
-                "map\"",
+        message("no Lisp names: %s; " START_AGENT_REMEDY ", or use \"lisp-perf map\"",
                 launch_obstacle(launch));
     else if (has_agent && !is_quiet)
         tell_of_files(getpid());

@@ -1,12 +1,26 @@
 #include "cli/filters.h"
 
 #include "analysis/filter.h"
+#include "analysis/owners.h"
 #include "analysis/reshape.h"
 #include "profile/label.h"
 
 #define MAX_EXACT_NUMBER 9e15
 
+const char *filters_names_choice(size_t index)
+{
+    return index == 0 ? "short" : index == 1 ? "full" : NULL;
+}
+
+bool filters_want_short_names(const struct arguments *arguments, bool is_for_people)
+{
+    return strcmp(arguments_text(arguments, "names", is_for_people ? "short" : "full"), "short") ==
+           0;
+}
+
 static const struct option_spec filter_specs[] = {
+    OWN_OPTION,
+    NAMES_OPTION,
     {"focus", 0, OPTION_TEXT, "FUNCTION",
      "keep the stacks that hold this function: compute, my-app:compute or MY-APP::COMPUTE (may be "
      "repeated)"},
@@ -45,7 +59,9 @@ bool filters_are_given(const struct arguments *arguments)
 
 struct error *filters_check(const struct arguments *arguments)
 {
-    const char *text;
+    const char *text = arguments_text(arguments, "names", "full");
+    if (strcmp(text, "short") != 0 && strcmp(text, "full") != 0)
+        return error_create(ERROR_USAGE, "--names takes short or full, not \"%s\"", text);
     for (size_t i = 0; (text = arguments_nth(arguments, "where", i)); i++)
         if (*text == '=' || !strchr(text, '='))
             return error_create(ERROR_USAGE,
@@ -73,13 +89,28 @@ static void advance(struct stage stage, struct profile *next)
 typedef struct error *list_filter(const struct profile *profile, const char *const *typed,
                                   struct profile **filtered);
 
-static struct error *apply_list(const struct arguments *arguments, const char *option,
-                                list_filter *filter, struct stage stage)
+typedef VECTOR(const char *) text_vector;
+
+/* Ends with NULL. */
+static text_vector all_given(const struct arguments *arguments, const char *option)
 {
-    AUTO_VECTOR VECTOR(const char *) typed = {0};
+    text_vector typed = {0};
     do
         vector_push(&typed, arguments_nth(arguments, option, typed.count));
     while (*vector_last(&typed));
+    return typed;
+}
+
+void filters_assign_owners(const struct arguments *arguments, struct profile *profile)
+{
+    AUTO_VECTOR text_vector own = all_given(arguments, "own");
+    owners_assign(profile, own.items);
+}
+
+static struct error *apply_list(const struct arguments *arguments, const char *option,
+                                list_filter *filter, struct stage stage)
+{
+    AUTO_VECTOR text_vector typed = all_given(arguments, option);
     /* Nothing is found in an empty profile, and its emptiness is the news. */
     if (typed.count == 1 || !(*stage.current)->tallies.count)
         return NULL;
@@ -135,7 +166,7 @@ static struct error *shape(const struct arguments *arguments, struct stage stage
     return apply_list(arguments, "by", group_by, stage);
 }
 
-struct error *filters_apply(const struct arguments *arguments, const struct profile *profile,
+struct error *filters_apply(const struct arguments *arguments, struct profile *profile,
                             struct filtered *filtered)
 {
     if (profile->counts_calls &&
@@ -143,14 +174,28 @@ struct error *filters_apply(const struct arguments *arguments, const struct prof
         return error_create(ERROR_USAGE, "--invert and --thin would falsify counts of calls; "
                                          "\"-f callers\" shows who made the calls");
     TRY(filters_check(arguments));
+    filters_assign_owners(arguments, profile);
     filtered->chosen = profile;
     TRY(choose(arguments, (struct stage){&filtered->chosen, &filtered->owned_chosen}));
     filtered->shaped = filtered->chosen;
     return shape(arguments, (struct stage){&filtered->shaped, &filtered->owned_shaped});
 }
 
+struct error *filters_fold_startup(const struct arguments *arguments, struct filtered *filtered)
+{
+    /* Whoever names a package wants all of its frames. */
+    if (arguments_have(arguments, "package"))
+        filtered->folded = filtered->shaped;
+    if (filtered->folded)
+        return NULL;
+    struct stage stage = {&filtered->folded, &filtered->owned_folded};
+    advance(stage, reshape_fold_startup(filtered->chosen));
+    return shape(arguments, stage);
+}
+
 void filtered_deinit(struct filtered *filtered)
 {
     profile_destroy(filtered->owned_chosen);
     profile_destroy(filtered->owned_shaped);
+    profile_destroy(filtered->owned_folded);
 }

@@ -49,6 +49,9 @@ struct error *format_write(const struct format *format, const struct profile *pr
         profile = cut = reshape_cut_small(profile, options);
     if (!format->has_threads && options->thread_frames)
         profile = by_thread = reshape_by(profile, NULL);
+    AUTO_PROFILE struct profile *renamed = NULL;
+    if (options->short_names && format->audience != AUDIENCE_PEOPLE)
+        profile = renamed = reshape_short_names(profile);
     /* A view of the same tables, which no format changes. */
     struct profile shown = *profile;
     AUTO_FREE char *command = privacy_short_command(profile->command);

@@ -13,6 +13,12 @@ const struct format *format_at(size_t index);
 const struct format *format_named(const char *name);
 const struct format *format_for_path(const char *path);
 
+/* Whether FORMAT keeps the full names and frames, whatever it shows. */
+static inline bool format_shortens_itself(const struct format *format)
+{
+    return format->reads_back && format->audience == AUDIENCE_PEOPLE;
+}
+
 /*
  * Writes PROFILE, after doing for FORMAT those of OPTIONS that it does not see to itself. Every
  * output must pass here, since this is where the command line loses its secrets.

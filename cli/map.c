@@ -52,7 +52,7 @@ static bool is_our_tmp(int folder)
 static struct error *write_for_perf(const struct heap_listing *listing,
                                     const struct process_status *process)
 {
-    AUTO_FREE char *inner_path = format_string("/proc/%d/root/tmp", process->pid);
+    AUTO_FREE char *inner_path = process_path(process->pid, "root/tmp");
     AUTO_CLOSE int inner = open(inner_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     AUTO_CLOSE int outer = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     CLEANUP(output_file_discard) struct output_file file = {0};

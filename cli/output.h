@@ -35,5 +35,5 @@ MUST_CHECK struct error *outputs_check_process(const struct outputs *outputs, pi
  * browser if asked. IS_ONLY_COPY: the profile was just recorded, so if anything fails it is saved
  * somewhere else, and the error says where.
  */
-MUST_CHECK struct error *outputs_write(const struct outputs *outputs, const struct profile *profile,
+MUST_CHECK struct error *outputs_write(const struct outputs *outputs, struct profile *profile,
                                        bool is_only_copy);

@@ -1,4 +1,5 @@
 /* lisp-perf run: profiles a command from its start. */
+#include "analysis/category.h"
 #include "cli/launch/allocation.h"
 #include "cli/launch/child.h"
 #include "cli/launch/survivors.h"
@@ -36,7 +37,7 @@ static void remove_agent_files(const struct arguments *arguments, const struct l
     vector_each (pid, descendants)
         vector_push(&wrapped, *pid);
     vector_each (pid, &wrapped)
-        if (!survivors_is_running(*pid))
+        if (!process_is_running(*pid))
             code_files_remove(*pid);
 }
 
@@ -73,6 +74,14 @@ static void find_new_descendants(void *recorder, pid_vector *survivors)
     find_descendants(recorder, survivors);
 }
 
+/* Where the agent cannot be loaded, the heap mostly gives the names, and then there is no news. */
+static bool lacks_names(const struct profile *profile)
+{
+    struct amount totals[FUNCTION_KINDS];
+    category_totals(profile, totals);
+    return count_is_notable(totals[FUNCTION_UNKNOWN].count, profile_total(profile).count);
+}
+
 static struct error *profile_child(const struct arguments *arguments,
                                    struct recorder_options *options, const struct launch *launch,
                                    const struct outputs *outputs, struct child *child)
@@ -85,7 +94,7 @@ static struct error *profile_child(const struct arguments *arguments,
     if (!child_release(child))
         return NULL;
     AUTO_PROFILE struct profile *profile = sample_child(recorder, child);
-    if (options->lisp && launch_obstacle(launch))
+    if (options->lisp && launch_obstacle(launch) && lacks_names(profile))
         profile_note(profile, "%s", launch_obstacle(launch));
     if (child->has_ended)
         survivors_note(find_new_descendants, recorder, profile);

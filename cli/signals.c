@@ -29,8 +29,7 @@ void signals_restore(void)
 
 static void note_stop(int number)
 {
-    (void)number;
-    stop_requested = 1;
+    stop_requested = number;
 }
 
 void signals_catch_stop(void)
@@ -46,4 +45,12 @@ void signals_catch_stop(void)
 bool signals_stop_requested(void)
 {
     return stop_requested;
+}
+
+void signals_obey_stop(void)
+{
+    if (!stop_requested)
+        return;
+    signal(stop_requested, SIG_DFL);
+    raise(stop_requested);
 }

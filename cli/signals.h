@@ -12,3 +12,5 @@ void signals_restore(void);
 /* From now on SIGINT, SIGTERM and SIGHUP interrupt a wait, and are only noted. */
 void signals_catch_stop(void);
 bool signals_stop_requested(void);
+/* If one of them came, we die of it now, so that a shell stops its script too. */
+void signals_obey_stop(void);

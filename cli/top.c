@@ -16,6 +16,8 @@ static const struct option_group top_options = {
     "Display",
     (const struct option_spec[]){
         {"interval", 0, OPTION_NUMBER, "SECONDS", "the time between updates (1)", 0.1, 3600},
+        OWN_OPTION,
+        NAMES_OPTION,
         {0},
     },
 };
@@ -92,6 +94,10 @@ static void move_cursor(struct view *view, int key)
 static bool choose_rows(struct view *view, int key)
 {
     switch (key) {
+    case 'o':
+        view->order = ORDER_BY_OWN;
+        view->lists_threads = false;
+        return true;
     case 's':
     case 't':
     case 'n':
@@ -171,6 +177,7 @@ static struct error *conclude(struct top *top)
         return NULL;
     if (top->saves_at_end)
         return outputs_write(top->outputs, top->view.sum, true);
+    filters_assign_owners(arguments, top->view.sum);
     if (!arguments_have(arguments, "quiet"))
         summary_write(top->view.sum, &(struct format_options){0}, stderr);
     return NULL;
@@ -181,8 +188,9 @@ static struct error *run_top(const struct arguments *arguments)
     struct recorder_options options;
     TRY(sampling_parse(arguments, &options));
     TRY(target_parse(arguments->operands[0], &options.pid));
+    TRY(filters_check(arguments));
     TRY(terminal_check());
-    CLEANUP(top_deinit) struct top top = {arguments, options.pid};
+    CLEANUP(top_deinit) struct top top = {arguments, options.pid, .view = {arguments}};
     if (arguments_have(arguments, "output") || arguments_have(arguments, "format"))
         TRY(find_outputs(&top));
     top.saves_at_end = top.outputs;
@@ -211,9 +219,11 @@ const struct command command_top = {
     .synopsis = "[OPTION...] PID",
     .summary = "watch a running process",
     .description =
-        "Shows a live table of the functions of process PID, with the time in each alone (self) "
-        "and with what it calls (total).\n\n"
-        "Keys: s, t and n sort by self, total and name. h lists the threads, Enter shows one "
+        "Shows the summary's verdict on process PID as it runs, a table of your functions by their "
+        "own time, and the callers of the row that the arrow keys select.\n\n"
+        "Keys: s, t and n list all functions, sorted by the time in each alone (self), with what "
+        "it "
+        "calls (total), and by name; o goes back to own time. h lists the threads, Enter shows one "
         "thread's functions, and a those of all. l switches between the latest interval and the "
         "sum, and r resets the sum. p pauses. w saves the sum, to profile.html unless -o is given; "
         "with -o or -f it is also saved at the end. q quits.",

@@ -1,11 +1,16 @@
 ;;; A small program to try the profiler on: lisp-perf run -- sbcl --script examples/words.lisp
-;;; It finds the closest spelling for some words, and has the usual slow spots of a first draft.
+;;; It finds the closest spelling for some words. docs/tutorial.md makes it faster.
 
 (defpackage #:words (:use #:common-lisp))
 (in-package #:words)
 
 (defun make-word (seed)
   (string-downcase (format nil "~36r" (mod (expt (+ seed 7) 23) (expt 36 9)))))
+
+(defun make-dictionary (size)
+  (let ((words '()))
+    (dotimes (seed size words)
+      (setf words (append words (list (make-word seed)))))))
 
 (defun edit-distance (from to)
   (let ((row (loop for column to (length to) collect column)))
@@ -28,8 +33,8 @@
   (cdr (first (sort (score-words word dictionary) #'< :key #'car))))
 
 (defun main ()
-  (let ((dictionary (loop for seed below 20000 collect (make-word seed))))
-    (loop for seed from 50000 below 50060
+  (let ((dictionary (make-dictionary 25000)))
+    (loop for seed from 50000 below 50008
           count (closest-word (make-word seed) dictionary) into corrected
           finally (format t "Corrected ~d words.~%" corrected))))
 

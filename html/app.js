@@ -1,21 +1,28 @@
 // The state, kept in step with the browser's history, and the changes that several views make.
 import { createAnalysis } from "./data/analysis.js";
-import { ranked } from "./data/scope.js";
+import { isInScope, ranked } from "./data/scope.js";
 import { selectionOf } from "./data/selection.js";
+import { rehearseMerging } from "./data/shape.js";
 import { stateFromFragment, stateToFragment } from "./data/state.js";
+import { FOLD } from "./data/transforms.js";
 import { wordsOf } from "./data/words.js";
 /** @import { Model } from "./data/model.js" */
 /** @import { State } from "./data/state.js" */
+/** @import { Step } from "./data/transforms.js" */
 /** @import { Tree } from "./data/tree.js" */
 
 /** Browsers refuse to replace the URL much more often than this many milliseconds. */
 const URL_PAUSE = 350;
+/** In milliseconds: enough for the first frame to be drawn. */
+const REHEARSAL_DELAY = 50;
 
 export class App {
   /** What draws the page; each is called after every change. @type {(() => void)[]} */
   renderers = [];
   #urlTimer = 0;
   #isDrawn = false;
+  /** What made the last step of history and may go on, and the URL before it. */
+  #gesture = { name: "", url: "" };
 
   /** @param {Model} model */
   constructor(model) {
@@ -26,15 +33,17 @@ export class App {
     this.analysis = createAnalysis(model, this.state);
     addEventListener("popstate", () => {
       Object.assign(this.state, stateFromFragment(model, location.hash.slice(1)));
+      this.endGesture();
       this.render();
     });
+    setTimeout(() => rehearseMerging(model), REHEARSAL_DELAY);
+    // The reader may be on the way to the address bar.
+    addEventListener("blur", () => this.#replaceUrl());
   }
 
   render() {
     this.#isDrawn = true;
-    // Grouping changes the stacks, on which everything else is built.
-    if (this.state.by !== this.model.by) location.reload();
-    else for (const render of this.renderers) render();
+    for (const render of this.renderers) render();
   }
 
   /** An action that makes several changes is drawn once. */
@@ -43,13 +52,26 @@ export class App {
     queueMicrotask(() => this.#isDrawn || this.render());
   }
 
-  /** A change that Back undoes. @param {Partial<State>} changes */
-  change(changes) {
+  /**
+   * A change that Back undoes. Those of one gesture, such as the keys that type a number, are one
+   * step, from the first that alters anything.
+   * @param {Partial<State>} changes @param {string} gesture
+   */
+  change(changes, gesture = "") {
     const before = this.#url();
+    const after = this.#url({ ...this.state, ...changes });
+    // A step that came back to its start would leave Back with nothing to undo.
+    const goesOn = gesture && gesture === this.#gesture.name && after !== this.#gesture.url;
+    if (goesOn || after === before) return this.adjust(changes);
     this.#replaceUrl();
     Object.assign(this.state, changes);
-    if (this.#url() !== before) history.pushState(null, "", this.#url());
+    history.pushState(null, "", after);
+    this.#gesture = { name: gesture, url: before };
     this.#renderSoon();
+  }
+
+  endGesture() {
+    this.#gesture.name = "";
   }
 
   /** A change too small for a step of history. @param {Partial<State>} changes */
@@ -59,8 +81,8 @@ export class App {
     this.#renderSoon();
   }
 
-  #url() {
-    return new URL(`#${stateToFragment(this.model, this.state)}`, location.href).href;
+  #url(state = this.state) {
+    return new URL(`#${stateToFragment(this.model, state)}`, location.href).href;
   }
 
   /** Tells whether the URL was out of date. */
@@ -93,9 +115,23 @@ export class App {
     this.adjust(selectionOf(tree, node));
   }
 
-  /** @param {number} func */
+  /** Selects a function, and lifts the roots and merges that would keep it out of sight. @param {number} func */
   goToFunction(func) {
-    this.change({ function: func, at: [] });
+    const { state, model, analysis } = this;
+    /** @type {Partial<State>} */
+    const changes = { function: func, at: [] };
+    if (analysis.scope().fates[func] > FOLD) {
+      changes.merge = state.merge.filter((other) => other !== func);
+      changes.mergePackages = state.mergePackages.filter(
+        (index) => index !== model.packageOf[func],
+      );
+      const isSystems =
+        `${changes.merge},${changes.mergePackages}` === `${state.merge},${state.mergePackages}`;
+      if (isSystems && state.internals === "merge") changes.internals = "fold";
+    }
+    if (!isInScope(analysis.scope(), func)) changes.root = changes.tip = [];
+    else if (state.view === "inverted" && !analysis.inverted().find(func, [])) changes.tip = [];
+    this.change(changes);
   }
 
   /** The package's functions that have samples, by self weight. @param {number} index */
@@ -104,10 +140,11 @@ export class App {
     return ranked(sums, sums.selfWeight, (func) => this.model.packageOf[func] === index);
   }
 
-  /** @param {Tree} tree @param {number} node 0 for the whole tree */
+  /** @param {Tree} tree @param {number} node */
   setRoot(tree, node) {
-    const place = node ? tree.placeOf(node) : [];
-    this.change(tree.isInverted ? { tip: place } : { root: place[0] ?? -1, tip: [] });
+    const { function: func, at } = selectionOf(tree, node);
+    if (func !== this.model.merged)
+      this.change(tree.isInverted ? { tip: at } : { root: at, tip: [] });
   }
 
   rootAtSelection() {
@@ -116,11 +153,24 @@ export class App {
     if (tree && node) this.setRoot(tree, node);
   }
 
+  /** Moves a root up its own path, or clears it. @param {"root" | "tip"} which @param {Step} [step] */
+  moveRoot(which, step) {
+    const [leaf, , ...label] = this.state[which];
+    if (which === "tip") this.change({ tip: step ? [leaf, step.steps, ...label] : [] });
+    else this.change({ root: step ? [step.stack, 0, ...label] : [], tip: [] });
+  }
+
   /** @param {boolean} isAllTheWay or else one level */
   leaveRoot(isAllTheWay) {
-    const shown = this.shownTree();
-    const tree = shown?.top ? shown : this.analysis.tree();
-    if (tree.top) this.setRoot(tree, isAllTheWay ? 0 : tree.parent[tree.top]);
+    const which = this.state.view === "inverted" && this.state.tip.length ? "tip" : "root";
+    if (!this.state[which].length) return;
+    this.moveRoot(which, isAllTheWay ? undefined : this.analysis[which]().path.at(-2));
+  }
+
+  /** Whether merging and hiding would do anything to the selection in this view. */
+  get canRemoveSelected() {
+    const func = this.analysis.selection().function;
+    return this.state.view !== "trace" && func >= 0 && func < this.model.merged;
   }
 
   /**
@@ -130,7 +180,7 @@ export class App {
   removeSelected(list) {
     const selected = this.analysis.selection();
     const func = selected.function;
-    if (func < 0) return;
+    if (!this.canRemoveSelected) return;
     const index = list.endsWith("Packages") ? this.model.packageOf[func] : func;
     this.change({ ...selected, [list]: [...new Set([...this.state[list], index])] });
   }

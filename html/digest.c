@@ -1,36 +1,46 @@
 #include "html/digest.h"
 
+#include "analysis/advice.h"
 #include "analysis/caption.h"
-#include "report/summary.h"
+#include "analysis/measure.h"
+#include "html/charges.h"
+#include "report/diff_report.h"
 #include "util/json_text.h"
 #include "util/text.h"
 
 #include <inttypes.h>
 
-static void write_verdict(const struct profile *profile, FILE *out)
+const char *const digest_sides[SIDE_COUNT] = {"before", "after"};
+
+static void write_texts(const char *name, const char *const *texts, size_t count, FILE *out)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    uint32_t hottest = summary_append_verdict(&text, profile);
-    fputs("\"verdict\": ", out);
-    json_write_text(buffer_text(&text), out);
-    fprintf(out, ", \"hottest\": %" PRId64, hottest == NO_INDEX ? -1 : (int64_t)hottest);
+    fprintf(out, ",\n\"%s\": [", name);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? "," : "", out);
+        json_write_text(texts[i], out);
+    }
+    fputc(']', out);
 }
 
-static void write_advice(const struct profile *profile, FILE *out)
+static void write_names(const struct profile *profile, bool are_short, FILE *out)
 {
-    AUTO_VECTOR advice_vector found = advice_find(profile);
-    fputs(",\n\"advice\": [", out);
-    vector_each (advice, &found) {
-        AUTO_BUFFER struct buffer text = {0};
-        summary_append_advice(&text, profile, advice);
-        fprintf(out, "%s{\"text\": ", advice == found.items ? "" : ", ");
-        json_write_text(buffer_text(&text), out);
-        fputs(", \"remedy\": ", out);
-        json_write_text(advice->rule->remedy, out);
-        fputs(", \"functions\": [", out);
-        for (size_t i = 0; i < advice->culprit_count; i++)
-            fprintf(out, "%s%" PRIu32, i ? "," : "", advice->culprits[i].function);
-        fputs("]}", out);
+    fputs(",\n\"names\": [", out);
+    for (size_t i = 0; are_short && i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        fputs(i ? "," : "", out);
+        json_write_text(function->short_name == function->name ? "" : function->short_name, out);
+    }
+    fputc(']', out);
+}
+
+static void write_fronts(const struct profile *profile, FILE *out)
+{
+    fputs(",\n\"fronts\": [", out);
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        bool is_part = function->owner == OWNER_SYSTEM && function->front != function->short_name;
+        fputs(i ? "," : "", out);
+        json_write_text(is_part ? function->front : "", out);
     }
     fputc(']', out);
 }
@@ -46,6 +56,9 @@ static void append_package(struct buffer *out, const struct function *function)
     const char *module = text_base_name(function->module);
     if (is_native && *module)
         buffer_printf(out, *module == '[' ? "%s" : "[%s]", module);
+    else if (!*function->package && function->owner == OWNER_SYSTEM &&
+             function->kind == FUNCTION_LISP)
+        buffer_append_text(out, function->role == ROLE_DISPATCH ? "[dispatch]" : "[system]");
     else
         buffer_append_text(out, *function->package ? function->package : fallbacks[function->kind]);
 }
@@ -60,19 +73,15 @@ static void write_packages(const struct profile *profile, FILE *out)
         fprintf(out, "%s%" PRIu32, i ? "," : "",
                 string_set_index(&packages, name.bytes, name.size));
     }
-    fputs("],\n\"packages\": [", out);
-    for (size_t i = 0; i < packages.strings.count; i++) {
-        fputs(i ? "," : "", out);
-        json_write_text(packages.strings.items[i], out);
-    }
     fputc(']', out);
+    write_texts("packages", packages.strings.items, packages.strings.count, out);
 }
 
-static void write_internals(const struct profile *profile, FILE *out)
+static void write_owners(const struct profile *profile, FILE *out)
 {
-    fputs(",\n\"isInternal\": [", out);
+    fputs(",\n\"ownerOf\": [", out);
     for (size_t i = 0; i < profile->functions.count; i++)
-        fprintf(out, "%s%d", i ? "," : "", profile->functions.items[i].role != ROLE_NONE);
+        fprintf(out, "%s%d", i ? "," : "", profile->functions.items[i].owner);
     fputc(']', out);
 }
 
@@ -94,18 +103,81 @@ static void write_labels(const struct profile *profile, FILE *out)
     fputc(']', out);
 }
 
-void digest_write(const struct profile *profile, const struct format_options *options, FILE *out)
+static void write_limits(FILE *out)
 {
-    fputc('{', out);
-    write_verdict(profile, out);
-    write_advice(profile, out);
+    fprintf(out,
+            ",\n\"limits\": {\"ownPercent\": %d, \"buildFactor\": %d, "
+            "\"adviceSamples\": %d, \"culpritPercent\": %d, \"solePercent\": %d, "
+            "\"mostAdvice\": %d, \"standardErrors\": %d}",
+            OWN_MIN_PERCENT, OWN_BUILD_FACTOR, ADVICE_MIN_SAMPLES, ADVICE_MIN_CULPRIT_PERCENT,
+            ADVICE_SOLE_PERCENT, MAX_ADVICE, DIFF_STANDARD_ERRORS);
+}
+
+static void write_flag(const struct profile *profile, const struct own_time *own,
+                       const struct diff *diff, const struct diff_row *row, FILE *out)
+{
+    size_t unit = 0;
+    while (unit < own->units.count && strcmp(own->units.items[unit].holder, row->name) != 0)
+        unit++;
+    bool is_unit = unit < own->units.count;
+    fprintf(out, "{\"unit\": %zd, \"grew\": %s, \"word\": ", is_unit ? (ssize_t)unit : -1,
+            row->flagged->verdict == VERDICT_MORE ? "true" : "false");
+    json_write_text(diff_row_cells(diff, row).text[COLUMN_VERDICT], out);
+    fputs(", \"functions\": [", out);
+    for (size_t i = 0, written = 0; i < profile->functions.count; i++)
+        if (strcmp(profile->functions.items[i].holder, row->name) == 0 ||
+            (is_unit && i == own->units.items[unit].function))
+            fprintf(out, "%s%zu", written++ ? "," : "", i);
+    fputs("]}", out);
+}
+
+static void write_comparison(const struct profile *profile, const struct own_time *own,
+                             const struct diff *diff, bool short_names, FILE *out)
+{
+    fprintf(out, ",\n\"comparison\": {\"key\": \"" DIGEST_SIDE_KEY "\", \"runs\": %" PRIu32,
+            diff->runs);
+    fprintf(out, ", \"threshold\": %.0fe-9", diff->limits.threshold * 1e9);
+    write_texts("sides", digest_sides, SIDE_COUNT, out);
+    write_texts("names", diff->names, SIDE_COUNT, out);
+    fputs(",\n\"lines\": [", out);
+    for (int i = 0; i < DIFF_HEADING_LINES; i++) {
+        AUTO_BUFFER struct buffer line = {0};
+        if (i)
+            diff_append_heading(&line, diff, i);
+        else
+            diff_append_sentence(&line, diff, short_names);
+        fputs(i ? "," : "", out);
+        json_write_text(buffer_text(&line), out);
+    }
+    fputs("],\n\"flags\": [", out);
+    for (size_t i = 0; i < diff->rows.count && diff->rows.items[diff->order[i]].flagged; i++) {
+        fputs(i ? ",\n" : "", out);
+        write_flag(profile, own, diff, &diff->rows.items[diff->order[i]], out);
+    }
+    fputs("]}", out);
+}
+
+void digest_write(const struct profile *profile, const struct format_options *options,
+                  const struct diff *diff, FILE *out)
+{
+    AUTO_OWN_TIME struct own_time *own = own_time_create(profile);
+    fputs("{\"noun\": ", out);
+    json_write_text(event_noun(profile), out);
+    write_names(profile, options->short_names, out);
+    write_fronts(profile, out);
+    charges_write(profile, own, options, out);
+    write_limits(out);
+    if (diff)
+        write_comparison(profile, own, diff, options->short_names, out);
     write_packages(profile, out);
-    write_internals(profile, out);
+    write_owners(profile, out);
     write_labels(profile, out);
+    /* A function whose calls were counted was asked for, whoever owns it. */
+    bool folds = options->short_names && !profile->counts_calls;
     /* %g would write the decimal comma of some locales. */
     fprintf(out,
             ",\n\"options\": {\"addresses\": %s, \"minPercent\": %.0fe-9, \"minCount\": %" PRIu64
-            "}}\n",
+            ", \"internals\": \"%s\"}}\n",
             options->foreign_address ? "true" : "false", options->min_percent * 1e9,
-            options->min_count);
+            options->min_count, folds ? "fold" : "show");
 }

@@ -12,13 +12,19 @@ import {
 import { createDetails } from "./views/details.js";
 import { byId } from "./views/dom.js";
 import { FlameView } from "./views/flame_view.js";
+import { OverviewView } from "./views/overview.js";
 import { createPicker } from "./views/picker.js";
 import { drawScopeBar } from "./views/scope_bar.js";
-import { drawSummary } from "./views/summary.js";
+import { createSource } from "./views/source_view.js";
+import { createSummary } from "./views/summary.js";
 import { functionSubject, packageSubject, TableView } from "./views/table_view.js";
 import { createTimeline } from "./views/timeline.js";
 import { TraceView } from "./views/trace_view.js";
 import { TreeView } from "./views/tree_view.js";
+
+/** With more, summing the lines takes long enough to be put off for PAUSE milliseconds. */
+const MANY_STACKS = 50_000;
+const PAUSE = 30;
 
 /**
  * @typedef {object} View
@@ -32,6 +38,7 @@ import { TreeView } from "./views/tree_view.js";
 /** @param {App} app @param {string} name @returns {View} */
 function createView(app, name) {
   const { analysis, model } = app;
+  if (name === "summary") return new OverviewView(app);
   if (name === "inverted") return new TreeView(app, analysis.inverted, "Inverted tree");
   if (name === "flame") return new FlameView(app);
   if (name === "functions") return new TableView(app, functionSubject(app));
@@ -51,20 +58,43 @@ function drawView(app, view) {
   byId("empty").hidden = !view.isEmpty;
 }
 
+/**
+ * Returns what runs `render` once the reader pauses, so that the rest of the page need not wait for
+ * it. Its element is busy until then.
+ * @param {HTMLElement} element @param {() => void} render
+ */
+function afterPause(element, render) {
+  let timer = 0;
+  return () => {
+    element.ariaBusy = "true";
+    clearTimeout(timer);
+    // The pause starts when the frame has been drawn.
+    requestAnimationFrame(() => {
+      clearTimeout(timer);
+      timer = setTimeout(() => {
+        element.ariaBusy = null;
+        render();
+      }, PAUSE);
+    });
+  };
+}
+
 function start() {
   const read = (/** @type {string} */ id) => JSON.parse(byId(id).textContent ?? "");
-  const by = new URLSearchParams(location.hash.slice(1)).get("by") ?? "";
-  const app = new App(createModel(read("lisp-perf-profile"), read("lisp-perf-digest"), by));
+  const app = new App(createModel(read("lisp-perf-profile"), read("lisp-perf-digest")));
   /** @type {Record<string, View>} */
   const views = {};
   const view = () => (views[app.state.view] ??= createView(app, app.state.view));
-  drawSummary(app);
+  const drawSource = createSource(app, byId("listing"));
   listenForKeys(app);
   app.renderers.push(
-    ...[createOptions, createTabs, createSearch, createPicker, createTimeline].map((create) =>
-      create(app),
+    ...[createSummary, createOptions, createTabs, createSearch, createPicker, createTimeline].map(
+      (create) => create(app),
     ),
     createDetails(app, () => view().expandSelected?.()),
+    app.model.stacks.frame.length > MANY_STACKS
+      ? afterPause(byId("listing"), drawSource)
+      : drawSource,
     () => drawView(app, view()),
     // What had the focus may just have been replaced.
     () => document.activeElement === document.body && focusView(),

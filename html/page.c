@@ -1,6 +1,7 @@
 #include "html/page.h"
 
 #include "html/digest.h"
+#include "html/source.h"
 #include "profile/saved.h"
 #include "util/embed.h"
 
@@ -10,11 +11,12 @@
 /* Each comment of the template marks a place to fill. The makefile joins the modules in a script.
  */
 EMBED(page_template, "html/page.html");
-EMBED(page_style, "html/page.css");
+EMBED(page_style, "html/page.joined");
 EMBED(page_script, "html/viewer.joined");
 
 #define PROFILE_START "<script type=\"application/json\" id=\"lisp-perf-profile\">"
 #define DIGEST_START "<script type=\"application/json\" id=\"lisp-perf-digest\">"
+#define SOURCE_START "<script type=\"application/json\" id=\"lisp-perf-source\">"
 #define SCRIPT_END "</script>"
 
 /* Writes the template up to its next comment, and steps over that. */
@@ -51,8 +53,34 @@ static void write_policy(FILE *out)
             policy_hash(page_script).text, policy_hash(page_style).text);
 }
 
-static struct error *write_page(const struct profile *profile, const struct format_options *options,
-                                FILE *out)
+/* Machine code is the program too, and may spell its short strings. */
+static void write_without_code(const struct profile *profile, FILE *out)
+{
+    AUTO_FREE struct code *codes = allocate(profile->codes.count, sizeof *codes);
+    for (size_t i = 0; i < profile->codes.count; i++)
+        codes[i] = (struct code){profile->codes.items[i].function, profile->codes.items[i].address};
+    struct profile bare = *profile;
+    bare.codes.items = codes;
+    saved_write(&bare, out);
+}
+
+static void write_source(const struct profile *profile, const struct format_options *options,
+                         FILE *out)
+{
+    bool has_places = profile->codes.count;
+    vector_each (function, &profile->functions)
+        has_places |= function->line != 0;
+    if (options->source == SOURCE_NONE || !has_places)
+        return;
+    fputs("\n" SOURCE_START, out);
+    size_t definitions = source_write(profile, options->source, out);
+    fputs(SCRIPT_END, out);
+    if (options->definitions_held)
+        *options->definitions_held = definitions;
+}
+
+void page_write(const struct profile *profile, const struct format_options *options,
+                const struct diff *diff, FILE *out)
 {
     const char *rest = page_template;
     write_to_next_mark(&rest, out);
@@ -61,12 +89,20 @@ static struct error *write_page(const struct profile *profile, const struct form
     fprintf(out, "<style>%s</style>", page_style);
     write_to_next_mark(&rest, out);
     fputs(PROFILE_START, out);
-    saved_write(profile, out);
+    (options->omits_code ? write_without_code : saved_write)(profile, out);
     fputs(SCRIPT_END "\n" DIGEST_START, out);
-    digest_write(profile, options, out);
+    digest_write(profile, options, diff, out);
     fputs(SCRIPT_END, out);
+    if (!diff)
+        write_source(profile, options, out);
     write_to_next_mark(&rest, out);
     fprintf(out, "<script type=\"module\">%s" SCRIPT_END "%s", page_script, rest);
+}
+
+static struct error *write_page(const struct profile *profile, const struct format_options *options,
+                                FILE *out)
+{
+    page_write(profile, options, NULL, out);
     return NULL;
 }
 
@@ -74,6 +110,7 @@ const struct format format_html = {
     .name = "html",
     .endings = {".html", ".htm"},
     .summary = "the viewer, in one page that holds the whole profile",
+    .audience = AUDIENCE_PEOPLE,
     .omits_small = true,
     .has_threads = true,
     .reads_back = true,

@@ -133,11 +133,12 @@ bool sample_fields_read_wait(struct sample_fields *fields, struct perf_event_att
 static bool convert_registers(struct cursor values, uint64_t mask, enum machine machine,
                               struct registers *registers)
 {
+    const struct processor *processor = processor_of(machine);
     bool has_counter = false;
     registers->known = 0;
     for (; mask; mask &= mask - 1) {
         uint64_t value = cursor_u64(&values);
-        int number = processor_of(machine)->register_number(__builtin_ctzll(mask));
+        int number = processor->register_number(__builtin_ctzll(mask));
         if (number == REGISTER_PC) {
             registers->pc = value;
             has_counter = true;
@@ -248,7 +249,7 @@ void sample_fields_interpret(const struct sample_fields *fields, const struct pe
                           machine, registers)) {
         sample->registers = registers;
         unsigned pointer = processor_of(machine)->stack_pointer;
-        if (registers_have(registers, pointer))
+        if (registers_have(registers, pointer) && attr->sample_type & PERF_SAMPLE_STACK_USER)
             sample->stack = convert_stack(sample_fields_open(fields, fields->stack),
                                           registers->values[pointer], storage->stack);
     }

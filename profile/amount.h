@@ -34,6 +34,12 @@ static inline double amount_percent(struct amount part, struct amount whole)
     return whole.count ? 100.0 * (double)part.count / (double)whole.count : 0;
 }
 
+/* Whether COUNT flawed samples among TOTAL could change a conclusion, and are worth a warning. */
+static inline bool count_is_notable(uint64_t count, uint64_t total)
+{
+    return count > 1 && count >= total / 100;
+}
+
 /* For qsort: the larger comes first. */
 static inline int amount_compare(struct amount a, struct amount b)
 {

@@ -1,44 +1,42 @@
 #include "profile/excerpt.h"
 
 #include "util/clock.h"
-#include "util/source_text.h"
 
 #include <ctype.h>
 #include <zlib.h>
 
-/* A file, with the checksum and the size of its first N lines at index N. */
-struct summed_text {
-    struct source_text text;
-    VECTOR(struct sum { uint32_t checksum, size; }) sums;
-};
+/* The checksum and the size of a file's first N lines, at index N. */
+typedef VECTOR(struct sum { uint32_t checksum, size; }) sum_vector;
 
 /* Every line counts as if it ended in LF, so that a checkout with CRLF is the same text. */
-static bool summed_text_read(struct summed_text *file, const char *path)
+static struct sum add_line(struct sum sum, const struct source_text *text, uint32_t line)
 {
-    AUTO_ERROR struct error *error = source_text_read(&file->text, path);
-    struct sum sum = {0};
-    vector_push(&file->sums, sum);
-    for (uint32_t line = 1; line <= file->text.line_starts.count; line++) {
-        size_t size;
-        const Bytef *bytes = (const Bytef *)source_text_line(&file->text, line, &size);
-        sum.checksum = crc32(crc32(sum.checksum, bytes, size), (const Bytef *)"\n", 1);
-        sum.size += size + 1;
-        vector_push(&file->sums, sum);
-    }
-    return !error;
+    size_t size;
+    const Bytef *bytes = (const Bytef *)source_text_line(text, line, &size);
+    return (struct sum){crc32(crc32(sum.checksum, bytes, size), (const Bytef *)"\n", 1),
+                        sum.size + size + 1};
 }
 
-static void summed_text_deinit(struct summed_text *file)
+static sum_vector sum_lines(const struct source_text *text)
 {
-    source_text_deinit(&file->text);
-    vector_deinit(&file->sums);
+    sum_vector sums = {0};
+    vector_push(&sums, (struct sum){0});
+    for (uint32_t line = 1; line <= text->line_starts.count; line++)
+        vector_push(&sums, add_line(*vector_last(&sums), text, line));
+    return sums;
 }
 
 /* A CRC is linear, so that of the lines before can be taken out again. */
-static uint32_t checksum_of(const struct summed_text *file, uint32_t line, uint32_t count)
+static uint32_t checksum_of(const sum_vector *sums, uint32_t line, uint32_t count)
 {
-    struct sum before = file->sums.items[line - 1], after = file->sums.items[line - 1 + count];
+    struct sum before = sums->items[line - 1], after = sums->items[line - 1 + count];
     return after.checksum ^ crc32_combine(before.checksum, 0, after.size - before.size);
+}
+
+static bool read_text(struct source_text *text, const char *path)
+{
+    AUTO_ERROR struct error *error = source_text_read(text, path);
+    return !error;
 }
 
 /* A space for an empty line. */
@@ -63,9 +61,12 @@ struct line_range {
  * Widens RANGE to the whole top-level definition, by what stands in the first column: so it does
  * not depend on where the samples fell, and a short lambda is not taken for its like elsewhere.
  */
-static struct line_range widen(const struct source_text *text, struct line_range range)
+static struct line_range widen(const struct source_text *text, struct line_range range,
+                               bool is_lisp)
 {
-    while (range.first > 1 && first_character(text, range.first) == ' ')
+    /* The lines of a docstring stand in the first column too. */
+    while (range.first > 1 && (is_lisp ? !strchr("(#", first_character(text, range.first))
+                                       : first_character(text, range.first) == ' '))
         range.first--;
     for (uint32_t line = range.last; line <= text->line_starts.count; line++) {
         char first = first_character(text, line);
@@ -93,7 +94,7 @@ static int compare_files(const void *left, const void *right)
     return COMPARE((uintptr_t)(*a)->file, (uintptr_t)(*b)->file);
 }
 
-void excerpts_take(struct profile *profile)
+void excerpts_take(struct profile *profile, excerpt_guard *guard, void *context)
 {
     struct function *functions = profile->functions.items;
     AUTO_FREE struct line_range *ranges = allocate(profile->functions.count, sizeof *ranges);
@@ -112,29 +113,42 @@ void excerpts_take(struct profile *profile)
 
     for (size_t at = 0; at < placed.count;) {
         const char *path = placed.items[at]->file;
-        CLEANUP(summed_text_deinit) struct summed_text file = {0};
-        summed_text_read(&file, path);
+        CLEANUP(source_text_deinit) struct source_text text = {0};
+        read_text(&text, path);
+        AUTO_VECTOR sum_vector sums = sum_lines(&text);
         for (; at < placed.count && placed.items[at]->file == path; at++) {
-            struct line_range range = ranges[placed.items[at] - functions];
-            if (range.last > file.text.line_starts.count)
+            uint32_t index = (uint32_t)(placed.items[at] - functions);
+            struct line_range range = ranges[index];
+            if (range.last > text.line_starts.count || (guard && !guard(context, index, &text)))
                 continue;
-            range = widen(&file.text, range);
+            range = widen(&text, range, functions[index].kind == FUNCTION_LISP);
             uint32_t count = range.last - range.first + 1;
             placed.items[at]->excerpt =
-                (struct excerpt){range.first, count, checksum_of(&file, range.first, count)};
+                (struct excerpt){range.first, count, checksum_of(&sums, range.first, count)};
         }
     }
 }
 
-/* Returns the line at which EXCERPT now starts, or 0. Of several equal texts, any will do. */
-static uint32_t find_excerpt(const struct summed_text *file, struct excerpt excerpt)
+static bool is_in_place(const struct source_text *text, struct excerpt excerpt)
 {
-    uint32_t best = 0;
-    for (uint32_t line = 1; (uint64_t)line + excerpt.count <= file->sums.count; line++)
-        if ((!best || line == excerpt.line) &&
-            checksum_of(file, line, excerpt.count) == excerpt.checksum)
-            best = line;
-    return best;
+    if (!excerpt.line || (uint64_t)excerpt.line + excerpt.count - 1 > text->line_starts.count)
+        return false;
+    struct sum sum = {0};
+    for (uint32_t i = 0; i < excerpt.count; i++)
+        sum = add_line(sum, text, excerpt.line + i);
+    return sum.checksum == excerpt.checksum;
+}
+
+/* Of several equal texts, any will do. */
+uint32_t excerpt_find(const struct source_text *text, struct excerpt excerpt)
+{
+    if (is_in_place(text, excerpt))
+        return excerpt.line;
+    AUTO_VECTOR sum_vector sums = sum_lines(text);
+    for (uint32_t line = 1; (uint64_t)line + excerpt.count <= sums.count; line++)
+        if (checksum_of(&sums, line, excerpt.count) == excerpt.checksum)
+            return line;
+    return 0;
 }
 
 static bool is_newer(const struct source_text *text, const struct profile *profile)
@@ -168,12 +182,12 @@ void excerpts_follow(struct profile *profile, const char *name, const char *path
 {
     for (uint32_t index = 0; index < profile->functions.count; index++) {
         const struct function *function = &profile->functions.items[index];
-        CLEANUP(summed_text_deinit) struct summed_text file = {0};
-        if (function->name != name || !summed_text_read(&file, path ?: function->file))
+        CLEANUP(source_text_deinit) struct source_text text = {0};
+        if (function->name != name || !read_text(&text, path ?: function->file))
             continue;
         if (function->excerpt.count)
-            move_lines(profile, index, find_excerpt(&file, function->excerpt));
-        else if (!path && is_newer(&file.text, profile))
+            move_lines(profile, index, excerpt_find(&text, function->excerpt));
+        else if (!path && is_newer(&text, profile))
             move_lines(profile, index, 0);
     }
 }

@@ -5,9 +5,21 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "util/source_text.h"
 
-/* Gives an excerpt to each function that has lines, from its file as that is now. */
-void excerpts_take(struct profile *profile);
+/* Says whether FUNCTION may have an excerpt of TEXT, its file. One file's functions come in a row.
+ */
+typedef bool excerpt_guard(void *context, uint32_t function, const struct source_text *text);
+
+/*
+ * Gives an excerpt to each function that has lines, from its file as that is now, unless GUARD
+ * refuses. That may be NULL. A page shows only text that has an excerpt, so this decides, for a
+ * saved profile too, what may be shown.
+ */
+void excerpts_take(struct profile *profile, excerpt_guard *guard, void *context);
+
+/* Returns the line of TEXT at which EXCERPT now starts, or 0 if it is not there. */
+uint32_t excerpt_find(const struct source_text *text, struct excerpt excerpt);
 
 /*
  * Moves the lines of each function called NAME, a string of PROFILE, to where its text now is in

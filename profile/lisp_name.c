@@ -6,127 +6,6 @@
 #include <ctype.h>
 #include <string.h>
 
-enum token_kind { TOKEN_END, TOKEN_OPEN, TOKEN_CLOSE, TOKEN_STRING, TOKEN_ATOM };
-
-/* Splits a name as the Lisp reader would. The other fields describe the last token. */
-struct lexer {
-    const char *at;
-    enum reading reading;
-    bool is_typed; /* or else printed by a Lisp, whose reader has had its way already */
-    enum token_kind kind;
-    int depth; /* of the lists that are open */
-    bool is_keyword;
-    bool has_escapes; /* after its package */
-    struct buffer package, text;
-};
-
-#define AUTO_LEXER CLEANUP(lexer_deinit)
-
-static void lexer_deinit(struct lexer *lexer)
-{
-    buffer_deinit(&lexer->package);
-    buffer_deinit(&lexer->text);
-}
-
-static bool holds(const struct buffer *buffer, const char *text)
-{
-    return strcmp(buffer_text(buffer), text) == 0;
-}
-
-static void replace(struct buffer *buffer, const char *text)
-{
-    buffer_consume(buffer, buffer->size);
-    buffer_append_text(buffer, text);
-}
-
-static void expand_nickname(struct buffer *package)
-{
-    if (holds(package, "CL"))
-        replace(package, "COMMON-LISP");
-    else if (holds(package, "CL-USER"))
-        replace(package, "COMMON-LISP-USER");
-}
-
-/* Reads from an opening DELIMITER to past the closing one. */
-static void read_quoted(struct lexer *lexer, char delimiter)
-{
-    for (lexer->at++; *lexer->at && *lexer->at != delimiter; lexer->at++) {
-        lexer->at += *lexer->at == '\\' && lexer->at[1];
-        buffer_append(&lexer->text, lexer->at, 1);
-    }
-    lexer->at += *lexer->at != '\0';
-}
-
-static void read_package_marker(struct lexer *lexer)
-{
-    lexer->is_keyword = !lexer->text.size;
-    if (!holds(&lexer->text, "#"))
-        replace(&lexer->package, buffer_text(&lexer->text));
-    expand_nickname(&lexer->package);
-    replace(&lexer->text, "");
-    lexer->has_escapes = false;
-    lexer->at += strspn(lexer->at, ":");
-}
-
-/* Reads at least one byte, and on to the next that is no plain part of a symbol. */
-static void read_unescaped(struct lexer *lexer)
-{
-    size_t size = 1 + strcspn(lexer->at + 1, "()\" \t\n|:\\");
-    AUTO_BUFFER struct buffer run = {0};
-    buffer_append(&run, lexer->at, size);
-    lexer->at += size;
-    if (lexer->is_typed && lexer->reading != READING_PLAIN)
-        unicode_normalize(&run);
-    /* A printed letter that is still small has no capital in that Lisp, unless it is in ASCII. */
-    if (lexer->is_typed || text_length(run.bytes) == run.size)
-        unicode_upcase_text(&run);
-    buffer_append(&lexer->text, run.bytes, run.size);
-}
-
-static void read_atom(struct lexer *lexer)
-{
-    while (*lexer->at && !strchr("()\" \t\n", *lexer->at)) {
-        if (*lexer->at == '|') {
-            read_quoted(lexer, '|');
-            lexer->has_escapes = true;
-        } else if (*lexer->at == ':') {
-            read_package_marker(lexer);
-        } else if (*lexer->at == '\\' && lexer->at[1]) {
-            buffer_append(&lexer->text, lexer->at + 1, 1);
-            lexer->at += 2;
-            lexer->has_escapes = true;
-        } else {
-            read_unescaped(lexer);
-        }
-    }
-}
-
-static enum token_kind next_token(struct lexer *lexer)
-{
-    replace(&lexer->package, "");
-    replace(&lexer->text, "");
-    lexer->is_keyword = lexer->has_escapes = false;
-    lexer->at += strspn(lexer->at, " \t\n");
-    switch (*lexer->at) {
-    case '\0':
-        return lexer->kind = TOKEN_END;
-    case '(':
-        lexer->at++;
-        lexer->depth++;
-        return lexer->kind = TOKEN_OPEN;
-    case ')':
-        lexer->at++;
-        lexer->depth--;
-        return lexer->kind = TOKEN_CLOSE;
-    case '"':
-        read_quoted(lexer, '"');
-        return lexer->kind = TOKEN_STRING;
-    default:
-        read_atom(lexer);
-        return lexer->kind = TOKEN_ATOM;
-    }
-}
-
 /* The package of a C++ or Rust name has small letters; a printed Lisp name has them in bars. */
 bool lisp_name_is_plausible(const char *name)
 {
@@ -149,25 +28,28 @@ void lisp_home_deinit(struct lisp_home *home)
     buffer_deinit(&home->file);
 }
 
-struct lisp_home lisp_name_home(const char *name, bool (*is_system_package)(const char *package))
+struct lisp_home lisp_name_home(const char *name,
+                                bool (*is_system_package)(const void *context, const char *package),
+                                const void *context)
 {
     struct lisp_home home = {0};
     struct buffer *package = &home.package;
     AUTO_LEXER struct lexer lexer = {name};
-    for (enum token_kind before = TOKEN_END; next_token(&lexer); before = lexer.kind) {
+    for (enum token_kind before = TOKEN_END; lexer_next(&lexer); before = lexer.kind) {
         bool is_head = before == TOKEN_OPEN && lexer.depth == 1;
-        bool is_settled = package->size && !is_system_package(buffer_text(package));
-        if (lexer.is_keyword && lexer.depth == 1 && holds(&lexer.text, "IN")) {
-            if (next_token(&lexer) == TOKEN_STRING) {
-                replace(&home.file, buffer_text(&lexer.text));
+        bool is_settled = package->size && !is_system_package(context, buffer_text(package));
+        if (lexer.is_keyword && lexer.depth == 1 && buffer_is(&lexer.text, "IN")) {
+            if (lexer_next(&lexer) == TOKEN_STRING) {
+                buffer_set(&home.file, buffer_text(&lexer.text));
                 if (!is_settled)
-                    replace(package, "");
+                    buffer_set(package, "");
                 break;
             }
-            replace(package, buffer_text(&lexer.package));
-        } else if (lexer.package.size && !is_head && !is_settled && !holds(&lexer.text, "NIL") &&
-                   (!package->size || !is_system_package(buffer_text(&lexer.package)))) {
-            replace(package, buffer_text(&lexer.package));
+            buffer_set(package, buffer_text(&lexer.package));
+        } else if (lexer.package.size && !is_head && !is_settled &&
+                   !buffer_is(&lexer.text, "NIL") &&
+                   (!package->size || !is_system_package(context, buffer_text(&lexer.package)))) {
+            buffer_set(package, buffer_text(&lexer.package));
         }
     }
     return home;
@@ -177,15 +59,15 @@ struct lisp_home lisp_name_home(const char *name, bool (*is_system_package)(cons
 static bool spells(const struct lexer *typed, const struct buffer *part, const char *actual)
 {
     if (typed->reading != READING_ANY_CASE || typed->has_escapes)
-        return holds(part, actual);
+        return buffer_is(part, actual);
     return unicode_same_folded(buffer_text(part), actual);
 }
 
 bool lisp_name_is_package(const char *package, const char *typed, enum reading reading)
 {
     AUTO_LEXER struct lexer lexer = {typed, reading, .is_typed = true};
-    next_token(&lexer);
-    expand_nickname(&lexer.text);
+    lexer_next(&lexer);
+    lexer_expand_nickname(&lexer.text);
     return *package && (strcmp(package, typed) == 0 || spells(&lexer, &lexer.text, package));
 }
 
@@ -209,8 +91,8 @@ bool lisp_name_matches(const char *name, const char *typed, enum reading reading
     AUTO_LEXER struct lexer actual = {name};
     AUTO_LEXER struct lexer wanted = {without_quote(typed), reading, .is_typed = true};
     do {
-        next_token(&actual);
-        next_token(&wanted);
+        lexer_next(&actual);
+        lexer_next(&wanted);
         if (!is_same_token(&actual, &wanted))
             return false;
     } while (actual.kind != TOKEN_END);
@@ -221,11 +103,11 @@ bool lisp_name_defines(const char *name, const char *typed, enum reading reading
 {
     AUTO_LEXER struct lexer actual = {name};
     AUTO_LEXER struct lexer wanted = {without_quote(typed), reading, .is_typed = true};
-    if (next_token(&actual) != TOKEN_OPEN)
+    if (lexer_next(&actual) != TOKEN_OPEN)
         return false;
-    next_token(&actual); /* the kind of definition, such as FLET */
-    next_token(&actual);
-    next_token(&wanted);
+    lexer_next(&actual); /* the kind of definition, such as FLET */
+    lexer_next(&actual);
+    lexer_next(&wanted);
     return actual.kind == TOKEN_ATOM && is_same_token(&actual, &wanted) &&
-           next_token(&wanted) == TOKEN_END;
+           lexer_next(&wanted) == TOKEN_END;
 }

@@ -1,9 +1,7 @@
 /* Reading the printed names of Lisp functions: APP::MAIN, (COMMON-LISP:FLET APP::F :IN APP::G). */
 #pragma once
 
-#include "util/buffer.h"
-
-#include <stdbool.h>
+#include "profile/lisp_lexer.h"
 
 /* Whether NAME looks printed by a Lisp, for inputs that do not say. */
 bool lisp_name_is_plausible(const char *name);
@@ -19,16 +17,10 @@ struct lisp_home {
  * A local function belongs where its outer function does. A method on a system's generic function
  * belongs to the first of its specializers that is not the system's.
  */
-struct lisp_home lisp_name_home(const char *name, bool (*is_system_package)(const char *package));
+struct lisp_home lisp_name_home(const char *name,
+                                bool (*is_system_package)(const void *context, const char *package),
+                                const void *context);
 void lisp_home_deinit(struct lisp_home *home);
-
-/* What becomes of the letters that are typed outside bars. Try them in this order. */
-enum reading {
-    READING_PLAIN,      /* they are upcased, as by ECL and CCL */
-    READING_NORMALIZED, /* they are put in NFKC first, as by SBCL */
-    READING_ANY_CASE,   /* for another READTABLE-CASE, or a Lisp with another version of Unicode */
-    READING_COUNT
-};
 
 /* Whether a programmer would type the name of PACKAGE as TYPED. */
 bool lisp_name_is_package(const char *package, const char *typed, enum reading reading);

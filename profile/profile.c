@@ -6,6 +6,9 @@
 
 #define FIRST_BUCKET_WIDTH MILLISECOND
 
+/* Merging a tally takes about 0.1 µs, and a busy server has millions. */
+enum { MERGED_AT_ONCE = 16384, MERGED_PER_CALL = 4 };
+
 /* The key for a lookup in one of the index tables. */
 struct wanted {
     const struct profile *profile;
@@ -39,6 +42,7 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->tallies);
     vector_deinit(&profile->other_tallies);
+    vector_deinit(&profile->unmerged);
     vector_deinit(&profile->label_sets);
     vector_deinit(&profile->spans);
     vector_deinit(&profile->markers);
@@ -122,7 +126,9 @@ uint32_t profile_thread(struct profile *profile, int32_t pid, int32_t tid, const
 
 static bool is_anonymous(const struct function *function)
 {
-    return function->name[0] == '(' && strstr(function->name, "LAMBDA ");
+    const char *name = function->name;
+    return *name == '"' || (*name == '(' && (strstr(name, "LAMBDA ") || strstr(name, " :IN \"") ||
+                                             strstr(name, "TOP-LEVEL-FORM ")));
 }
 
 static bool is_function(const void *key, uint32_t index)
@@ -142,6 +148,13 @@ uint32_t profile_function(struct profile *profile, const struct function *functi
     own.module = profile_string(profile, function->module);
     own.file = profile_string(profile, function->file);
     own.package = profile_string(profile, function->package);
+    own.front = profile_string(profile, function->front);
+    own.library = profile_string(profile, function->library);
+    own.holder = function->holder ? profile_string(profile, function->holder) : own.name;
+    own.short_name =
+        function->short_name ? profile_string(profile, function->short_name) : own.name;
+    own.short_holder =
+        function->short_holder ? profile_string(profile, function->short_holder) : own.name;
     uint64_t hash = hash_pair((uintptr_t)own.name, (uintptr_t)own.module);
     if (is_anonymous(&own))
         hash = hash_pair(hash_pair(hash, (uintptr_t)own.file), (uint64_t)own.line << 32 | own.form);
@@ -200,9 +213,15 @@ static bool is_stack(const void *key, uint32_t index)
     return a->parent == b->parent && a->frame == b->frame;
 }
 
+/* Most stacks come right after their parents. Those are found there, and are not in the index. */
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
     struct stack stack = {parent, frame};
+    uint32_t next = parent == NO_INDEX ? 0 : parent + 1;
+    if (next == profile->stacks.count)
+        vector_push(&profile->stacks, stack);
+    if (is_stack(&(struct wanted){profile, &stack}, next))
+        return next;
     uint64_t hash = hash_word((uint64_t)parent << 32 | frame);
     uint32_t index =
         index_table_find(&profile->stack_index, hash, is_stack, &(struct wanted){profile, &stack});
@@ -305,6 +324,36 @@ uint32_t profile_bucket(struct profile *profile, uint64_t elapsed)
         halve_buckets(profile, &profile->other_tallies);
     }
     return (uint32_t)(elapsed / profile->bucket_width);
+}
+
+static void merge_some(struct profile *profile, size_t count)
+{
+    for (; count && profile->unmerged.count; count--) {
+        struct tally tally = profile->unmerged.items[--profile->unmerged.count];
+        tally.bucket /= profile->bucket_width / profile->unmerged_width;
+        profile_add(profile, &tally);
+        if (!profile->unmerged.count)
+            vector_deinit(&profile->unmerged);
+    }
+}
+
+void profile_settle(struct profile *profile)
+{
+    merge_some(profile, SIZE_MAX);
+}
+
+uint32_t profile_bucket_gradually(struct profile *profile, uint64_t elapsed)
+{
+    merge_some(profile, MERGED_PER_CALL);
+    bool widens = profile->bucket_width && elapsed / MAX_BUCKETS >= profile->bucket_width;
+    if (widens && profile->tallies.count > MERGED_AT_ONCE) {
+        profile_settle(profile);
+        profile->unmerged = profile->tallies;
+        profile->unmerged_width = profile->bucket_width;
+        profile->tallies = (tally_vector){0};
+        clear_tally_indexes(profile);
+    }
+    return profile_bucket(profile, elapsed);
 }
 
 struct amount profile_total(const struct profile *profile)

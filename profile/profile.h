@@ -6,6 +6,7 @@
 #pragma once
 
 #include "profile/amount.h"
+#include "util/front.h"
 #include "util/machine.h"
 #include "util/role.h"
 #include "util/string_set.h"
@@ -19,19 +20,25 @@ enum {
 #define NAME_UNKNOWN "[unknown]"
 #define NAME_TRUNCATED "[truncated]"
 #define NAME_LOST "[lost]"
+#define NAME_SHORT_THREADS "[short threads]"
+#define NOTE_NO_SAMPLES "no samples: "
 
 enum function_kind {
     FUNCTION_LISP,
     FUNCTION_FOREIGN, /* also "[libc.so.6]", for a place in that file without a symbol */
     FUNCTION_GC,      /* an entry to the collector: all below it is collection time */
     FUNCTION_KERNEL,
-    FUNCTION_UNKNOWN, /* [unknown], [truncated] and [lost] */
+    FUNCTION_UNKNOWN, /* [unknown], [truncated], [lost] and [short threads] */
     FUNCTION_KINDS,
 };
 
+/* Whose code a function is. */
+enum owner { OWNER_SYSTEM, OWNER_LIBRARY, OWNER_USER, OWNERS };
+
 /*
  * Functions are told apart by name, kind and module, so a redefinition is the same function.
- * Anonymous ones, whose names hold LAMBDA, are also told apart by file, line and form.
+ * Lambdas, top-level forms and the local functions of those are also told apart by file, line and
+ * form.
  */
 struct function {
     const char *name;
@@ -41,18 +48,26 @@ struct function {
     uint32_t line;      /* of the definition; 0 if unknown */
     uint32_t form;      /* tells apart anonymous functions on one line, or with none */
     enum role role;
-    const char *package; /* of a Lisp function; may be empty. It is not saved: see record/roles.h */
     /* The lines of the file that hold it, with their CRC-32: see profile/excerpt.h. */
     struct excerpt {
         uint32_t line, count, checksum; /* the count is 0 if the file could not be read */
     } excerpt;
     bool is_edited; /* it lacks lines, since its file is no longer what was compiled */
-};
 
-static inline bool function_is_users(const struct function *function)
-{
-    return function->kind == FUNCTION_LISP && function->role == ROLE_NONE;
-}
+    /* The rest is not saved. These are set by roles_assign of record/roles.h: */
+    const char *package; /* of a Lisp function; may be empty */
+    const char *front;   /* what a programmer calls this part of the system; may be empty */
+    enum conduct conduct;
+    /* And these by owners_assign of analysis/owners.h: */
+    enum owner owner;
+    const char *library; /* its name, if a library is the owner */
+    /*
+     * What it counts as: the named function that holds it, its generic function, or FILE:LINE of
+     * its top-level form. Empty if it has neither a name nor a source of its own.
+     */
+    const char *holder;
+    const char *short_name, *short_holder; /* for people */
+};
 
 /* One compiled version of a function, kept so that it can be disassembled later. */
 struct code {
@@ -75,6 +90,7 @@ struct frame {
     uint64_t address;    /* of a foreign, kernel or unknown frame; 0 for Lisp */
     bool is_inlined;     /* into its parent, whose code and offset it shares */
     bool is_interpreted; /* it runs as bytecode, and has no code */
+    bool boxes_float;    /* its code allocates a float here. It is not saved: see record/roles.h */
 };
 
 /* A node of the tree of all stacks. A parent comes before its children. */
@@ -167,6 +183,8 @@ struct profile {
     struct word_map label_keys, label_values; /* each key's number of values; their hashes */
     /* Tallies come in order of time, so one small table at a time is in use. */
     struct index_table tally_indexes[MAX_BUCKETS];
+    tally_vector unmerged;   /* see profile_bucket_gradually */
+    uint64_t unmerged_width; /* of their buckets */
 };
 
 #define AUTO_PROFILE CLEANUP(profile_destroy_indirect)
@@ -201,6 +219,13 @@ void profile_fill_code(struct profile *profile, uint32_t index, const struct cod
  * double their width, which merges and renumbers the tallies.
  */
 uint32_t profile_bucket(struct profile *profile, uint64_t elapsed);
+/*
+ * The same for a caller that must not pause: many tallies are set aside, and each call merges a
+ * few. Until profile_settle, only profile_each_tally sees them all, and their buckets are not to be
+ * read.
+ */
+uint32_t profile_bucket_gradually(struct profile *profile, uint64_t elapsed);
+void profile_settle(struct profile *profile);
 /* Adds TALLY's count and weight to the tally that is otherwise equal. Sums saturate. */
 void profile_add(struct profile *profile, const struct tally *tally);
 /* Makes EVENT the one that is shown. */
@@ -208,8 +233,10 @@ void profile_show_event(struct profile *profile, uint32_t event);
 
 /* Like vector_each, over the tallies of all events. The body must not break. */
 #define profile_each_tally(tally, profile)                                                         \
-    for (int is_other = 0; is_other < 2; is_other++)                                               \
-        vector_each (tally, is_other ? &(profile)->other_tallies : &(profile)->tallies)
+    for (int tally_list = 0; tally_list < 3; tally_list++)                                         \
+        vector_each (tally, tally_list == 0   ? &(profile)->tallies                                \
+                            : tally_list == 1 ? &(profile)->other_tallies                          \
+                                              : &(profile)->unmerged)
 
 static inline struct amount amount_of(const struct tally *tally)
 {
@@ -223,4 +250,10 @@ bool profile_is_interpreted(const struct profile *profile);
 static inline uint32_t profile_stack_function(const struct profile *profile, uint32_t stack)
 {
     return profile->frames.items[profile->stacks.items[stack].frame].function;
+}
+
+static inline const struct function *profile_function_at(const struct profile *profile,
+                                                         uint32_t stack)
+{
+    return &profile->functions.items[profile_stack_function(profile, stack)];
 }

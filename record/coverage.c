@@ -3,8 +3,6 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-enum { NOTABLE_THREADS = 100 };
-
 static const char *reason_for_no_samples(bool has_begun, const struct profile *profile)
 {
     if (!has_begun)
@@ -15,10 +13,10 @@ static const char *reason_for_no_samples(bool has_begun, const struct profile *p
            "it waits";
 }
 
-static bool has_cut_stacks(const struct profile *profile)
+static bool has_frame(const struct profile *profile, const char *name)
 {
     vector_each (function, &profile->functions)
-        if (strcmp(function->name, NAME_TRUNCATED) == 0)
+        if (strcmp(function->name, name) == 0)
             return true;
     return false;
 }
@@ -26,8 +24,8 @@ static bool has_cut_stacks(const struct profile *profile)
 void coverage_note_losses(struct coverage *coverage, bool has_begun, struct profile *profile)
 {
     if (!profile->tallies.count)
-        profile_note(profile, "no samples: %s", reason_for_no_samples(has_begun, profile));
-    if (profile->events.items[0].lost)
+        profile_note(profile, NOTE_NO_SAMPLES "%s", reason_for_no_samples(has_begun, profile));
+    if (count_is_notable(profile->events.items[0].lost, profile_total(profile).count))
         profile_note(profile, "samples were lost because we could not keep up; lower -F, or raise "
                               "\"ulimit -l\" for larger buffers");
     if (coverage->lost_bookkeeping)
@@ -35,7 +33,7 @@ void coverage_note_losses(struct coverage *coverage, bool has_begun, struct prof
                      "%s records about mappings and threads were lost; the mappings were read "
                      "again from /proc",
                      text_grouped(coverage->lost_bookkeeping).text);
-    if (coverage->lacks_second_stack && has_cut_stacks(profile))
+    if (coverage->lacks_second_stack && has_frame(profile, NAME_TRUNCATED))
         profile_note(profile,
                      "samples in C and in the collector have only their direct Lisp caller, "
                      "under [truncated]; whole stacks take root, Linux 5.15 with BTF, and a "
@@ -43,17 +41,32 @@ void coverage_note_losses(struct coverage *coverage, bool has_begun, struct prof
     coverage->lost_bookkeeping = 0;
 }
 
-/* Each thread's clock starts at zero, so one that ends within a period is never sampled. */
-void coverage_note_unsampled(struct coverage *coverage, bool is_last, struct profile *profile)
+void coverage_note_sampler(struct sampler *sampler, struct profile *profile)
 {
-    coverage->sampled_time += profile_total(profile).weight;
-    uint64_t period = SECOND / profile->frequency;
-    uint64_t used = coverage->user_time - coverage->user_time_at_start;
-    if (is_last && coverage->ended_threads >= NOTABLE_THREADS && used >= NOTABLE_THREADS * period &&
-        coverage->sampled_time < used / 4 * 3)
+    struct sampler_reach reach = sampler_reach(sampler);
+    if (has_frame(profile, NAME_SHORT_THREADS))
         profile_note(profile,
-                     "the samples cover at most %.0f%% of the CPU time, since a thread gets none "
-                     "until it has run for %.3g ms; raise -F, or let threads live longer",
-                     100.0 * (double)coverage->sampled_time / (double)used,
-                     (double)period / MILLISECOND);
+                     NAME_SHORT_THREADS " is CPU time that no sample saw, since a thread gets none "
+                                        "until it has run for %.3g ms; to see into it, %s",
+                     1000.0 / profile->frequency,
+                     reach.sees_kernel ? "raise -F; \"lisp-perf doctor\" tells what else would"
+                                       : "run lisp-perf with sudo, or raise -F");
+    uint32_t stride = sampler_take_stride(sampler);
+    if (stride > 1)
+        profile_note(
+            profile,
+            "samples came faster than we could name them, so at times we lowered the rate, "
+            "to %.4g Hz at least; each sample of such a time counts for several",
+            (double)profile->frequency / stride);
+    if (reach.misses_cpus)
+        profile_note(profile,
+                     "one kind of this processor's cores does not count %s, so work there has no "
+                     "samples; keep the program on the others with taskset, or use -e cycles",
+                     profile->events.items[0].name);
+    if (reach.misses_new_cpus)
+        profile_note(profile, "the program was given more CPUs than our limits allowed us to "
+                              "sample, so work there has no samples; start again, or use sudo");
+    if (reach.refused_child)
+        profile_note(profile, "we may not sample its descendant %d, which is left out; use sudo",
+                     reach.refused_child);
 }

@@ -1,7 +1,6 @@
 #include "record/naming.h"
 
 #include "profile/copy.h"
-#include "profile/excerpt.h"
 #include "record/roles.h"
 #include "util/source_text.h"
 #include "util/text.h"
@@ -19,11 +18,18 @@ struct origin {
     uint64_t self, total; /* a recursion counts many times in the total */
 };
 
+/* Of a location in a function that was made at run time. */
+struct lines {
+    struct source_line definition;
+    uint32_t own;
+};
+
 struct naming {
     const struct naming_options *options;
     struct profile *profile;
     VECTOR(uint32_t) frames; /* for each raw frame in use: its frames, outermost first; NO_INDEX */
     uint32_t *first_frames;  /* by raw frame: 1 + its position in `frames`, or 0 */
+    struct lines *lines;     /* by location */
     struct word_map codes;   /* from a code_function or a module's code to an index of `origins` */
     VECTOR(struct origin) origins; /* parallel to the profile's codes */
     struct word_map dates;         /* of C sources, by the address of their paths */
@@ -74,18 +80,45 @@ static bool is_in_file(struct naming *naming, uint32_t function, const char *fil
 
 static uint32_t line_at(struct naming *naming, const struct location *location)
 {
-    const struct code_function *function = location->function;
+    const struct code_function *function = location->rejoins.function ?: location->function;
+    uint64_t offset = location->rejoins.function ? location->rejoins.offset
+                                                 : location->position - location->is_return;
     size_t count = 0;
-    while (count < function->place_count &&
-           function->places[count].offset <= location->position - location->is_return)
+    while (count < function->place_count && function->places[count].offset <= offset)
         count++;
     return count ? line_of(naming, location, function->places[count - 1].place).number : 0;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct location *const *a = left, *const *b = right;
+    return COMPARE((uintptr_t)(*a)->function, (uintptr_t)(*b)->function);
+}
+
+/* A function's form is read anew unless its lines are asked for in a row. */
+static void find_lines(struct naming *naming, const struct profile *raw)
+{
+    const struct location_table *table = naming->options->locations;
+    AUTO_FREE bool *is_used = allocate(FIRST_LOCATION + table->locations.count, sizeof *is_used);
+    vector_each (stack, &raw->stacks)
+        is_used[stack->frame] = true;
+    AUTO_VECTOR VECTOR(const struct location *) made = {0};
+    vector_each (location, &table->locations)
+        if ((*location)->kind == LOCATION_CODE && is_used[FIRST_LOCATION + (*location)->index])
+            vector_push(&made, *location);
+    vector_sort(&made, compare_functions);
+    naming->lines = allocate(table->locations.count, sizeof *naming->lines);
+    vector_each (location, &made) {
+        struct lines *lines = &naming->lines[(*location)->index];
+        lines->definition = line_of(naming, *location, (*location)->function->place);
+        lines->own = line_at(naming, *location);
+    }
 }
 
 static void name_made_code(struct naming *naming, const struct location *location)
 {
     const struct code_function *made = location->function;
-    struct source_line definition = line_of(naming, location, made->place);
+    struct source_line definition = naming->lines[location->index].definition;
     struct function function = {
         .name = made->name,
         .kind = made->is_lisp ? FUNCTION_LISP : FUNCTION_FOREIGN,
@@ -101,7 +134,7 @@ static void name_made_code(struct naming *naming, const struct location *locatio
         .address = made->is_lisp ? 0 : location->address,
     };
     if (is_in_file(naming, frame.function, made->file))
-        frame.line = line_at(naming, location);
+        frame.line = naming->lines[location->index].own;
     if (made->is_interpreted) {
         add_frame(naming, &(struct frame){frame.function, NO_INDEX, .is_interpreted = true});
         return;
@@ -126,6 +159,8 @@ static bool look_up(const struct naming *naming, const struct location *location
     uint64_t address = location->position - location->is_return;
     if (!location->module)
         return false;
+    if (naming->options->server)
+        module_download(location->module, naming->options->server);
     if (deserves_detail(naming->options, location->module))
         return module_locate(location->module, address, native);
     struct native_symbol symbol;
@@ -190,8 +225,8 @@ static void name_kernel_code(struct naming *naming, const struct location *locat
 static void name_raw_frame(struct naming *naming, uint32_t raw)
 {
     if (raw < FIRST_LOCATION) {
-        const char *name = raw == RAW_LOST ? NAME_LOST : NAME_TRUNCATED;
-        add_bare_frame(naming, &(struct function){name, FUNCTION_UNKNOWN}, 0, 0);
+        static const char *const names[] = {NAME_TRUNCATED, NAME_LOST, NAME_SHORT_THREADS};
+        add_bare_frame(naming, &(struct function){names[raw], FUNCTION_UNKNOWN}, 0, 0);
         return;
     }
     const struct location *location =
@@ -298,6 +333,7 @@ void naming_convert(const struct naming_options *options, const struct profile *
     vector_reserve(&naming.origins, 1);
     naming.first_frames =
         allocate(FIRST_LOCATION + options->locations->locations.count, sizeof(uint32_t));
+    find_lines(&naming, raw);
     AUTO_COPY struct profile_copy copy;
     copy_init(&copy, profile, raw);
     for (size_t i = 0; i < raw->stacks.count; i++) {
@@ -309,13 +345,14 @@ void naming_convert(const struct naming_options *options, const struct profile *
     copy_intervals(&copy, NULL, NULL, 0);
     keep_hottest_code(&naming);
     roles_assign(profile);
-    if (options->has_sources)
-        excerpts_take(profile);
     note_edits(profile);
+    if (options->server && debug_server_complaint(options->server))
+        profile_note(profile, "%s", debug_server_complaint(options->server));
 
     word_map_deinit(&naming.dates);
     vector_deinit(&naming.frames);
     free(naming.first_frames);
+    free(naming.lines);
     word_map_deinit(&naming.codes);
     vector_deinit(&naming.origins);
 }

@@ -10,6 +10,7 @@ struct naming_options {
     bool has_sources;                    /* Lisp source files on this machine are the ones meant */
     bool is_slight; /* there are too few samples to be worth a wait for DWARF */
     bool is_frugal; /* memory must stay low, so files with much DWARF give only their symbols */
+    struct debug_server *server; /* to wait for debug files from; or NULL */
 };
 
 /* Adds the stacks and tallies of RAW, the tables of a raw profile, to PROFILE, with the code of the

@@ -2,6 +2,7 @@
 
 #include "record/naming.h"
 #include "record/raw_profile.h"
+#include "record/source_rights.h"
 #include "symbols/lisps.h"
 #include "util/text.h"
 
@@ -16,6 +17,7 @@ struct pipeline {
     struct pipeline_options options;
     struct symbolizer *symbolizer;
     struct thread_table threads;
+    struct source_rights source_rights;
     event_vector events;
     struct string_set strings;
     struct raw_profile raw;
@@ -26,6 +28,7 @@ struct pipeline {
     uint64_t init_file_samples;
     struct kernel_identity kernel;
     struct kernel_symbols *kernel_symbols;
+    struct debug_server *debug_server; /* or NULL */
 };
 
 static void start_afresh(struct pipeline *pipeline, uint64_t start)
@@ -57,7 +60,9 @@ void pipeline_destroy_indirect(struct pipeline **address)
     if (!pipeline)
         return;
     symbolizer_destroy(pipeline->symbolizer);
+    debug_server_destroy(pipeline->debug_server);
     thread_table_deinit(&pipeline->threads);
+    source_rights_deinit(&pipeline->source_rights);
     vector_deinit(&pipeline->events);
     string_set_deinit(&pipeline->strings);
     raw_profile_deinit(&pipeline->raw);
@@ -227,6 +232,25 @@ static void accept_loss(struct pipeline *pipeline, const struct event *event)
                                              .count = event->lost});
 }
 
+/* They have a thread of their own, with the number 0. */
+void pipeline_add_short_threads(struct pipeline *pipeline, int32_t pid, uint64_t time,
+                                uint64_t count, uint64_t period)
+{
+    struct raw_profile *raw = &pipeline->raw;
+    if (pipeline->options.max_samples)
+        count = MIN(count, pipeline->options.max_samples - raw->samples);
+    if (!count)
+        return;
+    struct known_thread *thread = thread_table_get(&pipeline->threads, pid, 0);
+    known_thread_rename(thread, NAME_SHORT_THREADS, false);
+    struct tally tally = {.thread = thread_table_stint(&pipeline->threads, thread, raw->tables),
+                          .count = count,
+                          .weight = count * period};
+    raw_profile_add(raw, time, &tally,
+                    (struct placement){profile_stack(raw->tables, NO_INDEX, RAW_SHORT_THREADS)});
+    pipeline->events.items[0].samples += count;
+}
+
 static void accept_mapping(struct pipeline *pipeline, const struct event *event)
 {
     const struct mapping_event *mapping = &event->mapping;
@@ -315,6 +339,7 @@ static struct error *accept_event(void *context, const struct event *event)
     struct pipeline *pipeline = context;
     if (event->pid && event->pid == pipeline->awaited_pid)
         watch_for_agent(pipeline, event);
+    source_rights_note(&pipeline->source_rights, &pipeline->options.symbols, event);
     struct profile_event undeclared = {0};
     struct profile_event *counts = event->counter < pipeline->events.count
                                        ? &pipeline->events.items[event->counter]
@@ -384,9 +409,9 @@ static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
     return pipeline->kernel_symbols;
 }
 
-struct profile *pipeline_take_profile(struct pipeline *pipeline)
+struct profile *pipeline_take_interval(struct pipeline *pipeline)
 {
-    const struct raw_profile *raw = &pipeline->raw;
+    struct raw_profile *raw = &pipeline->raw;
     word_map_each (entry, &pipeline->threads.threads)
         ask_name_last_time(pipeline, entry->value.pointer);
     struct profile *profile = profile_create();
@@ -399,15 +424,24 @@ struct profile *pipeline_take_profile(struct pipeline *pipeline)
         vector_last(&profile->events)->name = profile_string(profile, event->name);
     }
     thread_table_finish(&pipeline->threads, raw->tables);
+    raw_profile_weigh_lost(raw);
     naming_convert(&(struct naming_options){symbolizer_locations(pipeline->symbolizer),
                                             kernel_symbols_of(pipeline),
                                             !pipeline->options.symbols.is_other_machine,
                                             raw->samples < NOTABLE_SAMPLES,
-                                            pipeline->options.is_frugal},
+                                            pipeline->options.is_frugal, pipeline->debug_server},
                    raw->tables, profile);
+    if (!pipeline->options.symbols.is_other_machine)
+        source_rights_take_excerpts(&pipeline->source_rights, profile);
     add_notes(pipeline, profile);
 
     symbolizer_forget(pipeline->symbolizer, raw->last_time);
     start_afresh(pipeline, raw->last_time);
     return profile;
+}
+
+struct profile *pipeline_take_profile(struct pipeline *pipeline)
+{
+    pipeline->debug_server = pipeline->debug_server ?: debug_server_create();
+    return pipeline_take_interval(pipeline);
 }

@@ -36,6 +36,10 @@ void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time, uint64_t 
 
 struct event_sink pipeline_sink(struct pipeline *pipeline);
 
+/* Counts COUNT samples of PERIOD that no sample stands for, in PID or its descendants by TIME. */
+void pipeline_add_short_threads(struct pipeline *pipeline, int32_t pid, uint64_t time,
+                                uint64_t count, uint64_t period);
+
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);
 
 /* What the samples since the last call to pipeline_progress would have needed, and totals. */
@@ -52,4 +56,6 @@ struct pipeline_progress pipeline_progress(struct pipeline *pipeline);
  * Returns the profile of the events so far, which the caller owns, with notes on what could not be
  * named. Later events go into a new one.
  */
+struct profile *pipeline_take_interval(struct pipeline *pipeline);
+/* The same, when no more events will come. It may wait for debug files: see debug_server.h. */
 struct profile *pipeline_take_profile(struct pipeline *pipeline);

@@ -16,7 +16,7 @@ void raw_profile_deinit(struct raw_profile *raw)
 }
 
 /* Extends the path of DEPTH frames. Samples in a row mostly share their outer frames. */
-static void push_frame(struct raw_profile *raw, size_t *depth, uint32_t frame)
+static inline void push_frame(struct raw_profile *raw, size_t *depth, uint32_t frame)
 {
     if (*depth == raw->path.count || raw->path.items[*depth].frame != frame) {
         uint32_t parent = *depth ? raw->path.items[*depth - 1].stack : NO_INDEX;
@@ -55,7 +55,8 @@ struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *s
 static void add_tally(struct raw_profile *raw, uint64_t time, struct tally *tally, uint32_t stack)
 {
     raw->last_time = MAX(raw->last_time, time);
-    tally->bucket = time > raw->start ? profile_bucket(raw->tables, time - raw->start) : 0;
+    tally->bucket =
+        time > raw->start ? profile_bucket_gradually(raw->tables, time - raw->start) : 0;
     tally->stack = stack;
     profile_add(raw->tables, tally);
 }
@@ -81,7 +82,17 @@ void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally
 
 void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally *tally)
 {
-    struct amount sum = *sum_of(raw, tally->event);
-    tally->weight = tally->count * (sum.count ? sum.weight / sum.count : 1);
     add_tally(raw, time, tally, profile_stack(raw->tables, NO_INDEX, RAW_LOST));
+}
+
+void raw_profile_weigh_lost(struct raw_profile *raw)
+{
+    profile_settle(raw->tables);
+    profile_each_tally(tally, raw->tables)
+    {
+        if (raw->tables->stacks.items[tally->stack].frame != RAW_LOST)
+            continue;
+        struct amount sum = *sum_of(raw, tally->event);
+        tally->weight = tally->count * (sum.count ? sum.weight / sum.count : 1);
+    }
 }

@@ -8,8 +8,8 @@
 #include "record/chain_cache.h"
 #include "symbols/unwind/unwind.h"
 
-/* The frames of its stacks: these two, and FIRST_LOCATION plus the index of any location. */
-enum { RAW_TRUNCATED, RAW_LOST, FIRST_LOCATION };
+/* The frames of its stacks: these three, and FIRST_LOCATION plus the index of any location. */
+enum { RAW_TRUNCATED, RAW_LOST, RAW_SHORT_THREADS, FIRST_LOCATION };
 
 struct raw_profile {
     struct profile *tables; /* all but its functions, codes and frames are in use */
@@ -34,5 +34,7 @@ struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *s
 /* TALLY lacks only its stack and its bucket, which these fill in. */
 void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally,
                      struct placement placement);
-/* A lost sample is taken to weigh as much as the average one of its event so far. */
 void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally *tally);
+/* Settles the tallies, and gives each lost sample the weight of the average one of its event. Call
+ * it before naming. */
+void raw_profile_weigh_lost(struct raw_profile *raw);

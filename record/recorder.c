@@ -6,6 +6,7 @@
 #include "record/coverage.h"
 #include "record/pipeline.h"
 #include "record/stack_width.h"
+#include "record/unseen.h"
 #include "symbols/process_names.h"
 #include "symbols/symbolizer.h"
 #include "util/process.h"
@@ -15,6 +16,7 @@
 
 enum {
     PRIORITY = -15, /* where allowed: so that many busy threads cannot starve us */
+    FEW_PROCESSES = 8,
 };
 
 #define STEP (10 * MILLISECOND)
@@ -33,6 +35,7 @@ struct recorder {
     struct pipeline *pipeline;
     struct wall *wall; /* NULL unless the event is wall */
     struct event_sink sink;
+    struct thread_selection selection;
     char *command;
     int usual_priority;
     struct stack_width width;
@@ -42,10 +45,11 @@ struct recorder {
     uint64_t period_start; /* of the profile being made */
     uint64_t flushed;      /* the events up to this time have been taken in */
     uint64_t checked;      /* when we last looked whether the process has ended */
-    bool has_begun, has_stopped, has_ended;
+    bool has_begun, has_stopped, has_ended, has_intervals;
 
     uint64_t samples, lost;
-    uint64_t system_time, system_time_taken; /* the target's own count: latest, and passed on */
+    struct unseen unseen;
+    uint64_t next_reading; /* of the processes' CPU time */
     struct coverage coverage;
     pid_vector descendants;
     struct word_map living_descendants; /* from a PID to its index in `descendants` */
@@ -66,14 +70,11 @@ static struct error *accept_event(void *context, const struct event *event)
 {
     struct recorder *recorder = context;
     if (event->type == EVENT_LOST && event->counter != COUNTER_SAMPLES) {
-        /* Mappings may be among the lost records, so look at those that are there now. */
         recorder->coverage.lost_bookkeeping += event->lost;
-        error_destroy(running_describe(event->pid, event->time, &recorder->sink));
         return NULL;
     }
     if (event->type == EVENT_LOST)
         recorder->lost += event->lost;
-    recorder->coverage.ended_threads += event->type == EVENT_EXIT;
     if (recorder->options.command)
         follow_descendants(recorder, event);
     if (event->type == EVENT_SAMPLE && event->time > recorder->end)
@@ -93,19 +94,47 @@ static void raise_limits(void)
 
 static void check_target(struct recorder *recorder)
 {
-    struct process_status status;
-    AUTO_ERROR struct error *gone = process_status(recorder->options.pid, &status);
     recorder->checked = clock_now();
-    if (!gone && !recorder->has_stopped) {
-        recorder->system_time = status.system_time;
-        recorder->coverage.user_time = status.user_time;
-    }
-    if (!gone && !status.is_zombie)
+    recorder->has_ended = !process_is_running(recorder->options.pid);
+}
+
+static bool add_usage(struct usage *usage, pid_t pid)
+{
+    struct process_status status;
+    AUTO_ERROR struct error *gone = process_status(pid, &status);
+    if (gone)
+        return false;
+    usage->time += status.user_time + status.system_time;
+    usage->system_time += status.system_time;
+    return true;
+}
+
+/* Only samples of all threads' CPU time can be held against the kernel's count. */
+static void read_usage(struct recorder *recorder)
+{
+    const struct recorder_options *options = &recorder->options;
+    if (sampler_reach(recorder->sampler).sees_short_threads || recorder->wall || options->tid ||
+        !recorder->has_begun || recorder->has_stopped)
         return;
-    /* A main thread that has ended is a zombie while the others go on. */
-    AUTO_VECTOR pid_vector threads = {0};
-    error_destroy(process_threads(recorder->options.pid, &threads));
-    recorder->has_ended = threads.count <= 1;
+    AUTO_VECTOR pid_vector processes = {0};
+    sampler_processes(recorder->sampler, &processes);
+    recorder->next_reading = clock_now() + CHECK_INTERVAL * (1 + processes.count / FEW_PROCESSES);
+    sampler_drain(recorder->sampler);
+    struct usage usage = {.counts = sampler_counts(recorder->sampler)};
+    if (!add_usage(&usage, options->pid))
+        return;
+    vector_each (pid, &processes)
+        if (*pid != options->pid)
+            add_usage(&usage, *pid);
+    recorder->unseen.latest = usage;
+}
+
+static void count_short_threads(struct recorder *recorder, uint64_t time)
+{
+    read_usage(recorder);
+    if (recorder->options.counter.is_clock)
+        pipeline_add_short_threads(recorder->pipeline, recorder->options.pid, time,
+                                   unseen_take_periods(&recorder->unseen), recorder->unseen.period);
 }
 
 static void begin(struct recorder *recorder)
@@ -120,8 +149,8 @@ static void begin(struct recorder *recorder)
     if (recorder->wall)
         wall_set_span(recorder->wall, recorder->start, recorder->end);
     check_target(recorder);
-    recorder->system_time_taken = recorder->system_time;
-    recorder->coverage.user_time_at_start = recorder->coverage.user_time;
+    read_usage(recorder);
+    unseen_restart(&recorder->unseen);
 }
 
 static struct second_stack_place find_second_stack(void *symbolizer, pid_t pid, pid_t tid)
@@ -150,7 +179,10 @@ static struct error *create_pipeline(struct recorder *recorder)
         .launched_pid = recorder->options.has_agent ? recorder->options.pid : 0,
         .max_samples = recorder->options.max_samples,
         .is_frugal = recorder->options.is_endless,
+        .selection = &recorder->selection,
     };
+    if (recorder->options.tid)
+        word_map_put(&recorder->selection.tids, (uint64_t)recorder->options.tid);
     TRY(pipeline_create(&options, &recorder->pipeline));
     pipeline_add_counter(recorder->pipeline, recorder->options.is_wall ? "wall" : counter->name,
                          counter->is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS);
@@ -169,6 +201,11 @@ static struct error *meet_running_target(struct recorder *recorder)
     struct symbolizer *symbolizer = pipeline_symbolizer(recorder->pipeline);
     TRY(error_remedy(running_describe(recorder->options.pid, 0, &recorder->sink),
                      "run lisp-perf as the process's user, or with CAP_SYS_PTRACE"));
+    AUTO_VECTOR pid_vector processes = {0};
+    sampler_processes(recorder->sampler, &processes);
+    vector_each (pid, &processes)
+        if (*pid != recorder->options.pid)
+            error_destroy(running_describe(*pid, 0, &recorder->sink));
     /* A journal covers the past, so it can be read once sampling is under way. */
     struct process_names *names =
         known_process_names(symbolizer_process(symbolizer, recorder->options.pid));
@@ -195,10 +232,13 @@ struct error *recorder_create(const struct recorder_options *options, struct rec
         .counter = options->counter,
         .frequency = options->frequency,
         .wants_switches = options->is_wall,
+        .wants_children = !options->command && !options->tid,
     };
     if (options->command && !options->delay)
         sampling.on_exec = stack_width_start(&recorder->width, clock_now());
     TRY(sampler_create(&sampling, &recorder->sampler));
+    recorder->unseen = (struct unseen){sampler_period(options->frequency),
+                                       sampler_reach(recorder->sampler).sees_kernel};
     if (!options->command)
         TRY(meet_running_target(recorder));
     copy_second_stack(
@@ -224,6 +264,7 @@ void recorder_destroy_indirect(struct recorder **address)
     pipeline_destroy_indirect(&recorder->pipeline);
     vector_deinit(&recorder->descendants);
     word_map_deinit(&recorder->living_descendants);
+    word_map_deinit(&recorder->selection.tids);
     free(recorder->command);
     free(recorder);
 }
@@ -232,7 +273,7 @@ void recorder_destroy_indirect(struct recorder **address)
 static void take_in(struct recorder *recorder, uint64_t now, uint64_t hold)
 {
     struct symbolizer *symbolizer = pipeline_symbolizer(recorder->pipeline);
-    bool is_pressed = sampler_drain(recorder->sampler);
+    sampler_drain(recorder->sampler);
     symbolizer_refresh(symbolizer);
     bool awaits_agent = recorder->options.has_agent && now < recorder->created + AGENT_HEAD_START;
     uint64_t horizon = awaits_agent ? 0 : symbolizer_horizon(symbolizer);
@@ -250,7 +291,8 @@ static void take_in(struct recorder *recorder, uint64_t now, uint64_t hold)
     bool needs_width = progress.wants_more_stack || progress.stack_used >= NARROW_STACK;
     sampler_set(recorder->sampler,
                 stack_width_choose(&recorder->width, sampler_sampling(recorder->sampler),
-                                   clock_now(), needs_width, is_pressed));
+                                   clock_now(), needs_width,
+                                   sampler_was_pressed(recorder->sampler)));
 }
 
 bool recorder_step(struct recorder *recorder, int wake)
@@ -269,6 +311,8 @@ bool recorder_step(struct recorder *recorder, int wake)
         wall_observe(recorder->wall);
     if (now - recorder->checked >= CHECK_INTERVAL)
         check_target(recorder);
+    if (now >= recorder->next_reading)
+        count_short_threads(recorder, recorder->flushed);
     return is_woken;
 }
 
@@ -295,6 +339,7 @@ void recorder_stop(struct recorder *recorder)
         wall_set_span(recorder->wall, recorder->has_begun ? recorder->start : FOREVER,
                       recorder->end);
     check_target(recorder);
+    read_usage(recorder);
     recorder->has_stopped = true;
 
     take_in(recorder, now, LONGEST_HOLD);
@@ -319,13 +364,7 @@ void recorder_stop(struct recorder *recorder)
 static void add_notes(struct recorder *recorder, struct profile *profile)
 {
     coverage_note_losses(&recorder->coverage, recorder->has_begun, profile);
-    if (!recorder->wall && recorder->has_begun && recorder->options.counter.is_clock)
-        coverage_note_unsampled(&recorder->coverage, recorder->has_stopped, profile);
-    if (sampler_misses_cpus(recorder->sampler))
-        profile_note(profile,
-                     "one kind of this processor's cores does not count %s, so work there has no "
-                     "samples; keep the program on the others with taskset, or use -e cycles",
-                     recorder->options.counter.name);
+    coverage_note_sampler(recorder->sampler, profile);
     if (recorder->wall && wall_was_refused(recorder->wall))
         profile_note(profile,
                      "the stacks of sleeping threads could not be read, and are [unknown]; "
@@ -334,18 +373,21 @@ static void add_notes(struct recorder *recorder, struct profile *profile)
 
 struct profile *recorder_take_profile(struct recorder *recorder)
 {
-    struct profile *profile = pipeline_take_profile(recorder->pipeline);
     uint64_t end = recorder->has_stopped ? recorder->end : recorder->flushed;
     end = MAX(end, recorder->period_start);
+    count_short_threads(recorder, end);
+    /* The last of several intervals must name its functions as the others did. */
+    recorder->has_intervals |= !recorder->has_stopped || recorder->options.is_endless;
+    struct profile *profile = recorder->has_intervals ? pipeline_take_interval(recorder->pipeline)
+                                                      : pipeline_take_profile(recorder->pipeline);
     profile->command = profile_string(profile, recorder->command);
     profile->frequency = recorder->options.frequency;
     profile->duration = end - recorder->period_start;
     profile->started =
         (clock_read(CLOCK_REALTIME) - clock_now() + recorder->period_start) / MILLISECOND;
-    if (!sampler_sees_kernel(recorder->sampler) && !recorder->wall && recorder->has_begun)
-        profile->system_time = recorder->system_time - recorder->system_time_taken;
+    profile->system_time = unseen_system_time(&recorder->unseen);
     add_notes(recorder, profile);
-    recorder->system_time_taken = recorder->system_time;
+    unseen_restart(&recorder->unseen);
     recorder->period_start = end;
     pipeline_start_timeline(recorder->pipeline, end, 0);
     recorder->samples = 0;

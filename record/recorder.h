@@ -9,6 +9,7 @@
 
 struct recorder_options {
     pid_t pid;
+    pid_t tid;               /* only this thread's samples are kept; 0 for all */
     char *const *command;    /* if PID is our child, the words that it waits to exec; else NULL */
     const struct lisp *lisp; /* the one that it is expected to run; or NULL */
     bool has_agent;          /* it was launched so as to load our agent */

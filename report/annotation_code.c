@@ -1,6 +1,5 @@
 #include "report/annotation_code.h"
 
-#include "arch/disassembly.h"
 #include "util/search.h"
 #include "util/text.h"
 
@@ -73,6 +72,18 @@ static struct hit hit_of_instruction(const struct hits *hits, const struct instr
     return hit;
 }
 
+struct error *annotation_disassemble(const struct profile *profile, const struct code *code,
+                                     bool *starts, instruction_vector *instructions)
+{
+    for (uint32_t i = 0; i < code->line_count; i++)
+        if (code->lines[i].offset < code->size)
+            starts[code->lines[i].offset] = true;
+    const struct function *function = &profile->functions.items[code->function];
+    struct machine_code text = {profile->machine, code->address, code->bytes, code->size,
+                                function->kind != FUNCTION_FOREIGN && !function->module[0]};
+    return disassemble(&text, starts, instructions);
+}
+
 static struct error *add_instructions(struct listing *listing)
 {
     const struct code *code = listing->code;
@@ -80,14 +91,8 @@ static struct error *add_instructions(struct listing *listing)
     vector_each (hit, &listing->hits->list)
         if (hit->place < code->size)
             starts[hit->place] = true;
-    for (uint32_t i = 0; i < code->line_count; i++)
-        if (code->lines[i].offset < code->size)
-            starts[code->lines[i].offset] = true;
     AUTO_VECTOR instruction_vector instructions = {0};
-    const struct function *function = &listing->profile->functions.items[code->function];
-    struct machine_code text = {listing->profile->machine, code->address, code->bytes, code->size,
-                                function->kind != FUNCTION_FOREIGN && !function->module[0]};
-    TRY(disassemble(&text, starts, &instructions));
+    TRY(annotation_disassemble(listing->profile, code, starts, &instructions));
     bool follows_call = false;
     vector_each (instruction, &instructions) {
         struct hit hit = hit_of_instruction(listing->hits, instruction, follows_call);

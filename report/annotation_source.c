@@ -93,31 +93,71 @@ static struct error *read_source(struct source_text *text, const char *path, uin
     return NULL;
 }
 
-static void explain_no_lines(const struct function *function, const char *path, FILE *out)
+static bool is_interpreted(const struct profile *profile, uint32_t function)
 {
-    if (function->is_edited) {
-        annotation_write_remark(out,
-                                "No source lines: %s has changed since this function was compiled; "
-                                "compile it, and make the profile again.",
-                                path);
-        return;
-    }
-    const char *remedy = "the profile has none for this function";
-    if (function->kind == FUNCTION_LISP)
-        remedy = "the function must come from a file that is there when the profile is made";
-    else if (function->module[0] == '/')
-        remedy = "compile with -g, or install the debug package, and make the profile again";
-    annotation_write_remark(out, "No source lines: %s.", remedy);
+    vector_each (frame, &profile->frames)
+        if (frame->function == function && frame->is_interpreted)
+            return true;
+    return false;
+}
+
+static bool names_any_file(const struct profile *profile)
+{
+    vector_each (function, &profile->functions)
+        if (*function->file)
+            return true;
+    return false;
+}
+
+/* Returns why the function at INDEX has no lines, with the remedy. The caller frees it. */
+static char *reason_for_no_lines(const struct profile *profile, uint32_t index, const char *path)
+{
+    const struct function *function = &profile->functions.items[index];
+    if (function->is_edited)
+        return format_string("%s has changed since this function was compiled; compile it, and "
+                             "make the profile again",
+                             path);
+    if (function->kind != FUNCTION_LISP && function->module[0] == '/')
+        return copy_string("compile with -g, or install the debug package, and make the profile "
+                           "again");
+    if (profile->counts_calls || profile->spans.count)
+        return copy_string("counts and traces of calls have none; sample the program instead");
+    if (function->kind != FUNCTION_LISP)
+        return copy_string("the profile has none for this function");
+    if (is_interpreted(profile, index))
+        return copy_string("this function was interpreted; compile its file with COMPILE-FILE");
+    if (!names_any_file(profile))
+        return copy_string("this profile names no source files, as folded stacks and perf maps "
+                           "cannot; make one with \"lisp-perf run -o profile.json\"");
+    if (!*function->file)
+        return copy_string("the Lisp knows no file for this function, as for one that was typed at "
+                           "the REPL or given to EVAL or COMPILE; load it from a file");
+    CLEANUP(source_text_deinit) struct source_text text = {0};
+    AUTO_ERROR struct error *error = source_text_read(&text, function->file);
+    if (error)
+        return format_string("%s; the file must be there when the profile is made", error->message);
+    return format_string("its form could not be found in %s when the profile was made. The Lisp "
+                         "may have kept no position for it, or #+, #. or a reader macro leaves "
+                         "that in doubt; compile it with (debug 2)",
+                         function->file);
+}
+
+static const char *caveat_of(const struct profile *profile, uint32_t function)
+{
+    if (profile->functions.items[function].is_edited)
+        return " (code from before it changed has no lines)";
+    return is_interpreted(profile, function) ? " (interpreted code has no lines within it)" : "";
 }
 
 void annotation_write_source(const struct annotation *annotation, const struct profile *profile,
                              const struct annotation_options *options, FILE *out)
 {
     const struct function *function = &profile->functions.items[annotation->function];
-    struct line_range range = known_lines(annotation, function->line);
+    struct line_range range = known_lines(annotation, annotation->first_line);
     const char *path = options->source ? options->source : function->file;
     if (!range.first) {
-        explain_no_lines(function, path, out);
+        AUTO_FREE char *reason = reason_for_no_lines(profile, annotation->function, path);
+        annotation_write_remark(out, "No source lines: %s.", reason);
         return;
     }
     CLEANUP(source_text_deinit) struct source_text text = {0};
@@ -130,8 +170,7 @@ void annotation_write_source(const struct annotation *annotation, const struct p
             add_row(&table, annotation, NULL, hit->place);
     } else {
         annotation_write_remark(out, "Source: %s%s", path,
-                                function->is_edited ? " (code from before it changed has no lines)"
-                                                    : "");
+                                caveat_of(profile, annotation->function));
         uint32_t last = end_of_function(&text, range.first, range.last);
         for (uint32_t line = range.first; line <= last; line++)
             add_row(&table, annotation, &text, line);

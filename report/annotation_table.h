@@ -9,6 +9,8 @@
 struct annotation_options {
     const char *source; /* read this file in place of the one that the profile names; or NULL */
     bool shows_all;     /* leave out nothing, however long */
+    bool source_only;   /* whole definitions, as in analysis/annotation_heat.h, and no code */
+    bool short_names;
     bool colour;
 };
 

@@ -129,6 +129,7 @@ static struct error *write_graph(const struct profile *profile,
 const struct format format_callers = {
     .name = "callers",
     .summary = "each function with its callers",
+    .audience = AUDIENCE_EITHER,
     .omits_small = true,
     .write = write_callers,
 };
@@ -136,6 +137,7 @@ const struct format format_callers = {
 const struct format format_callees = {
     .name = "callees",
     .summary = "each function with its callees",
+    .audience = AUDIENCE_EITHER,
     .omits_small = true,
     .write = write_callees,
 };
@@ -143,6 +145,7 @@ const struct format format_callees = {
 const struct format format_graph = {
     .name = "graph",
     .summary = "each function with its callers and callees",
+    .audience = AUDIENCE_EITHER,
     .omits_small = true,
     .write = write_graph,
 };

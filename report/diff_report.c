@@ -1,5 +1,6 @@
 #include "report/diff_report.h"
 
+#include "analysis/diff_gate.h"
 #include "analysis/measure.h"
 #include "report/text_report.h"
 #include "util/json_text.h"
@@ -9,21 +10,27 @@
 #include <math.h>
 #include <stdarg.h>
 
-const struct diff_cells diff_titles = {
+static const struct diff_cells titles = {
     {"Verdict", "Of", "Before", "After", "Change", "Net", "Before%", "After%", "Points"}};
 
-bool diff_shows_row(const struct diff *diff, const struct diff_row *row,
-                    const struct format_options *options)
+static bool is_large(const struct diff *diff, const struct change *change,
+                     const struct format_options *options)
 {
-    bool is_shown = row->flagged;
     for (int side = 0; side < SIDE_COUNT; side++) {
-        struct amount amount = row->shown->amounts[side];
-        is_shown |= amount.weight && !amount_is_small(amount, diff->trees[side]->total, options);
+        struct amount amount = change->amounts[side];
+        if (amount.weight && !amount_is_small(amount, diff->whole.amounts[side], options))
+            return true;
     }
-    return is_shown;
+    return false;
 }
 
-const char *diff_verdict_word(const struct diff *diff, enum verdict verdict)
+static bool shows_row(const struct diff *diff, const struct diff_row *row,
+                      const struct format_options *options)
+{
+    return row->flagged || is_large(diff, row->shown, options);
+}
+
+static const char *verdict_word(const struct diff *diff, enum verdict verdict)
 {
     static const char *const words[][2] = {
         [VERDICT_NOISE] = {"noise", "noise"},
@@ -31,7 +38,7 @@ const char *diff_verdict_word(const struct diff *diff, enum verdict verdict)
         [VERDICT_LESS] = {"less", "faster"},
         [VERDICT_MORE] = {"more", "slower"},
     };
-    return words[verdict][strcmp(event_noun(diff->profiles[BEFORE]), "time") == 0];
+    return words[verdict][diff_is_of_time(diff)];
 }
 
 __attribute__((format(printf, 3, 4))) static void set_cell(struct diff_cells *cells, int column,
@@ -56,17 +63,17 @@ static void set_percent(struct diff_cells *cells, int column, double percent)
         set_cell(cells, column, "%+.1f%%", without_minus_zero(percent));
 }
 
-struct diff_cells diff_cells_of(const struct diff *diff, const struct change *change, bool is_total)
+static struct diff_cells cells_of(const struct diff *diff, const struct change *change,
+                                  bool is_total)
 {
     struct diff_cells cells;
-    set_cell(&cells, COLUMN_VERDICT, "%s", diff_verdict_word(diff, change->verdict));
-    set_cell(&cells, COLUMN_MEASURE, "%s", is_total ? "total" : "self");
-    enum weight_unit unit = measure_event(diff->profiles[BEFORE])->unit;
+    set_cell(&cells, COLUMN_VERDICT, "%s", verdict_word(diff, change->verdict));
+    set_cell(&cells, COLUMN_MEASURE, "%s", is_total ? "total" : "own");
     double shares[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++) {
         struct amount amount = change->amounts[side];
-        shares[side] = amount_percent(amount, diff->trees[side]->total);
-        set_cell(&cells, COLUMN_BEFORE + side, "%s", event_quantity(unit, amount.weight).text);
+        shares[side] = amount_percent(amount, diff->whole.amounts[side]);
+        set_cell(&cells, COLUMN_BEFORE + side, "%s", diff_quantity(diff, amount).text);
         set_cell(&cells, COLUMN_SHARE_BEFORE + side, "%.1f%%", shares[side]);
     }
     set_percent(&cells, COLUMN_CHANGE, change_measured_percent(change));
@@ -77,44 +84,64 @@ struct diff_cells diff_cells_of(const struct diff *diff, const struct change *ch
 
 struct diff_cells diff_row_cells(const struct diff *diff, const struct diff_row *row)
 {
-    return diff_cells_of(diff, row->shown, row->shown == &row->total);
+    return cells_of(diff, row->shown, row->shown != &row->own);
 }
 
-static void append_outcome(struct buffer *out, const struct diff *diff)
+enum heading_line { LINE_SENTENCE, LINE_BEFORE, LINE_AFTER, LINE_WHOLE, LINE_NET, LINE_VERDICTS };
+
+static void append_side(struct buffer *out, const struct diff *diff, int side)
 {
-    struct diff_cells whole = diff_cells_of(diff, &diff->whole, true);
-    buffer_printf(out, "In all: %s to %s, %s; net of drift %s (%s). ", whole.text[COLUMN_BEFORE],
-                  whole.text[COLUMN_AFTER], whole.text[COLUMN_CHANGE], whole.text[COLUMN_NET],
-                  whole.text[COLUMN_VERDICT]);
-    size_t count = 0;
-    vector_each (row, &diff->rows)
-        count += row->flagged != NULL;
-    if (count)
-        buffer_printf(out, "%zu function%s changed.", count, count == 1 ? "" : "s");
+    buffer_printf(out, "%s %s, %s %s", side == BEFORE ? "Before:" : "After: ", diff->names[side],
+                  text_grouped(diff->whole.amounts[side].count).text,
+                  measure_count_name(diff->inputs[side]));
+    if (diff->runs > 1)
+        buffer_printf(out, " in %" PRIu32 " runs", diff->runs);
+}
+
+static void append_whole(struct buffer *out, const struct diff *diff)
+{
+    struct diff_cells whole = cells_of(diff, &diff->whole, true);
+    buffer_printf(out, "In all: %s to %s", whole.text[COLUMN_BEFORE], whole.text[COLUMN_AFTER]);
+    if (diff->runs > 1 && isinf(diff->whole.high))
+        buffer_append_text(out, " a run.");
+    else if (diff->runs > 1)
+        buffer_printf(out, " a run; typically %s, between %+.1f%% and %+.1f%%.",
+                      whole.text[COLUMN_NET], diff->whole.low, diff->whole.high);
+    else if (diff->drift != 1)
+        buffer_printf(out, ", %s; net of drift %s.", whole.text[COLUMN_CHANGE],
+                      whole.text[COLUMN_NET]);
     else
-        buffer_append_text(out, "No function changed significantly.");
+        buffer_printf(out, ", %s.", whole.text[COLUMN_CHANGE]);
 }
 
 void diff_append_heading(struct buffer *out, const struct diff *diff, int line)
 {
-    if (line < SIDE_COUNT)
-        buffer_printf(out, "%s %s, %s %s",
-                      line == BEFORE ? "Before:" : "After: ", diff->names[line],
-                      text_grouped(diff->trees[line]->total.count).text,
-                      measure_count_name(diff->profiles[line]));
-    else if (line == SIDE_COUNT)
-        append_outcome(out, diff);
-    else if (line == SIDE_COUNT + 1)
+    if (line == LINE_SENTENCE)
+        diff_append_sentence(out, diff, false);
+    else if (line == LINE_BEFORE || line == LINE_AFTER)
+        append_side(out, diff, line - LINE_BEFORE);
+    else if (line == LINE_WHOLE)
+        append_whole(out, diff);
+    else if (line == LINE_NET && diff->runs > 1)
+        buffer_append_text(out,
+                           "Before and After are means. Net is the change in a typical pair of "
+                           "runs.");
+    else if (line == LINE_NET && diff->drift == 1 && diff->scatter == 0)
+        buffer_append_text(
+            out, "No drift of the machine's speed is known, so Net is the same as Change.");
+    else if (line == LINE_NET)
         buffer_printf(
             out,
             "Drift, the change common to most functions (up to %g%%), is %+.1f%%, give or "
             "take %.1f%%; Net leaves it out.",
             diff->limits.drift, 100 * (diff->drift - 1), 100 * diff->scatter);
     else
-        buffer_printf(out,
-                      "noise: within %d standard errors. small: under the threshold of %g%% of the "
-                      "function or %g%% of the profile.",
-                      DIFF_STANDARD_ERRORS, diff->limits.threshold, diff->limits.floor);
+        buffer_printf(
+            out,
+            "noise: within %s. small: under the threshold of %g%% of the function or %g%% "
+            "of the profile.",
+            diff->runs > 1 ? "the spread of the runs" : "three standard errors",
+            diff->limits.threshold, diff->limits.floor);
 }
 
 static void print_row(const struct diff_cells *cells, const char *name, enum text_style style,
@@ -128,60 +155,122 @@ static void print_row(const struct diff_cells *cells, const char *name, enum tex
     fputc('\n', out);
 }
 
-void diff_write_text(const struct diff *diff, const struct format_options *options, FILE *out)
+static void print_heading(const struct diff *diff, const struct format_options *options, int last,
+                          FILE *out)
 {
-    for (int i = 0; i < DIFF_HEADING_LINES; i++) {
+    for (int i = 0; i <= last; i++) {
         AUTO_BUFFER struct buffer line = {0};
-        diff_append_heading(&line, diff, i);
-        text_print(out, false, STYLE_PLAIN, "%s", buffer_text(&line));
-        fputc('\n', out);
+        if (i == LINE_SENTENCE)
+            diff_append_sentence(&line, diff, options->short_names);
+        else
+            diff_append_heading(&line, diff, i);
+        text_print(out, options->colour, i == LINE_SENTENCE ? STYLE_BOLD : STYLE_PLAIN, "%s",
+                   buffer_text(&line));
+        fputs(i == LINE_SENTENCE ? "\n\n" : "\n", out);
     }
-    fputc('\n', out);
-    print_row(&diff_titles, "Function", STYLE_BOLD, options->colour, out);
+}
+
+/* Returns how many rows it left out for IS_BRIEF. */
+static size_t print_table(const struct diff *diff, const struct format_options *options,
+                          bool is_brief, FILE *out)
+{
+    size_t printed = 0, left_out = 0;
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[diff->order[i]];
-        if (!diff_shows_row(diff, row, options))
+        if (!shows_row(diff, row, options))
             continue;
+        if (is_brief && !row->flagged) {
+            left_out++;
+            continue;
+        }
+        if (!printed++) {
+            fputc('\n', out);
+            print_row(&titles, "Function", STYLE_BOLD, options->colour, out);
+        }
         struct diff_cells cells = diff_row_cells(diff, row);
         enum text_style style = !row->flagged                           ? STYLE_PLAIN
                                 : row->flagged->verdict == VERDICT_MORE ? STYLE_RED
                                                                         : STYLE_GREEN;
-        print_row(&cells, row->name, style, options->colour, out);
+        print_row(&cells, options->short_names ? row->short_name : row->name, style,
+                  options->colour, out);
     }
+    return left_out;
 }
 
-static void write_change(const struct diff *diff, const struct change *change, FILE *out)
+void diff_write_text(const struct diff *diff, const struct format_options *options, FILE *out)
 {
-    fprintf(out, "{\"before\": %" PRIu64 ", \"after\": %" PRIu64 ", \"verdict\": \"%s\", \"net\": ",
-            change->amounts[BEFORE].weight, change->amounts[AFTER].weight,
-            diff_verdict_word(diff, change->verdict));
-    if (isinf(change->percent))
-        fputs("null}", out);
+    print_heading(diff, options, LINE_VERDICTS, out);
+    print_table(diff, options, false, out);
+}
+
+void diff_write_brief(const struct diff *diff, const struct format_options *options, FILE *out)
+{
+    print_heading(diff, options, LINE_WHOLE, out);
+    size_t left_out = print_table(diff, options, true, out);
+    if (!left_out)
+        return;
+    fputc('\n', out);
+    text_print(out, options->colour, STYLE_FAINT, "--all shows %s unflagged function%s too.",
+               text_grouped(left_out).text, left_out == 1 ? "" : "s");
+    fputc('\n', out);
+}
+
+static void write_percent(const char *key, double percent, FILE *out)
+{
+    if (isinf(percent))
+        fprintf(out, ", \"%s\": null", key);
     else
-        fprintf(out, "%.2f}", change->percent);
+        fprintf(out, ", \"%s\": %.2f", key, percent);
+}
+
+static void write_change(const struct diff *diff, const char *key, const struct change *change,
+                         FILE *out)
+{
+    fprintf(out, ", \"%s\": {\"before\": %" PRIu64 ", \"after\": %" PRIu64 ", \"verdict\": \"%s\"",
+            key, diff_mean(diff, change->amounts[BEFORE]), diff_mean(diff, change->amounts[AFTER]),
+            verdict_word(diff, change->verdict));
+    write_percent("net", change->percent, out);
+    write_percent("low", change->low, out);
+    write_percent("high", change->high, out);
+    fputc('}', out);
+}
+
+static void write_outcome(const struct diff *diff, const struct format_options *options, FILE *out)
+{
+    static const char *const outcomes[] = {
+        [OUTCOME_PASSED] = "passed", [OUTCOME_UNSURE] = "unsure", [OUTCOME_FAILED] = "failed"};
+    AUTO_BUFFER struct buffer sentence = {0};
+    diff_append_sentence(&sentence, diff, options->short_names);
+    fprintf(out, "\"runs\": %" PRIu32 ", \"outcome\": \"%s\", \"sentence\": ", diff->runs,
+            outcomes[gate_of(diff).outcome]);
+    json_write_text(buffer_text(&sentence), out);
 }
 
 void diff_write_json(const struct diff *diff, const struct format_options *options, FILE *out)
 {
     fprintf(out,
             "{\"format\": \"lisp-perf-diff\", \"version\": 1, \"unit\": \"%s\", \"threshold\": %g, "
-            "\"floor\": %g, \"drift\": %.2f,\n\"whole\": ",
-            measure_weight_name(diff->profiles[BEFORE]), diff->limits.threshold, diff->limits.floor,
+            "\"floor\": %g, \"drift\": %.2f,\n",
+            measure_weight_name(diff->inputs[BEFORE]), diff->limits.threshold, diff->limits.floor,
             100 * (diff->drift - 1));
-    write_change(diff, &diff->whole, out);
+    write_outcome(diff, options, out);
+    write_change(diff, "whole", &diff->whole, out);
     fputs(",\n\"functions\": [", out);
     const char *separator = "";
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[diff->order[i]];
-        if (!diff_shows_row(diff, row, options))
+        if (!shows_row(diff, row, options) && !is_large(diff, &row->self, options))
             continue;
         fprintf(out, "%s\n{\"name\": ", separator);
         separator = ",";
-        json_write_text(row->name, out);
-        fprintf(out, ", \"flagged\": %s, \"self\": ", row->flagged ? "true" : "false");
-        write_change(diff, &row->self, out);
-        fputs(", \"total\": ", out);
-        write_change(diff, &row->total, out);
+        json_write_text(options->short_names ? row->short_name : row->name, out);
+        fprintf(out, ", \"flagged\": %s", row->flagged ? "true" : "false");
+        write_change(diff, "own", &row->own, out);
+        write_change(diff, "self", &row->self, out);
+        /* A generic function or a top-level form may have no frame of its name. */
+        bool has_frame = row->total.amounts[BEFORE].weight || row->total.amounts[AFTER].weight;
+        bool is_of_unit = row->flagged == &row->own_total || !has_frame;
+        write_change(diff, "total", is_of_unit ? &row->own_total : &row->total, out);
         fputc('}', out);
     }
     fputs("]}\n", out);

@@ -4,9 +4,10 @@
 #include "util/markup.h"
 #include "util/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
-EMBED(flame_graph_script, "report/flame_graph.js");
+EMBED(flame_graph_script, "report/flame_graph.joined");
 
 /* In pixels. The script reads what it needs of these from the element. */
 enum { WIDTH = 1200, MARGIN = 10, ROW = 16, HEADER = 64, FOOTER = 54 };
@@ -91,17 +92,35 @@ struct sheet {
     FILE *out;
 };
 
+/* A search ignores case. This is empty if NAME, which is shown, says it all. */
+static char *name_to_search(const char *full_name, const char *name)
+{
+    char *searched = copy_string(strcmp(full_name, name) ? full_name : "");
+    for (char *at = searched; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return searched;
+}
+
+static uint32_t index_of_text(struct sheet *sheet, const char *text)
+{
+    return string_set_index(&sheet->texts, text, strlen(text));
+}
+
 /*
- * For the script, data-place holds the depth, the share and the length of the name. Most boxes are
- * too narrow to point at until the script zooms. Each of those is one stroke, with its depth and
- * the indexes of its share, details and name, from which the script makes a whole box.
+ * For the script, data-place holds the depth, the share, the length of the name and the index of
+ * the name to search. Most boxes are too narrow to point at until the script zooms. Each of those
+ * is one stroke, with its depth and the indexes of its share, details and both names, from which
+ * the script makes a whole box.
  */
 static void write_box(struct sheet *sheet, const struct box *box)
 {
     const struct flame_graph *graph = sheet->graph;
     FILE *out = sheet->out;
     const struct call_node *node = &graph->tree->nodes.items[box->node];
-    const char *name = box->node ? graph->tree->captions.items[node->caption].text : "all";
+    const char *full_name = box->node ? graph->tree->captions.items[node->caption].text : "all";
+    const char *name = box->node && graph->names ? graph->names[node->caption] : full_name;
+    AUTO_FREE char *lower = name_to_search(full_name, name);
+    uint32_t searched = index_of_text(sheet, lower);
     AUTO_BUFFER struct buffer details = {0};
     uint32_t colour = graph->describe(graph->context, box->node, &details);
     AUTO_FREE char *share = format_string("%.9g", box->share);
@@ -112,16 +131,17 @@ static void write_box(struct sheet *sheet, const struct box *box)
         uint32_t indexes[3];
         const char *texts[] = {share, buffer_text(&details), name};
         for (size_t i = 0; i < COUNT_OF(texts); i++)
-            indexes[i] = string_set_index(&sheet->texts, texts[i], strlen(texts[i]));
+            indexes[i] = index_of_text(sheet, texts[i]);
         fprintf(out,
                 "<path d=\"M%.2f %" PRIu64 ".5h%.2f\" stroke=\"#%06" PRIx32 "\" data-of=\"%" PRIu32
-                " %" PRIu32 " %" PRIu32 " %" PRIu32 "\"/>",
-                x, y + ROW / 2 - 1, width, colour, node->depth, indexes[0], indexes[1], indexes[2]);
+                " %" PRIu32 " %" PRIu32 " %" PRIu32 " %" PRIu32 "\"/>",
+                x, y + ROW / 2 - 1, width, colour, node->depth, indexes[0], indexes[1], indexes[2],
+                searched);
         return;
     }
 
-    fprintf(out, "\n<g class=\"box\" data-place=\"%" PRIu32 " %s %zu\"><title>", node->depth, share,
-            text_length(name));
+    fprintf(out, "\n<g class=\"box\" data-place=\"%" PRIu32 " %s %zu %" PRIu32 "\"><title>",
+            node->depth, share, text_length(name), searched);
     write_escaped(name, out);
     fputs(" (", out);
     write_escaped(buffer_text(&details), out);
@@ -144,7 +164,7 @@ static void write_header(const struct flame_graph *graph, size_t left_out, FILE 
     fprintf(out, "</text>\n<text x=\"%d\" y=\"46\">", MARGIN);
     if (left_out)
         fprintf(out, "The %s narrowest boxes are left out. ", text_grouped(left_out).text);
-    write_shortened(graph->subtitle ? graph->subtitle : "", MAX_HEADING, out);
+    write_shortened(graph->subtitle, MAX_HEADING, out);
     fputs("</text>\n", out);
 }
 

@@ -10,8 +10,10 @@ enum { FLAME_GRAPH_MAX_BOXES = 100000 }; /* beyond it the narrowest are left out
 
 struct flame_graph {
     const struct call_tree *tree;
+    char *const
+        *names; /* by caption, to show in place of its text, which is still searched; or NULL */
     const char *title;
-    const char *subtitle; /* may be NULL */
+    const char *subtitle;
     /*
      * Returns the colour of node number NODE as 0xRRGGBB, light enough for black text. Appends the
      * plain text that follows the node's name in its tooltip, in parentheses.
@@ -20,5 +22,5 @@ struct flame_graph {
     const void *context;
 };
 
-/* The element is valid both in XML and inline in HTML. It holds a script and a style sheet. */
+/* The element holds a script and a style sheet. */
 void flame_graph_write(const struct flame_graph *graph, FILE *out);

@@ -1,4 +1,6 @@
 // Zoom and search for the flame graph that this script stands in. flame_graph.c draws it.
+import { nameMatcher } from "../html/data/search.js";
+
 (() => {
   "use strict";
 
@@ -6,6 +8,7 @@
    * @typedef {object} Box
    * @property {Element} element
    * @property {string} name
+   * @property {string} fullName
    * @property {number} depth
    * @property {number} start As a fraction of the whole width, like `share`.
    * @property {number} share
@@ -33,7 +36,7 @@
     const [x, , width] = (stroke.getAttribute("d") ?? "").slice(1).split(/[ h]/);
     const element = /** @type {Element} */ (all.cloneNode(true));
     const [title, rectangle, caption] = element.children;
-    element.setAttribute("data-place", `${depth} ${share} ${[...name].length}`);
+    element.setAttribute("data-place", `${depth} ${share} ${[...name].length} ${indexes[3]}`);
     title.textContent = `${name} (${details})`;
     caption.textContent = "";
     for (const child of [rectangle, caption]) {
@@ -50,11 +53,11 @@
   /** @type {Box[]} In preorder. */
   const boxes = [...part(".boxes").children].map((child) => {
     const element = child.localName === "path" ? widened(child) : child;
-    const [depth, share, length] = numbers(element, "data-place");
+    const [depth, share, length, searched] = numbers(element, "data-place");
     const name = [...tooltip(element)].slice(0, length).join("");
     const start = (nextStart[depth + 1] = nextStart[depth]);
     nextStart[depth] += share;
-    return { element, name, depth, start, share };
+    return { element, name, fullName: texts[searched] || name, depth, start, share };
   });
 
   /** @type {(name: string, width: number) => string} */
@@ -96,23 +99,19 @@
     part(".reset").classList.toggle("hidden", index === 0);
   }
 
-  /**
-   * Lisp names are full of characters that mean something in a pattern, so the text is literal.
-   * @param {string} text
-   */
+  /** @param {string} text */
   function search(text) {
-    const fold = (/** @type {string} */ name) => name.normalize("NFKC").toUpperCase();
-    const wanted = fold(text);
+    const isMatch = nameMatcher(text);
     let share = 0;
     let matchDepth = Infinity; // of the outermost match above the box at hand
     for (const box of boxes.slice(1)) {
-      const matches = wanted !== "" && fold(box.name).includes(wanted);
+      const matches = isMatch?.(box.fullName, box.name) ?? false;
       box.element.classList.toggle("match", matches);
       if (box.depth > matchDepth) continue;
       matchDepth = matches ? box.depth : Infinity;
       if (matches) share += box.share;
     }
-    part(".matched").textContent = wanted && `Matched: ${(100 * share).toFixed(1)}%`;
+    part(".matched").textContent = isMatch ? `Matched: ${(100 * share).toFixed(1)}%` : "";
   }
 
   /** @param {Event} event */
@@ -140,5 +139,6 @@
   });
   // Where scripts do not run, the search field stays out of the picture.
   part("foreignObject").classList.remove("hidden");
-  if (svg.parentNode === document) boxes[0].element.scrollIntoView();
+  // The root is at the bottom. Firefox does not scroll a part of an svg into view.
+  if (svg.parentNode === document) scrollTo(0, svg.viewBox.baseVal.height);
 })();

@@ -39,6 +39,7 @@ const struct format format_flat = {
     .name = "flat",
     .endings = {".txt"},
     .summary = "each function's own and total share",
+    .audience = AUDIENCE_EITHER,
     .omits_small = true,
     .write = write_flat,
 };

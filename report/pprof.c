@@ -143,9 +143,12 @@ static void add_sample(struct encoder *encoder, const struct tally *tally, struc
         protobuf_nest(&message, SAMPLE_LABEL, &part);
     }
     /* A number, since servers make a series for each text. */
-    protobuf_number(&part, LABEL_KEY, string_of(encoder, PPROF_TID));
-    protobuf_number(&part, LABEL_NUM, (uint64_t)measure_thread(profile, tally->thread)->tid);
-    protobuf_nest(&message, SAMPLE_LABEL, &part);
+    int32_t tid = measure_thread(profile, tally->thread)->tid;
+    if (tid) {
+        protobuf_number(&part, LABEL_KEY, string_of(encoder, PPROF_TID));
+        protobuf_number(&part, LABEL_NUM, (uint64_t)tid);
+        protobuf_nest(&message, SAMPLE_LABEL, &part);
+    }
     protobuf_nest(&encoder->pending, PROFILE_SAMPLE, &message);
 }
 

@@ -1,12 +1,17 @@
 #include "report/summary.h"
 
 #include "analysis/category.h"
-#include "analysis/interpreted.h"
 #include "analysis/measure.h"
+#include "report/advice_text.h"
 #include "report/text_report.h"
+#include "report/verdict.h"
 #include "util/text.h"
 
-enum { TOP_COUNT = 10, MAX_NAME_LENGTH = 160 };
+/* With three pieces of advice, that fills a screen of 24 lines. */
+enum { MAX_ROWS = 7, MAX_METHODS = 3, MAX_NAME_LENGTH = 160 };
+
+/* With fewer, a share of a half is known to no better than 20 points. */
+enum { FEW_SAMPLES = 25 };
 
 static void print_line(struct text_report *report, enum text_style style, const struct buffer *text)
 {
@@ -14,74 +19,57 @@ static void print_line(struct text_report *report, enum text_style style, const 
     fputc('\n', report->out);
 }
 
-static void print_name(struct text_report *report, uint32_t caption)
+static void print_methods(struct text_report *report, const struct own_time *own,
+                          const struct unit *unit, size_t *rows)
 {
-    AUTO_BUFFER struct buffer name = {0};
-    text_report_append_caption(report, &name, caption);
-    AUTO_BUFFER struct buffer shortened = {0};
-    text_append_shortened(&shortened, buffer_text(&name), MAX_NAME_LENGTH);
-    print_line(report, STYLE_PLAIN, &shortened);
-}
-
-static uint32_t append_verdict(struct buffer *out, const struct profile *profile,
-                               const struct call_tree *tree)
-{
-    if (!tree->captions.count) {
-        buffer_printf(out, "The profile has no %s.", measure_count_name(profile));
-        return NO_INDEX;
+    for (size_t i = 0; unit->methods.count > 1 && i < MIN(unit->methods.count, MAX_METHODS); i++) {
+        const struct share *method = &unit->methods.items[i];
+        double percent = amount_percent(method->amount, own->total);
+        if (percent < 1 || *rows == MAX_ROWS)
+            return;
+        ++*rows;
+        AUTO_BUFFER struct buffer row = {0};
+        buffer_printf(&row, "%9.0f%% ", percent);
+        text_append_shortened(&row, method->name, MAX_NAME_LENGTH);
+        verdict_append_place(&row, report->profile, method->function, method->line);
+        print_line(report, STYLE_PLAIN, &row);
     }
-    struct amount amount;
-    uint32_t function = interpreted_hottest(profile, &amount);
-    if (function == NO_INDEX) {
-        AUTO_FREE uint32_t *by_self = call_tree_rank(tree, RANK_BY_SELF);
-        const struct call_caption *caption = &tree->captions.items[by_self[0]];
-        function = caption->function;
-        amount = caption->self;
-    }
-    double percent = amount_percent(amount, tree->total);
-    buffer_printf(out, "You are spending %.*f%% of your %s in ", percent < 1, percent,
-                  event_noun(profile));
-    text_append_shortened(out, profile->functions.items[function].name, MAX_NAME_LENGTH);
-    return function;
 }
 
-uint32_t summary_append_verdict(struct buffer *out, const struct profile *profile)
+static void print_units(struct text_report *report, const struct own_time *own)
 {
-    AUTO_CALL_TREE struct call_tree *tree = call_tree_create(profile, &(struct format_options){0});
-    return append_verdict(out, profile, tree);
-}
-
-static bool has_own_share(const struct text_report *report, const struct call_caption *caption)
-{
-    (void)report;
-    return !amount_is_zero(caption->self);
-}
-
-static bool is_users(const struct text_report *report, const struct call_caption *caption)
-{
-    return function_is_users(&report->profile->functions.items[caption->function]);
-}
-
-/* Prints the first captions in ORDER that are WANTED (any, for NULL). Returns whether there were
- * any.
- */
-static bool print_top(struct text_report *report, const char *title, const uint32_t *order,
-                      bool (*wanted)(const struct text_report *, const struct call_caption *))
-{
-    size_t printed = 0;
-    for (size_t i = 0; i < report->tree->captions.count && printed < TOP_COUNT; i++) {
-        const struct call_caption *caption = &report->tree->captions.items[order[i]];
-        if ((wanted && !wanted(report, caption)) ||
-            text_report_omits(report, caption->self, caption->total))
+    static const char *const titles[OWNERS] = {
+        [OWNER_USER] = "Your functions, with what they call in libraries and the system:",
+        [OWNER_LIBRARY] = "Hardly any of it is in your code (--own PACKAGE names yours):",
+        [OWNER_SYSTEM] = "Hardly any of it is in your code or in libraries:",
+    };
+    fprintf(report->out, "\n%s\n", titles[own->level]);
+    size_t rows = 0;
+    for (size_t i = 0; i < own->units.count && rows < MAX_ROWS; i++) {
+        const struct unit *unit = &own->units.items[i];
+        double percent = amount_percent(unit->amount, own->total);
+        bool is_small = percent < 0.5 || amount_is_small(unit->amount, own->total, report->options);
+        if (i != own->verdict && (!own_time_leads(own, unit) || is_small))
             continue;
-        if (!printed++) {
-            fputc('\n', report->out);
-            text_report_titles(report, title);
-        }
-        text_report_numbers(report, caption->self, caption->total);
-        print_name(report, order[i]);
+        rows++;
+        AUTO_BUFFER struct buffer row = {0};
+        buffer_printf(&row, "%4.*f%% ", percent < 1, percent);
+        verdict_append_name(&row, report->profile, own, unit);
+        verdict_append_evidence(&row, report->profile, own, unit);
+        print_line(report, STYLE_PLAIN, &row);
+        print_methods(report, own, unit, &rows);
     }
-    return printed > 0;
+}
+
+static void print_list(struct text_report *report, const struct own_time *own, const char *title,
+                       void (*append)(struct buffer *, const struct own_time *))
+{
+    AUTO_BUFFER struct buffer list = {0};
+    append(&list, own);
+    if (!list.size)
+        return;
+    fprintf(report->out, "%s: ", title);
+    print_line(report, STYLE_PLAIN, &list);
 }
 
 static void print_split(struct text_report *report)
@@ -94,14 +82,19 @@ static void print_split(struct text_report *report)
                                                FUNCTION_KERNEL, FUNCTION_UNKNOWN};
     const struct profile *profile = report->profile;
     struct amount total = report->tree->total;
-    fprintf(report->out, "\n%s %s", text_grouped(total.count).text, measure_count_name(profile));
+    const char *plural = measure_count_name(profile);
+    fprintf(report->out, "%s %.*s", text_grouped(total.count).text,
+            (int)strlen(plural) - (total.count == 1), plural);
     enum weight_unit unit = measure_event(profile)->unit;
     if (unit != UNIT_EVENTS)
         fprintf(report->out, ", %s", event_quantity(unit, total.weight).text);
+    double cores = measure_busy_cores(profile);
+    if (cores > 0)
+        fprintf(report->out, ", %.*f cores busy", cores < 0.1 ? 2 : 1, cores);
     struct amount totals[FUNCTION_KINDS];
     category_totals(profile, totals);
     for (size_t i = 0; i < COUNT_OF(order) && !profile->counts_calls; i++)
-        if (order[i] != FUNCTION_UNKNOWN || !amount_is_zero(totals[order[i]]))
+        if (order[i] != FUNCTION_UNKNOWN || amount_percent(totals[order[i]], total) >= 0.05)
             fprintf(report->out, "%s%s %.1f%%", i ? ", " : ": ", names[order[i]],
                     amount_percent(totals[order[i]], total));
     fputc('\n', report->out);
@@ -120,61 +113,27 @@ static void print_flaws(struct text_report *report)
 {
     const struct profile *profile = report->profile;
     const struct profile_event *event = measure_event(profile);
+    uint64_t total = report->tree->total.count;
+    uint64_t truncated = samples_in(report->tree, NAME_TRUNCATED, RANK_BY_TOTAL);
     const struct {
         uint64_t count;
         const char *what;
     } flaws[] = {
         {samples_in(report->tree, NAME_UNKNOWN, RANK_BY_SELF), "Samples in unknown code"},
-        {samples_in(report->tree, NAME_TRUNCATED, RANK_BY_TOTAL), "Samples with a truncated stack"},
-        {event->lost, "Samples lost (a lower -F loses fewer)"},
+        {count_is_notable(truncated, total) ? truncated : 0, "Samples with a truncated stack"},
+        {count_is_notable(event->lost, total) ? event->lost : 0,
+         "Samples lost (a lower -F loses fewer)"},
         {event->throttled, "Times that the kernel throttled sampling (a lower -F avoids it)"},
     };
     for (size_t i = 0; i < COUNT_OF(flaws); i++)
         if (flaws[i].count)
             fprintf(report->out, "%s: %s\n", flaws[i].what, text_grouped(flaws[i].count).text);
+    if (profile->frequency && total && total < FEW_SAMPLES)
+        fputs("There are too few samples to go by; give the program more work, or raise -F\n",
+              report->out);
     if (profile->system_time)
         fprintf(report->out, "System time, which was not sampled and is not in these shares: %s\n",
                 event_quantity(UNIT_NANOSECONDS, profile->system_time).text);
-}
-
-void summary_append_advice(struct buffer *out, const struct profile *profile,
-                           const struct advice *advice)
-{
-    struct amount total = profile_total(profile);
-    buffer_printf(out, "%.0f%% goes to %s", amount_percent(advice->amount, total),
-                  advice->rule->cost);
-    for (size_t i = 0; i < advice->culprit_count; i++) {
-        const struct culprit *culprit = &advice->culprits[i];
-        buffer_append_text(out, i ? ", " : ", from ");
-        text_append_shortened(out, profile->functions.items[culprit->function].name,
-                              MAX_NAME_LENGTH);
-        buffer_printf(out, " (%.0f%%)", amount_percent(culprit->amount, total));
-    }
-}
-
-static void print_advice(struct text_report *report)
-{
-    AUTO_VECTOR advice_vector found = advice_find(report->profile);
-    if (found.count)
-        fputs("\nAdvice:\n", report->out);
-    vector_each (advice, &found) {
-        AUTO_BUFFER struct buffer finding = {0};
-        summary_append_advice(&finding, report->profile, advice);
-        fputs("  ", report->out);
-        print_line(report, STYLE_BOLD, &finding);
-        fprintf(report->out, "    %s\n", advice->rule->remedy);
-    }
-}
-
-static void print_tops(struct text_report *report)
-{
-    AUTO_FREE uint32_t *by_self = call_tree_rank(report->tree, RANK_BY_SELF);
-    AUTO_FREE uint32_t *by_total = call_tree_rank(report->tree, RANK_BY_TOTAL);
-    print_top(report, "Top by self", by_self, has_own_share);
-    /* The Lisp's own start-up frames are in every stack, and would fill the list. */
-    if (report->tree->depth > 1 &&
-        !print_top(report, "Top by total, outside the Lisp system", by_total, is_users))
-        print_top(report, "Top by total", by_total, NULL);
 }
 
 void summary_write(const struct profile *profile, const struct format_options *options, FILE *out)
@@ -182,13 +141,20 @@ void summary_write(const struct profile *profile, const struct format_options *o
     struct format_options by_function = *options;
     by_function.foreign_address = false;
     AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &by_function, out);
-    AUTO_BUFFER struct buffer verdict = {0};
-    bool has_samples = append_verdict(&verdict, profile, report.tree) != NO_INDEX;
+    AUTO_OWN_TIME struct own_time *own = own_time_create(profile);
+    AUTO_BUFFER struct buffer verdict = {0}, detail = {0};
+    verdict_append(&verdict, profile, own);
     print_line(&report, STYLE_BOLD, &verdict);
-    if (has_samples) {
-        print_tops(&report);
+    verdict_append_detail(&detail, profile, own);
+    if (detail.size)
+        print_line(&report, STYLE_PLAIN, &detail);
+    if (own->verdict != NO_INDEX) {
+        print_units(&report, own);
+        fputc('\n', out);
+        print_list(&report, own, "Not under those", verdict_append_others);
+        print_list(&report, own, "By library", verdict_append_libraries);
         print_split(&report);
     }
     print_flaws(&report);
-    print_advice(&report);
+    advice_print(profile, own, options, out);
 }

@@ -53,7 +53,7 @@ void text_report_append_caption(const struct text_report *report, struct buffer 
     AUTO_BUFFER struct buffer place = {0};
     caption_append_place(&place, &report->profile->functions.items[named->function]);
     if (place.size)
-        buffer_printf(out, "  at %s", buffer_text(&place));
+        buffer_printf(out, CAPTION_AT "%s", buffer_text(&place));
 }
 
 /* Returns the text of LABEL, which lasts until the next call. */
@@ -86,7 +86,9 @@ void text_report_heading(struct text_report *report)
     fprintf(report->out, "%" PRIu64 " %s", total.count, measure_count_name(profile));
     if (event->unit != UNIT_EVENTS || total.weight != total.count)
         fprintf(report->out, ", %s", event_quantity(event->unit, total.weight).text);
-    if (!profile->counts_calls && strcmp(event->name, EVENT_UNNAMED) != 0)
+    if (event_scale(profile) > 1)
+        fprintf(report->out, " (the input's counts x %" PRIu64 ")", event_scale(profile));
+    else if (!profile->counts_calls && strcmp(event->name, EVENT_UNNAMED) != 0)
         text_print(report->out, false, STYLE_PLAIN, " of %s", event->name);
     fputs("\n\n", report->out);
 }

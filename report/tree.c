@@ -33,6 +33,7 @@ static struct error *write_tree(const struct profile *profile, const struct form
 const struct format format_tree = {
     .name = "tree",
     .summary = "the call tree, indented",
+    .audience = AUDIENCE_EITHER,
     .omits_small = true,
     .write = write_tree,
 };

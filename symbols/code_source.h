@@ -71,6 +71,7 @@ struct thread_name {
     const char *text; /* NULL if it is not known */
     bool is_in_doubt; /* it was renamed about then, so there is no text */
     uint64_t until;   /* ask again for this time or a later one */
+    uint64_t started; /* if not 0, the name is not that of a thread which was made after then */
 };
 
 struct code_source;
@@ -91,7 +92,8 @@ struct code_source_methods {
     uint64_t (*patience)(const struct code_source *source);
     /* Nobody will ask about times before TIME, and nobody holds a code_function any more. */
     void (*forget)(struct code_source *source, uint64_t time);
-    /* What the Lisp called a thread at TIME. TID is as the process's own PID namespace has it. */
+    /* What the Lisp called a thread at TIME. TID is as the process's own PID namespace has it.
+     * The text lives until the next refresh. */
     struct thread_name (*thread_name)(struct code_source *source, int32_t tid, uint64_t time);
     /* Likewise the address of its block, as in arch/second_stack.h; or 0. */
     uint64_t (*thread_block)(struct code_source *source, int32_t tid);

@@ -90,8 +90,7 @@ void file_search_run(struct file_search *search, struct code_source **journal,
     const struct symbolizer_options *options = search->options;
     error_destroy(TAKE(search->error));
     if (options->is_live) {
-        char root[sizeof "/proc/-2147483648/root"];
-        snprintf(root, sizeof root, "/proc/%d/root", search->pid);
+        AUTO_FREE char *root = process_path(search->pid, "root");
         if (access(root, F_OK) == 0)
             open_under(search, root, false, journal, map);
         else if (search->owner.inner_pid == search->pid)

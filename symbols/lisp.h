@@ -5,6 +5,7 @@
 #include "symbols/elf/frame_rule.h"
 #include "symbols/heap/image.h"
 #include "symbols/source/dialect.h"
+#include "util/front.h"
 #include "util/role.h"
 
 /* Functions that give a stack its meaning. */
@@ -12,6 +13,7 @@ enum landmark {
     LANDMARK_NONE,
     LANDMARK_ROOT,      /* the outermost Lisp frame of a thread: above it is only start-up code */
     LANDMARK_BARRIER,   /* the out-of-line part of a store, which belongs to the storing function */
+    LANDMARK_EXIT,      /* makes a non-local exit, in frames that are not its own */
     LANDMARK_INIT_FILE, /* loads the user's init file, which comes before our agent */
     LANDMARK_HELPER,    /* the loop of a housekeeping thread, whose sleep delays nobody */
 };
@@ -28,6 +30,7 @@ struct walk;
 struct lisp {
     const char *name; /* such as "SBCL" */
     const struct role_table *roles;
+    const struct front *fronts;
 
     /*
      * How to know it: by its LISP-IMPLEMENTATION-TYPE in a journal, by the marks of its heap
@@ -51,6 +54,7 @@ struct lisp {
 };
 
 extern const struct role_table sbcl_roles, ccl_roles, ecl_roles;
+extern const struct front sbcl_fronts[], ccl_fronts[], ecl_fronts[];
 
 /* A Lisp that we can tell, and cannot name the functions of. */
 struct other_lisp {

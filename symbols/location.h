@@ -33,6 +33,11 @@ struct location {
     enum landmark landmark;
     struct source_dialect dialect; /* of the Lisp in its process */
     const struct frame_rule *rule; /* NULL without an unwind table */
+    /* In a detour, the place in the function's body that it was made for; else all zero. */
+    struct {
+        const struct code_function *function;
+        uint32_t offset;
+    } rejoins;
     /* The machine code around it, if it has no rule: all of `function`, or a little. */
     const uint8_t *bytes;
     uint32_t byte_count, byte_offset;

@@ -5,7 +5,8 @@
 
 #define SEARCH_INTERVAL (50 * MILLISECOND)
 
-/* The heap of a process with an agent is opened for the name of its main thread after so many. */
+/* The heap of a process with an agent is opened after so many questions about its main thread's
+ * name, or about addresses that no journal knows. */
 enum { QUESTIONS_BEFORE_HEAP = 10 };
 
 /* Binds SOURCE to each of the process's own sources, best first. */
@@ -231,8 +232,8 @@ static uint64_t time_of_fork(const struct process_names *names)
     return journal && journal->parent_key ? journal->parent_time : ANY_TIME;
 }
 
-enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
-                                    bool is_in_module, struct code_match *match)
+static enum code_answer ask_line(struct process_names *names, uint64_t address, uint64_t time,
+                                 bool is_in_module, struct code_match *match)
 {
     process_names_open(names);
     names->context->has_used_given |= given_for(names) != NULL;
@@ -242,11 +243,39 @@ enum code_answer process_names_find(struct process_names *names, uint64_t addres
         return answer;
     uint64_t until = MIN(match->until, terms.until);
     enum code_answer inherited =
-        process_names_find(elder_of(names), address, time_of_fork(names), is_in_module, match);
+        ask_line(elder_of(names), address, time_of_fork(names), is_in_module, match);
     if (inherited == CODE_FOUND && terms.is_adrift && !match->is_pinned)
         inherited = CODE_UNCERTAIN;
     match->until = until;
     return inherited == CODE_NONE ? answer : inherited;
+}
+
+/* To open a heap takes milliseconds, which a short process with an agent is spared. */
+static void open_heap_beside_agent(struct process_names *names, bool is_urgent)
+{
+    if (may_open_heap(names) && !names->has_ended && names->lisp && names->lisp->heap &&
+        (is_urgent || ++names->heap_questions >= QUESTIONS_BEFORE_HEAP))
+        open_heap(names);
+}
+
+/* Beside an agent, the heap comes last: a forked child's inherited code is not read again. */
+enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
+                                    bool is_in_module, struct code_match *match)
+{
+    enum code_answer answer = ask_line(names, address, time, is_in_module, match);
+    if (answer == CODE_FOUND || is_in_module || wants_heap(names) || given_for(names))
+        return answer;
+    open_heap_beside_agent(names, false);
+    struct code_match in_heap;
+    if (ask(names, names->heap, address, time, &in_heap) == CODE_FOUND) {
+        in_heap.until = MIN(in_heap.until, match->until);
+        *match = in_heap;
+        return CODE_FOUND;
+    }
+    match->until = may_open_heap(names) && names->lisp && names->lisp->heap
+                       ? 0
+                       : MIN(match->until, in_heap.until);
+    return answer;
 }
 
 bool process_names_refresh(struct process_names *names)
@@ -310,12 +339,15 @@ static struct thread_name ask_thread(struct code_source *source, int32_t tid, ui
 /* A journal has the name that a thread started with. Only the heap shows that it has changed. */
 struct thread_name process_names_thread(struct process_names *names, int32_t tid, uint64_t time)
 {
-    if (may_open_heap(names) && !names->has_ended && names->lisp && names->lisp->heap &&
-        (tid != names->pid || ++names->thread_questions >= QUESTIONS_BEFORE_HEAP))
-        open_heap(names);
+    open_heap_beside_agent(names, tid != names->pid);
     tid = inner_tid(names, tid);
     struct thread_name name = ask_thread(names->heap, tid, time);
-    return name.text || name.is_in_doubt ? name : ask_thread(journal_of(names), tid, time);
+    if (!names->context->options.is_monotonic)
+        time = ANY_TIME;
+    struct thread_name first = ask_thread(journal_of(names), tid, time);
+    /* What the heap last saw may be an earlier thread with that ID. */
+    bool is_stale = name.started && first.started > name.started;
+    return (name.text && !is_stale) || name.is_in_doubt ? name : first;
 }
 
 const char *process_names_implementation(const struct process_names *names)

@@ -2,8 +2,9 @@
  * The sources of names for one process, from its fork or exec to its next exec.
  * They are looked for when first needed, and again while the best one is missing.
  *
- * The journal of a running agent is best, and else the heap. A forked child writes a journal only
- * of what it changes, and none until it does; the rest is as its parent had it at the fork.
+ * The journal of a running agent is asked first, and the heap where that has no answer. A forked
+ * child writes a journal only of what it changes, and none until it does; the rest is as its parent
+ * had it at the fork.
  */
 #pragma once
 
@@ -34,7 +35,7 @@ struct process_names {
     struct error *heap_error;
     struct process_names *ancestor; /* stands for the parent, if the fork was not seen; or NULL */
     bool is_wanted, has_new_jitdump, has_tried_heap;
-    unsigned thread_questions;
+    unsigned heap_questions;
     uint64_t next_search;
 };
 

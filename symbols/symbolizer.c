@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.h"
 
+#include "arch/x86_frame.h"
 #include "symbols/address_space.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -263,6 +264,22 @@ static void locate_in_mapping(const struct mapping *mapping, struct location *wa
     wanted->position = position + wanted->is_return;
 }
 
+/* SBCL calls its allocator from the end of a function, where its debug information has no forms. */
+static void follow_detour(struct known_process *process, uint64_t time, struct location *location)
+{
+    /* Allocation samples give the last byte of each call. */
+    uint64_t skipped = !location->is_return;
+    struct code_view code = {location->bytes, location->byte_count, location->position + skipped};
+    int64_t distance = code.offset <= code.size ? x86_detour_distance(&code) : 0;
+    uint64_t before = location->address + skipped + (uint64_t)distance - 1;
+    struct code_match match;
+    if (distance && process_names_find(&process->names, before, time, NULL, &match) == CODE_FOUND &&
+        strcmp(match.function->name, location->function->name) == 0) {
+        location->rejoins.function = match.function;
+        location->rejoins.offset = (uint32_t)(before - match.start);
+    }
+}
+
 static struct meaning find_meaning(struct known_process *process, uint64_t address, uint64_t time,
                                    bool is_return)
 {
@@ -296,33 +313,42 @@ static struct meaning find_meaning(struct known_process *process, uint64_t addre
     const struct lisp *lisp = process_names_lisp(&process->names);
     if (is_new && location->function && lisp && lisp->dialect)
         location->dialect = lisp->dialect(process_names_implementation(&process->names) ?: "");
-    if (!location->bytes)
+    if (!location->bytes) {
         find_bytes(process, &match, location);
+        if (location->bytes && location->function && location->function->is_lisp)
+            follow_detour(process, time, location);
+    }
     return (struct meaning){location, time, match.until,
                             answer == CODE_FOUND && match.is_permanent ? UINT64_MAX
                                                                        : process->revision};
 }
 
-static const struct meaning *meaning_of(struct known_process *process, uint64_t address,
-                                        uint64_t time, bool is_return)
+/* Out of line, so that the lookup of each frame saves no registers for it. */
+__attribute__((noinline)) static const struct location *locate_anew(struct known_process *process,
+                                                                    uint64_t key, uint64_t address,
+                                                                    uint64_t time, bool is_return)
 {
-    uint64_t key = address ^ (uint64_t)is_return << 63;
-    const union word *index = word_map_find(&process->meanings, key);
+    struct meaning meaning = find_meaning(process, address, time, is_return);
+    union word *index = word_map_find(&process->meanings, key);
     if (index) {
-        struct meaning *meaning = &process->held.items[index->number];
-        if (time < meaning->from || time >= meaning->until || meaning->revision < process->revision)
-            *meaning = find_meaning(process, address, time, is_return);
-        return meaning;
+        process->held.items[index->number] = meaning;
+    } else {
+        word_map_put(&process->meanings, key)->number = process->held.count;
+        vector_push(&process->held, meaning);
     }
-    word_map_put(&process->meanings, key)->number = process->held.count;
-    vector_push(&process->held, find_meaning(process, address, time, is_return));
-    return vector_last(&process->held);
+    process->generation_until = MIN(process->generation_until, meaning.until);
+    return meaning.location;
 }
 
 const struct location *known_process_locate(struct known_process *process, uint64_t address,
                                             uint64_t time, bool is_return)
 {
-    const struct meaning *meaning = meaning_of(process, address, time, is_return);
+    uint64_t key = address ^ (uint64_t)is_return << 63;
+    const union word *index = word_map_find(&process->meanings, key);
+    const struct meaning *meaning = index ? &process->held.items[index->number] : NULL;
+    if (!meaning || time < meaning->from || time >= meaning->until ||
+        meaning->revision < process->revision)
+        return locate_anew(process, key, address, time, is_return);
     process->generation_until = MIN(process->generation_until, meaning->until);
     return meaning->location;
 }

@@ -3,13 +3,14 @@
 # NAME:COMMAND is left out if COMMAND is on PATH, wherever it came from.
 
 libraries="libelf-dev libdw-dev libjansson-dev libzstd-dev zlib1g-dev nettle-dev libiberty-dev
-    libcapstone-dev libncurses-dev libcurl4-openssl-dev libbpf-dev libutf8proc-dev libcunit1-dev"
+    libcapstone-dev libncurses-dev libcurl4-openssl-dev libbpf-dev libutf8proc-dev
+    libdebuginfod-dev libcunit1-dev"
 build_packages="build-essential autoconf automake pkg-config:pkg-config $libraries sbcl:sbcl"
 test_packages="nodejs:node npm:npm sbcl-source ecl libgmp-dev libgc-dev libffi-dev libatomic-ops-dev
     cl-ppcre cl-ironclad cl-hunchentoot linux-perf:perf chromium:chromium graphviz libxml2-utils
     golang-go:go libdevel-nytprof-perl emacs-nox:emacs slime tmux wrk time clang lld rustc:rustc dwz
     libc6-dbg clisp xz-utils procps man-db zsh fish openssl:openssl cl-swank locales
-    cl-named-readtables cl-launch musl-tools"
+    cl-named-readtables cl-launch musl-tools firefox-esr:firefox-esr debuginfod iproute2 cafeobj"
 check_packages="clang-format clang-tidy shellcheck libclang-rt-14-dev debhelper"
 aarch64_packages="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 

@@ -47,6 +47,17 @@ void buffer_consume(struct buffer *buffer, size_t size)
     buffer_resize(buffer, buffer->size - size);
 }
 
+void buffer_set(struct buffer *buffer, const char *text)
+{
+    buffer_consume(buffer, buffer->size);
+    buffer_append_text(buffer, text);
+}
+
+bool buffer_is(const struct buffer *buffer, const char *text)
+{
+    return strcmp(buffer_text(buffer), text) == 0;
+}
+
 const char *buffer_text(const struct buffer *buffer)
 {
     return buffer->bytes ? buffer->bytes : "";

@@ -3,6 +3,8 @@
 
 #include "util/memory.h"
 
+#include <stdbool.h>
+
 struct buffer {
     char *bytes; /* NULL until first used; then always followed by a NUL byte */
     size_t size, capacity;
@@ -20,6 +22,9 @@ __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, 
                                                          ...);
 /* Removes the first SIZE bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
+/* Makes TEXT all that BUFFER holds. */
+void buffer_set(struct buffer *buffer, const char *text);
+bool buffer_is(const struct buffer *buffer, const char *text);
 /* Never NULL. */
 const char *buffer_text(const struct buffer *buffer);
 /* Returns the text, which the caller frees, and leaves BUFFER empty. */

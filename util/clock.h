@@ -1,4 +1,4 @@
-/* Times are nanoseconds on CLOCK_MONOTONIC, the clock of the sampler and of the journal. */
+/* Times are nanoseconds on the host's CLOCK_MONOTONIC, the clock of the sampler and the journal. */
 #pragma once
 
 #include <stdint.h>
@@ -15,7 +15,5 @@ static inline uint64_t clock_read(clockid_t clock)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
-static inline uint64_t clock_now(void)
-{
-    return clock_read(CLOCK_MONOTONIC);
-}
+/* A time namespace shifts a process's clock but not the events', so this takes the shift off. */
+uint64_t clock_now(void);

@@ -17,9 +17,10 @@ struct cursor {
     bool failed;
 };
 
+/* Without BYTES it is empty, as for an ELF section that has a size and no place in the file. */
 static inline struct cursor cursor_over(const void *bytes, size_t size, bool swapped)
 {
-    return (struct cursor){.at = bytes, .left = size, .swapped = swapped};
+    return (struct cursor){.at = bytes, .left = bytes ? size : 0, .swapped = swapped};
 }
 
 static inline const void *cursor_fail(struct cursor *cursor)

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -16,13 +17,47 @@ enum {
     MAX_PROC_FILE = 256 << 20,
     STAT_USER_TIME = 14,
     STAT_SYSTEM_TIME = 15,
+    STAT_CHILD_USER_TIME = 16,
     STAT_CHILD_SYSTEM_TIME = 17,
     STAT_START_TIME = 22
 };
 
-static struct error *read_proc(pid_t pid, const char *name, struct buffer *out)
+/* Once it has ended, a thread has no link to the program, nor a memory, a root or a command line.
+ */
+bool process_is_thread_running(pid_t tid)
 {
-    AUTO_FREE char *path = format_string("/proc/%d/%s", pid, name);
+    char path[sizeof "/proc/-2147483648/exe"];
+    snprintf(path, sizeof path, "/proc/%d/exe", tid);
+    return readlink(path, &(char){0}, 1) >= 0 || errno != ENOENT;
+}
+
+/* Returns the oldest thread of PID that has not ended, which is nearly always PID itself; or 0. */
+static pid_t running_thread(pid_t pid)
+{
+    if (process_is_thread_running(pid))
+        return pid;
+    AUTO_VECTOR pid_vector threads = {0};
+    error_destroy(process_threads(pid, &threads));
+    vector_each (tid, &threads)
+        if (process_is_thread_running(*tid))
+            return *tid;
+    return 0;
+}
+
+char *process_path(pid_t pid, const char *name)
+{
+    return format_string("/proc/%d/%s", running_thread(pid) ?: pid, name);
+}
+
+struct error *process_read_entry(pid_t pid, const char *name, struct buffer *out)
+{
+    AUTO_FREE char *path = process_path(pid, name);
+    return file_read(path, MAX_PROC_FILE, out);
+}
+
+static struct error *read_own_entry(pid_t tid, const char *name, struct buffer *out)
+{
+    AUTO_FREE char *path = format_string("/proc/%d/%s", tid, name);
     return file_read(path, MAX_PROC_FILE, out);
 }
 
@@ -49,8 +84,8 @@ struct error *process_status(pid_t pid, struct process_status *status)
 {
     AUTO_BUFFER struct buffer lines = {0};
     AUTO_BUFFER struct buffer fields = {0};
-    TRY(read_proc(pid, "status", &lines));
-    TRY(read_proc(pid, "stat", &fields));
+    TRY(read_own_entry(pid, "status", &lines));
+    TRY(read_own_entry(pid, "stat", &fields));
     const char *name = strchr(buffer_text(&fields), '(');
     const char *after_name = strrchr(buffer_text(&fields), ')');
     if (!name || !after_name || !after_name[1])
@@ -63,7 +98,8 @@ struct error *process_status(pid_t pid, struct process_status *status)
         .owner = (uid_t)last_number(buffer_text(&lines), "\nUid:", 0),
         .is_zombie = after_name[2] == 'Z' || after_name[2] == 'X',
         .started = booted + stat_time(after_name, STAT_START_TIME),
-        .user_time = stat_time(after_name, STAT_USER_TIME),
+        .user_time =
+            stat_time(after_name, STAT_USER_TIME) + stat_time(after_name, STAT_CHILD_USER_TIME),
         .system_time =
             stat_time(after_name, STAT_SYSTEM_TIME) + stat_time(after_name, STAT_CHILD_SYSTEM_TIME),
     };
@@ -71,17 +107,32 @@ struct error *process_status(pid_t pid, struct process_status *status)
     return NULL;
 }
 
+bool process_is_running(pid_t pid)
+{
+    struct process_status status = {0};
+    AUTO_ERROR struct error *gone = process_status(pid, &status);
+    if (gone || !status.is_zombie)
+        return !gone;
+    AUTO_VECTOR pid_vector threads = {0};
+    error_destroy(process_threads(pid, &threads));
+    return threads.count > 1;
+}
+
+struct error *process_words(pid_t pid, const char *name, struct buffer *text, word_vector *words)
+{
+    TRY(process_read_entry(pid, name, text));
+    for (size_t at = 0; at < text->size; at += strlen(text->bytes + at) + 1)
+        vector_push(words, text->bytes + at);
+    vector_push(words, NULL);
+    return NULL;
+}
+
 char *process_command_line(pid_t pid)
 {
-    AUTO_BUFFER struct buffer words = {0};
-    AUTO_ERROR struct error *error = read_proc(pid, "cmdline", &words);
-    if (error || !words.size)
-        return NULL;
-    AUTO_VECTOR VECTOR(char *) starts = {0};
-    for (size_t at = 0; at < words.size; at += strlen(words.bytes + at) + 1)
-        vector_push(&starts, words.bytes + at);
-    vector_push(&starts, NULL);
-    return text_shell_command(starts.items);
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_VECTOR word_vector words = {0};
+    AUTO_ERROR struct error *error = process_words(pid, "cmdline", &text, &words);
+    return error || !text.size ? NULL : text_shell_command((char *const *)words.items);
 }
 
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". */
@@ -104,7 +155,7 @@ struct error *process_each_region(pid_t pid,
                                   void *context)
 {
     AUTO_BUFFER struct buffer text = {0};
-    TRY(read_proc(pid, "maps", &text));
+    TRY(process_read_entry(pid, "maps", &text));
     char *rest = text.bytes;
     for (char *line; (line = strsep(&rest, "\n"));) {
         struct process_region region;
@@ -135,17 +186,33 @@ void process_children(pid_t pid, pid_vector *children)
     vector_each (thread, &threads) {
         AUTO_FREE char *name = format_string("task/%d/children", *thread);
         AUTO_BUFFER struct buffer list = {0};
-        error_destroy(read_proc(pid, name, &list));
+        error_destroy(read_own_entry(pid, name, &list));
         long child;
         for (char *at = list.bytes; at && (child = strtol(at, &at, 10)) > 0;)
             vector_push(children, (pid_t)child);
     }
 }
 
-size_t process_read(pid_t pid, uint64_t address, void *to, size_t size)
+static ssize_t read_through(pid_t tid, uint64_t address, void *to, size_t size)
 {
     struct iovec local = {to, size};
     struct iovec remote = {(void *)(uintptr_t)address, size};
-    ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
-    return got < 0 ? 0 : (size_t)got;
+    return process_vm_readv(tid, &local, 1, &remote, 1, 0);
+}
+
+size_t process_read(pid_t pid, uint64_t address, void *to, size_t size)
+{
+    static _Thread_local pid_t stand_in; /* for the latest main thread that had ended */
+    ssize_t got = read_through(pid, address, to, size);
+    if (got >= 0 || errno != ESRCH)
+        return (size_t)MAX(got, 0);
+    if (stand_in && (syscall(SYS_tgkill, pid, stand_in, 0) == 0 || errno == EPERM))
+        got = read_through(stand_in, address, to, size);
+    else
+        errno = ESRCH;
+    if (got < 0 && errno == ESRCH) {
+        stand_in = running_thread(pid);
+        got = read_through(stand_in ?: pid, address, to, size);
+    }
+    return (size_t)MAX(got, 0);
 }

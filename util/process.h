@@ -1,6 +1,10 @@
-/* What /proc tells about a live process. */
+/*
+ * What /proc tells about a live process. Its main thread may end while the others go on, and /proc
+ * then tells little under its number, so all of this but the status goes by a thread that runs.
+ */
 #pragma once
 
+#include "util/buffer.h"
 #include "util/error.h"
 #include "util/vector.h"
 
@@ -14,12 +18,28 @@ struct process_status {
     uid_t owner;          /* who owns the files that it creates */
     bool is_zombie;       /* it has ended, and has not been waited for */
     uint64_t started;     /* nanoseconds since 1970, to a clock tick */
-    uint64_t user_time;   /* nanoseconds outside the kernel, with its threads */
-    uint64_t system_time; /* nanoseconds in the kernel, with its threads and ended children */
+    uint64_t user_time;   /* nanoseconds outside the kernel, with its threads and ended children */
+    uint64_t system_time; /* the same, in the kernel */
     char name[16];
 };
 
 MUST_CHECK struct error *process_status(pid_t pid, struct process_status *status);
+
+/* Whether any of its threads has not ended. */
+bool process_is_running(pid_t pid);
+/* A thread that we may not look at is taken to run. */
+bool process_is_thread_running(pid_t tid);
+
+/* Returns the path of /proc/PID/NAME, which the caller frees. */
+char *process_path(pid_t pid, const char *name);
+
+typedef VECTOR(const char *) word_vector;
+
+/* Appends the file /proc/PID/NAME to OUT. */
+MUST_CHECK struct error *process_read_entry(pid_t pid, const char *name, struct buffer *out);
+/* For "cmdline" and "environ". WORDS point into TEXT, and end with NULL. */
+MUST_CHECK struct error *process_words(pid_t pid, const char *name, struct buffer *text,
+                                       word_vector *words);
 
 /* Returns the command line as a shell would take it, or NULL. The caller frees it. */
 char *process_command_line(pid_t pid);

@@ -4,6 +4,7 @@
 #include "util/search.h"
 
 #include <errno.h>
+#include <string.h>
 
 uint64_t source_text_date(const struct stat *status)
 {
@@ -22,10 +23,14 @@ struct error *source_text_read(struct source_text *text, const char *path)
     if (status.st_size)
         TRY(error_context(file_read_rest(descriptor, MAX_SOURCE_BYTES, &text->contents), "%s",
                           path));
+    text->status = status;
     text->modified = source_text_date(&status);
-    for (size_t at = 0; at < text->contents.size; at++)
-        if (at == 0 || text->contents.bytes[at - 1] == '\n')
-            vector_push(&text->line_starts, at);
+    const char *bytes = text->contents.bytes;
+    for (size_t at = 0, size = text->contents.size; at < size;) {
+        vector_push(&text->line_starts, at);
+        const char *end = memchr(bytes + at, '\n', size - at);
+        at = end ? (size_t)(end + 1 - bytes) : size;
+    }
     return NULL;
 }
 

@@ -14,6 +14,7 @@ struct source_text {
     struct buffer contents;
     VECTOR(uint32_t) line_starts;
     uint64_t modified; /* milliseconds since 1970 */
+    struct stat status;
 };
 
 /* Reads only regular files. Errors name PATH. Call source_text_deinit in any case. */

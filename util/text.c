@@ -51,7 +51,7 @@ bool text_is_control(uint32_t character)
 {
     return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
            (character >= 0x2028 && character <= 0x202e) ||
-           (character >= 0x2066 && character <= 0x2069);
+           (character >= 0x2066 && character <= 0x2069) || character == 0xfeff;
 }
 
 static void append_checked(struct buffer *out, const char *text, size_t size, bool keep_controls)

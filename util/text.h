@@ -13,7 +13,7 @@ size_t text_decode(const char *text, size_t size, uint32_t *character);
 /* The number of characters in valid TEXT. */
 size_t text_length(const char *text);
 bool text_is_valid(const char *text, size_t size);
-/* C0 and C1 controls, DEL, line separators and the marks that reverse the writing direction. */
+/* C0 and C1 controls, DEL, line separators, and the marks of byte order and writing direction. */
 bool text_is_control(uint32_t character);
 
 /* Appends TEXT as valid UTF-8: a byte that is not, or is NUL, becomes the four characters \xNN. */

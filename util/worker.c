@@ -101,10 +101,10 @@ size_t worker_give(struct worker *worker, void *job, size_t bytes)
 
 bool worker_rest(struct worker *worker, uint64_t duration)
 {
-    uint64_t end = clock_now() + duration;
+    uint64_t end = clock_read(CLOCK_MONOTONIC) + duration;
     struct timespec until = {(time_t)(end / SECOND), (long)(end % SECOND)};
     pthread_mutex_lock(&worker->lock);
-    while (!worker->is_finishing && clock_now() < end)
+    while (!worker->is_finishing && clock_read(CLOCK_MONOTONIC) < end)
         pthread_cond_timedwait(&worker->changed, &worker->lock, &until);
     bool goes_on = !worker->is_finishing;
     pthread_mutex_unlock(&worker->lock);

@@ -56,18 +56,33 @@
 
 (define-check asleep () (sleep 1/200))
 
+(defun user-seconds ()
+  "This process's CPU time outside the kernel: field 14 of its status, which is in hundredths."
+  (let* ((line (with-open-file (in "/proc/self/stat") (read-line in)))
+         (at (position #\) line :from-end t)))
+    (loop for field from 3 to 14
+          do (setf at (position #\Space line :start (1+ at))))
+    (/ (parse-integer line :start at :junk-allowed t) 100)))
+
+(defun check (caller seconds clock)
+  ;; Run time is that of all threads, and a collector may have many.
+  (call-in-thread (lambda () (run-check caller seconds clock 'get-internal-real-time))))
+
+(defun check-cpu (caller)
+  "An ordinary user gets no samples of the kernel, where a virtual machine may spend most of the
+time that fresh memory takes. The check is then repeated, for longer."
+  (loop for seconds in '(1/4 1/2 1 2 4)
+        for start = (user-seconds)
+        do (check caller seconds 'get-internal-run-time)
+        until (>= (- (user-seconds) start) 1/8)))
+
 (defun run (event)
   (format t "~a ~a~%" (lisp-implementation-type) (lisp-implementation-version))
-  (flet ((check (caller &optional (seconds 1/4))
-           ;; Run time is that of all threads, and a collector may have many.
-           (let ((clock (if (string= event "wall") 'get-internal-real-time 'get-internal-run-time)))
-             (call-in-thread
-              (lambda () (run-check caller seconds clock 'get-internal-real-time))))))
-    (cond ((string= event "wall") (check #'asleep-caller))
-          (t (check #'new-code-caller)
-             (collect-garbage)
-             (check #'moved-code-caller)
-             ;; The sampler copies more of each stack once it has seen deep ones.
-             (check #'deep-caller 1/8)
-             (mapc #'check (list #'deep-caller #'many-values-caller #'in-c-caller #'routine-caller
-                                 #'prologue-caller #'consing-caller))))))
+  (cond ((string= event "wall") (check #'asleep-caller 1/4 'get-internal-real-time))
+        (t (check-cpu #'new-code-caller)
+           (collect-garbage)
+           (check-cpu #'moved-code-caller)
+           ;; The sampler copies more of each stack once it has seen deep ones.
+           (check #'deep-caller 1/8 'get-internal-run-time)
+           (mapc #'check-cpu (list #'deep-caller #'many-values-caller #'in-c-caller #'routine-caller
+                                   #'prologue-caller #'consing-caller)))))

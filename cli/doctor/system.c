@@ -1,7 +1,9 @@
 #include "cli/doctor/system.h"
 
 #include "config.h"
+#include "perf/live/cpus.h"
 #include "perf/live/sampler.h"
+#include "symbols/heap/runtime.h"
 #include "util/file.h"
 #include "util/output_file.h"
 #include "util/process.h"
@@ -49,32 +51,38 @@ static rlim_t use_whole_limit(int resource)
     return limit.rlim_max;
 }
 
-static struct error *try_sampling(const char *event, bool *sees_kernel)
+static struct error *try_sampling(const char *event, struct sampler_reach *reach)
 {
     struct sampler_options options = {.pid = getpid(), .frequency = USUAL_FREQUENCY};
     TRY(counter_find(event, &options.counter));
     struct sampler *sampler;
     TRY(sampler_create(&options, &sampler));
-    *sees_kernel = sampler_sees_kernel(sampler);
+    *reach = sampler_reach(sampler);
     sampler_destroy(sampler);
     return NULL;
 }
 
-static bool check_sampling(struct findings *findings)
+static bool check_sampling(struct findings *findings, struct sampler_reach *reach)
 {
-    bool sees_kernel = false;
-    AUTO_ERROR struct error *refusal = try_sampling("cpu-clock", &sees_kernel);
+    AUTO_ERROR struct error *refusal = try_sampling("cpu-clock", reach);
     if (refusal) {
         findings_add(findings, FINDING_FAILURE, "sampling", "%s", refusal->message);
         return false;
     }
     findings_add(findings, FINDING_OK, "sampling", "works; kernel.perf_event_paranoid is %ld",
                  setting("perf_event_paranoid"));
-    findings_add(findings, sees_kernel ? FINDING_OK : FINDING_NOTE, "kernel frames", "%s",
-                 sees_kernel ? "sampled"
-                             : "not sampled, so system time is only a total; use sudo, or set "
-                               "kernel.perf_event_paranoid=1");
-    AUTO_ERROR struct error *absence = try_sampling("cycles", &sees_kernel);
+    findings_add(findings, reach->sees_kernel ? FINDING_OK : FINDING_NOTE, "kernel frames", "%s",
+                 reach->sees_kernel
+                     ? "sampled"
+                     : "not sampled, so system time is only a total; use sudo, or set "
+                       "kernel.perf_event_paranoid=1");
+    findings_add(
+        findings, reach->sees_short_threads ? FINDING_OK : FINDING_NOTE, "short threads", "%s",
+        reach->sees_short_threads
+            ? "sampled"
+            : "those that end within a period are only counted; sampling them takes root (or "
+              "CAP_BPF and CAP_PERFMON), Linux 5.12 with BTF, and a lisp-perf built with libbpf");
+    AUTO_ERROR struct error *absence = try_sampling("cycles", &(struct sampler_reach){0});
     findings_add(findings, absence ? FINDING_NOTE : FINDING_OK, "hardware counters", "%s",
                  absence ? absence->message : "-e cycles works");
     return true;
@@ -128,8 +136,7 @@ static void check_reading(struct findings *findings)
                      "process_vm_readv is refused, so %s; allow it in the seccomp filter", loss);
     else if (scope >= 3)
         findings_add(findings, FINDING_NOTE, subject,
-                     "kernel.yama.ptrace_scope is %ld, so %s; call (lisp-perf:start-agent)", scope,
-                     loss);
+                     "kernel.yama.ptrace_scope is %ld, so %s; " START_AGENT_REMEDY, scope, loss);
     else if (has_capability(CAP_SYS_PTRACE))
         findings_add(findings, FINDING_OK, subject, "any process");
     else if (scope > 0)
@@ -179,13 +186,16 @@ static void tell_versions(struct findings *findings)
 bool system_check(struct findings *findings)
 {
     tell_versions(findings);
-    long cpus = MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
+    struct cpus allowed = cpus_allowed(getpid());
+    long cpus = cpus_count(&allowed);
     rlim_t locked_memory = use_whole_limit(RLIMIT_MEMLOCK);
     rlim_t open_files = use_whole_limit(RLIMIT_NOFILE);
-    bool can_sample = check_sampling(findings);
+    struct sampler_reach reach = {0};
+    bool can_sample = check_sampling(findings, &reach);
     check_rate(findings);
     check_locked_memory(findings, locked_memory, cpus);
-    check_open_files(findings, open_files, cpus);
+    if (!reach.sees_short_threads)
+        check_open_files(findings, open_files, cpus);
     check_reading(findings);
     check_seccomp(findings, can_sample);
     check_tmp(findings);

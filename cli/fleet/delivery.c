@@ -2,6 +2,7 @@
 
 #include "analysis/reshape.h"
 #include "cli/fleet/folder.h"
+#include "cli/fleet/parts.h"
 #include "cli/fleet/pyroscope.h"
 #include "cli/formats.h"
 #include "cli/message.h"
@@ -21,6 +22,9 @@ enum {
     MOST_PARCELS = 64,
     MOST_PARCEL_BYTES = 4 << 20,
     MOST_NOTES = 64,
+    /* Some limits never pass. The pauses between these attempts are shorter than a usual period. */
+    MOST_REFUSALS = 5,
+    PUSHED_BYTES_PER_SECOND = 4 << 20, /* Pyroscope's default rate limit */
 };
 
 #define PUSH_TIMEOUT (10 * SECOND)
@@ -45,6 +49,7 @@ struct delivery {
     struct route disk, network;
     struct folder folder;
     struct pyroscope *pyroscope;
+    struct parts_history history; /* for the encoder alone */
     uint64_t periods;
     _Atomic uint64_t deadline; /* for pushing, once the sampling is over; 0 until then */
     bool is_quiet;
@@ -69,39 +74,68 @@ static void store(void *context, void *parcel)
     note_outcome(&delivery->disk, error);
 }
 
-/* Returns whether another attempt makes sense. */
-static bool try_push(struct delivery *delivery, const struct parcel *parcel)
+/* Once the sampling is over, the worker no longer rests; but the server's rate limit still holds.
+ */
+static void wait_for_server(struct delivery *delivery, uint64_t duration)
 {
-    uint64_t now = clock_now(), deadline = delivery->deadline;
-    if (deadline && now >= deadline)
-        return false;
-    AUTO_ERROR struct error *error =
-        pyroscope_send(delivery->pyroscope, parcel, deadline ? deadline - now : PUSH_TIMEOUT);
-    note_outcome(&delivery->network, error);
-    return error && error->kind == ERROR_SYSTEM && !deadline;
+    uint64_t end = clock_now() + duration;
+    if (!worker_rest(delivery->network.worker, duration))
+        for (end = MIN(end, delivery->deadline); clock_now() < end;)
+            nanosleep(&(struct timespec){0, 10 * MILLISECOND}, NULL);
 }
 
-static void push(void *context, void *parcel)
+/* Returns whether PART has arrived. */
+static bool push_part(struct delivery *delivery, const struct parcel *part)
+{
+    unsigned refusals = 0;
+    for (uint64_t backoff = FIRST_BACKOFF;; backoff = MIN(2 * backoff, LONGEST_BACKOFF)) {
+        uint64_t now = clock_now(), deadline = delivery->deadline;
+        if (deadline && now >= deadline)
+            return false;
+        AUTO_ERROR struct error *error =
+            pyroscope_send(delivery->pyroscope, part, deadline ? deadline - now : PUSH_TIMEOUT);
+        if (!error)
+            return true;
+        note_outcome(&delivery->network, error);
+        /* The pauses vary, so that a fleet does not return to a server all at once. */
+        uint64_t pause = backoff - hash_word(clock_now()) % (backoff / 2);
+        if (error->kind == ERROR_LIMIT && ++refusals < MOST_REFUSALS)
+            wait_for_server(delivery, pause);
+        else if (error->kind == ERROR_SYSTEM && !deadline)
+            worker_rest(delivery->network.worker, pause);
+        else
+            return false;
+    }
+}
+
+static void push(void *context, void *first)
 {
     struct delivery *delivery = context;
-    /* The pauses vary, so that a fleet does not return to a server all at once. */
-    for (uint64_t backoff = FIRST_BACKOFF; try_push(delivery, parcel);
-         backoff = MIN(2 * backoff, LONGEST_BACKOFF))
-        worker_rest(delivery->network.worker, backoff - hash_word(clock_now()) % (backoff / 2));
+    for (const struct parcel *part = first; part; part = part->next) {
+        if (!push_part(delivery, part))
+            return;
+        wait_for_server(delivery, part_size(part) * SECOND / PUSHED_BYTES_PER_SECOND);
+    }
+    note_outcome(&delivery->network, NULL);
 }
 
-static void dispatch(struct route *route, const struct profile *profile)
+static void dispatch(struct delivery *delivery, struct route *route, const struct profile *profile)
 {
     if (!route->worker)
         return;
     struct parcel *parcel;
     AUTO_ERROR struct error *error =
-        parcel_create(profile, route->format, &route->options, &parcel);
+        route == &delivery->network
+            ? parts_create(profile, &route->options, &delivery->history, &parcel)
+            : parcel_create(profile, route->format, &route->options, &parcel);
     if (error) {
         message("%s; this period is dropped", error->message);
         return;
     }
-    bool overflows = worker_give(route->worker, parcel, parcel->size);
+    size_t size = 0;
+    for (const struct parcel *part = parcel; part; part = part->next)
+        size += part->size;
+    bool overflows = worker_give(route->worker, parcel, size);
     if (overflows && !route->is_overflowing)
         message("%s is too far behind; the oldest periods that wait are dropped", route->action);
     route->is_overflowing = overflows;
@@ -122,10 +156,10 @@ static void encode(void *context, void *profile)
 {
     struct delivery *delivery = context;
     tell_new_notes(delivery, profile);
-    dispatch(&delivery->disk, profile);
+    dispatch(delivery, &delivery->disk, profile);
     AUTO_PROFILE struct profile *grouped =
         delivery->pushes_groups ? reshape_by(profile, LABEL_THREAD) : NULL;
-    dispatch(&delivery->network, grouped ?: profile);
+    dispatch(delivery, &delivery->network, grouped ?: profile);
 }
 
 static void destroy_profile(void *profile)

@@ -22,8 +22,11 @@ struct error *parcel_create(const struct profile *profile, const struct format *
     return error;
 }
 
-void parcel_destroy(void *parcel)
+void parcel_destroy(void *first)
 {
-    free(((struct parcel *)parcel)->bytes);
-    free(parcel);
+    for (struct parcel *parcel = first, *next; parcel; parcel = next) {
+        next = parcel->next;
+        free(parcel->bytes);
+        free(parcel);
+    }
 }

@@ -11,7 +11,10 @@
 #define USER_VARIABLE "LISP_PERF_PUSH_USER"
 #define TENANT_VARIABLE "LISP_PERF_PUSH_TENANT"
 #define SERVICE_LABEL "service_name="
-#define SERVICE_CHARACTERS ALPHANUMERIC "_.-"
+#define SERVICE_CHARACTERS ALPHANUMERIC "_./-"
+
+/* The server's defaults. Of its 30 labels, it sets three, and the service and thread take two. */
+enum { MOST_LABELS = 25, MOST_KEY_BYTES = 1024, MOST_VALUE_BYTES = 2048 };
 
 struct pyroscope {
     struct http_client *client;
@@ -61,6 +64,14 @@ static struct error *check_label(const char *label)
                             "and starts with neither a digit nor __",
                             label);
     const char *value = label + length + 1;
+    if (length > MOST_KEY_BYTES || strlen(value) > MOST_VALUE_BYTES)
+        return error_create(ERROR_USAGE,
+                            "a --label is too long; Pyroscope takes %d bytes of a key and %d of a "
+                            "value",
+                            MOST_KEY_BYTES, MOST_VALUE_BYTES);
+    if (text_starts_with(label, "pyroscope_spy="))
+        return error_create(ERROR_USAGE, "--label \"%s\": Pyroscope sets that key; choose another",
+                            label);
     AUTO_BUFFER struct buffer printable = {0};
     text_append_printable(&printable, value);
     if (!*value || strpbrk(value, "{},=") || strcmp(buffer_text(&printable), value) != 0)
@@ -68,8 +79,9 @@ static struct error *check_label(const char *label)
                             "--label \"%s\" needs a value without { } , = or control characters",
                             label);
     if (text_starts_with(label, SERVICE_LABEL) && value[strspn(value, SERVICE_CHARACTERS)])
-        return error_create(
-            ERROR_USAGE, "--label \"%s\": a service's name has letters, digits, _ . and -", label);
+        return error_create(ERROR_USAGE,
+                            "--label \"%s\": a service's name has letters, digits, _ . / and -",
+                            label);
     return NULL;
 }
 
@@ -82,10 +94,15 @@ static struct error *find_series(const struct arguments *arguments, const char *
             *at = '_';
     const char *service = fallback, *label;
     AUTO_BUFFER struct buffer labels = {0};
-    for (size_t i = 0; (label = arguments_nth(arguments, "label", i)); i++) {
+    for (size_t i = 0, count = 0; (label = arguments_nth(arguments, "label", i)); i++) {
         TRY(check_label(label));
         if (text_starts_with(label, SERVICE_LABEL))
             service = label + strlen(SERVICE_LABEL);
+        else if (++count > MOST_LABELS)
+            return error_create(ERROR_USAGE,
+                                "Pyroscope has room for %d of --label besides service_name; give "
+                                "fewer",
+                                MOST_LABELS);
         else
             buffer_printf(&labels, "%s%s", labels.size ? "," : "", label);
     }
@@ -161,7 +178,10 @@ static struct error *judge_answer(long status)
 {
     if (status / 100 == 2)
         return NULL;
-    bool is_passing = status >= 500 || status == 408 || status == 429;
+    if (status == 429)
+        return error_create(ERROR_LIMIT, "the answer is HTTP 429; lower -F, or raise the server's "
+                                         "limits on the rate of ingestion and on series");
+    bool is_passing = status >= 500 || status == 408;
     const char *remedy = "the server's log says why";
     if (status / 100 == 3)
         remedy = "redirects are not followed, so give --push the final URL";

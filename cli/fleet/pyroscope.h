@@ -14,7 +14,8 @@ void pyroscope_destroy(struct pyroscope *pyroscope);
 
 /*
  * Makes one attempt, of at most TIMEOUT, to deliver PARCEL, which is pprof. The error is an
- * ERROR_SYSTEM if a later attempt may do better. It never holds the token.
+ * ERROR_SYSTEM if a later attempt may do better, and an ERROR_LIMIT if the server is at a limit,
+ * which may or may not pass. It never holds the token.
  */
 MUST_CHECK struct error *pyroscope_send(struct pyroscope *pyroscope, const struct parcel *parcel,
                                         uint64_t timeout);

@@ -10,13 +10,6 @@
 
 enum { MOST_NAMED = 5, PAUSE_MICROSECONDS = 10000 };
 
-bool survivors_is_running(pid_t pid)
-{
-    struct process_status status;
-    AUTO_ERROR struct error *gone = process_status(pid, &status);
-    return !gone && !status.is_zombie;
-}
-
 void survivors_note(survivor_finder *find, void *context, struct profile *profile)
 {
     AUTO_VECTOR pid_vector survivors = {0};
@@ -33,7 +26,7 @@ void survivors_note(survivor_finder *find, void *context, struct profile *profil
     vector_each (pid, &survivors) {
         struct process_status status;
         AUTO_ERROR struct error *gone = process_status(*pid, &status);
-        if (gone || status.is_zombie || ++count > MOST_NAMED)
+        if (gone || !process_is_running(*pid) || ++count > MOST_NAMED)
             continue;
         buffer_printf(&names, "%s%d (%s)", first ? ", " : "", *pid, status.name);
         first = first ?: *pid;

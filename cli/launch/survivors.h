@@ -7,7 +7,5 @@
 /* Appends those that may still run. */
 typedef void survivor_finder(void *context, pid_vector *survivors);
 
-bool survivors_is_running(pid_t pid);
-
 /* If FIND has any that stay for a moment longer, notes in PROFILE how to attach to them. */
 void survivors_note(survivor_finder *find, void *context, struct profile *profile);

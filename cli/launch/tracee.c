@@ -29,22 +29,6 @@ static char *read_path(pid_t pid, uint64_t address)
     return pread(memory, text, PATH_MAX, (off_t)address) > 0 ? copy_string(text) : NULL;
 }
 
-static struct error *read_file(pid_t pid, const char *name, struct buffer *text)
-{
-    AUTO_FREE char *path = format_string("/proc/%d/%s", pid, name);
-    return file_read(path, MAX_TEXT, text);
-}
-
-static struct error *read_words(pid_t pid, const char *name, struct buffer *text,
-                                word_vector *words)
-{
-    TRY(read_file(pid, name, text));
-    for (size_t at = 0; at < text->size; at += strlen(text->bytes + at) + 1)
-        vector_push(words, text->bytes + at);
-    vector_push(words, NULL);
-    return NULL;
-}
-
 char *tracee_path(pid_t pid, const char *path)
 {
     return format_string("/proc/%d/%s/%s", pid, *path == '/' ? "root" : "cwd", path);
@@ -68,7 +52,7 @@ bool tracee_shares(pid_t pid, const char *entry)
 static char *given_path(pid_t pid, const char *link)
 {
     AUTO_BUFFER struct buffer vector = {0};
-    error_destroy(read_file(pid, "auxv", &vector));
+    error_destroy(process_read_entry(pid, "auxv", &vector));
     AUTO_FREE char *given = NULL;
     for (size_t at = 0; !given && at + sizeof(Elf64_auxv_t) <= vector.size;) {
         Elf64_auxv_t entry;
@@ -87,8 +71,8 @@ struct error *tracee_program_read(pid_t pid, struct tracee_program *program)
     program->path = given_path(pid, link) ?: realpath(link, NULL);
     if (!program->path)
         return error_system(errno, "cannot read %s", link);
-    TRY(read_words(pid, "cmdline", &program->word_text, &program->words));
-    TRY(read_words(pid, "environ", &program->environment_text, &program->environment));
+    TRY(process_words(pid, "cmdline", &program->word_text, &program->words));
+    TRY(process_words(pid, "environ", &program->environment_text, &program->environment));
     return program->words.items[0] ? NULL : error_system(ESRCH, "process %d", pid);
 }
 

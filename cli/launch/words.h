@@ -1,11 +1,7 @@
 /* Command lines. */
 #pragma once
 
-#include "util/vector.h"
-
-#include <stdbool.h>
-
-typedef VECTOR(const char *) word_vector;
+#include "util/process.h"
 
 /* LIST ends with NULL. */
 bool words_include(const char *const *list, const char *word);

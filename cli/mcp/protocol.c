@@ -15,8 +15,8 @@ enum { NEWEST_WITH_HANDSHAKE = 1, CACHE_MILLISECONDS = 3600 * 1000 };
 
 static const char instructions[] =
     "Profiles one running Common Lisp. To see where time goes, call sprof_start, run the workload "
-    "with eval or load, then call sprof_report or profile_flamegraph. For exact numbers of calls, "
-    "use profile_start and profile_report in the same way.";
+    "with eval or load, then call sprof_report, and annotate for the lines. For exact numbers of "
+    "calls, use profile_start and profile_report in the same way.";
 
 static json_t *server_info(void)
 {

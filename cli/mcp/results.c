@@ -1,16 +1,21 @@
 #include "cli/mcp/results.h"
 
+#include "analysis/advice.h"
 #include "analysis/call_tree.h"
+#include "analysis/filter.h"
 #include "analysis/measure.h"
+#include "analysis/owners.h"
 #include "cli/formats.h"
 #include "record/roles.h"
+#include "report/annotation_listing.h"
 #include "report/summary.h"
+#include "report/verdict.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 #include <math.h>
 
-enum { MAX_NAME_CHARACTERS = 200 };
+enum { MAX_NAME_CHARACTERS = 200, MAX_UNITS = 20, MAX_SHARES = 10 };
 
 static json_t *short_name(const char *name)
 {
@@ -19,18 +24,18 @@ static json_t *short_name(const char *name)
     return rpc_string(buffer_text(&shortened));
 }
 
-static double percent_of(struct amount part, const struct call_tree *tree)
+static double percent_of(struct amount part, struct amount whole)
 {
-    return round(100 * amount_percent(part, tree->total)) / 100;
+    return round(100 * amount_percent(part, whole)) / 100;
 }
 
 static json_t *describe_function(const struct profile *profile, const struct call_tree *tree,
                                  const struct call_caption *caption)
 {
-    json_t *row =
-        json_pack("{so sI sf sf}", "name", short_name(caption->text), measure_count_name(profile),
-                  (json_int_t)caption->self.count, "self_percent", percent_of(caption->self, tree),
-                  "total_percent", percent_of(caption->total, tree));
+    json_t *row = json_pack("{so sI sf sf}", "name", short_name(caption->text),
+                            measure_count_name(profile), (json_int_t)caption->self.count,
+                            "self_percent", percent_of(caption->self, tree->total), "total_percent",
+                            percent_of(caption->total, tree->total));
     if (measure_event(profile)->unit == UNIT_NANOSECONDS)
         json_object_set_new(row, "self_seconds", json_real((double)caption->self.weight / SECOND));
     return row;
@@ -48,6 +53,77 @@ static void describe_profile(json_t *content, const struct profile *profile)
                         json_integer((json_int_t)tree->total.count));
     json_object_set_new(content, "function_count", json_integer((json_int_t)tree->captions.count));
     json_object_set_new(content, "functions", functions);
+}
+
+/* Adds the file and LINE of FUNCTION to ROW, as far as they are known. */
+static json_t *with_place(json_t *row, const struct profile *profile, uint32_t function,
+                          uint32_t line)
+{
+    const char *file = profile->functions.items[function].file;
+    if (*file)
+        json_object_set_new(row, "file", rpc_string(file));
+    if (*file && line)
+        json_object_set_new(row, "line", json_integer(line));
+    return row;
+}
+
+static json_t *describe_share(const char *name, struct amount amount, const struct own_time *own)
+{
+    return json_pack("{so sf}", "name", short_name(name), "percent",
+                     percent_of(amount, own->total));
+}
+
+/* PROFILE is NULL unless SHARES are methods, which have places. */
+static json_t *describe_shares(const share_vector *shares, const struct own_time *own,
+                               const struct profile *profile)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < MIN(shares->count, (size_t)MAX_SHARES); i++) {
+        const struct share *share = &shares->items[i];
+        json_t *row = describe_share(share->name, share->amount, own);
+        json_array_append_new(rows, profile ? with_place(row, profile, share->function, share->line)
+                                            : row);
+    }
+    return rows;
+}
+
+static json_t *describe_advice(const struct profile *profile, const struct own_time *own)
+{
+    AUTO_VECTOR advice_vector found = advice_find(profile, own);
+    json_t *rows = json_array();
+    vector_each (advice, &found) {
+        json_t *row =
+            json_pack("{ss sf ss}", "cost", advice->rule->cost, "percent",
+                      percent_of(advice->amount, own->total), "remedy", advice->rule->remedy);
+        if (advice->unit != NO_INDEX) {
+            json_object_set_new(row, "function", short_name(own->units.items[advice->unit].name));
+            with_place(row, profile, advice->function, advice->line);
+        }
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+static void describe_own_time(json_t *content, const struct profile *profile)
+{
+    AUTO_OWN_TIME struct own_time *own = own_time_create(profile);
+    AUTO_BUFFER struct buffer verdict = {0};
+    verdict_append(&verdict, profile, own);
+    json_object_set_new(content, "verdict", rpc_string(buffer_text(&verdict)));
+    json_t *units = json_array();
+    for (size_t i = 0; i < own->units.count && json_array_size(units) < MAX_UNITS; i++) {
+        const struct unit *unit = &own->units.items[i];
+        if (i != own->verdict && !own_time_leads(own, unit))
+            continue;
+        json_t *row = describe_share(unit->name, unit->amount, own);
+        json_object_set_new(row, "calls", describe_shares(&unit->calls, own, NULL));
+        if (unit->methods.count)
+            json_object_set_new(row, "methods", describe_shares(&unit->methods, own, profile));
+        json_array_append_new(units, with_place(row, profile, unit->function, unit->line));
+    }
+    json_object_set_new(content, "own_time", units);
+    json_object_set_new(content, "libraries", describe_shares(&own->libraries, own, NULL));
+    json_object_set_new(content, "advice", describe_advice(profile, own));
 }
 
 /* Keeps one byte more than a result holds, which shows that there was more. */
@@ -68,24 +144,66 @@ static void write_notes(const struct profile *profile, FILE *out)
     }
 }
 
-struct error *result_report(struct tool_result *result, struct profile *profile, const char *format)
+static FILE *open_text(struct tool_result *result)
 {
-    if (!profile || !profile_total(profile).count) {
-        result->refusal = REFUSAL_NO_DATA;
-        return NULL;
-    }
-    roles_assign(profile);
-    describe_profile(result->content, profile);
     FILE *out = fopencookie(&result->text, "w", (cookie_io_functions_t){.write = keep_start});
     if (!out)
         memory_exhausted();
+    return out;
+}
+
+struct profile *result_owned_copy(const struct profile *profile, uint64_t limit,
+                                  const json_t *arguments)
+{
+    struct profile *copy = filter_thin(profile, limit);
+    const json_t *own = json_object_get(arguments, "own");
+    AUTO_FREE const char **packages = allocate(json_array_size(own) + 1, sizeof *packages);
+    for (size_t i = 0; i < json_array_size(own); i++)
+        packages[i] = json_string_value(json_array_get(own, i));
+    roles_assign(copy);
+    owners_assign(copy, packages);
+    return copy;
+}
+
+static bool refuses(struct tool_result *result, const struct profile *profile)
+{
+    if (!profile || !profile_total(profile).count)
+        result->refusal = REFUSAL_NO_DATA;
+    return result->refusal;
+}
+
+struct error *result_report(struct tool_result *result, const struct profile *profile,
+                            const json_t *arguments)
+{
+    if (refuses(result, profile))
+        return NULL;
+    AUTO_PROFILE struct profile *owned = result_owned_copy(profile, UINT64_MAX, arguments);
+    describe_profile(result->content, owned);
+    FILE *out = open_text(result);
     const struct format_options options = {0};
-    if (!profile->counts_calls)
-        summary_write(profile, &options, out);
-    write_notes(profile, out);
-    if (!profile->counts_calls || profile->notes.count)
+    if (!owned->counts_calls) {
+        describe_own_time(result->content, owned);
+        summary_write(owned, &options, out);
+    }
+    write_notes(owned, out);
+    if (!owned->counts_calls || owned->notes.count)
         fputc('\n', out);
-    struct error *error = format_write(format_named(format), profile, &options, out);
+    struct error *error =
+        format_write(format_named(tool_text(arguments, "format")), owned, &options, out);
+    fclose(out);
+    return error;
+}
+
+struct error *result_annotation(struct tool_result *result, const struct profile *profile,
+                                const json_t *arguments)
+{
+    if (refuses(result, profile))
+        return NULL;
+    AUTO_PROFILE struct profile *owned = result_owned_copy(profile, UINT64_MAX, arguments);
+    FILE *out = open_text(result);
+    write_notes(owned, out);
+    const struct annotation_options options = {.source_only = true, .short_names = true};
+    struct error *error = annotation_write(owned, tool_text(arguments, "function"), &options, out);
     fclose(out);
     return error;
 }

@@ -8,11 +8,19 @@
 enum { MAX_RESULT_ITEMS = 100 }; /* of a list in the structured content */
 
 /*
- * The report in the format named FORMAT, after the summary if PROFILE is of samples. An empty or
- * NULL profile is REFUSAL_NO_DATA.
+ * The report of PROFILE, after the summary if it is of samples. An empty or
+ * NULL profile is REFUSAL_NO_DATA. ARGUMENTS are a tool's: `format` and `own`.
  */
-MUST_CHECK struct error *result_report(struct tool_result *result, struct profile *profile,
-                                       const char *format);
+MUST_CHECK struct error *result_report(struct tool_result *result, const struct profile *profile,
+                                       const json_t *arguments);
+
+/* Likewise the source lines of the `function` of ARGUMENTS, or else of the verdict's. */
+MUST_CHECK struct error *result_annotation(struct tool_result *result,
+                                           const struct profile *profile, const json_t *arguments);
+
+/* Returns at most LIMIT samples of PROFILE, with the owners that `own` of ARGUMENTS gives them. */
+struct profile *result_owned_copy(const struct profile *profile, uint64_t limit,
+                                  const json_t *arguments);
 
 /* What an evaluation printed, and then its values or its failure. */
 void result_evaluation(struct tool_result *result, const struct lisp_reply *reply);

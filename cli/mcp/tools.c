@@ -1,6 +1,6 @@
 #include "cli/mcp/tools.h"
 
-#include "analysis/filter.h"
+#include "analysis/reshape.h"
 #include "cli/formats.h"
 #include "cli/launch/words.h"
 #include "cli/mcp/results.h"
@@ -64,7 +64,7 @@ static struct error *run_profile_report(struct session *session, const json_t *a
     AUTO_PROFILE struct profile *profile = NULL;
     if (reply.values.count)
         TRY(saved_read(reply.values.items[0], strlen(reply.values.items[0]), &profile));
-    return result_report(result, profile, tool_text(arguments, "format"));
+    return result_report(result, profile, arguments);
 }
 
 static struct error *run_profile_reset(struct session *session, const json_t *arguments,
@@ -95,14 +95,16 @@ static struct error *run_sprof_report(struct session *session, const json_t *arg
                                       struct tool_result *result)
 {
     TRY(sampling_collect(&session->sampling, session->client, session->lisp));
-    return result_report(result, session->sampling.profile, tool_text(arguments, "format"));
+    return result_report(result, session->sampling.profile, arguments);
 }
 
 static struct error *write_flame_graph(const struct profile *profile, const char *path)
 {
     CLEANUP(output_file_discard) struct output_file file = {0};
     TRY(output_file_open(&file, path));
-    TRY(format_write(&format_svg, profile, &(struct format_options){0}, file.stream));
+    AUTO_PROFILE struct profile *folded = reshape_fold_startup(profile);
+    TRY(format_write(&format_svg, folded, &(struct format_options){.short_names = true},
+                     file.stream));
     return output_file_commit(&file);
 }
 
@@ -142,8 +144,8 @@ static struct error *run_profile_flamegraph(struct session *session, const json_
         result->refusal = REFUSAL_NO_DATA;
         return NULL;
     }
-    AUTO_PROFILE struct profile *thinned =
-        filter_thin(session->sampling.profile, (uint64_t)tool_number(arguments, "sample_count"));
+    AUTO_PROFILE struct profile *thinned = result_owned_copy(
+        session->sampling.profile, (uint64_t)tool_number(arguments, "sample_count"), arguments);
     TRY(write_flame_graph(thinned, path));
     uint64_t count = profile_total(thinned).count;
     AUTO_FREE char *absolute = realpath(path, NULL);
@@ -179,8 +181,9 @@ static struct error *run_load(struct session *session, const json_t *arguments,
     return NULL;
 }
 
-static struct error *run_report_file(struct session *session, const json_t *arguments,
-                                     struct tool_result *result)
+/* A child reads it, so that the call can be cancelled. */
+static struct error *read_file(struct session *session, const json_t *arguments,
+                               struct profile **profile)
 {
     AUTO_VECTOR word_vector words = {0};
     words_append(&words, (char *[]){"report", "--quiet", "-f", "json", "-o", "-", NULL}, NULL);
@@ -193,10 +196,28 @@ static struct error *run_report_file(struct session *session, const json_t *argu
     vector_push(&words, NULL);
 
     AUTO_SUBCOMMAND struct subcommand reader = {0};
-    AUTO_PROFILE struct profile *profile = NULL;
     TRY(subcommand_start(&reader, words.items));
-    TRY(subcommand_finish(&reader, session->client, &profile));
-    return result_report(result, profile, tool_text(arguments, "format"));
+    return subcommand_finish(&reader, session->client, profile);
+}
+
+static struct error *run_report_file(struct session *session, const json_t *arguments,
+                                     struct tool_result *result)
+{
+    AUTO_PROFILE struct profile *profile = NULL;
+    TRY(read_file(session, arguments, &profile));
+    return result_report(result, profile, arguments);
+}
+
+static struct error *run_annotate(struct session *session, const json_t *arguments,
+                                  struct tool_result *result)
+{
+    if (!tool_text(arguments, "path")) {
+        TRY(sampling_collect(&session->sampling, session->client, session->lisp));
+        return result_annotation(result, session->sampling.profile, arguments);
+    }
+    AUTO_PROFILE struct profile *profile = NULL;
+    TRY(read_file(session, arguments, &profile));
+    return result_annotation(result, profile, arguments);
 }
 
 static const char *const count_formats[] = {"flat", "callers", "callees", "graph", NULL};
@@ -205,6 +226,11 @@ static const char *const sample_formats[] = {"flat", "callers", "callees", "grap
 #define FORMAT_PARAMETER(choices)                                                                  \
     {                                                                                              \
         "format", PARAMETER_TEXT, "The kind of report.", .formats = (choices)                      \
+    }
+
+#define OWN_PARAMETER                                                                              \
+    {                                                                                              \
+        "own", PARAMETER_TEXTS, "The user's packages, if the verdict takes other code for theirs." \
     }
 
 #define NO_SAMPLES_REMEDY                                                                          \
@@ -236,9 +262,10 @@ static const struct tool tools[] = {
        0.001}},
      run_sprof_start},
     {"sprof_report",
-     "Says where the time went, and reports the samples taken so far.",
+     "Says which of the user's functions and lines the time went to, with advice, and reports the "
+     "samples taken so far.",
      EFFECT_READS,
-     {FORMAT_PARAMETER(sample_formats)},
+     {FORMAT_PARAMETER(sample_formats), OWN_PARAMETER},
      run_sprof_report,
      NO_SAMPLES_REMEDY},
     {"profile_flamegraph",
@@ -266,9 +293,18 @@ static const struct tool tools[] = {
      EFFECT_READS,
      {{"path", PARAMETER_TEXT, "The file.", true},
       FORMAT_PARAMETER(sample_formats),
-      {"focus", PARAMETER_TEXT, "Keep only the stacks that hold this function."}},
+      {"focus", PARAMETER_TEXT, "Keep only the stacks that hold this function."},
+      OWN_PARAMETER},
      run_report_file,
      "The file holds no samples."},
+    {"annotate",
+     "Shows a function's source lines with the samples on each, those of what it calls included.",
+     EFFECT_READS,
+     {{"function", PARAMETER_TEXT, "A name as a report gives it; by default the verdict's."},
+      {"path", PARAMETER_TEXT, "A file as for report_file; by default the samples taken so far."},
+      OWN_PARAMETER},
+     run_annotate,
+     NO_SAMPLES_REMEDY},
 };
 
 json_t *tools_list(void)

@@ -1,11 +1,10 @@
 #include "cli/top/view.h"
 
-#include "analysis/caption.h"
 #include "analysis/filter.h"
 #include "analysis/merge.h"
+#include "cli/filters.h"
 #include "profile/copy.h"
-#include "report/text_report.h"
-#include "util/text.h"
+#include "report/verdict.h"
 
 enum { LARGEST_SUM = 8 << 20 };
 
@@ -54,41 +53,6 @@ const struct profile *view_profile(const struct view *view)
     return view->shows_latest ? view->latest : view->sum;
 }
 
-static void add_row(struct view *view, const struct buffer *name, struct view_row row)
-{
-    struct buffer printable = {0};
-    text_append_printable(&printable, buffer_text(name));
-    row.name = buffer_take(&printable);
-    vector_push(&view->rows, row);
-}
-
-static void list_threads(struct view *view, const struct profile *profile)
-{
-    AUTO_FREE struct amount *amounts = allocate(profile->threads.count, sizeof *amounts);
-    vector_each (tally, &profile->tallies)
-        amount_add(&amounts[tally->thread], amount_of(tally));
-    for (size_t i = 0; i < profile->threads.count; i++) {
-        const struct thread *thread = &profile->threads.items[i];
-        AUTO_BUFFER struct buffer name = {0};
-        caption_append_thread(&name, thread);
-        add_row(view, &name, (struct view_row){NULL, amounts[i], amounts[i], thread->tid});
-    }
-    view->total = profile_total(profile);
-}
-
-static void list_functions(struct view *view, const struct profile *profile)
-{
-    struct format_options options = {0};
-    AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &options, NULL);
-    for (uint32_t i = 0; i < report.tree->captions.count; i++) {
-        const struct call_caption *caption = &report.tree->captions.items[i];
-        AUTO_BUFFER struct buffer name = {0};
-        text_report_append_caption(&report, &name, i);
-        add_row(view, &name, (struct view_row){NULL, caption->self, caption->total});
-    }
-    view->total = report.tree->total;
-}
-
 static bool has_thread(const struct profile *profile, int32_t tid)
 {
     vector_each (thread, &profile->threads)
@@ -97,62 +61,100 @@ static bool has_thread(const struct profile *profile, int32_t tid)
     return false;
 }
 
-static void list_functions_of_thread(struct view *view, const struct profile *profile)
+/* Returns NULL if PROFILE lacks that thread. */
+static struct profile *choose_thread(const struct profile *profile, int32_t tid)
 {
-    if (!has_thread(profile, view->tid))
-        return;
-    AUTO_FREE char *id = format_string("%d", view->tid);
-    AUTO_PROFILE struct profile *chosen = NULL;
-    AUTO_ERROR struct error *absent = filter_threads(profile, (const char *[]){id, NULL}, &chosen);
-    if (!absent)
-        list_functions(view, chosen);
+    AUTO_FREE char *id = format_string("%d", tid);
+    struct profile *chosen = NULL;
+    if (has_thread(profile, tid))
+        error_destroy(filter_threads(profile, (const char *[]){id, NULL}, &chosen));
+    return chosen;
+}
+
+static void analyse(struct view *view, const struct profile *profile)
+{
+    bool short_names = filters_want_short_names(view->arguments, true);
+    AUTO_OWN_TIME struct own_time *own = own_time_create(profile);
+    view->total = own->total;
+    if (own->verdict != NO_INDEX) {
+        verdict_append(&view->verdict, profile, own);
+        verdict_append_detail(&view->detail, profile, own);
+        verdict_append_libraries(&view->libraries, own);
+    }
+    if (view->lists_threads)
+        rows_of_threads(&view->rows, profile);
+    else if (view->order == ORDER_BY_OWN)
+        rows_of_units(&view->rows, profile, own, short_names);
+    else
+        rows_of_functions(&view->rows, profile, short_names);
+}
+
+static void show_profile(struct view *view, struct profile *profile)
+{
+    /* A package of --own that has no samples yet may have some later, so its note is not kept. */
+    size_t notes = profile->notes.count;
+    filters_assign_owners(view->arguments, profile);
+    if (!profile->tallies.count)
+        buffer_append_text(&view->remark,
+                           "no samples: the process is idle; -e wall shows where it waits");
+    else if (profile->notes.count)
+        buffer_append_text(&view->remark, *vector_last(&profile->notes));
+    profile->notes.count = notes;
+
+    bool is_whole = !view->tid || view->lists_threads;
+    AUTO_PROFILE struct profile *chosen = is_whole ? NULL : choose_thread(profile, view->tid);
+    if (is_whole || chosen)
+        analyse(view, chosen ?: profile);
 }
 
 static int compare_names(const void *left, const void *right)
 {
-    const struct view_row *a = left, *b = right;
+    const struct top_row *a = left, *b = right;
     return strcmp(a->name, b->name);
 }
 
 static int compare_totals(const void *left, const void *right)
 {
-    const struct view_row *a = left, *b = right;
+    const struct top_row *a = left, *b = right;
     int order = amount_compare(a->total, b->total);
     return order ? order : compare_names(a, b);
 }
 
 static int compare_selves(const void *left, const void *right)
 {
-    const struct view_row *a = left, *b = right;
+    const struct top_row *a = left, *b = right;
     int order = amount_compare(a->self, b->self);
     return order ? order : compare_totals(a, b);
 }
 
 static void clear_rows(struct view *view)
 {
-    vector_each (row, &view->rows)
-        free(row->name);
-    vector_deinit(&view->rows);
+    rows_deinit(&view->rows);
+    struct buffer *texts[] = {&view->verdict, &view->detail, &view->libraries, &view->remark};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        buffer_deinit(texts[i]);
     view->total = (struct amount){0};
 }
 
 void view_update(struct view *view)
 {
     static int (*const comparisons[])(const void *, const void *) = {
+        [ORDER_BY_OWN] = compare_selves,
         [ORDER_BY_SELF] = compare_selves,
         [ORDER_BY_TOTAL] = compare_totals,
         [ORDER_BY_NAME] = compare_names,
     };
+    AUTO_FREE char *selected = view->cursor ? TAKE(view->rows.items[view->cursor].name) : NULL;
     clear_rows(view);
-    const struct profile *profile = view_profile(view);
-    if (profile && view->lists_threads)
-        list_threads(view, profile);
-    else if (profile && view->tid)
-        list_functions_of_thread(view, profile);
-    else if (profile)
-        list_functions(view, profile);
-    vector_sort(&view->rows, comparisons[view->order]);
+    struct profile *profile = view->shows_latest ? view->latest : view->sum;
+    if (profile)
+        show_profile(view, profile);
+    if (view->order != ORDER_BY_OWN || view->lists_threads)
+        vector_sort(&view->rows, comparisons[view->order]);
     view->cursor = view->rows.count ? MIN(view->cursor, view->rows.count - 1) : 0;
+    for (size_t i = view->rows.count; selected && i--;)
+        if (strcmp(view->rows.items[i].name, selected) == 0)
+            view->cursor = i;
 }
 
 void view_deinit(struct view *view)

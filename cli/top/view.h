@@ -1,17 +1,15 @@
-/* What `top` knows and how the user wants to see it, apart from any terminal. Zeroed, it is new. */
+/* What `top` knows and how the user wants to see it, apart from any terminal. */
 #pragma once
 
-#include "profile/profile.h"
+#include "cli/arguments.h"
+#include "cli/top/rows.h"
+#include "util/buffer.h"
 
-enum view_order { ORDER_BY_SELF, ORDER_BY_TOTAL, ORDER_BY_NAME };
-
-struct view_row {
-    char *name; /* printable */
-    struct amount self, total;
-    int32_t tid; /* in the list of threads */
-};
+/* By own time, the rows are the summary's. In any other order they are all the functions. */
+enum view_order { ORDER_BY_OWN, ORDER_BY_SELF, ORDER_BY_TOTAL, ORDER_BY_NAME };
 
 struct view {
+    const struct arguments *arguments; /* for --own and --names */
     enum view_order order;
     bool lists_threads;
     bool shows_latest; /* only the last interval */
@@ -22,7 +20,8 @@ struct view {
     struct profile *sum;    /* since the start or the last reset; NULL at first */
     struct profile *latest; /* NULL at first */
     /* As of the last view_update. */
-    VECTOR(struct view_row) rows;
+    struct buffer verdict, detail, libraries, remark;
+    row_vector rows;
     struct amount total;
 };
 
@@ -31,6 +30,7 @@ void view_add(struct view *view, struct profile *interval);
 void view_reset(struct view *view);
 /* The profile that the rows are made from; NULL at first. */
 const struct profile *view_profile(const struct view *view);
-/* Makes the rows anew, after any change. */
+/* Makes the rows anew, after any change. The cursor stays with its row, unless that is the first.
+ */
 void view_update(struct view *view);
 void view_deinit(struct view *view);

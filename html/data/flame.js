@@ -1,5 +1,4 @@
 // Where the boxes of a flame graph go.
-import { outermostOf } from "./tree.js";
 /** @import { Tree } from "./tree.js" */
 
 /** @typedef {{node: number, x: number, width: number}} Slab Node 0 is "too small to draw". */
@@ -9,7 +8,7 @@ import { outermostOf } from "./tree.js";
  * @param {Tree} tree @param {number} width in pixels @param {(node: number) => boolean} isShown
  */
 export function layOutFlame(tree, width, isShown) {
-  const scale = width / tree.weight[tree.top];
+  const scale = width / tree.weight[0];
   /** @param {number[]} nodes @param {number} x @param {Slab[]} row */
   const place = (nodes, x, row) => {
     let rest = 0;
@@ -27,7 +26,7 @@ export function layOutFlame(tree, width, isShown) {
 
   /** @type {Slab[][]} */
   const rows = [[]];
-  place(outermostOf(tree), 0, rows[0]);
+  place(tree.children(0), 0, rows[0]);
   for (let depth = 0; rows[depth].length; depth++) {
     rows.push([]);
     for (const { node, x } of rows[depth]) if (node) place(tree.children(node), x, rows[depth + 1]);

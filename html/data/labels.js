@@ -1,17 +1,39 @@
-// Choosing and grouping samples by their labels, as --where and --by do.
-/** @import { Digest, Model, Saved } from "./model.js" */
+// Choosing samples by their time, their thread and their labels, as --thread and --where do.
+/** @import { Digest, Model } from "./model.js" */
+/** @import { Tallies } from "./preorder.js" */
 /** @import { State } from "./state.js" */
 
-/** @typedef {{key: string, value: string, sets: number[], weight: number}} Label */
+/**
+ * @typedef {{key: string, value: string, sets: number[], weight: number}} Label
+ *
+ * @typedef {object} Choice Which samples count.
+ * @property {Uint8Array} thread for each thread, 1 if it is left out
+ * @property {Uint8Array} labels the same for each set of labels
+ * @property {number} from the first bucket
+ * @property {number} to the last
+ * @property {number} scale by which their weights are multiplied
+ *
+ * @typedef {Pick<State, "omitThreads" | "omitLabels" | "range" | "baseRange" | "versus">} Filters
+ */
+
+/** How far the timeline goes on after the last sample, at most. */
+export const MOST_BUCKETS = 512;
+
+/** For each row of the table, 1 if it is listed. @param {number[]} indexes @param {unknown[]} table */
+export function flagsOf(indexes, table) {
+  const flags = new Uint8Array(table.length);
+  for (const index of indexes) flags[index] = 1;
+  return flags;
+}
 
 /**
  * The labels that samples have, by key and then the heaviest first.
- * @param {Saved} saved @param {Digest} digest
+ * @param {{labels: Int32Array, weight: Float64Array}} tallies @param {Digest} digest
  */
-export function labelsOf({ tallies }, { keys }) {
+export function labelsOf({ labels: sets, weight }, { keys }) {
   /** @type {number[]} */
   const weights = [];
-  tallies.labels.forEach((set, i) => (weights[set] = (weights[set] ?? 0) + tallies.weight[i]));
+  for (let i = 0; i < sets.length; i++) weights[sets[i]] = (weights[sets[i]] ?? 0) + weight[i];
   return keys.flatMap(({ key, valueOfSet }) => {
     /** @type {Map<string, Label>} */
     const labels = new Map();
@@ -46,31 +68,95 @@ export function omittedThreads(model, { omitThreads, omitLabels }) {
   return new Set([...omitThreads, ...[...isKept.keys()].filter((index) => !isKept[index])]);
 }
 
+/** @param {Model} model @param {Filters} filters @returns {Choice} */
+export function choiceOf(model, { omitThreads, omitLabels, range: [from = 0, to = MOST_BUCKETS] }) {
+  const thread = flagsOf(omitThreads, model.threads);
+  return { thread, labels: omittedSets(model, omitLabels), from, to, scale: 1 };
+}
+
 /**
- * Starts each of the stacks with a frame [KEY VALUE].
- * @param {Saved} saved @param {Digest} digest @param {Digest["keys"][number]} grouping
+ * The time that a range of buckets covers. The run may end within the last.
+ * @param {Model} model @param {number[]} range
  */
-export function groupBy(saved, digest, { key, valueOfSet }) {
-  const { functions, frames, stacks: old, tallies } = saved;
-  /** @type {Saved["stacks"]} */
-  const stacks = (saved.stacks = { parent: [], frame: [] });
-  const add = (/** @type {number} */ parent, /** @type {number} */ frame) =>
-    stacks.frame.push(frame) && stacks.parent.push(parent) - 1;
-  const ownPackage = digest.packages.push(`[${key}]`) - 1;
-  /** For each value, the copy of each stack; its frame is the copy of -1. */
-  const copiesOf = new Map();
-  tallies.stack = tallies.stack.map((stack, i) => {
-    const value = valueOfSet[tallies.labels[i]];
-    if (!copiesOf.has(value)) {
-      const func = functions.push({ name: `[${key} ${value}]`, kind: "unknown" }) - 1;
-      digest.packageOf.push(ownPackage);
-      digest.isInternal.push(0);
-      copiesOf.set(value, new Map([[-1, add(-1, frames.function.push(func) - 1)]]));
-    }
-    const copies = copiesOf.get(value);
-    const path = [];
-    for (let at = stack; !copies.has(at); at = old.parent[at]) path.push(at);
-    for (const at of path.reverse()) copies.set(at, add(copies.get(old.parent[at]), old.frame[at]));
-    return copies.get(stack);
+function lengthOfRange({ bucket_width: width, duration }, [first, last]) {
+  const end = (last + 1) * width;
+  return (duration > first * width ? Math.min(end, duration) : end) - first * width;
+}
+
+/**
+ * The samples that are shown: one choice, or the two that are compared, before and after. Of two
+ * ranges, the first is scaled to the length of the second.
+ * @param {Model} model @param {Filters} filters @returns {Choice[]}
+ */
+export function sidesOf(model, filters) {
+  const { versus, range, baseRange } = filters;
+  const chosen = choiceOf(model, filters);
+  if (versus.length) {
+    return versus.map((label) => {
+      const labels = omittedSets(model, [label]).map((has, set) => chosen.labels[set] | (has ^ 1));
+      return { ...chosen, labels };
+    });
+  }
+  if (!baseRange.length || !range.length) return [chosen];
+  const scale = lengthOfRange(model, range) / lengthOfRange(model, baseRange);
+  return [{ ...chosen, from: baseRange[0], to: baseRange[1], scale }, chosen];
+}
+
+/** @param {Choice} choice @param {number} thread @param {number} set @param {number} bucket */
+export const isChosen = (choice, thread, set, bucket) =>
+  bucket >= choice.from && bucket <= choice.to && !choice.thread[thread] && !choice.labels[set];
+
+/**
+ * Sums the chosen samples by some property of their tallies.
+ * @param {Omit<Tallies, "node">} tallies
+ * @param {Choice} choice
+ * @param {Int32Array} keys one for each tally
+ * @param {Int32Array} slotOfKey where its samples go; nowhere if that is negative
+ * @param {Float64Array} counts is added to @param {Float64Array} weights likewise
+ */
+export function addChosen(tallies, choice, keys, slotOfKey, counts, weights) {
+  const { thread, labels, bucket, count, weight } = tallies;
+  const { scale } = choice;
+  for (let i = 0; i < keys.length; i++) {
+    const slot = slotOfKey[keys[i]];
+    if (slot < 0 || !isChosen(choice, thread[i], labels[i], bucket[i])) continue;
+    counts[slot] += count[i];
+    weights[slot] += weight[i] * scale;
+  }
+}
+
+/** @param {number} size */
+export function identityOf(size) {
+  const indexes = new Int32Array(size);
+  for (let index = 0; index < size; index++) indexes[index] = index;
+  return indexes;
+}
+
+/**
+ * The weight of each thread, or of each label of a key, among the samples that the other filters
+ * leave. Its own filter is ignored, so that what is left out still shows what it would add.
+ * @param {Model} model @param {Filters} filters @param {string} [key] none for threads
+ */
+export function sharesOf(model, filters, key) {
+  const { tallies, labels } = model;
+  const isThreads = key === undefined;
+  const choice = choiceOf(model, {
+    ...filters,
+    omitThreads: isThreads ? [] : filters.omitThreads,
+    omitLabels: filters.omitLabels.filter((label) => labels[label].key !== key),
   });
+  const size = isThreads ? model.threads.length : labels.length;
+  const slots = isThreads ? identityOf(size) : labelOfSets(model, key);
+  const [counts, weights] = [new Float64Array(size), new Float64Array(size)];
+  addChosen(tallies, choice, isThreads ? tallies.thread : tallies.labels, slots, counts, weights);
+  return weights;
+}
+
+/** For each set, the index of its label of that key. @param {Model} model @param {string} key */
+export function labelOfSets(model, key) {
+  const found = new Int32Array(model.keys[0].valueOfSet.length);
+  model.labels.forEach((label, index) => {
+    if (label.key === key) for (const set of label.sets) found[set] = index;
+  });
+  return found;
 }

@@ -60,6 +60,36 @@ export function spanBeside(spans, lane, span, key) {
 }
 
 /**
+ * The calls of `func` in some lanes, the longest first.
+ * @param {Spans} spans @param {Lane[]} lanes @param {number} func
+ */
+export function callsByLength(spans, lanes, func) {
+  const threads = new Set(lanes.map(({ thread }) => thread));
+  /** @type {number[]} */
+  const calls = [];
+  for (let span = -1; (span = spans.function.indexOf(func, span + 1)) >= 0;) {
+    if (threads.has(spans.thread[span])) calls.push(span);
+  }
+  const lengthOf = (/** @type {number} */ span) => spans.end[span] - spans.start[span];
+  const order = new Float64Array(calls.length).map((_, i) => lengthOf(calls[i])).sort();
+  return {
+    count: calls.length,
+    /** 0 for the longest. Calls of one length are in order of time. @param {number} span */
+    rankOf: (span) =>
+      calls.reduce(
+        (rank, other) => rank + Number((lengthOf(other) - lengthOf(span) || span - other) > 0),
+        0,
+      ),
+    /** @param {number} rank @returns {number} -1 if there is none */
+    at(rank) {
+      const length = order[calls.length - 1 - rank];
+      const longer = calls.length - 1 - order.lastIndexOf(length);
+      return calls.filter((span) => lengthOf(span) === length)[rank - longer] ?? -1;
+    },
+  };
+}
+
+/**
  * Round times within a stretch, about `wanted` of them.
  * @param {number[]} stretch @param {number} wanted
  */

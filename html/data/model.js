@@ -1,6 +1,6 @@
 // The profile as the page holds it, and what follows from it without any choice by the reader.
-import { groupBy, labelsOf, omittedSets } from "./labels.js";
-/** @import { Label } from "./labels.js" */
+import { labelsOf, MOST_BUCKETS } from "./labels.js";
+/** @import { Choice, Label } from "./labels.js" */
 
 /**
  * @typedef {"lisp" | "foreign" | "gc" | "kernel" | "unknown"} Kind
@@ -21,7 +21,8 @@ import { groupBy, labelsOf, omittedSets } from "./labels.js";
  * @property {string[]} notes
  * @property {{pid: number, tid: number, name: string}[]} threads
  * @property {Func[]} functions
- * @property {{function: number[], offset: number[], line: number[], address: string[]}} frames
+ * @property {Record<"function" | "code" | "offset" | "line" | "inlined", number[]> & {address: string[]}} frames
+ * @property {{function: number}[]} code
  * @property {{parent: number[], frame: number[]}} stacks
  * @property {Record<"stack" | "thread" | "bucket" | "count" | "weight" | "labels", number[]>} tallies
  * @property {{name: string, thread: number, start: number, duration: number}[]} markers
@@ -29,46 +30,103 @@ import { groupBy, labelsOf, omittedSets } from "./labels.js";
  * @property {Spans} [spans]
  *
  * @typedef {object} Digest What the program worked out when it wrote the page: see digest.h.
- * @property {string} verdict
- * @property {number} hottest
- * @property {{text: string, remedy: string, functions: number[]}[]} advice
+ * @property {string} noun
+ * @property {string[]} names
+ * @property {string[]} fronts
  * @property {string[]} packages
  * @property {number[]} packageOf
- * @property {number[]} isInternal
+ * @property {number[]} ownerOf
+ * @property {string} folding
  * @property {{key: string, valueOfSet: string[]}[]} keys
- * @property {{addresses: boolean, minPercent: number, minCount: number}} options
+ * @property {string[]} texts
+ * @property {Record<"name" | "owner" | "isUnknown" | "isBuild" | "reach", number[]>} units
+ * @property {Record<ChargeColumn, number[]>} charges
+ * @property {number[]} chargeOfTally
+ * @property {{cost: string, remedy: string, minPercent: number}[]} rules
+ * @property {Record<Limit, number>} limits
+ * @property {Comparison} [comparison]
+ * @property {{addresses: boolean, minPercent: number, minCount: number, internals: string}} options
+ *
+ * @typedef {"unit" | "function" | "line" | "place" | "method" | "call" | "library" | "rule" |
+ *   "culprit" | "culpritFunction" | "culpritLine"} ChargeColumn
+ * @typedef {"ownPercent" | "buildFactor" | "adviceSamples" | "culpritPercent" |
+ *   "solePercent" | "mostAdvice" | "standardErrors"} Limit
+ * @typedef {{unit: number, functions: number[], word: string, grew: boolean}} Flag
+ * @typedef {{key: string, sides: string[], names: string[], runs: number, threshold: number, lines: string[],
+ *   flags: Flag[]}} Comparison
  *
  * @typedef {{count: number, weight: number}} Amount
- * @typedef {Saved & Digest & ReturnType<typeof categorize> & Extras} Model
- * @typedef {{total: Amount, labels: Label[], by: string}} Extras
+ * @typedef {ReturnType<typeof createModel>} Model
  */
 
-/** A category is an index into this. @type {Kind[]} */
+/** A kind's number is its index. @type {Kind[]} */
 export const KINDS = ["lisp", "foreign", "gc", "kernel", "unknown"];
-export const GC = KINDS.indexOf("gc");
-const KERNEL = KINDS.indexOf("kernel");
-/** How far the timeline goes on after the last sample, at most. */
-export const MOST_BUCKETS = 512;
+/** The colours: of each owner by its number, of the collector, and of what is not known. */
+export const HUES = ["system", "library", "user", "gc", "unknown"];
+export const [SYSTEM, LIBRARY, USER, COLLECTOR] = HUES.keys();
+/** What becomes of a stack's innermost frame when the system's frames are folded. */
+export const [SHOWN, FOLDED, STARTING] = [0, 1, 2];
 
 /**
- * The model takes over both arguments. Its last function stands for stacks that have had all
- * their frames merged away.
- * @param {Saved} saved
- * @param {Digest} digest
- * @param {string} by the key of the labels whose frames are to start the stacks, if there is one
- * @returns {Model}
+ * Adds a function that stands for something else, with a frame.
+ * @param {Saved} saved @param {Digest} digest @param {string} name @param {number} inPackage
  */
-export function createModel(saved, digest, by = "") {
-  const grouping = digest.keys.find(({ key }) => key === by);
-  if (grouping) groupBy(saved, digest, grouping);
-  saved.functions.push({ name: "[merged]", kind: "unknown" });
-  digest.packageOf.push(digest.packages.push("[merged]") - 1);
-  digest.isInternal.push(0);
-  const { tallies } = saved;
-  if (!tallies.weight.some(Boolean)) tallies.weight = tallies.count;
+function addMadeUp({ functions, frames }, digest, name, inPackage) {
+  digest.packageOf.push(inPackage);
+  digest.ownerOf.push(SYSTEM);
+  const func = functions.push({ name, kind: "unknown" }) - 1;
+  frames.function.push(func);
+  frames.code.push(-1);
+  frames.offset.push(0);
+  frames.line.push(0);
+  frames.address.push("");
+  return func;
+}
+
+/**
+ * Every loop over tallies meets one kind of array, which keeps it fast. A weight is that of one run.
+ * @param {Saved["tallies"]} tallies @param {number} runs
+ */
+function typedTallies({ stack, thread, labels, bucket, count, weight }, runs) {
+  const weights = new Float64Array(weight.some(Boolean) ? weight : count);
+  return {
+    stack: new Int32Array(stack),
+    thread: new Int32Array(thread),
+    labels: new Int32Array(labels),
+    bucket: new Int32Array(bucket),
+    count: new Float64Array(count),
+    weight: runs > 1 ? weights.map((sum) => sum / runs) : weights,
+  };
+}
+
+/**
+ * The model takes over both arguments. After the profile's own functions come `merged`, for stacks
+ * that lose all their frames, `startup`, and one for each label.
+ * @param {Saved} saved @param {Digest} digest
+ */
+export function createModel(saved, digest) {
+  const tallies = typedTallies(saved.tallies, digest.comparison?.runs ?? 1);
   const total = { count: sumOf(tallies.count), weight: sumOf(tallies.weight) };
-  const labels = labelsOf(saved, digest);
-  return { ...saved, ...digest, total, labels, by: grouping ? by : "", ...categorize(saved) };
+  const labels = labelsOf(tallies, digest);
+  const [merged, startup] = ["[merged]", "[start-up]"].map((name) =>
+    addMadeUp(saved, digest, name, digest.packages.push(name) - 1),
+  );
+  const firstLabelFrame = saved.frames.function.length;
+  for (const { key } of digest.keys) {
+    const inPackage = digest.packages.push(`[${key}]`) - 1;
+    for (const label of labels)
+      if (label.key === key) addMadeUp(saved, digest, `[${key} ${label.value}]`, inPackage);
+  }
+  const foldingOfStack = new Uint8Array(saved.stacks.frame.length);
+  new TextEncoder().encodeInto(digest.folding, foldingOfStack);
+  for (let stack = 0; stack < digest.folding.length; stack++) foldingOfStack[stack] &= 3;
+  return {
+    ...saved,
+    ...digest,
+    ...{ total, labels, merged, startup, firstLabelFunction: startup + 1, firstLabelFrame },
+    ...{ tallies, foldingOfStack, chargeOfTally: new Int32Array(digest.chargeOfTally) },
+    ...categorize(saved, foldingOfStack),
+  };
 }
 
 /** @param {number[] | Float64Array} numbers */
@@ -78,59 +136,58 @@ export function sumOf(numbers) {
   return sum;
 }
 
-/** For each row of the table, 1 if it is listed. @param {number[]} indexes @param {unknown[]} table */
-export function flagsOf(indexes, table) {
-  const flags = new Uint8Array(table.length);
-  for (const index of indexes) flags[index] = 1;
-  return flags;
-}
-
 /**
- * A function that runs only under the collector has its category.
- * @param {Saved} saved
+ * Finds each stack's kind, the functions that run only under the collector, and those that folding
+ * takes away everywhere.
+ * @param {Saved} saved @param {Uint8Array} folding
  */
-function categorize({ stacks, frames, functions }) {
+function categorize({ stacks, frames, functions }, folding) {
+  const gc = KINDS.indexOf("gc");
   const kindOf = functions.map(({ kind }) => KINDS.indexOf(kind));
-  const categoryOfFunction = new Int8Array(functions.length).fill(-1);
-  const categoryOfStack = new Uint8Array(stacks.frame.length);
+  const kindOfStack = new Int32Array(stacks.frame.length);
   const isCollecting = new Uint8Array(stacks.frame.length);
-  for (let stack = 0; stack < categoryOfStack.length; stack++) {
+  const isCollectors = new Uint8Array(functions.length).fill(1);
+  const isAlwaysFolded = new Uint8Array(functions.length).fill(1);
+  for (let stack = 0; stack < kindOfStack.length; stack++) {
     const func = frames.function[stacks.frame[stack]];
     const kind = kindOf[func];
     const parent = stacks.parent[stack];
-    if (kind === GC || (parent >= 0 && isCollecting[parent])) isCollecting[stack] = 1;
-    categoryOfStack[stack] = isCollecting[stack] && kind !== KERNEL ? GC : kind;
-    if (categoryOfFunction[func] !== kind) categoryOfFunction[func] = categoryOfStack[stack];
+    if (kind === gc || (parent >= 0 && isCollecting[parent])) isCollecting[stack] = 1;
+    kindOfStack[stack] = isCollecting[stack] ? gc : kind;
+    isCollectors[func] &= isCollecting[stack];
+    if (folding[stack] === SHOWN) isAlwaysFolded[func] = 0;
   }
-  return { categoryOfStack, categoryOfFunction };
+  return { kindOfStack, isCollecting, isCollectors, isAlwaysFolded };
 }
 
 /**
- * The weight of each category in each bucket of the timeline.
- * @param {Model} model
- * @param {number[]} omittedThreads
- * @param {number[]} omittedLabels
+ * The weight of each hue in each bucket of the timeline. Time outside the collector has the hue of
+ * the owner that it is charged to.
+ * @param {Model} model @param {Choice} choice its range is ignored
  */
-export function timelineOf(model, omittedThreads, omittedLabels = []) {
-  const { tallies, categoryOfStack, duration, bucket_width } = model;
-  const isOmitted = flagsOf(omittedThreads, model.threads);
-  const isSetOmitted = omittedSets(model, omittedLabels);
+export function timelineOf(model, { thread: isOmitted, labels: isSetOmitted }) {
+  const { tallies, units, charges, chargeOfTally, isCollecting, duration, bucket_width } = model;
+  const hueOfCharge = charges.unit.map((unit) =>
+    units.isUnknown[unit] ? HUES.indexOf("unknown") : units.owner[unit],
+  );
   const length = bucket_width && Math.min(Math.round(duration / bucket_width), MOST_BUCKETS);
-  const buckets = Array.from({ length }, () => new Float64Array(KINDS.length));
+  const buckets = Array.from({ length }, () => new Float64Array(HUES.length));
   for (let i = 0; i < tallies.stack.length; i++) {
-    while (buckets.length <= tallies.bucket[i]) buckets.push(new Float64Array(KINDS.length));
+    while (buckets.length <= tallies.bucket[i]) buckets.push(new Float64Array(HUES.length));
     if (isOmitted[tallies.thread[i]] || isSetOmitted[tallies.labels[i]]) continue;
-    buckets[tallies.bucket[i]][categoryOfStack[tallies.stack[i]]] += tallies.weight[i];
+    const hue = isCollecting[tallies.stack[i]] ? COLLECTOR : hueOfCharge[chargeOfTally[i]];
+    buckets[tallies.bucket[i]][hue] += tallies.weight[i];
   }
   return buckets;
 }
 
 /**
- * The name of the colour that a function has where its time is of this category.
+ * The name of a function's colour.
  * @param {Model} model @param {number} func
+ * @param {number} isCollecting whether it runs under the collector there
  */
-export function hueOf(model, func, category = model.categoryOfFunction[func]) {
-  const { kind } = model.functions[func];
-  const hue = category === GC && kind !== "unknown" ? "gc" : kind;
-  return hue === "lisp" && model.isInternal[func] ? "internal" : hue;
+export function hueOf(model, func, isCollecting = model.isCollectors[func]) {
+  if (model.functions[func].kind === "unknown" && func !== model.startup) return "unknown";
+  const owner = model.ownerOf[func];
+  return HUES[isCollecting && owner === SYSTEM && func < model.merged ? COLLECTOR : owner];
 }

@@ -1,6 +1,6 @@
 // Which nodes of a tree are open, and the rows that result.
-import { nodeOfStack } from "./scope.js";
-import { outermostOf, pathTo } from "./tree.js";
+import { pathTo } from "./tree.js";
+/** @import { Place } from "./transforms.js" */
 /** @import { Tree } from "./tree.js" */
 
 /**
@@ -31,7 +31,7 @@ class Cursor {
   constructor(outline, isShown) {
     this.outline = outline;
     this.isShown = isShown;
-    this.#push(outermostOf(outline.tree), outline.depth);
+    this.#push(outline.tree.children(0), outline.depth);
   }
 
   get list() {
@@ -91,8 +91,11 @@ export class Outline {
    * @type {Map<number, number>}
    */
   levels = new Map();
-  /** A stack of each of those nodes, which outlasts the tree. @type {Map<number, number>} */
-  #stacks = new Map();
+  /**
+   * What the reader has opened or closed, in that order. A place outlasts the tree.
+   * @type {Map<number, {place: Place, levels: number}>}
+   */
+  #byHand = new Map();
 
   /** @param {Tree} tree @param {number} depth how many levels of rows are shown */
   constructor(tree, depth) {
@@ -100,19 +103,12 @@ export class Outline {
     this.depth = depth;
   }
 
-  /** Opens what is open in an outline of another call tree. @param {Outline} other */
+  /** Repeats what the reader did to another outline. @param {Outline} other */
   copy(other) {
-    for (const [node, stack] of other.#stacks) {
-      const levels = other.levels.get(node);
-      const heir = nodeOfStack(this.tree.scope, stack);
-      if (levels !== undefined && heir > 0) this.#set(heir, levels);
+    for (const [old, { place, levels }] of other.#byHand) {
+      const node = other.tree === this.tree ? old : this.tree.nodeAt(place);
+      if (node) this.open(node, levels);
     }
-  }
-
-  /** @param {number} node @param {number} levels */
-  #set(node, levels) {
-    this.levels.set(node, levels);
-    this.#stacks.set(node, this.tree.placeOf(node)[0]);
   }
 
   /** Opens the ancestors of `node`, and tells whether any was closed. @param {number} node */
@@ -122,7 +118,7 @@ export class Outline {
     for (const ancestor of pathTo(this.tree, node).slice(0, -1)) {
       levels = this.levels.get(ancestor) ?? levels - 1;
       if (levels > 0) continue;
-      this.#set(ancestor, (levels = 1));
+      this.levels.set(ancestor, (levels = 1));
       wasClosed = true;
     }
     return wasClosed;
@@ -141,7 +137,9 @@ export class Outline {
         this.levels.delete(other);
       }
     }
-    this.#set(node, levels);
+    this.levels.set(node, levels);
+    this.#byHand.delete(node);
+    this.#byHand.set(node, { place: this.tree.placeOf(node), levels });
   }
 
   /** The node of the first row or of the last. @param {Filter} isShown @param {boolean} isLast */

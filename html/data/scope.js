@@ -1,18 +1,14 @@
 // The chosen samples, summed over the merged tree and over groups of its nodes.
-import { MOST_BUCKETS } from "./model.js";
+import { addChosen, isChosen } from "./labels.js";
+/** @import { Choice } from "./labels.js" */
 /** @import { Amount, Model } from "./model.js" */
 /** @import { Shape } from "./shape.js" */
 
 /**
  * @typedef {Record<"count" | "weight" | "selfCount" | "selfWeight", Float64Array>} Amounts
- * @typedef {Shape & Amounts & {root: number, first: number, limit: number, total: Amount}} Scope
- *   The nodes from `first` up to `limit` are in scope: the root, unless it is 0, and all below it.
- *
- * @typedef {ReturnType<typeof sortTallies>} Tallies
- * @typedef {{thread: Uint8Array, labels: Uint8Array}} Omitted By thread, and by set of labels.
- *
- * @typedef {number[]} Place A stack, and how many nodes to climb from it. Unlike a node's number,
- *   it keeps its meaning when the tree is merged in another way, and in the inverted tree.
+ * @typedef {Shape & Amounts & {limit: number, total: Amount, sides: Scope[]}} Scope
+ *   Its nodes are those below `limit`. In a comparison, `sides` has the samples before and after,
+ *   and the scope itself has their sum.
  */
 
 const SHORTEST_RADIX_SORT = 500;
@@ -25,55 +21,47 @@ export function createAmounts(size) {
 }
 
 /**
- * The tallies in the order of their nodes in the source, so that weighing never jumps about.
- * @param {Model} model @param {Int32Array} sourceOfStack
- */
-export function sortTallies({ tallies }, sourceOfStack) {
-  const { length } = tallies.stack;
-  const next = new Int32Array(sourceOfStack.length + 2);
-  for (let i = 0; i < length; i++) next[sourceOfStack[tallies.stack[i]] + 1]++;
-  for (let node = 1; node < next.length; node++) next[node] += next[node - 1];
-  const [source, thread, labels, bucket] = [0, 1, 2, 3].map(() => new Int32Array(length));
-  const [count, weight] = [0, 1].map(() => new Float64Array(length));
-  const sorted = { source, thread, labels, bucket, count, weight };
-  for (let i = 0; i < length; i++) {
-    const node = sourceOfStack[tallies.stack[i]];
-    const at = next[node]++;
-    source[at] = node;
-    thread[at] = tallies.thread[i];
-    labels[at] = tallies.labels[i];
-    bucket[at] = tallies.bucket[i];
-    count[at] = tallies.count[i];
-    weight[at] = tallies.weight[i];
-  }
-  return sorted;
-}
-
-/**
  * Sums the chosen samples over the tree.
- * @param {Shape} shape @param {Tallies} tallies @param {Omitted} isOmitted
- * @param {number[]} range the first bucket and the last; empty for all
- * @param {Amounts} amounts is overwritten
+ * @param {Shape} shape @param {Choice[]} choices one, or the two that are compared
+ * @param {Amounts[]} rooms are overwritten: one for the sum, and one for each side
+ * @param {boolean} areCalls whether the counts are of calls
+ * @returns {Scope}
  */
-export function weigh(shape, tallies, isOmitted, [from = 0, to = MOST_BUCKETS], amounts) {
-  for (const column of Object.values(amounts)) column.fill(0);
-  addTallies(shape, tallies, isOmitted, from, to, amounts);
-  sumUpwards(shape, amounts);
-  return { ...amounts };
+export function scopeOf(shape, choices, [amounts, ...rooms], areCalls) {
+  const limit = shape.end[0];
+  const { tallies } = shape.source;
+  const sides =
+    choices.length > 1 ? choices.map((one, i) => scopeOf(shape, [one], [rooms[i]], areCalls)) : [];
+  for (const [name, column] of Object.entries(amounts)) {
+    const [before, after] = sides.map((side) => side[/** @type {keyof Amounts} */ (name)]);
+    if (sides.length) addColumns(column, limit, before, after);
+    else column.fill(0, 0, limit);
+  }
+  if (!sides.length) {
+    const { selfCount, selfWeight } = amounts;
+    addChosen(tallies, choices[0], tallies.node, shape.nodeOfSource, selfCount, selfWeight);
+    if (areCalls) uncountMerged(shape, choices[0], selfCount);
+    sumUpwards(shape, amounts);
+  }
+  const total = { count: amounts.count[0], weight: amounts.weight[0] };
+  return { ...shape, ...amounts, limit, total, sides };
+}
+
+/** @param {Float64Array} into @param {number} size @param {Float64Array} a @param {Float64Array} b */
+function addColumns(into, size, a, b) {
+  for (let i = 0; i < size; i++) into[i] = a[i] + b[i];
 }
 
 /**
- * @param {Shape} shape @param {Tallies} tallies @param {Omitted} isOmitted
- * @param {number} from @param {number} to @param {Amounts} amounts
+ * A merged function gives its caller its time, but its calls were not calls of that.
+ * @param {Shape} shape @param {Choice} choice @param {Float64Array} counts
  */
-function addTallies({ nodeOfSource }, tallies, isOmitted, from, to, { selfCount, selfWeight }) {
-  const { source, thread, labels, bucket, count, weight } = tallies;
-  for (let i = 0; i < source.length; i++) {
-    const node = nodeOfSource[source[i]];
-    if (node < 0 || bucket[i] < from || bucket[i] > to) continue;
-    if (isOmitted.thread[thread[i]] || isOmitted.labels[labels[i]]) continue;
-    selfCount[node] += count[i];
-    selfWeight[node] += weight[i];
+function uncountMerged({ source, nodeOfSource, function: functionOf }, choice, counts) {
+  const { node, thread, labels, bucket, count } = source.tallies;
+  for (let i = 0; i < node.length; i++) {
+    const heir = nodeOfSource[node[i]];
+    const isMerged = heir >= 0 && functionOf[heir] !== source.function[node[i]];
+    if (isMerged && isChosen(choice, thread[i], labels[i], bucket[i])) counts[heir] -= count[i];
   }
 }
 
@@ -85,14 +73,18 @@ function sumUpwards({ parent, end }, { count, weight, selfCount, selfWeight }) {
   }
 }
 
-/** -1 if its samples are hidden, or it is no stack. @param {Shape} shape @param {number} stack */
-export const nodeOfStack = (shape, stack) => shape.nodeOfSource[shape.sourceOfStack[stack]] ?? -1;
-
-/** @param {Shape} shape @param {Amounts} amounts @param {number} rootStack @returns {Scope} */
-export function scopeOf(shape, amounts, rootStack) {
-  const root = Math.max(nodeOfStack(shape, rootStack), 0);
-  const total = { count: amounts.count[root], weight: amounts.weight[root] };
-  return { ...shape, ...amounts, root, first: root || 1, limit: shape.end[root], total };
+/**
+ * For each of the profile's stacks, the weight in scope of the samples that end in it.
+ * @param {Shape} shape @param {Choice} choice @param {Float64Array} weights is overwritten
+ */
+export function sumByStack({ source, nodeOfSource }, choice, weights) {
+  const { node, thread, labels, bucket, weight } = source.tallies;
+  weights.fill(0);
+  for (let i = 0; i < node.length; i++) {
+    if (nodeOfSource[node[i]] >= 0 && isChosen(choice, thread[i], labels[i], bucket[i]))
+      weights[source.stack[node[i]]] += weight[i];
+  }
+  return weights;
 }
 
 /** @param {Record<keyof Amount, ArrayLike<number>>} amounts @param {number} index */
@@ -129,22 +121,22 @@ class GroupSums {
 export function sumByGroup(scope, size, groupOfFunction) {
   const groups = new GroupSums(scope, size);
   const { sums } = groups;
-  for (let node = scope.first; node < scope.limit; node++) {
+  for (let node = 1; node < scope.limit; node++) {
     groups.add(node, groupOfFunction[scope.function[node]]);
   }
   return sums;
 }
 
-/** The samples that hold any of some functions. @param {Scope} scope @param {boolean[]} isOne */
-function sumHolding({ first, limit, function: functionOf, end, count, weight }, isOne) {
-  const sums = new Float64Array(2);
-  for (let node = first; node < limit; node++) {
+/** The samples that hold any of some functions. @param {Scope} scope @param {Uint8Array} isOne */
+export function sumHolding({ limit, function: functionOf, end, count, weight }, isOne) {
+  const sum = { count: 0, weight: 0 };
+  for (let node = 1; node < limit; node++) {
     if (!isOne[functionOf[node]]) continue;
-    sums[0] += count[node];
-    sums[1] += weight[node];
+    sum.count += count[node];
+    sum.weight += weight[node];
     node = end[node] - 1;
   }
-  return sums;
+  return sum;
 }
 
 /**
@@ -156,9 +148,9 @@ export function neighboursOf(model, scope, func) {
   const callees = new GroupSums(scope, model.functions.length);
   const own = new GroupSums(scope, 1);
   const neighbours = { own: own.sums, callers: callers.sums, callees: callees.sums };
-  const { parent, function: functionOf, first, limit } = scope;
-  for (let node = first; node < limit; node++) {
-    const caller = parent[node] < first ? -1 : functionOf[parent[node]];
+  const { parent, function: functionOf, limit } = scope;
+  for (let node = 1; node < limit; node++) {
+    const caller = parent[node] ? functionOf[parent[node]] : -1;
     if (functionOf[node] === func) {
       own.add(node, 0);
       if (caller >= 0) callers.add(node, caller);
@@ -170,7 +162,7 @@ export function neighboursOf(model, scope, func) {
 
 /**
  * A stable radix sort.
- * @param {number[]} indexes @param {ArrayLike<number>} keys whole and not negative
+ * @param {number[]} indexes @param {ArrayLike<number>} keys not negative; fractions are ignored
  * @param {boolean} isFalling
  */
 function sortedByKey(indexes, keys, isFalling) {
@@ -224,52 +216,22 @@ export function ranked(amounts, weights = amounts.weight, isWanted = () => true)
 }
 
 /**
- * For each function, whether its name holds `text`, in any case or normal form.
- * @param {Model} model @param {string} text
- */
-export function matchNames(model, text) {
-  const pattern = new RegExp(
-    text
-      .normalize("NFKC")
-      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
-      .replace(/:+/g, "::?"),
-    "iu",
-  );
-  return model.functions.map(({ name }) => pattern.test(name.normalize("NFKC")));
-}
-
-/**
- * The matching functions that have samples, and the samples that hold one of them.
- * @param {Scope} scope @param {Amounts} byFunction @param {boolean[]} isMatch
- */
-export function searchFor(scope, byFunction, isMatch) {
-  const [count, weight] = sumHolding(scope, isMatch);
-  const functions = ranked(byFunction, byFunction.weight, (func) => isMatch[func]);
-  return { isMatch, functions, count, weight };
-}
-
-/**
  * The node of `func` that has the most of `weights`; 0 if it has no samples in scope.
  * @param {Scope} scope @param {number} func @param {Float64Array} weights
  */
 export function heaviestNode(scope, func, weights) {
   let best = 0;
   const column = scope.function.subarray(0, scope.limit);
-  for (let node = scope.first - 1; (node = column.indexOf(func, node + 1)) >= 0;) {
+  for (let node = 0; (node = column.indexOf(func, node + 1)) >= 0;) {
     if (hasSamples(scope, node) && (!best || weights[node] > weights[best])) best = node;
   }
   return best;
 }
 
-/**
- * The nodes from a place's stack up to the place; none if it is out of scope.
- * @param {Scope} scope @param {Place} place
- */
-export function climbTo(scope, [stack, steps]) {
-  const path = [];
-  for (let node = nodeOfStack(scope, stack); path.length <= steps; node = scope.parent[node]) {
-    if (!(node >= scope.first && node < scope.limit)) return [];
-    path.push(node);
-  }
-  return path;
+/** Whether any node of `func` has samples. @param {Scope} scope @param {number} func */
+export function isInScope(scope, func) {
+  const column = scope.function.subarray(0, scope.limit);
+  let node = column.indexOf(func, 1);
+  while (node >= 0 && !hasSamples(scope, node)) node = column.indexOf(func, node + 1);
+  return node >= 0;
 }

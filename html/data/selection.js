@@ -1,47 +1,48 @@
 // What is selected: the reader's choice, or else what best shows where the time goes.
-import { climbTo, hasSamples } from "./scope.js";
-import { HOT_SHARE, hotNode } from "./tree.js";
-/** @import { Amounts, Place } from "./scope.js" */
+import { hasSamples, isInScope } from "./scope.js";
+import { FOLD } from "./transforms.js";
+/** @import { Amounts } from "./scope.js" */
+/** @import { State } from "./state.js" */
+/** @import { Place } from "./transforms.js" */
 /** @import { Tree } from "./tree.js" */
 
 /** @typedef {{function: number, at: Place}} Selected The function is -1 if there is none. */
 
 /** @param {Tree} tree @param {number} node @returns {Selected} */
 export function selectionOf(tree, node) {
-  return {
-    function: node ? tree.scope.captions.function[tree.caption[node]] : -1,
-    at: tree.placeOf(node),
-  };
+  if (!node) return { function: -1, at: [] };
+  return { function: tree.scope.captions.function[tree.caption[node]], at: tree.placeOf(node) };
 }
 
 /**
- * The function with the most self weight.
- * @param {Amounts} byFunction @param {number} favourite wins a tie
+ * The function with the most self weight; -1 if none has samples.
+ * @param {Amounts} byFunction
+ */
+function busiestFunction(byFunction) {
+  const { selfWeight } = byFunction;
+  let best = -1;
+  for (let func = 0; func < selfWeight.length; func++) {
+    if (best < 0 ? hasSamples(byFunction, func) : selfWeight[func] > selfWeight[best]) best = func;
+  }
+  return best;
+}
+
+/**
+ * The reader's choice stays, with or without samples, until a transform takes its frames away. It
+ * then passes to the caller that got them, if one did, and otherwise to the answer.
+ * @param {Readonly<State>} state @param {Tree} tree the call tree @param {() => Amounts} byFunction
+ * @param {number} answer the function of the verdict, or -1
  * @returns {Selected}
  */
-export function busiestFunction({ selfWeight }, favourite) {
-  let best = favourite;
-  for (let func = 0; func < selfWeight.length; func++) {
-    if (selfWeight[func] > selfWeight[best]) best = func;
-  }
-  return { function: best, at: [] };
-}
-
-/**
- * The heaviest node of `func`, unless that is a twig: then the end of the hot path.
- * @param {Tree} tree a call tree @param {number} func
- */
-export function hotSpot(tree, func) {
-  const node = tree.find(func, []);
-  const isHot = node && tree.weight[node] >= HOT_SHARE * tree.weight[tree.top];
-  return selectionOf(tree, isHot ? node : hotNode(tree));
-}
-
-/**
- * What has taken the place of a node that was merged.
- * @param {Tree} tree a call tree @param {Place} place
- */
-export function heirOf(tree, place) {
-  const node = climbTo(tree.scope, place).at(-1);
-  return node && hasSamples(tree, node) ? selectionOf(tree, node) : undefined;
+export function selectFor(state, tree, byFunction, answer) {
+  const fate = tree.scope.fates[state.function];
+  const isGone = fate > FOLD || (fate === FOLD && !isInScope(tree.scope, state.function));
+  if (state.function >= 0 && (!isGone || state.view === "trace"))
+    return { function: state.function, at: state.at };
+  const heir = state.at.length ? tree.nodeAt(state.at) : 0;
+  if (heir) return selectionOf(tree, heir);
+  return {
+    function: isInScope(tree.scope, answer) ? answer : busiestFunction(byFunction()),
+    at: [],
+  };
 }

@@ -1,14 +1,13 @@
 // Merging the profile's stacks into one tree, whose shape does not depend on the samples chosen.
+import { identityOf } from "./labels.js";
+import { FOLDED, SHOWN, STARTING } from "./model.js";
+import { findEnds, gather } from "./preorder.js";
+import { FOLD, HIDE, HIDE_SELF, KEEP, MERGE, UNFOLD } from "./transforms.js";
 /** @import { Model } from "./model.js" */
-/** @import { State } from "./state.js" */
+/** @import { Preorder } from "./preorder.js" */
+/** @import { Transforms } from "./transforms.js" */
 
 /**
- * @typedef {object} Captions What siblings are merged by. The first ones are the plain functions.
- * @property {Int32Array} ofFrame
- * @property {Int32Array} function
- * @property {(caption: number) => string} suffix an offset or an address, where the caption has one
- * @property {(caption: number) => number} line 0 unless the caption has an offset
- *
  * @typedef {object} Nodes They are in preorder. Node 0 stands above all stacks.
  * @property {Int32Array} caption
  * @property {Int32Array} function
@@ -16,64 +15,12 @@
  * @property {Int32Array} end the node after its last descendant
  * @property {Int32Array} stack one of those that the node stands for
  *
- * @typedef {Nodes & {captions: Captions, nodeOfSource: Int32Array, sourceOfStack: Int32Array}} Shape
- *   The source is the tree of the profile's stacks as they are. The node of one of the source's
- *   takes its own samples, and is -1 where those are hidden.
+ * @typedef {Nodes & Transforms & {source: Preorder, nodeOfSource: Int32Array}} Shape
+ *   It holds only the root and what is below it. The node of one of the source's takes its own
+ *   samples, and is -1 where those are hidden or outside the root.
  */
 
-const KEEP = 0;
-const MERGE = 1;
-const HIDE_SELF = 2;
-const HIDE = 3;
-
-/** @param {Model} model @param {boolean} offsets @param {boolean} addresses @returns {Captions} */
-export function captionFrames({ functions, frames }, offsets, addresses) {
-  const offsetOf = (/** @type {number} */ frame) => (offsets && frames.offset[frame]) || 0;
-  const addressOf = (/** @type {number} */ frame) => (addresses && frames.address[frame]) || "";
-  const functionOf = [...functions.keys()];
-  /** For each caption that is more than a function. @type {number[]} */
-  const frameOf = Array(functions.length);
-  /** For each function. @type {Map<number | string, number>[]} */
-  const known = Array(functions.length);
-  const captionOf = (/** @type {number} */ func, /** @type {number} */ frame) => {
-    const key = addressOf(frame) ? `${offsetOf(frame)} ${addressOf(frame)}` : offsetOf(frame);
-    if (!key) return func;
-    const caption = (known[func] ??= new Map()).get(key) ?? functionOf.push(func) - 1;
-    known[func].set(key, caption);
-    frameOf[caption] = frame;
-    return caption;
-  };
-  return {
-    ofFrame: new Int32Array(
-      offsets || addresses ? frames.function.map(captionOf) : frames.function,
-    ),
-    function: new Int32Array(functionOf),
-    suffix(caption) {
-      const [offset, address] = [offsetOf(frameOf[caption]), addressOf(frameOf[caption])];
-      return (offset ? `+0x${offset.toString(16)}` : "") + (address && ` 0x${address}`);
-    },
-    line: (caption) => (offsets && frames.line[frameOf[caption]]) || 0,
-  };
-}
-
-/**
- * What becomes of each function's frames.
- * @param {Model} model
- * @param {Pick<State, "internals" | "merge" | "hide" | "mergePackages" | "hidePackages">} choices
- */
-export function fatesOf(model, choices) {
-  const internal = { merge: MERGE, hide: HIDE_SELF }[choices.internals] ?? KEEP;
-  const ofPackage = new Uint8Array(model.packages.length);
-  for (const index of choices.mergePackages) ofPackage[index] = MERGE;
-  for (const index of choices.hidePackages) ofPackage[index] = HIDE;
-  const fates = new Uint8Array(model.functions.length);
-  for (let func = 0; func < fates.length; func++) {
-    fates[func] = Math.max(ofPackage[model.packageOf[func]], model.isInternal[func] * internal);
-  }
-  for (const func of choices.merge) fates[func] = Math.max(fates[func], MERGE);
-  for (const func of choices.hide) fates[func] = HIDE;
-  return fates;
-}
+const REHEARSED_NODES = 300;
 
 /** A tree whose siblings may have one caption, and the room that it takes to merge them. */
 class Draft {
@@ -108,7 +55,7 @@ class Draft {
     gather(nodes.caption, size, nodes.stack, this.caption);
     gather(nodes.function, size, nodes.caption, functionOf);
     gather(nodes.stack, size, nodes.stack, stackOf);
-    this.lastChild.fill(0);
+    this.lastChild.fill(0, 0, stackOf.length);
   }
 
   /**
@@ -144,24 +91,6 @@ class Draft {
   }
 }
 
-/**
- * @param {Int32Array} into @param {number} size @param {Int32Array} indexes
- * @param {Int32Array} values
- */
-function gather(into, size, indexes, values) {
-  for (let i = 0; i < size; i++) into[i] = values[indexes[i]];
-}
-
-/** @param {Nodes} nodes @param {number} size */
-function findEnds({ parent, end }, size) {
-  end.fill(0);
-  end[0] = size;
-  for (let node = size - 1; node > 0; node--) {
-    end[node] = Math.max(end[node], node + 1);
-    end[parent[node]] = Math.max(end[parent[node]], end[node]);
-  }
-}
-
 /** @param {number} capacity @returns {Nodes} */
 function createNodes(capacity) {
   const column = () => new Int32Array(capacity);
@@ -174,12 +103,43 @@ function createNodes(capacity) {
   };
 }
 
+/**
+ * A browser optimizes only the branches that it has seen taken, and starts over at any other. So the
+ * reader's first root, merge or fold would take twice as long without these, on a small made-up tree.
+ * They are for after the first drawing.
+ * @param {Model} model
+ */
+export function rehearseMerging(model) {
+  const fates = Uint8Array.of(KEEP, KEEP, FOLD, UNFOLD, MERGE, HIDE_SELF, HIDE, KEEP);
+  const nodes = identityOf(REHEARSED_NODES);
+  const frame = nodes.map((node) => (node * node + (node >> 3)) % fates.length);
+  const parent = nodes.map((node) => (node % 5 === 1 || !node ? 0 : node - 1));
+  const end = new Int32Array(nodes.length);
+  findEnds({ parent, end }, nodes.length);
+  const folding = nodes.map((node) => (node >> 1) % 3);
+  const source = /** @type {Preorder} */ ({
+    stack: nodes,
+    frame,
+    parent,
+    end,
+    function: frame,
+    folding,
+  });
+  const merger = new Merger(
+    { ...model, merged: 7, startup: 7, firstLabelFunction: 7 },
+    nodes.length,
+  );
+  const plain = identityOf(fates.length);
+  const captions = { ofFrame: plain, function: plain, suffix: () => "", line: () => 0 };
+  for (const root of [[], [1], [1, 0], [0, 1]])
+    for (const fold of [false, true]) merger.merge(source, { captions, fates, fold, by: "", root });
+}
+
 /** Makes shapes, each in the memory of the one before: fresh memory costs more than the work. */
 export class Merger {
-  /** @param {Model} model */
-  constructor(model) {
-    const { stacks, frames } = model;
-    const size = stacks.frame.length + 1;
+  /** @param {Model} model @param {number} size the most nodes that a source may have */
+  constructor(model, size) {
+    this.model = model;
     /** The most nodes that a shape can have. */
     this.capacity = size + 1;
     this.draft = new Draft(this.capacity);
@@ -187,76 +147,91 @@ export class Merger {
     this.nodeOfSource = new Int32Array(size);
     /** For each node of the source, the one that takes its callees. */
     this.heir = new Int32Array(size);
-    this.source = createNodes(this.capacity);
-    stacks.parent.forEach((parent, stack) => this.draft.link(stack + 1, parent + 1));
-    this.draft.caption.set(stacks.frame, 1);
-    const stackOf = new Int32Array(size).map((_, node) => node - 1);
-    this.draft.mergeInto(this.source, new Int32Array(frames.function), stackOf);
-    this.sourceOfStack = this.draft.number.slice(1, size);
-    this.#rehearse(model);
+    /** For each heir, how many of the root's functions its path starts with; -1 if it strays. */
+    this.progress = new Int32Array(size);
   }
 
   /**
-   * A browser optimizes only the branches that it has seen taken, and starts over at any other. So
-   * the reader's first merge or fold would take twice as long without this one.
-   * @param {Model} model
+   * Makes one node of the siblings that have one caption, and applies the transforms. The result
+   * lasts until the next call.
+   * @param {Preorder} source @param {Transforms} transforms @returns {Shape}
    */
-  #rehearse(model) {
-    const fates = new Uint8Array(model.functions.length);
-    fates[this.source.function[1]] = MERGE;
-    this.merge(captionFrames(model, false, false), fates, true);
-  }
-
-  /**
-   * Makes one node of the siblings that have one caption, and merges and hides functions. The last
-   * function takes the stacks that lose all their frames. The result lasts until the next call.
-   * @param {Captions} captions @param {Uint8Array} fates
-   * @param {boolean} fold whether a call to a function on the stack goes back to it: A B A C is A C
-   * @returns {Shape}
-   */
-  merge(captions, fates, fold) {
-    const { draft, nodes, source, nodeOfSource, sourceOfStack } = this;
-    const frameless = nodeOfSource.length;
-    gather(draft.caption, frameless, source.caption, captions.ofFrame);
-    draft.caption[frameless] = fates.length - 1;
+  merge(source, transforms) {
+    const { draft, nodes, nodeOfSource } = this;
+    const frameless = source.parent.length;
+    draft.caption[frameless] = this.model.merged;
     draft.link(frameless, 0);
-    this.#fillDraft(fates, fold);
-    draft.mergeInto(nodes, captions.function, source.stack);
-    this.#placeSamples(fates, draft.number[frameless]);
-    return { ...nodes, captions, nodeOfSource, sourceOfStack };
+    this.#fillDraft(source, transforms);
+    draft.mergeInto(nodes, transforms.captions.function, source.stack);
+    this.#placeSamples(source, transforms, draft.number[frameless]);
+    return { ...nodes, ...transforms, source, nodeOfSource };
   }
 
   /**
-   * The nodes that stay keep their numbers in the draft.
-   * @param {Uint8Array} fates @param {boolean} fold
+   * The nodes that stay keep their numbers in the draft. Those above the root have heirs too, since
+   * recursion may go back to them, but are not linked. stepsOf does the same to a single stack.
+   * @param {Preorder} source @param {Transforms} transforms
    */
-  #fillDraft(fates, fold) {
-    const { draft, heir } = this;
-    const { function: functionOf, parent, end } = this.source;
+  #fillDraft(source, { captions, fates, fold, root: rootPath }) {
+    const { draft, heir, progress } = this;
+    const { function: functionOf, frame, folding: foldingOf, parent, end } = source;
+    const { startup, firstLabelFunction } = this.model;
+    const { caption } = draft;
+    const { ofFrame, function: functionOfCaption } = captions;
+    const root = new Int32Array([...rootPath, -1]);
+    const inside = rootPath.length;
+    // A root that names no label is shown under each.
+    const firstPassing = root[0] < firstLabelFunction ? firstLabelFunction : fates.length;
     const onStackUpTo = new Int32Array(fates.length);
-    for (let old = 1; old < heir.length; old++) {
-      const func = functionOf[old];
-      let node = fates[func] === HIDE ? -1 : heir[parent[old]];
-      if (node >= 0 && fates[func] === KEEP) {
-        let earlier = fold && old < onStackUpTo[func] ? node : 0;
-        while (earlier && functionOf[earlier] !== func) earlier = heir[parent[earlier]];
-        if (fold) onStackUpTo[func] = Math.max(onStackUpTo[func], end[old]);
-        if (!earlier) draft.link(old, node);
-        node = earlier || old;
+    let top = 0;
+    for (let old = 1; old < functionOf.length; old++) {
+      let func = functionOf[old];
+      const fate = fates[func];
+      if (!parent[old]) top = 0;
+      const above = (heir[old] = fate === HIDE ? -1 : heir[parent[old]]);
+      if (above < 0 || fate >= MERGE) continue;
+      const reached = progress[above];
+      const folding =
+        fate === FOLD || (fate === UNFOLD && reached < inside) ? foldingOf[old] : SHOWN;
+      if (folding === FOLDED || (folding === STARTING && above && caption[above] === startup))
+        continue;
+      if (folding === STARTING) func = startup;
+      caption[old] = folding === STARTING ? startup : ofFrame[frame[old]];
+      let earlier = fold && old < onStackUpTo[func] ? above : 0;
+      while (earlier && functionOfCaption[caption[earlier]] !== func)
+        earlier = heir[parent[earlier]];
+      if (fold) onStackUpTo[func] = Math.max(onStackUpTo[func], end[old]);
+      heir[old] = earlier || old;
+      if (earlier) continue;
+      if (reached === inside || func >= firstPassing) {
+        progress[old] = reached;
+        draft.link(old, above);
+        if (!above) top = old;
+      } else {
+        progress[old] = reached >= 0 && root[reached] === func ? reached + 1 : -1;
+        if (progress[old] === inside) draft.link(old, top);
+        // Only recursion leads back to the root's path.
+        if (progress[old] >= 0 || fold) continue;
+        heir.fill(-1, old, end[old]);
+        old = end[old] - 1;
       }
-      heir[old] = node;
     }
   }
 
-  /** @param {Uint8Array} fates @param {number} frameless the node of the last function */
-  #placeSamples(fates, frameless) {
-    const { heir, nodeOfSource } = this;
-    const { function: functionOf, stack } = this.source;
+  /**
+   * @param {Preorder} source @param {Transforms} transforms
+   * @param {number} frameless the node of [merged]
+   */
+  #placeSamples(source, { fates, root }, frameless) {
+    const { heir, progress, nodeOfSource } = this;
+    const { function: functionOf, stack } = source;
     const { number } = this.draft;
     const stacks = this.nodes.stack;
-    for (let old = 1; old < heir.length; old++) {
-      const isHidden = heir[old] < 0 || fates[functionOf[old]] === HIDE_SELF;
-      nodeOfSource[old] = isHidden ? -1 : number[heir[old]] || frameless;
+    const inside = root.length;
+    for (let old = 1; old < functionOf.length; old++) {
+      const node = heir[old];
+      const isOut = node < 0 || progress[node] !== inside || fates[functionOf[old]] === HIDE_SELF;
+      nodeOfSource[old] = isOut ? -1 : number[node] || frameless;
       if (nodeOfSource[old] === frameless) stacks[frameless] = stack[old];
     }
   }

@@ -8,7 +8,7 @@
  * @property {string} search
  * @property {number} function the one that the reader has selected
  * @property {number[]} at the Place of the selected node, if the selection is that exact
- * @property {number} root the stack whose node is the root, in every view
+ * @property {number[]} root the Place of the root, in every view
  * @property {number[]} tip the Place of the inverted tree's root
  * @property {number} minPercent
  * @property {number} minCount
@@ -16,7 +16,7 @@
  * @property {boolean} offsets
  * @property {boolean} addresses
  * @property {boolean} fold
- * @property {string} internals "show", "merge" or "hide"
+ * @property {string} internals what becomes of the system's frames: one of SYSTEM_FRAMES
  * @property {number[]} merge functions
  * @property {number[]} hide functions
  * @property {number[]} mergePackages
@@ -25,14 +25,28 @@
  * @property {number[]} omitLabels
  * @property {string} by the key of the labels that the stacks are grouped by; "" for none
  * @property {number[]} range the first bucket and the last
- * @property {string} sort a column's key, after "-" for the other direction
+ * @property {number[]} baseRange the range that `range` is compared with
+ * @property {number[]} versus the two labels that are compared, before and after
+ * @property {boolean} code whether the source pane shows instructions
+ * @property {number} span the call that is selected in the trace
+ * @property {string} sort a column's key, after "-" for the other direction; "" for the first
  * @property {number[]} zoom the trace chart's first and last nanosecond
  * @property {string} theme "auto", "light" or "dark"
  */
 
+const SYSTEM_FRAMES = ["fold", "show", "merge", "hide"];
+
 /** @param {Model} model */
 export function viewsOf(model) {
-  return ["tree", "inverted", "flame", "functions", "packages", ...(model.spans ? ["trace"] : [])];
+  const trace = model.spans ? ["trace"] : [];
+  return ["summary", "tree", "inverted", "flame", "functions", "packages", ...trace];
+}
+
+/** The labels of the two profiles of a diff; none for another page. @param {Model} model */
+export function comparedLabels({ comparison, labels }) {
+  const indexOf = (/** @type {string} */ side) =>
+    labels.findIndex(({ key, value }) => key === comparison?.key && value === side);
+  return comparison?.sides.map(indexOf) ?? [];
 }
 
 /** @param {Model} model @returns {State} */
@@ -42,12 +56,11 @@ export function initialState(model) {
     search: "",
     function: -1,
     at: [],
-    root: -1,
+    root: [],
     tip: [],
     depth: 0,
     offsets: false,
     fold: false,
-    internals: "show",
     merge: [],
     hide: [],
     mergePackages: [],
@@ -56,7 +69,11 @@ export function initialState(model) {
     omitLabels: [],
     by: "",
     range: [],
-    sort: "self",
+    baseRange: [],
+    versus: comparedLabels(model),
+    code: false,
+    span: -1,
+    sort: "",
     zoom: [],
     theme: "auto",
     ...model.options,
@@ -77,32 +94,43 @@ export function stateToFragment(model, state) {
 
 /** @param {Model} model @returns {Record<string, (value: any) => boolean>} */
 function checksOf(model) {
-  const indexInto = (/** @type {unknown[]} */ table) => (/** @type {number} */ index) =>
+  const indexInto = (/** @type {{length: number}} */ table) => (/** @type {number} */ index) =>
     Number.isInteger(index) && index >= 0 && index < table.length;
-  const all = (/** @type {unknown[]} */ table) => (/** @type {number[]} */ indexes) =>
+  const all = (/** @type {{length: number}} */ table) => (/** @type {number[]} */ indexes) =>
     indexes.every(indexInto(table));
   const isPair = (/** @type {number[]} */ pair) =>
     pair.length === 2 && pair.every((number) => Number.isInteger(number) && number >= 0);
-  const isPlace = (/** @type {number[]} */ pair) => isPair(pair) && all(model.stacks.frame)(pair);
+  const isRange = (/** @type {number[]} */ pair) =>
+    model.bucket_width > 0 && isPair(pair) && pair[0] <= pair[1];
+  const isPlace = (/** @type {number[]} */ [stack, steps = 0, ...label]) =>
+    (stack === -1 ? label.length > 0 : indexInto(model.stacks.frame)(stack)) &&
+    isPair([steps, label.length]) &&
+    steps <= model.stacks.frame.length &&
+    label.length < 2 &&
+    all(model.labels)(label);
+  const own = { length: model.merged };
   const isSize = (/** @type {number} */ number) => Number.isFinite(number) && number >= 0;
   return {
     view: (view) => viewsOf(model).includes(view),
     function: indexInto(model.functions),
     at: isPlace,
-    root: indexInto(model.stacks.frame),
+    root: isPlace,
     tip: isPlace,
     minPercent: isSize,
     minCount: isSize,
     depth: isSize,
-    internals: (choice) => ["show", "merge", "hide"].includes(choice),
-    merge: all(model.functions),
-    hide: all(model.functions),
+    internals: (choice) => SYSTEM_FRAMES.includes(choice),
+    merge: all(own),
+    hide: all(own),
     mergePackages: all(model.packages),
     hidePackages: all(model.packages),
     omitThreads: all(model.threads),
     omitLabels: all(model.labels),
     by: (by) => model.keys.some(({ key }) => key === by),
-    range: (pair) => model.bucket_width > 0 && isPair(pair) && pair[0] <= pair[1],
+    range: isRange,
+    baseRange: isRange,
+    versus: (pair) => !model.comparison && isPair(pair) && all(model.labels)(pair),
+    span: indexInto(model.spans?.start ?? []),
     zoom: (pair) => isPair(pair) && pair[0] < pair[1],
     theme: (theme) => ["auto", "light", "dark"].includes(theme),
   };

@@ -1,6 +1,6 @@
 // Numbers and names as people read them.
 /** @import { Amount, Model } from "./model.js" */
-/** @import { Captions } from "./shape.js" */
+/** @import { Captions } from "./transforms.js" */
 
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB"];
@@ -16,6 +16,17 @@ export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 
 export function percentText(part, whole) {
   const percent = whole ? (100 * part) / whole : 0;
   return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+/**
+ * As in the terminal's sentences: with decimals only below 1, and a half rounded to the even.
+ * @param {number} part @param {number} whole
+ */
+export function roundPercentText(part, whole) {
+  const percent = whole ? (100 * part) / whole : 0;
+  const isDown = percent % 2 === 0.5 || percent === 0.25;
+  const places = Number(percent < 1) + Number(percent < 0.1);
+  return `${(isDown ? percent - 1e-9 : percent).toFixed(places)}%`;
 }
 
 /**
@@ -69,15 +80,18 @@ export function printable(text) {
 /** A name for one line. @param {string} name */
 export function shortName(name) {
   const cut = name.length > LONGEST_CAPTION ? `${name.slice(0, LONGEST_CAPTION)}…` : name;
-  return printable(cut).replace(/(^|[( ])COMMON-LISP:(?!:)/g, "$1");
+  return printable(cut);
 }
+
+/** What a function is called in the page. @param {Model} model @param {number} func */
+export const nameOf = (model, func) => shortName(model.names[func] || model.functions[func].name);
 
 /** Splits a name so that the odd pieces are package prefixes. @param {string} name */
 export const splitPackages = (name) => name.split(/(?<=^|[( ])([A-Z][A-Z\d.+/-]*::?)/);
 
 /** @param {Model} model @param {Captions} captions @param {number} caption */
 export function captionText(model, captions, caption) {
-  return shortName(model.functions[captions.function[caption]].name) + captions.suffix(caption);
+  return nameOf(model, captions.function[caption]) + captions.suffix(caption);
 }
 
 /**
@@ -90,6 +104,16 @@ export function placeText(model, func, line) {
   const number = path && path === file ? line || defined : 0;
   return printable(path.split(/[/;]/).pop() ?? "") + (number ? `:${number}` : "");
 }
+
+/**
+ * What a row says beside a name: its place, or "part of FORMAT" for the system's, whose files are
+ * not the reader's to open.
+ * @param {Model} model @param {number} func @param {number} [line] that of an offset
+ */
+export const besideText = (model, func, line) =>
+  model.fronts[func] && !line
+    ? `part of ${shortName(model.fronts[func])}`
+    : placeText(model, func, line);
 
 /** @param {Model} model @param {number} thread */
 export function threadText(model, thread) {

@@ -1,5 +1,6 @@
 // The tabs, the search box, the options and the keys that work everywhere.
-import { viewsOf } from "../data/state.js";
+import { changeText } from "../data/change.js";
+import { initialState, viewsOf } from "../data/state.js";
 import { counted, percentText } from "../data/words.js";
 import { byId, inputById, onKey } from "./dom.js";
 /** @import { App } from "../app.js" */
@@ -35,9 +36,10 @@ export function createSearch(app) {
   const { state, analysis } = app;
   const input = inputById("search");
   input.addEventListener("input", () => {
-    app[state.search && input.value ? "adjust" : "change"]({ search: input.value });
+    app.change({ search: input.value }, input.value && "search");
     if (!analysis.matches()?.functions.includes(analysis.selection().function)) app.stepMatch(1);
   });
+  input.addEventListener("blur", () => app.endGesture());
   onKey(input, (key, event) => {
     if (key === "Enter") app.stepMatch(event.shiftKey ? -1 : 1);
     if (key === "Escape") app.change({ search: "" });
@@ -47,7 +49,9 @@ export function createSearch(app) {
   return () => {
     if (input.value !== state.search) input.value = state.search;
     const found = analysis.matches();
-    const share = found && percentText(found.weight, analysis.scope().total.weight);
+    const share = found?.sides.length
+      ? changeText(app.model, found.sides)
+      : found && percentText(found.weight, analysis.scope().total.weight);
     byId("found").textContent = found
       ? `${share} in ${counted(found.functions.length, "function")}`
       : "";
@@ -61,13 +65,13 @@ export function createOptions(app) {
   const switches = /** @type {const} */ (["fold", "offsets", "addresses"]);
   const choices = /** @type {const} */ (["internals", "theme"]);
   const numberIn = (/** @type {string} */ key) => Math.max(inputById(key).valueAsNumber || 0, 0);
-  let typingIn = "";
   for (const key of numbers) {
-    byId(key).addEventListener("blur", () => (typingIn = ""));
+    byId(key).addEventListener("blur", () => app.endGesture());
     byId(key).addEventListener("input", () => {
-      app[typingIn === key ? "adjust" : "change"]({ [key]: numberIn(key) });
-      typingIn = key;
+      // "0." and "1e" are on the way to a number.
+      if (!inputById(key).validity.badInput) app.change({ [key]: numberIn(key) }, key);
     });
+    onKey(byId(key), (pressed) => ["Enter", "Escape"].includes(pressed) && focusView());
   }
   for (const key of switches) {
     byId(key).addEventListener("change", () => app.change({ [key]: inputById(key).checked }));
@@ -75,15 +79,33 @@ export function createOptions(app) {
   for (const key of choices) {
     byId(key).addEventListener("change", () => app.change({ [key]: inputById(key).value }));
   }
+  for (const key of ["offsets", "addresses"])
+    byId(`${key}-label`).hidden = Boolean(app.model.comparison);
   byId("count-noun").textContent = `${app.words.count}s`;
-  byId("show-options").addEventListener("click", () => {
-    const isOpen = byId("options").classList.toggle("open");
+  const showOptions = (/** @type {boolean} */ isOpen) => {
+    byId("options").classList.toggle("open", isOpen);
     byId("show-options").setAttribute("aria-expanded", String(isOpen));
-  });
+  };
+  byId("show-options").addEventListener("click", () =>
+    showOptions(!byId("options").matches(".open")),
+  );
+  const usual = { ...initialState(app.model), minPercent: 0, minCount: 0 };
+  const changed = () =>
+    [...numbers, ...switches, "internals"].filter(
+      (key) => state[/** @type {keyof usual} */ (key)] !== usual[/** @type {keyof usual} */ (key)],
+    );
+  showOptions(changed().length > 0);
+  let drawn = { ...state, minPercent: NaN, minCount: NaN, depth: NaN };
   return () => {
+    // A box that is being typed in keeps its text, unless something else has changed its number.
     for (const key of numbers) {
-      if (numberIn(key) !== state[key]) inputById(key).value = String(state[key] || "");
+      if (drawn[key] !== state[key] && numberIn(key) !== state[key])
+        inputById(key).value = String(state[key] || "");
     }
+    drawn = { ...state };
+    byId("show-options").textContent = changed().length
+      ? `Options (${changed().length})`
+      : "Options";
     for (const key of switches) inputById(key).checked = state[key];
     for (const key of choices) inputById(key).value = state[key];
     document.documentElement.dataset.theme = state.theme;
@@ -94,6 +116,7 @@ export function focusView() {
   /** @type {HTMLElement | null} */ (byId("view").querySelector(".scroller"))?.focus({
     preventScroll: true,
   });
+  return true;
 }
 
 /** The keys that page.html lists under "Everywhere". @param {App} app */
@@ -114,11 +137,11 @@ export function listenForKeys(app) {
     h: () => app.removeSelected("hide"),
     H: () => app.removeSelected("hidePackages"),
     f: () => app.change({ fold: !state.fold }),
-    o: () => app.change({ offsets: !state.offsets }),
-    a: () => app.change({ addresses: !state.addresses }),
-    i: () => app.change({ internals: state.internals === "show" ? "merge" : "show" }),
+    o: () => app.model.comparison || app.change({ offsets: !state.offsets }),
+    a: () => app.model.comparison || app.change({ addresses: !state.addresses }),
+    i: () => app.change({ internals: state.internals === "show" ? "fold" : "show" }),
   };
-  viewsOf(app.model).forEach((view, i) => (actions[i + 1] = () => app.change({ view })));
+  viewsOf(app.model).forEach((view, i) => (actions[i || "s"] = () => app.change({ view })));
   byId("show-help").addEventListener("click", actions["?"]);
   byId("close-help").addEventListener("click", () => help.close());
   onKey(document.body, (key, { target }) => {

@@ -1,12 +1,15 @@
 // The flame graph, with callers above their callees. To zoom is to make a node the root.
 import { derived } from "../data/analysis.js";
+import { changeText, directionOf } from "../data/change.js";
 import { layOutFlame } from "../data/flame.js";
-import { largeEnough, pathTo } from "../data/tree.js";
+import { amountAt, pathTo } from "../data/tree.js";
 import { amountText, captionText, percentText, placeText } from "../data/words.js";
 import { Chart } from "./chart.js";
 import { onKey } from "./dom.js";
-import { hueOfNode } from "./tree_view.js";
+import { hueOfNode, shownNodes } from "./tree_view.js";
 /** @import { App } from "../app.js" */
+/** @import { Amount } from "../data/model.js" */
+/** @import { Scope } from "../data/scope.js" */
 /** @import { Box } from "./chart.js" */
 
 export class FlameView {
@@ -14,7 +17,6 @@ export class FlameView {
 
   /** @param {App} app */
   constructor(app) {
-    const { state } = app;
     const { tree } = app.analysis;
     this.app = app;
     this.tree = tree;
@@ -27,13 +29,6 @@ export class FlameView {
     });
     this.element = this.chart.element;
     onKey(this.element, (key) => this.#press(key));
-    this.layout = derived(
-      () => [tree(), this.chart.width, state.minPercent, state.minCount],
-      () => {
-        const isShown = largeEnough(tree(), tree().scope.total.weight, state);
-        return { rows: layOutFlame(tree(), this.chart.width, isShown) };
-      },
-    );
     this.selection = derived(
       () => [app.analysis.selection()],
       () => {
@@ -41,10 +36,20 @@ export class FlameView {
         return { item, row: pathTo(tree(), item).length - 1 };
       },
     );
+    const isShown = shownNodes(app, tree, () => this.selection().item);
+    this.layout = derived(
+      () => [isShown(), this.chart.width],
+      () => ({ rows: layOutFlame(tree(), this.chart.width, isShown()) }),
+    );
   }
 
   render() {
     const selection = this.selection();
+    const isDrawn = this.layout().rows[selection.row]?.some(({ node }) => node === selection.item);
+    const key = "Widths are of before and after together. Red grew, and blue shrank. ";
+    this.remark =
+      (this.tree().scope.sides.length ? key : "") +
+      (selection.item && !isDrawn ? "The selection is too small to draw; Enter zooms to it." : "");
     this.chart.show(this.layout().rows.length, selection.item ? selection : undefined);
   }
 
@@ -58,6 +63,10 @@ export class FlameView {
     const tree = this.tree();
     const selected = this.selection().item;
     const isMatch = analysis.matches()?.isMatch;
+    const hueAt = (/** @type {number} */ node) =>
+      tree.scope.sides.length
+        ? directionOf(model, tree.sidesOf(node))
+        : hueOfNode(model, tree, node);
     return this.layout()
       .rows.slice(first, limit)
       .flatMap((slabs, i) =>
@@ -66,7 +75,7 @@ export class FlameView {
           row: first + i,
           x,
           width,
-          hue: node ? hueOfNode(model, tree, node) : "faint",
+          hue: node ? hueAt(node) : "faint",
           text: () =>
             node ? captionText(model, tree.scope.captions, tree.caption[node]) : "smaller calls",
           isSelected: node > 0 && node === selected,
@@ -79,14 +88,24 @@ export class FlameView {
   #describe(node) {
     const { model } = this.app;
     const { scope } = this.tree();
-    /** @param {string} title @param {number} count @param {number} weight */
-    const line = (title, count, weight) =>
-      `${title} ${percentText(weight, scope.total.weight)}: ${amountText(model, { count, weight })}`;
+    const func = scope.function[node];
+    const selfOf = (/** @type {Scope} */ { selfCount: count, selfWeight: weight }) =>
+      amountAt({ count, weight }, node);
+    /** @param {string} title @param {(scope: Scope) => Amount} amountOf */
+    const line = (title, amountOf) =>
+      scope.sides.length
+        ? `${title} ${changeText(model, scope.sides.map(amountOf))}`
+        : `${title} ${percentText(amountOf(scope).weight, scope.total.weight)}: ${amountText(model, amountOf(scope))}`;
+    // Samples add up towards the root; calls do not.
+    const totalOf = (/** @type {Scope} */ side) => ({
+      count: (model.counts === "calls" ? side.selfCount : side.count)[node],
+      weight: side.weight[node],
+    });
     return [
       captionText(model, scope.captions, scope.caption[node]),
-      line("Total", scope.count[node], scope.weight[node]),
-      line("Self", scope.selfCount[node], scope.selfWeight[node]),
-      placeText(model, scope.function[node]),
+      line("Total", totalOf),
+      line("Self", selfOf),
+      placeText(model, func, scope.captions.line(scope.caption[node])),
     ].filter(Boolean);
   }
 

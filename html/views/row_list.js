@@ -31,7 +31,7 @@ export class RowList {
     const attributes = { class: "scroller", role, tabindex: 0, "aria-label": caption };
     this.element = element("div", attributes, this.head, this.body);
     this.element.addEventListener("scroll", () => this.draw());
-    new ResizeObserver(() => this.draw()).observe(this.element);
+    new ResizeObserver(() => this.#refit()).observe(this.element);
     this.body.addEventListener("click", (event) => {
       const row = Math.floor((event.clientY - this.body.getBoundingClientRect().top) / ROW_HEIGHT);
       const target = /** @type {HTMLElement} */ (event.target);
@@ -44,6 +44,19 @@ export class RowList {
 
   get #rowsInSight() {
     return Math.max(1, Math.floor(this.element.clientHeight / ROW_HEIGHT) - 1);
+  }
+
+  /** A selected row that was in sight stays so when the list gets shorter. */
+  #refit() {
+    const { first, limit } = this.#drawn;
+    if (this.selected >= first && this.selected < limit) this.#scrollToSelected(false);
+    this.draw();
+  }
+
+  /** @param {boolean} isNew */
+  #scrollToSelected(isNew) {
+    const height = this.#rowsInSight * ROW_HEIGHT;
+    scrollIntoSight(this.element, this.selected * ROW_HEIGHT, ROW_HEIGHT, height, isNew);
   }
 
   /** @param {string} key */
@@ -69,10 +82,7 @@ export class RowList {
     this.#drawn.width = -1;
     fill(this.body, []);
     this.#resize(size, shift);
-    if (scrollToSelected && selected >= 0) {
-      const height = this.#rowsInSight * ROW_HEIGHT;
-      scrollIntoSight(this.element, selected * ROW_HEIGHT, ROW_HEIGHT, height, isFirst);
-    }
+    if (scrollToSelected && selected >= 0) this.#scrollToSelected(isFirst);
     this.draw();
   }
 

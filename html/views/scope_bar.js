@@ -1,26 +1,45 @@
 // The line that says which samples are shown, with a button to undo each restriction.
-import { amountText, counted, captionText, percentText, shortName } from "../data/words.js";
+import { changeText } from "../data/change.js";
+import { hasSamples, isInScope } from "../data/scope.js";
+import { amountAt } from "../data/tree.js";
+import { amountText, counted, nameOf, percentText, shortName } from "../data/words.js";
 import { button, byId, element, fill } from "./dom.js";
 import { rangeText } from "./timeline.js";
 /** @import { App } from "../app.js" */
-/** @import { Tree } from "../data/tree.js" */
 
 const CRUMBS = 3;
+const CRUMBS_IN_TITLE = 40;
 
-/** The way down to a tree's root. @param {App} app @param {Tree} tree @param {string} whole */
-function crumbsOf(app, tree, whole) {
-  if (!tree.top) return undefined;
-  const nodes = [];
-  let node = tree.top;
-  for (; node && nodes.length < CRUMBS; node = tree.parent[node]) nodes.unshift(node);
-  const crumbs = nodes.map((crumb) => {
-    const text = captionText(app.model, tree.scope.captions, tree.caption[crumb]);
-    return crumb === tree.top
+/**
+ * The way down to a root, or why it has no effect now.
+ * @param {App} app @param {"root" | "tip"} which @param {string} whole
+ */
+function crumbsOf(app, which, whole) {
+  const { path, lost } = app.analysis[which]();
+  if (lost) {
+    const text = `No root while ${nameOf(app.model, lost.function)} ${lost.reason}`;
+    return element(
+      "span",
+      "lost",
+      chip(text, () => app.moveRoot(which)),
+    );
+  }
+  if (!path.length) return undefined;
+  const crumbs = path.slice(-CRUMBS).map((step) => {
+    const text = nameOf(app.model, step.function);
+    return step === path.at(-1)
       ? element("b", "", text)
-      : button(text, () => app.setRoot(tree, crumb), text);
+      : button(text, () => app.moveRoot(which, step), text);
   });
-  const all = button(whole, () => app.setRoot(tree, 0), "Escape");
-  return element("span", "crumbs", all, node > 0 && element("span", "", "…"), ...crumbs);
+  const all = button(whole, () => app.moveRoot(which), "Escape");
+  const names = path.slice(-CRUMBS_IN_TITLE).map((step) => nameOf(app.model, step.function));
+  return element(
+    "span",
+    { class: `crumbs ${which}`, title: names.join("\n") },
+    all,
+    path.length > CRUMBS && element("span", "", "…"),
+    ...crumbs,
+  );
 }
 
 /** @param {string} text @param {() => void} undo */
@@ -35,7 +54,7 @@ function chip(text, undo) {
 /** @param {App} app */
 function chipsOf(app) {
   const { model, state } = app;
-  const ofFunction = (/** @type {number} */ func) => shortName(model.functions[func].name);
+  const ofFunction = (/** @type {number} */ func) => nameOf(model, func);
   const ofPackage = (/** @type {number} */ index) => `package ${shortName(model.packages[index])}`;
   const lists = /** @type {const} */ ([
     ["merge", "Merged", ofFunction],
@@ -49,26 +68,58 @@ function chipsOf(app) {
       return chip(`${verb} ${nameOf(index)}`, () => app.change({ [list]: others }));
     }),
   );
-  const without = `Without ${counted(state.omitLabels.length, "label")}`;
-  if (state.omitLabels.length) chips.push(chip(without, () => app.change({ omitLabels: [] })));
-  if (!state.range.length) return chips;
-  return [chip(rangeText(model, state.range), () => app.change({ range: [] })), ...chips];
+  /** @type {["omitLabels" | "omitThreads" | "range" | "baseRange" | "versus", () => string][]} */
+  const choices = [
+    ["baseRange", () => `Before: ${rangeText(model, state.baseRange)}`],
+    ["range", () => (state.baseRange.length ? "After: " : "") + rangeText(model, state.range)],
+    ["versus", () => `From ${sideNames(app).join(" to ")}`],
+    ["omitLabels", () => `Without ${counted(state.omitLabels.length, "label")}`],
+    ["omitThreads", () => `Without ${counted(state.omitThreads.length, "thread")}`],
+  ];
+  const made = choices.filter(
+    ([key]) => state[key].length && !(key === "versus" && model.comparison),
+  );
+  return [...made.map(([key, text]) => chip(text(), () => app.change({ [key]: [] }))), ...chips];
+}
+
+/** What is compared, before and after. @param {App} app */
+export function sideNames({ model, state }) {
+  if (model.comparison) return model.comparison.names.map(shortName);
+  if (!state.versus.length)
+    return [state.baseRange, state.range].map((range) => rangeText(model, range));
+  return state.versus.map((label) => nameOf(model, model.firstLabelFunction + label));
+}
+
+/** What the reader would otherwise wonder about, in any view. @param {App} app @param {boolean} isEmpty */
+function doubtOf({ model, state, analysis }, isEmpty) {
+  if (state.view === "trace") {
+    const lists = [state.root, state.merge, state.hide, state.mergePackages, state.hidePackages];
+    return lists.some(({ length }) => length) && "The trace ignores roots, merging and hiding.";
+  }
+  const hasRoot = state.root.length > 0 || (state.view === "inverted" && state.tip.length > 0);
+  if (isEmpty) return hasRoot && "The root has none of the samples that are left.";
+  const func = analysis.selection().function;
+  return (
+    !isInScope(analysis.scope(), func) &&
+    `The selection, ${nameOf(model, func)}, has none of the samples shown.`
+  );
 }
 
 /** @param {App} app @param {string} remark from the view */
 export function drawScopeBar(app, remark) {
   const { model, analysis } = app;
   const tree = app.shownTree() ?? analysis.tree();
-  const shown = { count: tree.count[tree.top], weight: tree.weight[tree.top] };
-  const share = percentText(shown.weight, model.total.weight);
-  const isPart = shown.count !== model.total.count;
+  const shown = amountAt(tree, 0);
+  const amount = tree.scope.sides.length
+    ? changeText(model, tree.sidesOf(0))
+    : `${amountText(model, shown)}: ${percentText(shown.weight, model.total.weight)} of the profile`;
+  const remarks = [doubtOf(app, !hasSamples(tree, 0)), remark].filter(Boolean).join(" ");
   const parts = [
-    crumbsOf(app, analysis.tree(), "All"),
-    tree.isInverted ? crumbsOf(app, tree, "All functions") : undefined,
+    crumbsOf(app, "root", "All"),
+    tree.isInverted && crumbsOf(app, "tip", "All functions"),
     ...chipsOf(app),
-    remark && element("span", "", remark),
-    isPart &&
-      element("span", { id: "shown" }, `${amountText(model, shown)}: ${share} of the profile`),
+    remarks && element("span", { id: "remark", role: "status" }, remarks),
+    shown.count !== model.total.count && element("span", { id: "shown" }, amount),
   ];
   fill(byId("scope"), parts).hidden = !parts.some(Boolean);
 }

@@ -1,7 +1,7 @@
 // The run from start to end, on which a range can be chosen. Collections and markers are above it.
 import { derived } from "../data/analysis.js";
-import { omittedThreads } from "../data/labels.js";
-import { GC, KINDS, sumOf, timelineOf } from "../data/model.js";
+import { choiceOf, omittedThreads } from "../data/labels.js";
+import { COLLECTOR, HUES, sumOf, timelineOf } from "../data/model.js";
 import { shortName, timeText } from "../data/words.js";
 import { createPalette, DARK_SCHEME, prepareCanvas } from "./canvas.js";
 import { byId, clamp, onKey } from "./dom.js";
@@ -15,8 +15,11 @@ export function rangeText({ bucket_width: width }, [first, last]) {
   return `${timeText(first * width, width)} to ${timeText((last + 1) * width, width)}`;
 }
 
-/** @param {HTMLCanvasElement} canvas @param {Float64Array[]} buckets @param {number[]} range */
-function drawBuckets(canvas, buckets, [first = 0, last = Infinity]) {
+/**
+ * @param {HTMLCanvasElement} canvas @param {Float64Array[]} buckets
+ * @param {number[][]} ranges the chosen one and the one that it is compared with; each may be empty
+ */
+function drawBuckets(canvas, buckets, ranges) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const context = prepareCanvas(canvas, width, height);
   const colour = createPalette();
@@ -24,23 +27,26 @@ function drawBuckets(canvas, buckets, [first = 0, last = Infinity]) {
   const edge = (/** @type {number} */ bucket) => Math.round((bucket * width) / buckets.length);
   buckets.forEach((weights, bucket) => {
     const [left, right] = [edge(bucket), edge(bucket + 1)];
-    context.globalAlpha = bucket < first || bucket > last ? 0.25 : 1;
+    const isIn = ranges.some(([first, last]) => bucket >= first && bucket <= last);
+    context.globalAlpha = isIn || !ranges[0].length ? 1 : 0.25;
     let top = height;
-    weights.forEach((weight, category) => {
+    weights.forEach((weight, hue) => {
       if (!weight) return;
       top -= weight * scale;
-      context.fillStyle = colour(KINDS[category]);
+      context.fillStyle = colour(HUES[hue]);
       context.fillRect(left, top, right - left, weight * scale);
     });
-    if (!weights[GC]) return;
+    if (!weights[COLLECTOR]) return;
     const middle = (left + right) / 2;
     context.fillStyle = colour("gc");
     context.fill(new Path2D(`M${middle - 3} 0h6l-3 ${MARK_HEIGHT}z`));
   });
   context.globalAlpha = 1;
-  if (last === Infinity) return context;
   context.strokeStyle = colour("text");
-  context.strokeRect(edge(first) + 0.5, 0.5, edge(last + 1) - edge(first) - 1, height - 1);
+  ranges.forEach(([first, last], i) => {
+    context.setLineDash(i ? [3, 2] : []);
+    context.strokeRect(edge(first) + 0.5, 0.5, edge(last + 1) - edge(first) - 1, height - 1);
+  });
   return context;
 }
 
@@ -68,11 +74,11 @@ export function createTimeline(app) {
     () => {
       const omitted = omittedThreads(model, state);
       const markers = model.markers.filter(({ thread }) => !omitted.has(thread));
-      return { markers, buckets: timelineOf(model, state.omitThreads, state.omitLabels) };
+      return { markers, buckets: timelineOf(model, choiceOf(model, state)) };
     },
   );
-  const size = timeline().buckets.length;
-  if (!model.bucket_width || !size) return () => {};
+  const size = model.bucket_width && timeline().buckets.length;
+  if (!size) return () => {};
   byId("time").hidden = false;
   const end = size * model.bucket_width;
   const isWholeRun = Math.abs(end - model.duration) < model.bucket_width;
@@ -81,7 +87,12 @@ export function createTimeline(app) {
   /** @type {{anchor: number, range: number[]} | undefined} */
   let drag;
   const draw = () => {
-    const context = drawBuckets(canvas, timeline().buckets, drag?.range ?? state.range);
+    const range = drag?.range ?? state.range;
+    const hint = `Drag to choose ${state.baseRange.length ? "the range to compare it with" : "a range"}`;
+    const text = range.length ? rangeText(model, range) : hint;
+    // A screen reader says the text whenever it is set.
+    if (byId("time-range").textContent !== text) byId("time-range").textContent = text;
+    const context = drawBuckets(canvas, timeline().buckets, [range, state.baseRange]);
     const scale = canvas.clientWidth / end;
     context.fillStyle = createPalette()("text");
     for (const { start, duration } of timeline().markers) {
@@ -117,17 +128,21 @@ export function createTimeline(app) {
   });
   onKey(canvas, (key, event) => {
     const range = rangeAfterKey(state.range, size, key, event.shiftKey);
-    if (range) app[range.length && state.range.length ? "adjust" : "change"]({ range });
+    if (range) app.change({ range }, range.length ? "range" : "");
     return Boolean(range);
+  });
+  canvas.addEventListener("blur", () => app.endGesture());
+  byId("compare-range").addEventListener("click", () => {
+    app.change({ baseRange: state.range, range: [], versus: [] });
+    canvas.focus();
   });
   new ResizeObserver(draw).observe(canvas);
 
   return derived(
-    () => [timeline(), state.range, state.theme, DARK_SCHEME.matches],
+    () => [timeline(), state.range, state.baseRange, state.theme, DARK_SCHEME.matches],
     () => {
-      const hint = "Drag to choose a range";
-      byId("time-range").textContent = state.range.length ? rangeText(model, state.range) : hint;
-      byId("time-collections").hidden = !timeline().buckets.some((weights) => weights[GC]);
+      byId("compare-range").hidden = !state.range.length || state.baseRange.length > 0;
+      byId("time-collections").hidden = !timeline().buckets.some((weights) => weights[COLLECTOR]);
       draw();
     },
   );

@@ -1,9 +1,9 @@
 // Traced calls in order of time, in one lane for each thread.
 import { derived } from "../data/analysis.js";
 import { omittedThreads } from "../data/labels.js";
-import { lanesOf, spanBeside, ticksOf, visibleSpans } from "../data/lanes.js";
+import { callsByLength, lanesOf, spanBeside, ticksOf, visibleSpans } from "../data/lanes.js";
 import { hueOf } from "../data/model.js";
-import { shortName, threadText, timeText } from "../data/words.js";
+import { counted, grouped, nameOf, threadText, timeText } from "../data/words.js";
 import { Chart } from "./chart.js";
 import { button, clamp, element, fill, onKey } from "./dom.js";
 /** @import { App } from "../app.js" */
@@ -16,7 +16,6 @@ const DRAG_THRESHOLD = 4;
 
 export class TraceView {
   remark = "";
-  #span = -1;
   #scrolledTo = -1;
 
   /** @param {App} app @param {Spans} spans */
@@ -35,6 +34,22 @@ export class TraceView {
         return { shown, rows };
       },
     );
+    const selected = () => app.analysis.selection().function;
+    this.calls = derived(
+      () => [this.layout(), selected()],
+      () => callsByLength(spans, this.layout().shown, selected()),
+    );
+    /** The call that was chosen, while it is of the selected function; or else the longest. */
+    this.selected = derived(
+      () => [this.calls(), app.state.span],
+      () => {
+        const { span } = app.state;
+        const isShown = this.layout().shown.some(({ thread }) => thread === spans.thread[span]);
+        if (!isShown || spans.function[span] !== selected())
+          return { span: this.calls().at(0), rank: 0 };
+        return { span, rank: this.calls().rankOf(span) };
+      },
+    );
     /** @type {Chart} */
     this.chart = new Chart("Trace", {
       boxes: (first, limit) => this.#boxes(first, limit),
@@ -48,9 +63,12 @@ export class TraceView {
       button("Zoom in", () => this.#zoomBy(1 / 2), "+, or Control and the wheel"),
       button("Zoom out", () => this.#zoomBy(2), "-"),
       button("Whole trace", () => app.change({ zoom: [] }), "0"),
+      button("Longest call", () => this.#goToRank(0), "Of the selected function (l)"),
+      button("Next longest", () => this.#goToNextLongest(), "Of the selected function (Shift+L)"),
     ];
     this.stretchText = element("span", { class: "dim", id: "stretch" });
-    const tools = element("div", "tools", ...buttons, this.stretchText);
+    this.callText = element("span", { id: "call" });
+    const tools = element("div", "tools", ...buttons, this.stretchText, this.callText);
     this.element = element("div", "trace", tools, this.axis, this.chart.element);
     onKey(this.chart.element, (key, event) => this.#press(key, event.shiftKey));
     this.#followPointer();
@@ -61,14 +79,16 @@ export class TraceView {
     return zoom.length ? zoom : this.extent;
   }
 
+  get #span() {
+    return this.selected().span;
+  }
+
   get isEmpty() {
     return !this.layout().rows.length;
   }
 
   render() {
     const { spans } = this;
-    const func = this.app.analysis.selection().function;
-    if (spans.function[this.#span] !== func) this.#span = spans.function.indexOf(func);
     const { rows } = this.layout();
     const span = this.#span;
     const heading = rows.findIndex(({ lane }) => lane.thread === spans.thread[span]);
@@ -79,6 +99,22 @@ export class TraceView {
       hasMoved ? { item: span, row: heading + 1 + spans.depth[span] } : undefined,
     );
     this.#drawAxis();
+    this.#drawCall();
+  }
+
+  #drawCall() {
+    const { span, rank } = this.selected();
+    if (span < 0) return void fill(this.callText, []);
+    const [name, time] = this.#describe(span);
+    const all = counted(this.calls().count, "call");
+    const place = rank
+      ? `number ${grouped(rank + 1)} by length of ${all}`
+      : `the longest of ${all}`;
+    fill(this.callText, [
+      "This call: ",
+      element("b", "", time),
+      element("span", "dim", `; ${place} of ${name}`),
+    ]);
   }
 
   #drawAxis() {
@@ -112,7 +148,7 @@ export class TraceView {
         x,
         width: Math.max(Math.min((spans.end[span] - from) / pixel, width) - x, 1),
         hue: hueOf(model, func),
-        text: () => shortName(model.functions[func].name),
+        text: () => nameOf(model, func),
         isSelected: span === this.#span,
         isDimmed: isMatch && !isMatch[func],
       };
@@ -132,7 +168,7 @@ export class TraceView {
     const start = this.spans.start[span];
     const length = this.spans.end[span] - start;
     return [
-      shortName(model.functions[this.spans.function[span]].name),
+      nameOf(model, this.spans.function[span]),
       `${timeText(length)}, from ${timeText(start, Math.max(length / 10, 1))}`,
       threadText(model, this.spans.thread[span]),
     ];
@@ -144,8 +180,17 @@ export class TraceView {
     const start = this.spans.start[span];
     const isInSight = start <= to && this.spans.end[span] >= from;
     const zoom = isInSight ? this.app.state.zoom : this.#within(start - (to - from) / 4, to - from);
-    this.#span = span;
-    this.app.adjust({ function: this.spans.function[span], at: [], zoom });
+    this.app.adjust({ function: this.spans.function[span], at: [], span, zoom });
+  }
+
+  /** @param {number} rank by length, among the calls of the selected function */
+  #goToRank(rank) {
+    const span = this.calls().at(rank);
+    if (span >= 0) this.#zoomTo(span);
+  }
+
+  #goToNextLongest() {
+    this.#goToRank((this.selected().rank + 1) % this.calls().count);
   }
 
   /**
@@ -162,11 +207,23 @@ export class TraceView {
   /** @param {number} span */
   #zoomTo(span) {
     const length = this.spans.end[span] - this.spans.start[span];
-    this.app.change({ zoom: this.#within(this.spans.start[span] - length / 20, 1.1 * length) });
+    const zoom = this.#within(this.spans.start[span] - length / 20, 1.1 * length);
+    this.app.change({ function: this.spans.function[span], at: [], span, zoom });
+  }
+
+  /** How far across the part in sight of the selected call has its middle; else the chart's middle. */
+  #focus() {
+    const span = this.#span;
+    const [from, to] = this.#stretch;
+    const [start, end] = [
+      Math.max(this.spans.start[span], from),
+      Math.min(this.spans.end[span], to),
+    ];
+    return start <= end ? ((start + end) / 2 - from) / (to - from) : 0.5;
   }
 
   /** @param {number} factor @param {number} fixed how far across the point is that stays put */
-  #zoomBy(factor, fixed = 0.5) {
+  #zoomBy(factor, fixed = this.#focus()) {
     const [from, to] = this.#stretch;
     const length = Math.max((to - from) * factor, SHORTEST_STRETCH);
     this.app.adjust({ zoom: this.#within(from + (to - from - length) * fixed, length) });
@@ -222,6 +279,8 @@ export class TraceView {
     else if (key === "+" || key === "=") this.#zoomBy(1 / 2);
     else if (key === "-") this.#zoomBy(2);
     else if (key === "0") this.app.change({ zoom: [] });
+    else if (key === "l") this.#goToRank(0);
+    else if (key === "L") this.#goToNextLongest();
     else if (key === "Enter" && this.#span >= 0) this.#zoomTo(this.#span);
     else return false;
     return true;

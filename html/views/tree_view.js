@@ -2,8 +2,10 @@
 import { derived } from "../data/analysis.js";
 import { hueOf } from "../data/model.js";
 import { ALL_LEVELS, listUntil, MAX_ROWS, NEAR_ROWS, Outline } from "../data/outline.js";
-import { hotNode, largeEnough } from "../data/tree.js";
-import { grouped, captionText, percentText, placeText } from "../data/words.js";
+import { isInScope } from "../data/scope.js";
+import { hotNode, largeEnough, pathTo } from "../data/tree.js";
+import { besideText, grouped, captionText, percentText, placeText } from "../data/words.js";
+import { changeCells, CHANGE_HEADINGS, flagOf } from "./cells.js";
 import { capitalized, element, fill, nameElement, onKey, swatch, withBar } from "./dom.js";
 import { RowList } from "./row_list.js";
 import { drawScopeBar } from "./scope_bar.js";
@@ -20,22 +22,46 @@ const LISTING_SPELL = 6;
 /** @param {Model} model @param {Tree} tree @param {number} node */
 export function hueOfNode(model, tree, node) {
   const func = tree.scope.captions.function[tree.caption[node]];
-  if (tree.isInverted) return hueOf(model, func);
-  return hueOf(model, func, model.categoryOfStack[tree.scope.stack[node]]);
+  return hueOf(
+    model,
+    func,
+    tree.isInverted ? undefined : model.isCollecting[tree.scope.stack[node]],
+  );
+}
+
+/**
+ * Returns what gives the filter of the thresholds, which spare the way to the node that the reader
+ * has selected. The filter is a new one only when it passes other nodes.
+ * @param {App} app @param {() => Tree} treeOf @param {() => number} selectedNode
+ */
+export function shownNodes({ state }, treeOf, selectedNode) {
+  const isLarge = derived(
+    () => [treeOf(), state.minPercent, state.minCount],
+    () => largeEnough(treeOf(), treeOf().weight[0], state),
+  );
+  const spared = () => (state.function >= 0 && !isLarge()(selectedNode()) ? selectedNode() : 0);
+  return derived(
+    () => [isLarge(), spared()],
+    () => {
+      const [large, path] = [isLarge(), new Set(pathTo(treeOf(), spared()))];
+      return path.size ? (/** @type {number} */ node) => large(node) || path.has(node) : large;
+    },
+  );
 }
 
 export class TreeView {
   /** @type {Rows} */
   rows;
   /** Why rows are missing, if they are. */
-  remark = "";
+  #remarks = { selection: "", cut: "" };
+  /** Set when the selection is moved within the rows, which then stay as they are. */
+  #isOwnMove = false;
   /** What the rows were last made for. @type {{selection?: object, isShown?: object}} */
   #drawn = {};
   #listingTimer = 0;
 
   /** @param {App} app @param {() => Tree} treeOf @param {string} caption */
   constructor(app, treeOf, caption) {
-    const { state } = app;
     this.app = app;
     this.tree = treeOf;
     /** @type {RowList} */
@@ -44,63 +70,81 @@ export class TreeView {
       select: (row) => this.#select(row),
       click: (row, target) => (target.matches(".twisty") ? this.#toggle(row) : this.#select(row)),
       activate: (row) => this.#toggle(row),
-      selectEnd: (isLast) => app.selectNode(treeOf(), this.outline.endNode(this.isShown(), isLast)),
+      selectEnd: (isLast) => this.#selectNode(this.outline.endNode(this.isShown(), isLast)),
     });
     this.element = this.list.element;
     onKey(this.element, (key) => this.#press(key));
-    fill(this.list.head, this.#headings());
 
-    this.isShown = derived(
-      () => [treeOf(), state.minPercent, state.minCount],
-      () => largeEnough(treeOf(), treeOf().weight[treeOf().top], state),
+    this.drawHead = derived(
+      () => [treeOf().scope.sides.length],
+      () => fill(this.list.head, this.#headings()),
     );
     this.selection = derived(
       () => [treeOf(), app.analysis.selection().function, app.analysis.selection().at],
       () => ({ node: app.selectedNode(treeOf()) }),
     );
-    this.outline = this.#createOutline();
+    /** @type {() => Filter} */
+    this.isShown = shownNodes(app, treeOf, () => this.selection().node);
+    this.outline = new Outline(treeOf(), NaN);
     this.rows = this.#nearRows(() => false, 0);
   }
 
-  /** @param {Outline} [previous] */
+  get remark() {
+    return `${this.#remarks.selection} ${this.#remarks.cut}`.trim();
+  }
+
+  /** What the state opens, and then what the reader opened by hand. @param {Outline} previous */
   #createOutline(previous) {
     const tree = this.tree();
-    const { depth } = this.app.state;
-    const outline = new Outline(tree, depth);
-    if (tree.isInverted) {
-      if (tree.top && !depth) outline.open(tree.top, 1);
-    } else {
-      const isSameDepth = previous?.depth === depth;
-      if (isSameDepth) outline.copy(previous);
-      const hot = depth ? 0 : hotNode(tree);
-      if (hot) outline.reveal(tree.children(hot)[0] ?? hot);
+    const { state, analysis } = this.app;
+    const outline = new Outline(tree, state.depth);
+    const openTo = (/** @type {number} */ node) =>
+      node && outline.reveal(tree.children(node)[0] ?? node);
+    if (!state.depth && tree.isInverted) {
+      if (analysis.tip().path.length) tree.children(0).forEach(openTo);
+    } else if (!state.depth) {
+      openTo(tree.find(analysis.answer().function, []) || hotNode(tree));
     }
+    if (previous.depth === state.depth) outline.copy(previous);
     return outline;
   }
 
   render() {
     const { state } = this.app;
     const selection = this.selection();
+    const hasMoved = selection !== this.#drawn.selection;
     const isNewTree = this.outline.tree !== this.tree();
-    const isNewOutline = isNewTree || this.outline.depth !== state.depth;
+    // What was open only for the last selection closes, so that a link gives the same rows.
+    const isNewOutline =
+      isNewTree || this.outline.depth !== state.depth || (hasMoved && !this.#isOwnMove);
+    this.#isOwnMove = false;
+    this.drawHead();
     if (isNewOutline) this.outline = this.#createOutline(this.outline);
-    // A chosen depth wins over the selection, until the selection moves.
-    const isFresh = isNewOutline || !this.#drawn.selection;
-    const shouldReveal = isFresh ? !state.depth : selection !== this.#drawn.selection;
+    // A chosen depth wins over the page's own selection, but not over the reader's.
+    const shouldReveal = (isNewOutline || hasMoved) && (state.function >= 0 || !state.depth);
     const wasClosed = shouldReveal && this.outline.reveal(selection.node);
     const isNewRows = isNewOutline || wasClosed || this.isShown() !== this.#drawn.isShown;
-    const hasMoved = selection !== this.#drawn.selection;
     this.#drawn = { selection, isShown: this.isShown() };
     const before = isNewTree ? -1 : this.rows.node.indexOf(selection.node);
     if (isNewRows || this.element.ariaBusy || (hasMoved && this.#isNearCut(before))) {
       this.rows = this.#nearRows(this.isShown(), selection.node);
-      this.remark = "";
+      this.#remarks.cut = "";
       this.#listTheRest(selection.node);
     }
     const row = this.rows.node.indexOf(selection.node);
+    this.#remarks.selection = row < 0 ? this.#whyUnseen(selection.node) : "";
     const isLost = row < 0 && isNewRows;
     const shift = isLost ? -Infinity : row < 0 || before < 0 ? 0 : row - before;
     this.list.show(this.rows.node.length, row, true, shift);
+  }
+
+  /** @param {number} node is selected, and has no row */
+  #whyUnseen(node) {
+    if (node)
+      return `The selection is below ${this.isShown()(node) ? "the depth" : "the threshold"}.`;
+    const { analysis } = this.app;
+    const isElsewhere = isInScope(analysis.scope(), analysis.selection().function);
+    return isElsewhere ? "The selection is outside the root." : "";
   }
 
   /** Tells whether a row is missing, or too close to rows that are. @param {number} row */
@@ -142,7 +186,7 @@ export class TreeView {
     this.element.ariaBusy = null;
     this.list.extend(rows.node.length, shift);
     if (!rows.isCutAbove && !rows.isCutBelow) return;
-    this.remark = `Only ${grouped(MAX_ROWS)} rows around the selection are listed.`;
+    this.#remarks.cut = `Only ${grouped(MAX_ROWS)} rows around the selection are listed.`;
     drawScopeBar(this.app, this.remark);
   }
 
@@ -156,7 +200,13 @@ export class TreeView {
 
   /** @param {number} row */
   #select(row) {
-    this.app.selectNode(this.tree(), this.rows.node[row]);
+    this.#selectNode(this.rows.node[row]);
+  }
+
+  /** @param {number} node */
+  #selectNode(node) {
+    this.#isOwnMove = true;
+    this.app.selectNode(this.tree(), node);
   }
 
   /** @param {number} row */
@@ -201,9 +251,14 @@ export class TreeView {
     const { count, weight } = this.app.words;
     const counts = ["count", `${capitalized(count)}s`];
     const own = ["self-weight", `Self ${weight}`];
-    const columns = this.tree().isInverted
-      ? [["share", "Self"], counts, own, ["caption", "Function, then its callers"]]
-      : [["share", "Total"], counts, ["self", "Self"], own, ["caption", "Function"]];
+    const { isInverted, scope } = this.tree();
+    const numbers = isInverted
+      ? [["share", "Self"], counts, own]
+      : [["share", "Total"], counts, ["self", "Self"], own];
+    const columns = [
+      ...(scope.sides.length ? CHANGE_HEADINGS : numbers),
+      ["caption", isInverted ? "Function, then its callers" : "Function"],
+    ];
     return columns.map(([name, text]) => element("span", name, text));
   }
 
@@ -211,7 +266,8 @@ export class TreeView {
   #numberCells(node) {
     const tree = this.tree();
     const { words, model } = this.app;
-    const whole = tree.weight[tree.top];
+    if (tree.scope.sides.length) return changeCells(this.app, tree.sidesOf(node));
+    const whole = tree.weight[0];
     const weight = tree.weight[node];
     const share = withBar(element("span", "share", percentText(weight, whole)), weight / whole);
     // Samples add up towards the root; calls do not.
@@ -262,8 +318,9 @@ export class TreeView {
       "caption",
       element("i", canOpen ? "twisty" : "leaf"),
       swatch(hueOfNode(model, tree, node)),
+      flagOf(this.app, func),
       nameElement(captionText(model, captions, caption), place),
-      element("span", "place", place),
+      element("span", "place", besideText(model, func, captions.line(caption))),
     );
     name.style.paddingLeft = `${indent}px`;
     const attributes = {

@@ -46,6 +46,8 @@
  ;; (READ-MEMORY ADDRESS SIZE OCTETS START)
  (ftype (function (address index octets index) *) read-memory)
  (ftype (function (t) *) make-weak-reference weak-reference-value)
+ ;; Returns an integer that changes when the code of a weak reference moves or goes.
+ (ftype (function (t) *) reference-mark)
  ;; (MAKE-THREAD NAME FUNCTION) and (JOIN-THREAD THREAD). The program must not find the thread.
  (ftype (function (string function) *) make-thread)
  (ftype (function (t) *) join-thread)
@@ -70,12 +72,13 @@
 ;;; Changes
 
 (declaim
- ;; Returns the strategies that this Lisp can follow, the best first.
+ ;; Returns the strategies that this Lisp can follow, the best first. If it is not as the adapter
+ ;; needs it, signals an error that says why.
  (ftype (function () *) strategies)
  ;; Arranges for NOTE-NEW-CODE to be called before new code runs, for STOP-AGENT before an image is
  ;; saved and for NOTE-EXIT at the end. If the strategy is :HOOKS, it also arranges for
  ;; NOTE-COLLECTION to be called after each collection, before any thread goes on.
- (ftype (function (keyword) *) install-hooks)
+ (ftype (function () *) install-hooks)
  (ftype (function () *) remove-hooks)
  ;; The rest serves the strategy :SNAPSHOT.
  ;; Returns a number that grows by one or more whenever code may have moved or gone.

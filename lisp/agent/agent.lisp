@@ -32,9 +32,9 @@
 
 (defvar *cache-folder* nil "A native path that ends in a slash, or NIL.")
 
-(defconstant +most-pieces-with-places+ 2000
+(defconstant +most-pieces-with-places+ 100000
   "Of the code that was loaded before the agent, the source places within functions are recorded
-only if there are no more pieces than this. They take long to decode.")
+only if there are no more pieces than this. Each takes some 10 microseconds to decode.")
 
 (declaim (ftype (function (t) (values boolean &optional)) original-p))
 (defun original-p (code)
@@ -93,6 +93,7 @@ only if there are no more pieces than this. They take long to decode.")
 (declaim (ftype (function () *) fill-cache))
 (defun fill-cache ()
   "Keeps the records of the original code in *CACHE-FOLDER*. The agent is not running."
+  (strategies)
   (let* ((originals (delete-if-not #'original-p (list-code)))
          (folder (string-right-trim "/" *cache-folder*))
          (journal (prepare-journal folder folder))
@@ -114,10 +115,11 @@ only if there are no more pieces than this. They take long to decode.")
 
 (declaim (ftype (function (t) (values keyword &optional)) choose-strategy))
 (defun choose-strategy (wanted)
-  (cond ((null wanted) (first (strategies)))
-        ((member wanted (strategies)) wanted)
-        (t (error "~a has no strategy ~(~a~); choose ~(~{~a~^ or ~}~)"
-                  (lisp-implementation-type) wanted (strategies)))))
+  (let ((strategies (strategies)))
+    (cond ((null wanted) (first strategies))
+          ((member wanted strategies) wanted)
+          (t (error "~a has no strategy ~(~a~); choose ~(~{~a~^ or ~}~)"
+                    (lisp-implementation-type) wanted strategies)))))
 
 (declaim (ftype (function (t) (values string &optional)) native-directory))
 (defun native-directory (directory)
@@ -148,7 +150,7 @@ only if there are no more pieces than this. They take long to decode.")
       (call-with-agent (lambda (agent)
                          (remove-hooks)
                          (add-original-code agent)
-                         (install-hooks (agent-strategy agent))
+                         (install-hooks)
                          (add-other-code agent)
                          (start-watcher agent)))
       (when (agent-failure agent)

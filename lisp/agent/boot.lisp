@@ -7,11 +7,18 @@
 (cl:or (cl:find-package "LISP-PERF-BOOT") (cl:make-package "LISP-PERF-BOOT" :use '("COMMON-LISP")))
 (cl:setq cl:*package* (cl:find-package "LISP-PERF-BOOT"))
 
-(let ((folder *load-truename*))
+;; Builds of one version of SBCL differ in what compiled code assumes, and do not all check that.
+(let* ((folder *load-truename*)
+       (options (and (find-package "SB-IMPL") (find-symbol "+INTERNAL-FEATURES+" "SB-IMPL")))
+       (build (sxhash (with-standard-io-syntax
+                        (format nil "~{~a ~}"
+                                (append (and options (boundp options) (symbol-value options))
+                                        (intersection '(:sb-thread :sb-unicode :gencgc)
+                                                      *features*)))))))
   (labels ((compiled-path (name type)
              (make-pathname :name (substitute-if-not #\- #'alphanumericp
-                                                     (format nil "~a-~a-~a" name (machine-type)
-                                                             (lisp-implementation-version)))
+                                                     (format nil "~a-~a-~a-~36r" name (machine-type)
+                                                             (lisp-implementation-version) build))
                             :type type :defaults folder))
            (compile-unit (name type)
              ;; Others may be doing the same, so the file appears only when it is whole.
@@ -19,7 +26,8 @@
                     (file (compile-file (make-pathname :name name :defaults folder)
                                         :output-file (compiled-path unique type))))
                (unless file
-                 (error "it does not compile"))
+                 (error "it does not compile in ~a ~a"
+                        (lisp-implementation-type) (lisp-implementation-version)))
                (unless (ignore-errors (rename-file file (compiled-path name type)))
                  (delete-file file))))
            (load-unit (name type)

@@ -73,18 +73,28 @@
                 do (put-octet buffer (logior #x80 (ldb (byte 6 shift) code))))))))
 
 (defmacro do-characters ((character string) &body body)
-  "Compiles BODY once more for the kind of string that most names are, where it runs faster."
+  "Compiles BODY again for the kinds of string that most names are, where it runs faster."
   (let* ((text (gensym "TEXT"))
          (walk `(loop for ,character across ,text do (progn ,@body))))
     `(let ((,text ,string))
-       (if (typep ,text 'simple-base-string) ,walk ,walk))))
+       (typecase ,text
+         (simple-base-string ,walk)
+         ((simple-array character (*)) ,walk)
+         (t ,walk)))))
 
 (declaim (ftype (function (buffer string) *) put-text))
 (defun put-text (buffer text)
-  (do-characters (character text)
-    (if (< 0 (char-code character) #x80)
-        (put-octet buffer (char-code character))
-        (put-character buffer character))))
+  (let ((position (extend buffer (length text)))
+        (octets (buffer-octets buffer)))
+    (declare (type index position))
+    (do-characters (character text)
+      (unless (< 0 (char-code character) #x80)
+        (let ((left (- (buffer-size buffer) position)))
+          (setf (buffer-size buffer) position)
+          (return (loop for index from (- (length text) left) below (length text)
+                        do (put-character buffer (char text index))))))
+      (setf (aref octets position) (char-code character))
+      (incf position))))
 
 (declaim (ftype (function (buffer) (values octets &optional)) buffer-contents))
 (defun buffer-contents (buffer)
@@ -96,9 +106,14 @@
     (put-text buffer text)
     (buffer-contents buffer)))
 
-(declaim (ftype (function (octets index index) (values unsigned-byte &optional)) get-number))
-(defun get-number (octets position size)
-  (let ((number 0))
-    (loop for at from (+ position size -1) downto position
-          do (setf number (logior (ash number 8) (aref octets at))))
-    number))
+(declaim (ftype (function (octets index) (values (unsigned-byte 32) &optional)) get-32)
+         (inline get-32))
+(defun get-32 (octets position)
+  (logior (aref octets position)
+          (ash (aref octets (+ position 1)) 8)
+          (ash (aref octets (+ position 2)) 16)
+          (ash (aref octets (+ position 3)) 24)))
+
+(declaim (ftype (function (octets index) (values (unsigned-byte 64) &optional)) get-64))
+(defun get-64 (octets position)
+  (logior (get-32 octets position) (ash (get-32 octets (+ position 4)) 32)))

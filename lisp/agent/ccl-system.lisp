@@ -44,6 +44,10 @@
 (defun weak-reference-value (reference)
   (first (ccl:population-contents reference)))
 
+(defun reference-mark (reference)
+  (let ((code (weak-reference-value reference)))
+    (or (and code (code-address code)) 0)))
+
 (defun make-thread (name function)
   ;; The thread lists itself once more when it starts.
   (let ((unlisted (ccl:make-semaphore)))

@@ -96,9 +96,8 @@
        (push (lambda () (when (eq ,reader wrapper) (store original))) *undo*)
        (store wrapper))))
 
-(defun install-hooks (strategy)
+(defun install-hooks ()
   "The compiler and the loader each make functions in one place."
-  (declare (ignore strategy))
   (hook (symbol-function 'ccl::create-x86-function) (ccl::%fhave 'ccl::create-x86-function new))
   (hook (svref ccl::*fasl-dispatch-table* +function-operation+)
         (setf (svref ccl::*fasl-dispatch-table* +function-operation+) new))

@@ -157,8 +157,9 @@ form that EVAL runs takes the address of their bytecode.")
           (name-method (clos:generic-function-name function) method))
         (name-function name function))))
 
-(declaim (ftype (function () (values list &optional)) find-new-code))
-(defun find-new-code ()
+(declaim (ftype (function (t) (values list &optional)) find-new-code))
+(defun find-new-code (writers-p)
+  "WRITERS-P adds SETF functions. Asking for one takes the lock that each new definition needs."
   (collecting-found
     (dolist (package (list-all-packages))
       ;; Another thread may be changing the package. The next search makes up for a failure.
@@ -166,7 +167,7 @@ form that EVAL runs takes the address of their bytecode.")
        (with-package-iterator (next package :internal :external)
          (loop (multiple-value-bind (more-p symbol) (next)
                  (unless more-p (return))
-                 (dolist (name (list symbol (list 'setf symbol)))
+                 (dolist (name (cons symbol (and writers-p `((setf ,symbol)))))
                    (when (and (fboundp name) (not (special-operator-p symbol)))
                      (name-definition name))))))))))
 
@@ -182,7 +183,7 @@ form that EVAL runs takes the address of their bytecode.")
   (mp:with-lock (*names-lock*)
     (clrhash *names*))
   (let ((by-address (make-hash-table)))
-    (dolist (function (sort (find-new-code) #'> :key #'name-rank))
+    (dolist (function (sort (find-new-code t) #'> :key #'name-rank))
       (setf (gethash (code-address function) by-address) function))
     (loop for function being the hash-values of by-address
           collect function)))

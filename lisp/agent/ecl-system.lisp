@@ -89,6 +89,10 @@
 (defun weak-reference-value (reference)
   (values (ext:weak-pointer-value reference)))
 
+(defun reference-mark (reference)
+  (let ((code (weak-reference-value reference)))
+    (or (and code (code-address code)) 0)))
+
 ;;; ECL has one list of its threads. It is what the program gets from MP:ALL-PROCESSES, and also
 ;;; where the collector finds their Lisp stacks. So we show the collector ours, which are not in it.
 

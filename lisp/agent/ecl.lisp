@@ -19,23 +19,36 @@
 
 ;;; A library defines its functions one by one as it runs, and it may be the whole program. So
 ;;; searches go on while one is being loaded, further and further apart. They take a tenth of the
-;;; time at most.
+;;; time at most, on average. One may come just before the definitions that it is meant to find, so
+;;; a second need not wait its turn, nor a third when the load is over.
 
 (defconstant +search-patience+ 10)
+(defconstant +defining-time+ 500000000
+  "Nanoseconds for which a load is taken to be busy defining. A search for SETF functions would
+contend with it for a lock, and slow both tenfold.")
 
 (defvar *loads* 0 "How many libraries are being loaded.")
 (defvar *search-wanted-p* nil)
 (defvar *last-change* 0)
 (defvar *next-search* 0)
-(defvar *earliest-search* 0)
+(defvar *paid-until* 0 "When the searches so far will have taken only their share of the time.")
+(defvar *search-pause* 0 "What the last search added to that.")
+(defvar *last-cost* 0)
 
 (defun unannounced-code ()
   (let ((began (monotonic-time)))
-    (when (and *search-wanted-p* (>= began (max *earliest-search* *next-search*)))
+    (when (and *search-wanted-p*
+               (>= began *next-search*)
+               (>= began (- *paid-until* (* (if (plusp *loads*) 1 2) *search-pause*))))
       (setf *search-wanted-p* (plusp *loads*)
             *next-search* (+ began (floor (- began *last-change*) 4)))
-      (multiple-value-bind (cost codes) (measure-cost #'find-new-code)
-        (setf *earliest-search* (+ began (* +search-patience+ cost)))
+      (multiple-value-bind (cost codes)
+          (measure-cost (lambda ()
+                          (find-new-code (or (zerop *loads*)
+                                             (> began (+ *last-change* +defining-time+))))))
+        ;; One search that met a lock or a collection says nothing of what the next will cost.
+        (setf *search-pause* (* +search-patience+ (min cost (shiftf *last-cost* cost)))
+              *paid-until* (+ (max began *paid-until*) *search-pause*))
         codes))))
 
 (declaim (ftype (function (integer) *) note-loads))
@@ -104,8 +117,7 @@
   (setf si::*exit-hooks* (append (remove #'stop-chores si::*exit-hooks*)
                                  (and conceal-p (list #'stop-chores)))))
 
-(defun install-hooks (strategy)
-  (declare (ignorable strategy))
+(defun install-hooks ()
   (call-with-agent #'describe-interpreter)
   (replace-function 'si:fset *define-function* #'define-function-and-announce)
   (replace-function 'clos::install-method *define-method* #'define-method-and-announce)

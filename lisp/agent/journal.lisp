@@ -3,9 +3,10 @@
 
 (in-package #:lisp-perf-agent)
 
-(defconstant +header-size+ 256)
+(defconstant +header-size+ 264)
 (defconstant +trust-position+ 48)
 (defconstant +failure-position+ 64)
+(defconstant +progress-position+ 256)
 (defconstant +forever+ (1- (ash 1 64)))
 (defconstant +unix-epoch+ 2208988800)
 
@@ -22,6 +23,12 @@
 (defconstant +interpreter-record+ #x4C09)
 (defconstant +inheritance-record+ #x4C0A)
 (defconstant +vacancy-record+ #x4C0B)
+(defconstant +ring-record+ #x4C0C)
+
+(defconstant +threads-before-ring+ 65536
+  "The records of any further threads go round a ring, so that a server's journal stops growing.")
+(defconstant +ring-size+ (ash 1 20))
+(defconstant +longest-thread-name+ 1000)
 
 (defconstant +routine-flag+ 1)
 (defconstant +pinned-flag+ 2)
@@ -42,10 +49,15 @@
   (first-index 0 :type index)
   (opened-p nil)
   ;; The time that records get.
-  (time (monotonic-time) :type nanoseconds)
+  (time (host-time) :type nanoseconds)
   ;; The source file that the last file record named, and its date.
   (file '(nil . nil) :type cons)
-  (next-index 0 :type index))
+  (next-index 0 :type index)
+  (thread-count 0 :type index)
+  ;; Where the ring is in the file, all that it has taken, and what it is yet to take.
+  (ring-position 0 :type index)
+  (ring-written 0 :type index)
+  (ring-records (make-buffer) :type buffer))
 
 (defconstant +first-later-index+ (ash 1 32) "The code that came with the image has lower indexes.")
 
@@ -54,10 +66,11 @@
   "The records of the code that came with the image have no time, so that they can be cached."
   (if (< (journal-next-index journal) +first-later-index+) 0 (journal-time journal)))
 
-(defmacro with-record ((output journal kind) &body body)
+(defmacro with-record ((output journal kind &optional (buffer `(journal-output ,journal)))
+                       &body body)
   "Appends a record, whose fields BODY puts into OUTPUT."
   (let ((start (gensym "START")))
-    `(let* ((,output (journal-output ,journal))
+    `(let* ((,output ,buffer)
             (,start (extend ,output 8)))
        (put-64 ,output (record-time ,journal))
        ,@body
@@ -67,7 +80,8 @@
 ;;; The files
 
 (declaim (ftype (function (journal) *)
-                put-headers mark-process open-journal flush-journal close-journal delete-journal))
+                put-headers mark-process open-journal publish-progress flush-ring flush-journal
+                close-journal delete-journal))
 (defun put-headers (journal)
   (let ((output (journal-output journal))
         (map (journal-map journal)))
@@ -112,13 +126,40 @@ second mapping. Returns false if that is not allowed."
         (delete-journal journal)
         (close-journal journal)))))
 
+(defun publish-progress (journal)
+  "Tells readers how far the ring has got."
+  (let ((fields (make-buffer)))
+    (put-64 fields (journal-ring-written journal))
+    (write-at (journal-output journal) fields +progress-position+)))
+
+(defun flush-ring (journal)
+  (let ((records (journal-ring-records journal)))
+    (loop while (plusp (buffer-size records))
+          do (let* ((start (mod (journal-ring-written journal) +ring-size+))
+                    (size (buffer-size records))
+                    (part (min size (- +ring-size+ start)))
+                    (octets (buffer-octets records)))
+               (setf (buffer-size records) part)
+               (write-at (journal-output journal) records (+ (journal-ring-position journal) start))
+               (replace octets octets :start2 part :end2 size)
+               (setf (buffer-size records) (- size part))
+               (incf (journal-ring-written journal) part))))
+  (publish-progress journal))
+
+(declaim (ftype (function (journal) (values index &optional)) unwritten-size))
+(defun unwritten-size (journal)
+  (+ (output-size (journal-output journal)) (output-size (journal-map journal))
+     (buffer-size (journal-ring-records journal))))
+
 (defun flush-journal (journal)
-  (when (plusp (+ (output-size (journal-output journal)) (output-size (journal-map journal))))
+  (when (plusp (unwritten-size journal))
     (let ((*file-size-limit* (file-size-limit)))
       (unless (journal-opened-p journal)
         (open-journal journal))
       (flush-output (journal-output journal))
-      (flush-output (journal-map journal)))))
+      (flush-output (journal-map journal))
+      (when (plusp (buffer-size (journal-ring-records journal)))
+        (flush-ring journal)))))
 
 (defun close-journal (journal)
   (close-output (journal-output journal))
@@ -144,12 +185,13 @@ second mapping. Returns false if that is not allowed."
   "Tells readers why the agent has stopped. This takes no room on the disk either."
   (let ((text (make-buffer)))
     (put-text text reason)
-    (setf (buffer-size text) (min (buffer-size text) (- +header-size+ +failure-position+ 1)))
+    (setf (buffer-size text) (min (buffer-size text) (- +progress-position+ +failure-position+ 1)))
     (write-at (journal-output journal) text +failure-position+)))
 
 (declaim (ftype (function (string &optional string) (values journal &optional)) prepare-journal))
 (defun prepare-journal (directory &optional (map-directory "/tmp"))
   "The files are made when the journal is first flushed."
+  (learn-clock-offset)
   (let* ((process (process-id))
          (journal (with-standard-io-syntax
                     (make-journal
@@ -197,9 +239,12 @@ second mapping. Returns false if that is not allowed."
     (put-octet map space)
     (put-hexadecimal map (range-size range))
     (put-octet map space)
-    (loop for octet across (range-name range)
-          do (put-octet map (max octet space)))
-    (put-character map #\Newline)))
+    (let* ((name (range-name range))
+           (start (extend map (length name)))
+           (octets (buffer-octets map)))
+      (dotimes (index (length name))
+        (setf (aref octets (+ start index)) (max (aref name index) space))))
+    (put-octet map (char-code #\Newline))))
 
 (declaim (ftype (function (journal (or null string) &optional (or null integer)) *) record-file))
 (defun record-file (journal file &optional date)
@@ -283,9 +328,19 @@ second mapping. Returns false if that is not allowed."
 
 (declaim (ftype (function (journal integer string) *) record-thread))
 (defun record-thread (journal id name)
-  (with-record (output journal +thread-record+)
+  "NAME is empty for a thread that has none, so that it does not get that of an earlier one."
+  (when (= (incf (journal-thread-count journal)) +threads-before-ring+)
+    (with-record (output journal +ring-record+)
+      (setf (journal-ring-position journal) (+ (output-written output) (output-size output)))
+      (put-octets output (make-octets +ring-size+))))
+  (with-record (output journal +thread-record+ (if (zerop (journal-ring-position journal))
+                                                   (journal-output journal)
+                                                   (journal-ring-records journal)))
     (put-32 output id)
-    (put-octets output (c-string name))))
+    (put-text output (if (> (length name) +longest-thread-name+)
+                         (subseq name 0 +longest-thread-name+)
+                         name))
+    (put-octet output 0)))
 
 (declaim (ftype (function (journal address index index) *) record-interpreter))
 (defun record-interpreter (journal start size slot-depth)

@@ -51,10 +51,14 @@
 (declaim (ftype (function (buffer string) *) put-quoted))
 (defun put-quoted (buffer string)
   (put-character buffer #\")
-  (do-characters (character string)
-    (when (member character '(#\" #\\))
-      (put-character buffer #\\))
-    (put-character buffer character))
+  (if (do-characters (character string)
+        (when (member character '(#\" #\\))
+          (return t)))
+      (loop for character across string
+            do (when (member character '(#\" #\\))
+                 (put-character buffer #\\))
+               (put-character buffer character))
+      (put-text buffer string))
   (put-character buffer #\"))
 
 (declaim (ftype (function (buffer t) *) put-name put-list))

@@ -6,7 +6,6 @@
 (define-c-function c-getpid "getpid" :int)
 (define-c-function c-syscall "syscall" :long :long :octets :long)
 (define-c-function c-syscall-into "syscall" :long :long :long :octets)
-(define-c-function c-clock-gettime "clock_gettime" :int :int :octets)
 (define-c-function c-getrlimit "getrlimit" :int :int :octets)
 (define-c-function c-open "open" :int :octets :int :int)
 (define-c-function c-close "close" :int :int)
@@ -21,8 +20,6 @@
 (define-c-function c-mmap "mmap" :long :address :long :int :int :int :long)
 (define-c-function c-madvise "madvise" :int :address :long :int)
 
-(defconstant +clock-monotonic+ 1)
-(defconstant +clock-thread-time+ 3)
 (defconstant +rlimit-fsize+ 1)
 (defconstant +seek-set+ 0)
 (defconstant +seek-current+ 1)
@@ -41,38 +38,20 @@
 
 (declaim (ftype (function () (values t &optional)) arm-p))
 (defun arm-p ()
-  (member (machine-type) '("ARM64" "aarch64") :test #'string-equal))
+  (load-time-value (and (member (machine-type) '("ARM64" "aarch64") :test #'string-equal) t)))
 
-(declaim (ftype (function () (values integer &optional))
-                process-id thread-id monotonic-time file-size-limit))
+(declaim (ftype (function () (values integer &optional)) process-id thread-id file-size-limit))
 (defun process-id ()
   "Returns the ID of this process."
   (values (c-getpid)))
 
 (defun thread-id ()
-  (values (c-syscall (if (arm-p) 178 186) (make-octets 0) 0)))
-
-(declaim (ftype (function (integer) (values integer &optional)) read-clock))
-(defun read-clock (clock)
-  (let ((timespec (make-octets 16)))
-    (c-clock-gettime clock timespec)
-    (+ (* (get-number timespec 0 8) 1000000000) (get-number timespec 8 4))))
-
-(defun monotonic-time ()
-  "Returns the nanoseconds on CLOCK_MONOTONIC, the clock of the journal and the sampler."
-  (read-clock +clock-monotonic+))
-
-(declaim (ftype (function (function) (values integer t &optional)) measure-cost))
-(defun measure-cost (function)
-  "Returns the nanoseconds of CPU time that a call of FUNCTION takes, and its value."
-  (let* ((before (read-clock +clock-thread-time+))
-         (value (funcall function)))
-    (values (- (read-clock +clock-thread-time+) before) value)))
+  (values (c-syscall (if (arm-p) 178 186) (load-time-value (make-octets 0)) 0)))
 
 (defun file-size-limit ()
   (let ((limits (make-octets 16)))
     (c-getrlimit +rlimit-fsize+ limits)
-    (get-number limits 0 8)))
+    (get-64 limits 0)))
 
 (declaim (ftype (function (integer) (values list &optional)) descriptor-identity))
 (defun descriptor-identity (descriptor)
@@ -80,7 +59,7 @@
   (let ((status (make-octets 256)))
     ;; An older C library has no function named fstat.
     (and (zerop (c-syscall-into (if (arm-p) 80 5) descriptor status))
-         (list (get-number status 0 8) (get-number status 8 8)))))
+         (list (get-64 status 0) (get-64 status 8)))))
 
 (defstruct (output (:include buffer) (:constructor make-output (path))
                    (:copier nil) (:predicate nil))
@@ -169,7 +148,7 @@ the disk or 64 MB, and 1,000 more files."
         (room (+ size +room-step+)))
     (c-fstatfs (usable-descriptor output) disk)
     (destructuring-bind (block-size blocks unused free-blocks files free-files)
-        (loop for position from 8 to 48 by 8 collect (get-number disk position 8))
+        (loop for position from 8 to 48 by 8 collect (get-64 disk position))
       (declare (ignore unused))
       ;; Some file systems count no blocks, and some no files.
       (when (or (and (plusp blocks)

@@ -10,6 +10,7 @@
            #:frame-name
            #:process-id
            #:monotonic-time
+           #:learn-clock-offset
            #:descriptor-identity
            #:start-chore
            #:stop-chore))

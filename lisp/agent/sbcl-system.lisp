@@ -21,37 +21,37 @@
                                         argument)))
                    (sb-alien:get-errno)))))))
 
-(defmacro if-symbol ((variable name package) then &optional else)
-  "Compiles THEN, with the symbol in place of VARIABLE, if this version of SBCL has it."
-  (let ((symbol (find-symbol name package)))
-    (if symbol (subst symbol variable then) else)))
-
 (defmacro in-main-heap (&body body)
   "What BODY allocates must outlive any arena that the program is using."
-  `(if-symbol (without-arena "WITHOUT-ARENA" "SB-VM")
-     (without-arena ,@body)
+  `(if-defined (sb:without-arena)
+     (sb:without-arena ,@body)
      (progn ,@body)))
 
 (defvar *lock* (sb-thread:make-mutex :name "lisp-perf agent"))
 
 (defun call-undisturbed (function)
-  (let ((sb-impl::*deadline* nil))
+  (let ((sb:*deadline* nil))
     (sb-sys:without-interrupts
       (in-main-heap (funcall function)))))
 
 (defun call-exclusively (function)
-  (sb-sys:without-gcing
-    (sb-int:with-system-mutex (*lock*)
+  (sb:without-gcing
+    (sb:with-system-mutex (*lock*)
       (funcall function))))
 
 (defun read-memory (address size octets start)
-  (sb-kernel:copy-ub8-from-system-area (sb-sys:int-sap address) 0 octets start size))
+  (sb:copy-ub8-from-system-area (sb-sys:int-sap address) 0 octets start size))
 
 (defun make-weak-reference (object)
   (sb-ext:make-weak-pointer object))
 
 (defun weak-reference-value (reference)
   (values (sb-ext:weak-pointer-value reference)))
+
+(declaim (inline reference-mark))
+(defun reference-mark (reference)
+  "Does not read the code itself."
+  (ldb (byte 60 0) (sb:get-lisp-obj-address (sb-ext:weak-pointer-value reference))))
 
 (defun make-thread (name function)
   (sb-thread:make-thread function :name name))

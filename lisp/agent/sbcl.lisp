@@ -35,16 +35,34 @@
       (fill pins 0)
       (in-main-heap (note-collection)))))
 
+(defvar *fasl-input* nil)
+
+(declaim (ftype (function (list t t) *) note-arguments))
+(defun note-arguments (arguments *compiling* *loading*)
+  (note-new-code (remove-if-not (lambda (object) (typep object 'sb:code-component)) arguments)))
+
 (declaim (ftype (function (function &rest t) *)
-                announce-argument announce-instance announce-result announce-thread
-                omit-chores pause-for-fork resume-after-fork))
+                announce-argument announce-loaded remember-input
+                announce-instance announce-result announce-thread
+                omit-chores pause-for-fork resume-after-fork)
+         (ftype (function (function t t t &rest t) *) announce-thread-function))
 (defun announce-argument (function &rest arguments)
-  (let ((*compiling* (and (boundp 'sb-c::*source-info*) sb-c::*source-info*)))
-    (note-new-code (list (first arguments))))
-  (apply function arguments))
+  (multiple-value-prog1 (apply function arguments)
+    (note-arguments arguments (and (boundp 'sb:*source-info*) sb:*source-info*) nil)))
+
+(defun announce-loaded (function &rest arguments)
+  (multiple-value-prog1 (apply function arguments)
+    (note-arguments arguments nil *fasl-input*)))
+
+(defun remember-input (function &rest arguments)
+  "The binding puts a frame of ours into the program's stacks, so it is made only where it helps."
+  (if (source-slot (first arguments))
+      (let ((*fasl-input* (first arguments)))
+        (apply function arguments))
+      (apply function arguments)))
 
 (defun announce-instance (function &rest arguments)
-  (when (executable-instance-p (first arguments))
+  (when (instance-code-address (first arguments))
     (note-new-code (list (first arguments))))
   (apply function arguments))
 
@@ -56,12 +74,18 @@
 (declaim (ftype (function (sb-thread:thread t) *) name-thread))
 (defun name-thread (thread id)
   (let ((name (sb-thread:thread-name thread)))
-    (when (and (stringp name) (typep id '(integer 1)))
-      (note-thread id name))))
+    (when (typep id '(integer 1))
+      (note-thread id (if (stringp name) name "")))))
 
 (defun announce-thread (function &rest arguments)
   (name-thread sb-thread:*current-thread* (thread-id))
   (apply function arguments))
+
+(defun announce-thread-function (function thread semaphore body &rest arguments)
+  "Where a thread sets itself up in FUNCTION, it is not yet fit to run the agent."
+  (apply function thread semaphore
+         (lambda (&rest arguments) (apply #'announce-thread body arguments))
+         arguments))
 
 (defun omit-chores (function &rest arguments)
   (remove-if (lambda (thread) (find thread *chores* :key #'chore-thread))
@@ -78,7 +102,22 @@
   (mapc #'resume-chore *chores*)
   (apply function arguments))
 
+(defparameter *code-hooks*
+  '((("SB-FASL" "POSSIBLY-LOG-NEW-CODE" announce-argument))
+    (("SB-C" "APPLY-CORE-FIXUPS" announce-argument)
+     ("SB-C" "APPLY-FASL-FIXUPS" announce-loaded)
+     ("SB-FASL" "LOAD-FASL-GROUP" remember-input)))
+  "Sets of functions, with our hooks, that between them see all new code. Any one set will do.")
+
+(declaim (ftype (function () (values list &optional)) code-hooks))
+(defun code-hooks ()
+  (flet ((missing (hooks) (missing-internal (mapcar #'butlast hooks))))
+    (or (find-if-not #'missing *code-hooks*)
+        (lack (missing (first *code-hooks*))))))
+
 (defun strategies ()
+  (check-sbcl)
+  (code-hooks)
   '(:hooks #+sb-thread :snapshot))
 
 (defvar *wrapped* '() "Each name of a function that has one of our hooks around it, with its kind.")
@@ -86,16 +125,16 @@
 (declaim (ftype (function (string string symbol &optional symbol) (values t &optional)) wrap))
 (defun wrap (package name hook &optional (kind 'agent))
   "Returns false if this version of SBCL has no such function."
-  (let ((symbol (find-symbol name package)))
+  (let ((symbol (find-internal package name)))
     (when (and symbol (fboundp symbol))
-      (sb-int:encapsulate symbol kind (fdefinition hook))
+      (sb:encapsulate symbol kind (fdefinition hook))
       (push (cons symbol kind) *wrapped*))))
 
 (declaim (ftype (function (symbol) *) unwrap))
 (defun unwrap (kind)
   (loop for (symbol . its-kind) in *wrapped*
         when (eq its-kind kind)
-          do (sb-int:unencapsulate symbol kind))
+          do (sb:unencapsulate symbol kind))
   (setf *wrapped* (remove kind *wrapped* :key #'cdr)))
 
 (defun conceal-chores (conceal-p)
@@ -107,17 +146,31 @@
     (wrap "SB-IMPL" "FINALIZER-THREAD-STOP" 'pause-for-fork 'chore)
     (wrap "SB-IMPL" "FINALIZER-THREAD-START" 'resume-after-fork 'chore)))
 
-(defun install-hooks (strategy)
-  (declare (ignore strategy))
-  (unless (and (wrap "SB-KERNEL" "COLLECT-GARBAGE" 'collect-garbage)
-               (wrap "SB-FASL" "POSSIBLY-LOG-NEW-CODE" 'announce-argument))
-    (error "SBCL ~a lacks the functions that the agent watches" (lisp-implementation-version)))
+(declaim (ftype (function () (values list &optional)) own-movable-code))
+(defun own-movable-code ()
+  (loop for symbol being the present-symbols of '#:lisp-perf-agent
+        for code = (and (fboundp symbol) (not (macro-function symbol))
+                        (function-code (fdefinition symbol)))
+        when (and code (not (if-defined (sb:immobile-space-obj-p) (sb:immobile-space-obj-p code))))
+          collect code))
+
+(defun install-hooks ()
+  (setf *own-code* (own-movable-code))
+  (wrap "SB-KERNEL" "COLLECT-GARBAGE" 'collect-garbage)
+  (loop for (package name hook) in (code-hooks)
+        do (wrap package name hook))
   (wrap "SB-VM" "UPDATE-DYNAMIC-SPACE-CODE-TREE" 'announce-instance)
+  (wrap "SB-VM" "MAKE-IMMOBILE-FUNINSTANCE" 'announce-result)
   (wrap "SB-VM" "MAKE-SIMPLIFYING-TRAMPOLINE" 'announce-result)
   (wrap "SB-ALIEN" "ALIEN-CALLBACK-ASSEMBLER-WRAPPER" 'announce-result)
-  (wrap "SB-THREAD" "RUN" 'announce-thread)
-  (dolist (thread (sb-thread:list-all-threads))
-    (name-thread thread (sb-thread:thread-os-tid thread)))
+  (or (wrap "SB-THREAD" "RUN" 'announce-thread)
+      (wrap "SB-THREAD" "NEW-LISP-THREAD-TRAMPOLINE" 'announce-thread-function))
+  (if-defined (sb:thread-os-tid)
+    (dolist (thread (sb-thread:list-all-threads))
+      (name-thread thread (sb:thread-os-tid thread)))
+    (name-thread sb-thread:*current-thread* (thread-id)))
+  ;; In a mark-region heap, LIST-CODE finds only what has survived a collection.
+  (if-defined (sb:map-objects-in-discontiguous-range) (sb-ext:gc))
   (push 'stop-agent sb-ext:*save-hooks*)
   (push 'note-exit sb-ext:*exit-hooks*))
 
@@ -127,8 +180,3 @@
         sb-ext:*exit-hooks* (remove 'note-exit sb-ext:*exit-hooks*)))
 
 (setf sb-ext:*posix-argv* (without-our-arguments sb-ext:*posix-argv*))
-
-(setf *own-code*
-      (loop for symbol being the present-symbols of '#:lisp-perf-agent
-            when (and (fboundp symbol) (not (macro-function symbol)))
-              collect (sb-kernel:fun-code-header (sb-kernel:%fun-fun (fdefinition symbol)))))

@@ -2,21 +2,13 @@
 
 (in-package #:lisp-perf-agent)
 
-(defstruct (piece (:copier nil) (:predicate nil))
-  "A piece of code that may yet move or be freed, as the journal last saw it."
-  (reference nil)
-  (address 0 :type address)
-  (first-index 0 :type index)
-  (ranges '() :type list)
-  (file nil :type (or null string)))
-
 (defstruct (agent (:copier nil) (:predicate nil))
   (journal nil :type journal)
   (directory "" :type string)
   (strategy :hooks :type (member :hooks :snapshot))
   (pin-p t)
   (temporary-p nil)
-  (pieces '() :type list)
+  (pieces (make-piece-table) :type piece-table)
   ;; Why it has given up.
   (failure nil :type (or null string))
   ;; True in a forked child that has neither made nor moved code. It has no files until then.
@@ -30,11 +22,15 @@
 (declaim (type (or null agent) *agent*))
 (defvar *agent* nil "The agent, while it runs.")
 
-(defconstant +batch-size+ 200
+(defconstant +group-size+ 200
   "Pieces go to the files this many at a time, which bounds the buffers and any collector's wait.")
 
 (defconstant +dormant-size+ 16384
   "A child that has this many octets of records, though no code of its own, writes them.")
+
+(declaim (ftype (function (agent) (values boolean &optional)) has-pieces-p))
+(defun has-pieces-p (agent)
+  (plusp (table-count (agent-pieces agent))))
 
 (declaim (ftype (function (agent) *) follow-fork leave-journal follow-code synchronize))
 (defun follow-fork (agent)
@@ -79,11 +75,10 @@ journal: any other descriptor, standard error too, may by now be a file of the p
     (record-load journal range address state)
     (setf (range-places range) '())))
 
-(declaim (ftype (function (agent piece) (values t &optional)) follow-piece))
-(defun follow-piece (agent piece)
+(declaim (ftype (function (agent piece t) (values t &optional)) follow-piece))
+(defun follow-piece (agent piece code)
   "Records what has become of PIECE. Returns :MOVED, :GONE, or NIL if it is where it was."
   (let* ((journal (agent-journal agent))
-         (code (weak-reference-value (piece-reference piece)))
          (address (and code (code-address code)))
          (ranges (piece-ranges piece)))
     (unless (eql address (piece-address piece))
@@ -105,13 +100,21 @@ journal: any other descriptor, standard error too, may by now be a file of the p
 
 (defun follow-code (agent)
   "Returns true if any piece has moved or gone."
-  (let ((changed-p nil))
-    (flet ((gone-p (piece)
-             (let ((fate (follow-piece agent piece)))
-               (when fate
-                 (setf changed-p t))
-               (eq fate :gone))))
-      (setf (agent-pieces agent) (delete-if #'gone-p (agent-pieces agent))))
+  (let* ((table (agent-pieces agent))
+         (references (table-references table))
+         (marks (table-marks table))
+         (changed-p nil))
+    (loop for index of-type fixnum from (1- (table-count table)) downto 0
+          for reference = (svref references index)
+          for mark = (reference-mark reference)
+          unless (eql mark (svref marks index))
+            do (setf (svref marks index) mark)
+               (let ((fate (follow-piece agent (svref (table-pieces table) index)
+                                         (weak-reference-value reference))))
+                 (when fate
+                   (setf changed-p t))
+                 (when (eq fate :gone)
+                   (remove-piece table index))))
     changed-p))
 
 (defun synchronize (agent)
@@ -119,10 +122,16 @@ journal: any other descriptor, standard error too, may by now be a file of the p
 in doubt, unless every piece is where it was and cannot have been elsewhere."
   (let* ((now (collection-count))
          (before (shiftf (agent-collections agent) now)))
-    (when (and (agent-pieces agent)
+    (when (and (has-pieces-p agent)
                (/= now before)
                (or (follow-code agent) (and (code-may-return-p) (> now (1+ before)))))
       (record-doubt (agent-journal agent) (agent-trusted agent)))))
+
+(defmacro with-function ((name parameters &body its-body) &body body)
+  "NAME is on the stack. A thread that would allocate nothing else is spared a page of the heap."
+  `(flet ((,name ,parameters ,@its-body))
+     (declare (dynamic-extent #',name))
+     ,@body))
 
 (declaim (ftype (function (agent function) *) update-alone update))
 (defun update-alone (agent function)
@@ -133,7 +142,7 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
              (let ((snapshot-p (eq (agent-strategy agent) :snapshot)))
                (follow-fork agent)
                (let ((journal (agent-journal agent)))
-                 (setf (journal-time journal) (monotonic-time))
+                 (setf (journal-time journal) (host-time))
                  (when snapshot-p
                    (synchronize agent))
                  (funcall function)
@@ -149,9 +158,8 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
         (give-up agent failure)))))
 
 (defun update (agent function)
-  (call-exclusively (lambda ()
-                      (when (eq *agent* agent)
-                        (update-alone agent function)))))
+  (with-function (work () (when (eq *agent* agent) (update-alone agent function)))
+    (call-exclusively #'work)))
 
 (declaim (ftype (function (agent t list (or null string)) *) record-code))
 (defun record-code (agent code ranges file)
@@ -163,23 +171,23 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
       (setf (agent-dormant-p agent) nil)
       (record-ranges journal ranges file address state)
       (when (eq state :movable)
-        (push (make-piece :reference (make-weak-reference code) :address address
-                          :first-index first-index :ranges ranges :file file)
-              (agent-pieces agent))))))
+        (add-piece (agent-pieces agent)
+                   (make-piece :address address :first-index first-index :ranges ranges :file file)
+                   code)))))
 
 (declaim (ftype (function (agent list t) *) add-code))
 (defun add-code (agent codes places-p)
   "Puts CODES into the journal. Their names are made first, since that may need the Lisp's locks."
   (loop with rest = codes
         while rest
-        do (let ((batch (loop repeat +batch-size+
+        do (let ((group (loop repeat +group-size+
                               while rest
                               collect (let ((code (pop rest)))
                                         (multiple-value-bind (ranges file)
                                             (code-ranges code places-p)
                                           (list code ranges file))))))
              (update agent (lambda ()
-                             (loop for (code ranges file) in batch
+                             (loop for (code ranges file) in group
                                    do (record-code agent code ranges file)))))))
 
 (declaim (ftype (function (function) *) call-with-agent))
@@ -187,12 +195,12 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
   "Calls FUNCTION with the agent, if it runs. An error stops the agent and not the program."
   (let ((agent *agent*))
     (when agent
-      (call-undisturbed
-       (lambda ()
-         (let ((*break-on-signals* nil))
-           (handler-case (funcall function agent)
-             (serious-condition (condition)
-               (call-exclusively (lambda () (give-up agent condition)))))))))))
+      (with-function (work ()
+                       (let ((*break-on-signals* nil))
+                         (handler-case (funcall function agent)
+                           (serious-condition (condition)
+                             (call-exclusively (lambda () (give-up agent condition)))))))
+        (call-undisturbed #'work)))))
 
 ;;; What adapters call
 
@@ -209,5 +217,7 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
 
 (declaim (ftype (function (integer string) *) note-thread))
 (defun note-thread (id name)
-  (call-with-agent
-   (lambda (agent) (update agent (lambda () (record-thread (agent-journal agent) id name))))))
+  (with-function (note (agent)
+                   (with-function (record () (record-thread (agent-journal agent) id name))
+                     (update agent #'record)))
+    (call-with-agent #'note)))

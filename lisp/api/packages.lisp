@@ -37,8 +37,11 @@
 (defpackage #:lisp-perf-program
   (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base)
   (:documentation "Runs the lisp-perf program.")
-  (:export #:*program* #:*show-foreign-address* #:start-detached-child #:read-child-line
-           #:child-ours-p #:finish-child #:abandon-child #:output-path #:writable-directory #:render))
+  (:export #:*program* #:*show-foreign-address* #:*page-source*
+           #:start-detached-child #:read-child-line
+           #:child-ours-p #:finish-child #:abandon-child #:run-child #:call-with-piped-profile
+           #:absolute-path #:output-path #:writable-directory #:render
+           #:*filters* #:option-words #:function-word #:plain-word))
 
 (defpackage #:lisp-perf-calls
   (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base #:lisp-perf-saved)
@@ -61,19 +64,20 @@
   (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base #:lisp-perf-program #:lisp-perf-allocation)
   (:documentation "Sampling this image, by way of \"lisp-perf attach\".")
   (:export #:start-profiling #:end-profiling #:with-profiling #:meter #:*map-directory*
-           #:*spatch-directory-path* #:last-samples #:forget-samples))
+           #:*spatch-directory-path* #:last-samples #:previous-samples #:forget-samples))
 
 (defpackage #:lisp-perf
   (:use #:common-lisp #:lisp-perf-base #:lisp-perf-program #:lisp-perf-calls #:lisp-perf-trace
         #:lisp-perf-sampling)
   (:import-from #:lisp-perf-agent #:start-agent)
   (:documentation "Profiling from the REPL: sampling, allocation, call counts and traces.")
-  (:export #:start-profiling #:end-profiling #:with-profiling #:meter #:report #:reset
-           #:*show-foreign-address* #:*map-directory* #:*program* #:start-agent
+  (:export #:start-profiling #:end-profiling #:with-profiling #:meter #:report #:annotate #:diff
+           #:reset #:*show-foreign-address* #:*map-directory* #:*program*
+           #:*page-source* #:start-agent
            #:profile #:unprofile #:profile-names #:unprofile-names #:call-counts
            #:find-function-name #:name-text
            #:record #:recursable #:timable #:recorded #:clear-tape #:resize-tape #:adjust-tape
-           #:tape-structure #:profile-for-editor
+           #:tape-structure #:profile-for-editor #:outline-for-editor
            #:profiler-error #:unknown-name #:no-data #:invalid-format
            #:profiler-warning #:tape-overflow))
 

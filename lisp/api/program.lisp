@@ -8,6 +8,10 @@
 (defvar *show-foreign-address* nil
   "If true, reports add hexadecimal addresses to foreign frames.")
 
+(defvar *page-source* :code
+  "How much of the hot functions' source an HTML page holds: :CODE, which leaves out comments and
+strings; :FULL; or NIL for none.")
+
 (defconstant +exists+ 0)
 (defconstant +executable+ 1)
 (defconstant +writable+ 2)
@@ -25,8 +29,13 @@
 (declaim (ftype (function (list) (values child &optional)) start-child start-detached-child)
          (ftype (function (child) *) read-child-line child-ours-p abandon-child)
          (ftype (function (child string) *) finish-child)
-         (ftype (function (t) (values string &optional)) output-path writable-directory)
-         (ftype (function (string &key (:format t) (:path t) (:open t) (:weights t)) *) render))
+         (ftype (function (list string) *) run-child)
+         (ftype (function (string function) *) call-with-piped-profile)
+         (ftype (function (t) (values string &optional))
+                absolute-path output-path writable-directory)
+         (ftype (function (string &key (:format t) (:path t) (:open t) (:words list) (:operand t))
+                          *)
+                render))
 
 ;;; Paths
 
@@ -154,14 +163,31 @@ ended, and must be left alone."
                                      "The lisp-perf program was killed. Try again.")))
     (values output messages)))
 
-(defun render (document &key format path open weights)
+(defun run-child (arguments input)
+  "As FINISH-CHILD, for the program with ARGUMENTS."
+  (finish-child (start-child arguments) input))
+
+(defun call-with-piped-profile (document function)
+  "Calls FUNCTION with a path from which another child can read DOCUMENT, once. A child has only one
+input, so this is the output of one that copies it."
+  (let ((child (start-child '("report" "--quiet" "-f" "json" "-"))))
+    (unwind-protect
+         (progn (send child document)
+                (ignore-errors (close (child-input child) :abort t))
+                (funcall function (format nil "/proc/~d/fd/~d" (lisp-perf-agent:process-id)
+                                          (stream-descriptor (child-output child)))))
+      (abandon-child child))))
+
+(defun render (document &key format path open words (operand "-"))
   "Has \"lisp-perf report\" write DOCUMENT, the text of a saved profile, to PATH or else to a
-string. Returns that string and the summary."
-  (finish-child (start-child `("report"
-                               ,@(and format (list "-f" (string-downcase format)))
-                               ,@(and path (list "-o" path))
-                               ,@(and open '("--open"))
-                               ,@(and weights '("--weights"))
-                               ,@(and *show-foreign-address* '("--show-foreign-address"))
-                               "-"))
-                document))
+string. WORDS are more options, and OPERAND a file to read instead. Returns that string and the
+summary."
+  (run-child `("report"
+               ,@(and format (list "-f" (string-downcase format)))
+               ,@(and path (list "-o" path))
+               ,@(and open '("--open"))
+               ,@(and *show-foreign-address* '("--show-foreign-address"))
+               ,@(case *page-source* (:code '()) (:full '("--full-source")) (t '("--no-source")))
+               ,@words
+               ,operand)
+             document))

@@ -16,6 +16,9 @@ The perf map stays in /tmp.")
   ;; Given true to abort. Stops sampling, and returns the saved profile and any messages.
   (stop nil :type function)
   path open show-foreign-address
+  (page-source *page-source*)
+  ;; More options for the report.
+  words
   ;; The stream for the profiler's messages, or NIL.
   messages
   (descriptors (standard-descriptors))
@@ -34,17 +37,22 @@ The perf map stays in /tmp.")
   "Sessions from before a fork. They are kept, since a stream that is freed closes its descriptor.")
 (defvar *last-samples* nil)
 (defvar *last-samples-time* nil)
+(defvar *previous-samples* nil)
 (defvar *agent-directory* nil
   "A list of the directory that we started the agent with, or NIL if we did not start it.")
 
-(declaim (ftype (function () *) last-samples forget-samples))
+(declaim (ftype (function () *) last-samples previous-samples forget-samples))
 
 (defun last-samples ()
   "The text of the last sampled profile, and when it ended by CLOCK; or NIL."
   (values *last-samples* *last-samples-time*))
 
+(defun previous-samples ()
+  "The text of the sampled profile before the last, or NIL."
+  *previous-samples*)
+
 (defun forget-samples ()
-  (setf *last-samples* nil *last-samples-time* nil))
+  (setf *last-samples* nil *last-samples-time* nil *previous-samples* nil))
 
 ;;; The sampler
 
@@ -61,16 +69,18 @@ The perf map stays in /tmp.")
           (t (setf *agent-directory* (list directory))
              (lisp-perf-agent:start-agent :directory directory :temporary t)))))
 
-(defun attach-arguments (event frequency seconds journal)
+(defun attach-arguments (event frequency seconds alone journal)
   `("attach" "--control" "--detach" "--quiet" "-f" "json" "-e" ,event
              ,@(and frequency (list "-F" (format nil "~d" (max 1 (round frequency)))))
              ,@(and seconds (list "--duration" (format nil "~,6f" (max 1d-6 (float seconds 1d0)))))
+             ,@(and alone (list "--tid" (format nil "~d" (lisp-perf-agent::thread-id))))
              ,@(and journal (list "--journal" journal))
              ,(format nil "~d" (lisp-perf-agent:process-id))))
 
-(defun start-sampler (event frequency seconds)
+(defun start-sampler (event frequency seconds alone)
   "Returns the function that stops it, once the sampler runs."
-  (let* ((arguments (attach-arguments event frequency seconds (and (needs-agent-p) (ensure-agent))))
+  (let* ((arguments (attach-arguments event frequency seconds alone
+                                      (and (needs-agent-p) (ensure-agent))))
          (child (start-detached-child arguments))
          (ready nil))
     (flet ((stop (abort)
@@ -91,15 +101,16 @@ The perf map stays in /tmp.")
         (unless ready
           (stop t))))))
 
-(defun start-event (event frequency seconds)
+(defun start-event (event frequency seconds alone)
+  "ALONE: only the calling thread is sampled."
   (unless (typep event '(or string (and symbol (not null))))
     (fail 'profiler-error "~s is not an event. Give :CPU, :WALL, :ALLOC or a perf event." event))
   (if (string-equal event "alloc")
-      (let ((stop (start-allocation-profile seconds)))
+      (let ((stop (start-allocation-profile seconds (and alone (current-thread)))))
         (lambda (abort)
           (let ((document (funcall stop)))
-            (and (not abort) document))))
-      (start-sampler (if (symbolp event) (string-downcase event) event) frequency seconds)))
+            (and (not abort) (values (run-child '("locate") document))))))
+      (start-sampler (if (symbolp event) (string-downcase event) event) frequency seconds alone)))
 
 ;;; Sessions
 
@@ -118,9 +129,12 @@ The perf map stays in /tmp.")
              (or (session-path session) (session-messages session)))
     (let ((*show-foreign-address* (or *show-foreign-address*
                                       (session-show-foreign-address session)))
+          ;; A timer or an exit hook does not have the caller's bindings.
+          (*page-source* (and *page-source* (session-page-source session)))
           (path (session-path session)))
       (handler-case (say session (nth-value 1 (render *last-samples*
                                                       :path path :open (session-open session)
+                                                      :words (session-words session)
                                                       :format (and (not path) :flat))))
         (profiler-error (condition)
           (fail 'profiler-error "~a~%The profile is kept: (lisp-perf:report :output-file FILE) ~
@@ -131,7 +145,8 @@ The perf map stays in /tmp.")
   (unless (shiftf (session-ended session) t)
     (multiple-value-bind (document messages) (funcall (session-stop session) abort)
       (when document
-        (setf *last-samples* document
+        (setf *previous-samples* *last-samples*
+              *last-samples* document
               *last-samples-time* (clock)
               (session-sampled session) t
               (session-undelivered session) t)
@@ -181,10 +196,13 @@ The perf map stays in /tmp.")
   (unless (typep value '(or null (real (0))))
     (fail 'profiler-error "~s must be a positive number, not ~s." name value)))
 
-(defun begin-session (&key (event :cpu) frequency seconds output-file open messages unattended)
+(defun begin-session (&key (event :cpu) frequency seconds (threads :all) own output-file open
+                        messages unattended)
   "UNATTENDED: after SECONDS, also write the profile. Otherwise that waits for END-SESSION."
   (check-positive seconds :seconds)
   (check-positive frequency :frequency)
+  (unless (member threads '(:all :current))
+    (fail 'profiler-error ":THREADS must be :ALL or :CURRENT, not ~s." threads))
   (with-wrappers-suspended
     (leave-inherited-session)
     (let ((last *session*))
@@ -194,8 +212,10 @@ The perf map stays in /tmp.")
       (when (and *session* (not (session-ended *session*)))
         (fail 'profiler-error "The profiler is running already. Call END-PROFILING first."))
       (let* ((path (and (or output-file open) (output-path (or output-file "profile.html"))))
-             (session (make-session :stop (start-event event frequency seconds)
-                                    :path path :open open :messages messages
+             (words (option-words (list :own own) '(:own)))
+             (session (make-session :stop (start-event event frequency seconds
+                                                       (eq threads :current))
+                                    :path path :open open :words words :messages messages
                                     :show-foreign-address *show-foreign-address*)))
         (setf *session* session)
         (call-at-exit 'end-at-exit)
@@ -234,18 +254,18 @@ The perf map stays in /tmp.")
 ;;; The interface
 
 (declaim (ftype (function (&key (:seconds t) (:verbose t) (:output-file t) (:event t) (:frequency t)
-                                (:open t))
+                                (:open t) (:threads t) (:own t))
                           *)
                 start-profiling)
          (ftype (function (&key (:abort t) (:verbose t) (:output-file t)) *) end-profiling))
 
 (defun start-profiling (&key (seconds t) verbose (output-file "profile.html")
-                          (event :cpu) frequency open)
-  "Starts sampling every thread, until END-PROFILING or for SECONDS if that is a number.
+                          (event :cpu) frequency open (threads :all) own)
+  "Starts sampling, until END-PROFILING or for SECONDS if that is a number.
 OUTPUT-FILE is written at the end, in the format that its ending names; NIL writes none.
 VERBOSE shows the profiler's output. For the other arguments see WITH-PROFILING."
   (begin-session :event event :frequency frequency :seconds (if (eq seconds t) nil seconds)
-                 :output-file output-file :open open :unattended t
+                 :threads threads :own own :output-file output-file :open open :unattended t
                  :messages (and verbose *standard-output*))
   (values))
 
@@ -259,12 +279,13 @@ given to START-PROFILING. ABORT writes nothing. VERBOSE shows the profiler's out
           ((not abort)
            (fail 'profiler-error "The profiler is not running. Call START-PROFILING first.")))))
 
-(defun call-with-profiling (function &key (event :cpu) frequency seconds
+(defun call-with-profiling (function &key (event :cpu) frequency seconds (threads :all) own
                                        (output-file "profile.html") open quiet)
   (let ((session nil)
         (returned nil))
     (unwind-protect
          (progn (setf session (begin-session :event event :frequency frequency :seconds seconds
+                                             :threads threads :own own
                                              :output-file output-file :open open
                                              :messages (and (not quiet) *standard-output*)))
                 (multiple-value-prog1 (funcall function)
@@ -273,27 +294,31 @@ given to START-PROFILING. ABORT writes nothing. VERBOSE shows the profiler's out
             ;; An error of ours must not replace the exit that is under way.
             (session (ignore-errors (end-session session :discard t)))))))
 
-(defmacro with-profiling ((&rest options &key event output-file open frequency seconds quiet)
+(defmacro with-profiling ((&rest options
+                           &key event threads own output-file open frequency seconds quiet)
                           &body body)
-  "Samples every thread while BODY runs, prints the summary unless QUIET, and returns BODY's values.
+  "Samples while BODY runs, prints the summary unless QUIET, and returns BODY's values.
+THREADS is :ALL, the default, or :CURRENT. OWN names the package, or lists those, that are yours.
 EVENT is :CPU, :WALL, :ALLOC or a perf event's name. OUTPUT-FILE is \"profile.html\" unless given;
 NIL writes none. OPEN shows it in a browser. FREQUENCY is samples per second, and SECONDS ends the
 sampling early. After a non-local exit nothing is written, and REPORT shows what was sampled."
-  (declare (ignore event output-file open frequency seconds quiet))
+  (declare (ignore event threads own output-file open frequency seconds quiet))
   `(call-with-profiling (lambda () ,@body) ,@options))
 
-(defun call-with-meter (function &key (duration 0) (frequency 1))
+(defun call-with-meter (function &key (duration 0) (frequency 1) (threads :all) own)
   (check-positive (or frequency 0) :frequency)
   (unless (typep duration '(real 0))
     (fail 'profiler-error ":DURATION must be a number of intervals or 0, not ~s." duration))
   (call-with-profiling function :output-file nil :frequency (/ 1000 frequency)
+                                :threads threads :own own
                                 :seconds (and (plusp duration) (/ (* duration frequency) 1000))))
 
-(defmacro meter (form &rest options &key duration frequency)
+(defmacro meter (form &rest options &key duration frequency threads own)
   "Samples while FORM runs, prints the summary, and returns FORM's values. REPORT shows more.
 FREQUENCY is the milliseconds between samples, 1 unless given. DURATION is the number of such
-intervals after which sampling stops; 0, the default, sets no limit."
-  (declare (ignore duration frequency))
+intervals after which sampling stops; 0, the default, sets no limit.
+THREADS and OWN are as for WITH-PROFILING."
+  (declare (ignore duration frequency threads own))
   `(call-with-meter (lambda () ,form) ,@options))
 
 ;;; (REQUIRE "CHUD-METERING")

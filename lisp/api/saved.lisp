@@ -11,17 +11,20 @@
   (notes '())
   (threads (make-table))
   (functions (make-table))
+  (frames (make-table))
   (stacks (make-table))
   (tallies (make-table))
   (spans (make-table))
   (function-indexes (make-hash-table :test #'equal))
   (name-indexes (make-hash-table :test #'equal))
+  (frame-indexes (make-hash-table :test #'equal))
   (stack-indexes (make-hash-table :test #'equal)))
 
 (declaim (ftype (function (document string) *) add-thread add-note)
-         (ftype (function (document string &key (:kind t) (:file t) (:form t)) *) add-function)
+         (ftype (function (document string &key (:kind t) (:file t) (:definition list)) *)
+                add-function)
          (ftype (function (document t) *) add-named-function)
-         (ftype (function (document (or null fixnum) fixnum) *) add-stack)
+         (ftype (function (document (or null fixnum) fixnum &optional list) *) add-stack)
          (ftype (function (document fixnum fixnum integer integer) *) add-tally)
          (ftype (function (document fixnum fixnum fixnum integer integer) *) add-span)
          (ftype (function (document) (values string &optional)) document-text))
@@ -33,8 +36,9 @@
 (defun add-thread (document name)
   (vector-push-extend name (document-threads document)))
 
-(defun add-function (document name &key kind file form)
-  (intern-row (list name (or kind :lisp) (or file "") (or form 0))
+(defun add-function (document name &key kind file definition)
+  "DEFINITION is a list (TOPLEVEL FORM EXTENT DATE), for \"lisp-perf locate\"."
+  (intern-row (list* name (or kind :lisp) (or file "") definition)
               (document-functions document) (document-function-indexes document)))
 
 (defun add-named-function (document name)
@@ -43,9 +47,12 @@
       (setf (gethash name (document-name-indexes document))
             (add-function document (lisp-perf-agent:frame-name name)))))
 
-(defun add-stack (document parent function)
-  "The index of the stack in which the stack PARENT, or NIL, calls FUNCTION."
-  (intern-row (list (or parent -1) function)
+(defun add-stack (document parent function &optional place)
+  "The index of the stack in which the stack PARENT, or NIL, calls FUNCTION. PLACE, in FUNCTION, is
+a list (TOPLEVEL FORM)."
+  (intern-row (list (or parent -1)
+                    (intern-row (cons function (or place '(0 0)))
+                                (document-frames document) (document-frame-indexes document)))
               (document-stacks document) (document-stack-indexes document)))
 
 (defun add-tally (document stack thread count weight)
@@ -116,10 +123,10 @@
                           (list :pid (lisp-perf-agent:process-id) :tid (1+ index) :name name))
                         threads (indexes threads))
           :functions (map 'vector
-                          (lambda (row) (mapcan #'list '(:name :kind :file :form) row))
+                          (lambda (row)
+                            (mapcan #'list '(:name :kind :file :toplevel :form :extent :date) row))
                           functions)
-          ;; Each function has one frame, of the same index.
-          :frames (list :function (indexes functions))
+          :frames (columns (document-frames document) :function :toplevel :form)
           :stacks (columns (document-stacks document) :parent :frame)
           :tallies (columns tallies :stack :thread :count :weight)
           :spans (columns (document-spans document) :thread :function :depth :start :end))))

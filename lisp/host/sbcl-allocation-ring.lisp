@@ -18,7 +18,10 @@
   `(the (unsigned-byte 60) (header ,ring ,field)))
 
 (defmacro swap-word (address index old new)
-  `(sb-ext:compare-and-swap (sb-sys:sap-ref-64 (sb-sys:int-sap ,address) (* 8 ,index)) ,old ,new))
+  ;; An SBCL that is too old for the hook may be too old for this place.
+  `(lisp-perf-agent::if-defined (sb:thread-cons-tlab-slot)
+     (sb-ext:compare-and-swap (sb-sys:sap-ref-64 (sb-sys:int-sap ,address) (* 8 ,index)) ,old ,new)
+     (progn ,address ,old ,new sb:thread-cons-tlab-slot)))
 
 (defmacro call-c (name &rest numbers)
   `(sb-alien:alien-funcall
@@ -30,9 +33,15 @@
   (lock nil)
   (ring 0 :type address)
   (process (process-id) :type fixnum)
+  (clock-offset (lisp-perf-agent:learn-clock-offset) :type fixnum)
   (addresses (fixnums +depth-limit+) :type fixnums))
 
-(declaim (inline thinning))
+(declaim (ftype (function (sender) (values nanoseconds &optional)) ring-time)
+         (inline ring-time thinning))
+(defun ring-time (sender)
+  "The ring's times are on the host's clock, also in a time namespace."
+  (- (clock) (sender-clock-offset sender)))
+
 (defun thinning (used bytes)
   "How many samples this one stands for, or 0 to leave it out. As the ring fills we keep fewer, at
 random, so that the shares stay right when the reader falls behind."
@@ -80,14 +89,14 @@ random, so that the shares stay right when the reader falls behind."
   (declare (type sender sender) #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
   (let ((ring (sender-ring sender))
         (process (call-c "getpid"))
-        (time (clock)))
+        (time (ring-time sender)))
     (cond ((/= process (sender-process sender))
            (setf *on-sample* nil)
            (note-fork ring process))
           ((>= time (header ring :until)) (setf *on-sample* nil))
           ((>= time (header ring :from))
            (take-spin-lock (sender-lock sender))
-           (put-sample sender (clock) frame samples bytes)
+           (put-sample sender (ring-time sender) frame samples bytes)
            (setf (sender-lock sender) nil)))))
 
 (declaim (ftype (function (fixnum) (values (or null address) &optional)) claim-ring))

@@ -24,7 +24,7 @@
   ;; The stack being recorded, from the innermost frame; and the nodes of earlier ones, by depth.
   (addresses (fixnums +depth-limit+) :type fixnums)
   (recent (fixnums +depth-limit+) :type fixnums)
-  (find-code (sb-sys:find-dynamic-foreign-symbol-address "component_ptr_from_pc") :type address))
+  (find-code (sb:find-dynamic-foreign-symbol-address "component_ptr_from_pc") :type address))
 
 (declaim (ftype (function (tree fixnum t address) (values fixnum &optional)) tree-child))
 (defun tree-child (tree parent place offset)
@@ -53,8 +53,8 @@
 
 (declaim (inline place-address))
 (defun place-address (place)
-  (if (sb-kernel:code-component-p place)
-      (ldb (byte 56 0) (sb-sys:sap-int (sb-kernel:code-instructions place)))
+  (if (sb:code-component-p place)
+      (ldb (byte 56 0) (sb-sys:sap-int (sb:code-instructions place)))
       0))
 
 (declaim (ftype (function (tree fixnum address fixnum) (values fixnum &optional)) frame-node))
@@ -71,7 +71,7 @@
                                           (function sb-alien:unsigned sb-alien:unsigned))
                       address))
                (code (and (/= base 0)
-                          (sb-kernel:%make-lisp-obj (logior base sb-vm:other-pointer-lowtag))))
+                          (sb:%make-lisp-obj (logior base sb:other-pointer-lowtag))))
                (place (and (>= address (place-address code)) code)))
           (setf (aref (tree-recent tree) depth)
                 (tree-child tree parent place (- address (place-address place))))))))
@@ -95,32 +95,66 @@
 ;;; Naming
 
 (defun describe-foreign (address)
-  (let ((name (sb-sys:sap-foreign-symbol (sb-sys:int-sap address))))
+  (let ((name (sb:sap-foreign-symbol (sb-sys:int-sap address))))
     (if name
         (list :name name :kind :foreign)
         (list :name "[unknown]" :kind :unknown))))
 
-(defun describe-lisp (code offset)
-  ;; A return address may be the first byte of the next function.
-  (let* ((function (sb-di::debug-fun-from-pc code (max 0 (1- offset))))
-         (location (ignore-errors (sb-di:debug-fun-start-location function))))
-    (list :name (lisp-perf-agent:frame-name (sb-di:debug-fun-name function))
-          :file (ignore-errors
-                 (sb-di:debug-source-namestring (sb-di:code-location-debug-source location)))
-          :form (ignore-errors
-                 (+ (ash (ldb (byte 15 0) (sb-di:code-location-toplevel-form-offset location)) 16)
-                    (ldb (byte 16 0) (sb-di:code-location-form-number location)))))))
+(defun rejoining-offset (code offset)
+  "SBCL calls its allocator from detours at the end of the code, which belong to no form. If OFFSET
+is the return address in one, gives the offset to which that jumps back, and otherwise OFFSET."
+  (sb-sys:with-pinned-objects (code)
+    (let ((sap (sb:code-instructions code))
+          (at offset))
+      (labels ((octet (index)
+                 (if (< -1 index (sb:%code-text-size code)) (sb-sys:sap-ref-8 sap index) 0))
+               (skip (from to length)
+                 (let ((prefix (if (<= #x40 (octet at) #x41) 1 0)))
+                   (and (<= from (octet (+ at prefix)) to) (incf at (+ prefix length))))))
+        (let ((target (and (/= (octet at) #x5d)
+                           (skip #x58 #x5f 1) ; POP, and perhaps OR
+                           (or (skip #x80 #x80 3) (skip #x0c #x0c 2) t)
+                           (case (octet at)
+                             (#xe9 (+ at 5 (sb-sys:signed-sap-ref-32 sap (1+ at))))
+                             (#xeb (+ at 2 (sb-sys:signed-sap-ref-8 sap (1+ at))))))))
+          (if (and target (< 0 target offset)) target offset))))))
 
-(defun describe-place (place offset)
+(defun describe-source (ranges offset)
+  "The place of the byte at OFFSET and of its function's definition, as the agent gives them."
+  (let ((range (find offset ranges :key #'lisp-perf-agent::range-offset :test #'>= :from-end t)))
+    (when range
+      (let ((date (lisp-perf-agent::range-date range)))
+        (list :definition (list (lisp-perf-agent::range-toplevel range)
+                                (lisp-perf-agent::range-form range)
+                                (lisp-perf-agent::range-extent range)
+                                (max 0 (- (or date 0) (encode-universal-time 0 0 0 1 1 1970 0))))
+              :place (rest (find (- offset (lisp-perf-agent::range-offset range))
+                                 (lisp-perf-agent::range-places range)
+                                 :key #'first :test #'>= :from-end t)))))))
+
+(defun describe-lisp (code offset sources)
+  "SOURCES keeps the ranges and the file of each piece of code."
+  (destructuring-bind (&optional ranges file)
+      (or (gethash code sources)
+          (setf (gethash code sources)
+                (ignore-errors (multiple-value-list (lisp-perf-agent::code-ranges code t)))))
+    ;; A return address may be the first byte of the next function.
+    (list* :name (lisp-perf-agent:frame-name
+                  (sb:debug-fun-name (sb:debug-fun-from-pc code (max 0 (1- offset)))))
+           :file file
+           (describe-source ranges (1- (rejoining-offset code offset))))))
+
+(defun describe-place (place offset sources)
   (etypecase place
     (null (describe-foreign offset))
     (keyword (list :name (format nil "[~(~a~)]" place) :kind :unknown))
-    (sb-kernel:code-component
-     (or (ignore-errors (describe-lisp place offset)) (describe-place :unknown 0)))))
+    (sb:code-component
+     (or (ignore-errors (describe-lisp place offset sources)) (describe-place :unknown 0 nil)))))
 
 (defun describe-tree (tree)
   (let ((nodes (make-array (tree-size tree)))
-        (known (make-hash-table :test #'equal)))
+        (known (make-hash-table :test #'equal))
+        (sources (make-hash-table :test #'eq)))
     (dotimes (node (length nodes) nodes)
       (let ((place (svref (tree-places tree) node))
             (offset (aref (tree-offsets tree) node))
@@ -128,12 +162,14 @@
         (setf (svref nodes node)
               (if (= parent +no-node+)
                   (list :thread (or (and (typep place 'sb-thread:thread) (thread-name place))
-                                    "thread"))
+                                    "thread")
+                        :object place)
                   (list* :parent parent
                          :count (aref (tree-counts tree) node) :bytes (aref (tree-bytes tree) node)
                          (let ((key (cons offset place)))
                            (or (gethash key known)
-                               (setf (gethash key known) (describe-place place offset)))))))))))
+                               (setf (gethash key known)
+                                     (describe-place place offset sources)))))))))))
 
 (defvar *tree* nil)
 

@@ -25,6 +25,7 @@
   "While sampling, a function of a frame pointer, a number of samples and their bytes.")
 (sb-ext:defglobal *random-bits* 1)
 (sb-ext:defglobal *hooked* nil)
+(defvar *hook-users* '())
 
 (defmacro word (address &optional (index 0))
   `(sb-sys:sap-ref-word (sb-sys:int-sap ,address) (* 8 ,index)))
@@ -33,10 +34,10 @@
 
 (defun slot-offset (symbol)
   (progv (list symbol) '(0))
-  (sb-kernel:symbol-tls-index symbol))
+  (sb:symbol-tls-index symbol))
 
 (defmacro thread-slot (name)
-  `(sb-sys:signed-sap-ref-word (sb-thread::current-thread-sap)
+  `(sb-sys:signed-sap-ref-word (sb:current-thread-sap)
                                (the (unsigned-byte 32) (load-time-value (slot-offset ',name) t))))
 
 (defmacro thread-number (name)
@@ -52,12 +53,12 @@
 last looked, and DUE the number of bytes from there to the next sample."
   (destructuring-bind (slot mark due)
       (ecase kind
-        (:cons (list sb-vm::thread-cons-tlab-slot 'cons-mark 'cons-due))
-        (:mixed (list sb-vm::thread-mixed-tlab-slot 'mixed-mark 'mixed-due)))
-    `(symbol-macrolet ((thread (sb-sys:sap-int (sb-thread::current-thread-sap)))
+        (:cons '(sb:thread-cons-tlab-slot cons-mark cons-due))
+        (:mixed '(sb:thread-mixed-tlab-slot mixed-mark mixed-due)))
+    `(symbol-macrolet ((thread (sb-sys:sap-int (sb:current-thread-sap)))
                        (free (the address (word thread ,slot)))
-                       (end (the address (word thread ,(+ slot 1))))
-                       (start (the address (word thread ,(+ slot 2))))
+                       (end (the address (word thread (+ ,slot 1))))
+                       (start (the address (word thread (+ ,slot 2))))
                        (mark (thread-number ,mark))
                        (due (thread-number ,due)))
        (macrolet ((set-mark (value) `(set-thread-number ,',mark ,value))
@@ -82,6 +83,8 @@ last looked, and DUE the number of bytes from there to the next sample."
   (cond (*hooked* (with-region (:cons) (count-inline-bytes))
                   (with-region (:mixed) (count-inline-bytes))
                   (thread-number total-bytes))
+        ;; They cannot have the hook.
+        (*hook-users* (logand (sb-ext:get-bytes-consed) most-positive-fixnum))
         (t 0)))
 
 ;;; The hook
@@ -109,15 +112,15 @@ last looked, and DUE the number of bytes from there to the next sample."
        ;; The runtime finds a region's last page by its end, so that must stay on the same page.
        (let ((limit (+ free (logandc2 (max due 0) 15))))
          (when (and (< 0 start limit end)
-                    (= (floor (1- limit) sb-vm:gencgc-page-bytes)
-                       (floor (1- end) sb-vm:gencgc-page-bytes)))
+                    (= (floor (1- limit) sb:gencgc-page-bytes)
+                       (floor (1- end) sb:gencgc-page-bytes)))
            (setf end limit))))))
 
 (defparameter *entry-points* '("alloc" "alloc_list" "make_list" "listify_rest_arg")
   "The runtime's allocators. The first two are given a size, and the others return a whole list.")
 
 (declaim (type (simple-array sb-ext:word (4)) *originals*))
-(sb-ext:define-load-time-global *originals* (sb-int:make-static-vector 4 :element-type 'sb-ext:word))
+(sb-ext:define-load-time-global *originals* (sb:make-static-vector 4 :element-type 'sb-ext:word))
 
 ;;; A stub hands over the address of a block that it pushed: the index of the entry point and three
 ;;; argument registers. Its own frame follows.
@@ -137,7 +140,7 @@ last looked, and DUE the number of bytes from there to the next sample."
   (declare (type address block result) #.*hot-path*)
   (the address (cond ((< (word block) 2) (word block 1))
                      ((zerop result) 0)
-                     (t (* 16 (length (the list (sb-kernel:%make-lisp-obj result))))))))
+                     (t (* 16 (length (the list (sb:%make-lisp-obj result))))))))
 
 (declaim (ftype (function (address) (values address &optional)) allocate))
 (defun allocate (block)
@@ -168,8 +171,8 @@ last looked, and DUE the number of bytes from there to the next sample."
   "Machine code that goes straight to the runtime when the stack is nearly used up. SBCL does not
 survive an overflow inside its allocator, so our frames must not be the ones to cause it."
   `(#x49 #x8b #x84                      ; mov rax, [THREAD + the start of its stack]
-    ,(+ #x18 (sb-c:tn-offset sb-vm::thread-tn))
-    ,@(octets-of 4 (* 8 sb-vm::thread-control-stack-start-slot))
+    ,(+ #x18 (sb:tn-offset sb:thread-tn))
+    ,@(octets-of 4 (* 8 sb:thread-control-stack-start-slot))
     #x48 #x05 ,@(octets-of 4 +stack-margin+) ; add rax, MARGIN
     #x48 #x39 #xc4 #x73 12              ; cmp rsp, rax; jae past the next two
     #x48 #xb8                           ; mov rax, the address of the original's address
@@ -189,7 +192,7 @@ be bignums, which would have to be allocated."
 (defun make-stub (index callback)
   "Returns the stub's address. Static space is executable, and holds the callback's own code too."
   (let* ((code (stub-code index callback))
-         (vector (sb-int:make-static-vector (length code) :initial-contents code)))
+         (vector (sb:make-static-vector (length code) :initial-contents code)))
     (sb-sys:sap-int (sb-sys:vector-sap vector))))
 
 (defvar *stubs* '())
@@ -198,14 +201,14 @@ be bignums, which would have to be allocated."
   (or *stubs*
       (let ((callback (sb-sys:sap-int
                        (sb-alien:alien-sap
-                        (sb-alien::alien-lambda sb-alien:unsigned ((block sb-alien:unsigned))
+                        (sb:alien-lambda sb-alien:unsigned ((block sb-alien:unsigned))
                           (allocate block))))))
         (setf *stubs* (loop for index below (length *entry-points*)
                             collect (make-stub index callback))))))
 
 (defun linkage-cell (name)
   "The address of the word through which Lisp calls the C function NAME, or NIL."
-  (let* ((entry (sb-sys:foreign-symbol-address name))
+  (let* ((entry (sb:foreign-symbol-address name))
          (sap (sb-sys:int-sap entry)))
     (when (= (sb-sys:sap-ref-16 sap 0) #x25ff) ; jmp [rip + displacement]
       (+ entry 6 (sb-sys:signed-sap-ref-32 sap 2)))))
@@ -216,28 +219,30 @@ be bignums, which would have to be allocated."
     (loop repeat 10
             thereis (let* ((before free)
                            (cons (funcall (symbol-function 'cons) 1 2)))
-                      (and (= (logandc2 (sb-kernel:get-lisp-obj-address cons) 15) before)
+                      (and (= (logandc2 (sb:get-lisp-obj-address cons) 15) before)
                            (<= start before free end))))))
 
 (defun allocation-obstacle ()
-  (unless (and (compiled-function-p #'allocate)
-               (every #'sb-sys:find-dynamic-foreign-symbol-address
+  (unless (and (not (lisp-perf-agent::missing-internal *allocator-internals*))
+               (compiled-function-p #'allocate)
+               (every #'sb:find-dynamic-foreign-symbol-address
                       (cons "component_ptr_from_pc" *entry-points*))
                (every #'linkage-cell *entry-points*)
-               (<= 12 (sb-c:tn-offset sb-vm::thread-tn) 15)
+               (<= 12 (sb:tn-offset sb:thread-tn) 15)
                (region-layout-p))
-    (format nil "the allocator of SBCL ~a is not laid out as expected"
+    (format nil (if (lisp-perf-agent::older-p '(2 2 3))
+                    "it needs SBCL 2.2.3 or later, and this is ~a"
+                    "the allocator of SBCL ~a is not laid out as expected")
             (lisp-implementation-version))))
 
 (defvar *hook-lock* (make-lock "lisp-perf allocator hook"))
-(defvar *hook-users* '())
 
 (defun set-hook (hooked)
   (unless (eq hooked *hooked*)
     (loop for name in *entry-points*
           for stub in (ensure-stubs)
           for index from 0
-          do (setf (aref *originals* index) (sb-sys:find-dynamic-foreign-symbol-address name)
+          do (setf (aref *originals* index) (sb:find-dynamic-foreign-symbol-address name)
                    (word (linkage-cell name)) (if hooked stub (aref *originals* index))))
     (setf *hooked* hooked)))
 
@@ -284,8 +289,8 @@ be bignums, which would have to be allocated."
 (defun gather-addresses (addresses stub-frame)
   "Follows the frame pointers, from the routine that called the stub. Returns how many it stored."
   (declare #.*hot-path*)
-  (let ((stack-end (word (sb-sys:sap-int (sb-thread::current-thread-sap))
-                         sb-vm::thread-control-stack-end-slot))
+  (let ((stack-end (word (sb-sys:sap-int (sb:current-thread-sap))
+                         sb:thread-control-stack-end-slot))
         (depth 0))
     (declare (fixnum depth))
     (do* ((inner stub-frame frame)

@@ -25,7 +25,7 @@
 
 (defun thread-hash ()
   ;; Threads' structures lie whole pages apart.
-  (mod (logand (ash (sb-sys:sap-int (sb-thread::current-thread-sap)) -12) #xffffff) 251))
+  (mod (logand (ash (sb-sys:sap-int (sb:current-thread-sap)) -12) #xffffff) 251))
 
 (defun thread-name (thread) (sb-thread:thread-name thread))
 (defun thread-alive-p (thread) (sb-thread:thread-alive-p thread))
@@ -38,70 +38,80 @@
 ;;; Functions
 
 (defmacro own-frame ()
-  '(logand (sb-sys:sap-int (sb-kernel:current-fp)) most-positive-fixnum))
+  '(logand (sb-sys:sap-int (sb:current-fp)) most-positive-fixnum))
 
 (defmacro called-by-frame-p (frame)
-  `(= (sb-kernel:get-lisp-obj-address (sb-kernel:%caller-frame)) ,frame))
+  `(= (sb:get-lisp-obj-address (sb:%caller-frame)) ,frame))
 
 (defun change-generic-wrappers (generic-function change)
   ;; SB-INT:ENCAPSULATE would empty the dispatch cache, and refilling it would be measured.
-  (setf (sb-pcl::generic-function-encapsulations generic-function)
-        (funcall change (sb-pcl::generic-function-encapsulations generic-function)))
+  (setf (sb:generic-function-encapsulations generic-function)
+        (funcall change (sb:generic-function-encapsulations generic-function)))
   (sb-mop:set-funcallable-instance-function
    generic-function (sb-mop:compute-discriminating-function generic-function)))
 
 (defun wrap (name kind wrapper)
+  (let ((missing (lisp-perf-agent::missing-internal *wrapper-internals*)))
+    (when missing
+      (lisp-perf-agent::lack missing)))
   (let ((function (fdefinition name)))
     (if (typep function 'standard-generic-function)
         (change-generic-wrappers function (lambda (wrappers) (acons kind wrapper wrappers)))
-        (sb-ext:without-package-locks (sb-int:encapsulate name kind wrapper))))
+        (sb-ext:without-package-locks (sb:encapsulate name kind wrapper))))
   t)
 
 (defun wrapped-p (name kind)
-  (and (fboundp name) (sb-int:encapsulated-p name kind)))
+  (and (fboundp name) (sb:encapsulated-p name kind)))
 
 (defun unwrap (name kind)
   (when (wrapped-p name kind)
     (let ((function (fdefinition name)))
       (if (typep function 'standard-generic-function)
           (change-generic-wrappers function (lambda (wrappers) (remove kind wrappers :key #'car)))
-          (sb-ext:without-package-locks (sb-int:unencapsulate name kind))))))
+          (sb-ext:without-package-locks (sb:unencapsulate name kind))))))
 
 (defun linked-names (code)
   "The names that CODE calls through the linkage table, in versions that have one."
-  (let ((index-name (find-symbol "LINKAGE-ADDR->NAME" "SB-VM")))
-    (when (and index-name (fboundp index-name))
-      (loop for index in (values (sb-c:unpack-code-fixup-locs (sb-vm::%code-fixups code)))
-            collect (funcall index-name index :index)))))
+  (declare (ignorable code))
+  (lisp-perf-agent::if-defined (sb:linkage-addr->name)
+    (loop for index in (values (sb:unpack-code-fixup-locs (sb:%code-fixups code)))
+          collect (sb:linkage-addr->name index :index))))
 
 (defun code-references (code)
-  (loop for item in (append (loop for index from sb-vm:code-constants-offset
-                                    below (sb-kernel:code-header-words code)
-                                  collect (sb-kernel:code-header-ref code index))
+  (loop for item in (append (loop for index from sb:code-constants-offset
+                                    below (sb:code-header-words code)
+                                  collect (sb:code-header-ref code index))
                             (linked-names code))
-        collect (if (sb-kernel:fdefn-p item) (sb-kernel:fdefn-name item) item)))
+        collect (if (sb:fdefn-p item) (sb:fdefn-name item) item)))
 
 (defun closure-values (closure)
   (let ((values '()))
-    (sb-kernel:do-closure-values (value closure)
-      (push (if (= (sb-kernel:widetag-of value) sb-vm:value-cell-widetag)
-                (sb-kernel:value-cell-ref value)
+    (sb:do-closure-values (value closure)
+      (push (if (= (sb:widetag-of value) sb:value-cell-widetag)
+                (sb:value-cell-ref value)
                 value)
             values))
     values))
 
 (defun method-code (method)
-  (or (sb-pcl::safe-method-fast-function method) (sb-mop:method-function method)))
+  (or (sb:safe-method-fast-function method) (sb-mop:method-function method)))
+
+(defun unwrapped (function)
+  "In some releases FDEFINITION gives a wrapped function with its wrappers."
+  (lisp-perf-agent::if-defined (sb:unencapsulated-function)
+    (sb:unencapsulated-function function)
+    function))
 
 (defun references (function)
   (cond ((typep function 'generic-function)
          (mapcar #'method-code (sb-mop:generic-function-methods function)))
-        ((sb-kernel:funcallable-instance-p function)
-         (list (sb-kernel:%funcallable-instance-fun function)
+        ((sb:funcallable-instance-p function)
+         (list (sb:%funcallable-instance-fun function)
                (function-lambda-expression function)))
-        ((sb-kernel:closurep function)
-         (cons (sb-kernel:%closure-fun function) (closure-values function)))
-        (t (code-references (sb-kernel:fun-code-header function)))))
+        ((not (eq (unwrapped function) function)) (list (unwrapped function)))
+        ((sb:closurep function)
+         (cons (sb:%closure-fun function) (closure-values function)))
+        (t (code-references (sb:fun-code-header function)))))
 
 (defun internal-package-p (package)
   (eql 0 (search "SB-" (package-name package))))

@@ -62,7 +62,8 @@ static struct error *descriptor_refusal(int number)
     getrlimit(RLIMIT_NOFILE, &limit);
     return error_remedy(error_system(number, "cannot sample"),
                         "each thread takes 5 descriptors for each CPU, and the limit on open files "
-                        "is %ju; raise it with \"ulimit -n\" or LimitNOFILE",
+                        "is %ju; raise it with \"ulimit -n\" or LimitNOFILE, or use sudo, with "
+                        "which threads take none",
                         (uintmax_t)limit.rlim_cur);
 }
 

@@ -2,38 +2,14 @@
  * Samples a process, with the threads and children that it starts, through perf_event_open.
  *
  * How much stack a sample copies is fixed when an event is opened, and a large copy is costly. So
- * each thread has a narrow and a wide event, of which one is enabled at a time. Records about
- * mappings and threads have a ring of their own, so that a flood of samples cannot push them out.
+ * there is a narrow and a wide event, of which one is enabled at a time. perf/live/event_set.h
+ * tells how they are opened.
  */
 #pragma once
 
 #include "perf/event.h"
-#include "perf/live/counter.h"
-
-enum {
-    NARROW_STACK = 6 * 1024,
-    WIDE_STACK = 63 * 1024,
-};
-
-/* The values of `counter` in the sampler's events. */
-enum sampler_counter {
-    COUNTER_SAMPLES,
-    COUNTER_BOOKKEEPING,
-    COUNTER_SWITCHES, /* with privilege, samples of the registers of each thread leaving a CPU */
-};
-
-enum sampling { SAMPLING_OFF, SAMPLING_NARROW, SAMPLING_WIDE };
-
-struct sampler_options {
-    pid_t pid;
-    struct counter counter;
-    uint32_t frequency;
-    enum sampling on_exec; /* unless it is off, PID is about to exec, and is sampled from then */
-    bool wants_switches;
-};
-
-/* The nanoseconds that a sample of a clock stands for, when FREQUENCY is asked for. */
-uint64_t sampler_period(uint32_t frequency);
+#include "perf/live/sampling.h"
+#include "util/process.h"
 
 struct sampler;
 
@@ -42,11 +18,19 @@ MUST_CHECK struct error *sampler_create(const struct sampler_options *options,
                                         struct sampler **sampler);
 void sampler_destroy(struct sampler *sampler);
 
-/* Whether we have the privilege to sample time in the kernel. */
-bool sampler_sees_kernel(const struct sampler *sampler);
+struct sampler_reach {
+    bool sees_kernel;        /* we have the privilege to sample time in the kernel */
+    bool sees_short_threads; /* and to sample whole CPUs */
+    bool misses_cpus;        /* some, of another kind than the rest, do not count the event */
+    bool misses_new_cpus;    /* the program was given CPUs on which we could open no events */
+    pid_t refused_child;     /* one that we may not sample; or 0 */
+};
 
-/* Whether some CPUs, of another kind than the rest, do not count the event. */
-bool sampler_misses_cpus(const struct sampler *sampler);
+struct sampler_reach sampler_reach(const struct sampler *sampler);
+
+/* Fills PROCESSES with those that are sampled and have not ended, as far as the events have come.
+ */
+void sampler_processes(const struct sampler *sampler, pid_vector *processes);
 
 void sampler_set(struct sampler *sampler, enum sampling sampling);
 enum sampling sampler_sampling(const struct sampler *sampler);
@@ -61,11 +45,25 @@ bool sampler_copy_second_stack(struct sampler *sampler, const struct second_stac
  */
 bool sampler_wait(struct sampler *sampler, int wake, uint64_t usual, uint64_t longest);
 
+/* Empties the rings into the queue. */
+void sampler_drain(struct sampler *sampler);
+
 /*
- * Empties the rings into the queue. Returns whether any was close to overflowing, or may soon be:
- * a burst of new threads can keep us off the CPUs for some tenths of a second.
+ * Whether any ring was close to overflowing since the last call, or may soon be: a burst of new
+ * threads can keep us off the CPUs for some tenths of a second.
  */
-bool sampler_drain(struct sampler *sampler);
+bool sampler_was_pressed(struct sampler *sampler);
+
+/* What the rings have held so far. Where whole CPUs are sampled, any process's threads count. */
+struct sampler_counts {
+    uint64_t samples; /* with the lost ones */
+    uint64_t ended_threads;
+};
+
+struct sampler_counts sampler_counts(const struct sampler *sampler);
+
+/* The most by which we have had to divide the rate since the last call: perf/live/thinning.h. */
+uint32_t sampler_take_stride(struct sampler *sampler);
 
 /* Gives SINK the queued events up to UNTIL, and later ones too if the queue is too large. */
 MUST_CHECK struct error *sampler_flush(struct sampler *sampler, uint64_t until,

@@ -3,6 +3,7 @@
 #include "config.h"
 
 #if defined HAVE_LIBBPF && defined __x86_64__
+#include "perf/live/kernel_places.h"
 #include "perf/live/stack_program.h"
 #include "util/clock.h"
 #include "util/hash.h"
@@ -33,7 +34,7 @@ struct queue {
 struct stack_probe {
     int table, dispatcher;
     bool has_tried;
-    int gs_base, ring;
+    int ring;
     struct ring_buffer *reader; /* NULL until it is set, and if that failed */
     struct word_map programs;   /* by size: 1 + a descriptor */
     size_t size;
@@ -102,6 +103,11 @@ void stack_probe_attach(const struct stack_probe *probe, int event)
         ioctl(event, PERF_EVENT_IOC_SET_BPF, probe->dispatcher);
 }
 
+int stack_probe_table(const struct stack_probe *probe)
+{
+    return probe ? probe->table : -1;
+}
+
 static struct copy *begin_copy(struct stack_probe *probe, const struct stack_page *page)
 {
     union word *slot = word_map_put(&probe->queues, page->cpu);
@@ -138,9 +144,8 @@ static int accept_page(void *context, void *data, size_t size)
 static void open_ring(struct stack_probe *probe)
 {
     probe->has_tried = true;
-    probe->gs_base = stack_program_find_gs_base();
     uint32_t size = sysconf(_SC_NPROCESSORS_ONLN) <= FEW_CPUS ? SMALL_RING : LARGE_RING;
-    if (probe->gs_base >= 0)
+    if (kernel_places()->gs_base >= 0)
         probe->ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, size, NULL);
     if (probe->ring >= 0)
         probe->reader = ring_buffer__new(probe->ring, accept_page, probe, NULL);
@@ -155,8 +160,8 @@ bool stack_probe_set(struct stack_probe *probe, const struct second_stack_layout
         return false;
     if (!word_map_find(&probe->programs, size)) {
         /* Neither end of the stack is at the end of a page. */
-        int program =
-            stack_program_load(layout, probe->gs_base, probe->ring, size / PROBE_PAGE + 2);
+        int program = stack_program_load(layout, kernel_places()->gs_base, probe->ring,
+                                         size / PROBE_PAGE + 2);
         word_map_put(&probe->programs, size)->number = program < 0 ? 0 : 1 + (uint64_t)program;
     }
     int program = (int)word_map_find(&probe->programs, size)->number - 1;
@@ -225,6 +230,12 @@ void stack_probe_destroy(struct stack_probe *probe)
 void stack_probe_attach(const struct stack_probe *probe, int event)
 {
     (void)probe, (void)event;
+}
+
+int stack_probe_table(const struct stack_probe *probe)
+{
+    (void)probe;
+    return -1;
 }
 
 bool stack_probe_set(struct stack_probe *probe, const struct second_stack_layout *layout,

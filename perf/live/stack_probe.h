@@ -18,6 +18,9 @@ void stack_probe_destroy(struct stack_probe *probe);
 /* EVENT is the descriptor of a sampling event that no thread has inherited yet. */
 void stack_probe_attach(const struct stack_probe *probe, int event);
 
+/* The table, for a program that takes the place of that one; or -1. */
+int stack_probe_table(const struct stack_probe *probe);
+
 /* Copies at least SIZE bytes from now on. Returns false if the kernel refuses. */
 bool stack_probe_set(struct stack_probe *probe, const struct second_stack_layout *layout,
                      size_t size);

@@ -19,9 +19,6 @@ struct stack_page {
 /* A program that runs the one in slot 0 of the map TABLE, if there is one. */
 int stack_program_load_dispatcher(int table);
 
-/* A program that sends up to PAGES pages to the map RING. GS_BASE is from the function below. */
+/* A program that sends up to PAGES pages to the map RING. GS_BASE is of kernel_places. */
 int stack_program_load(const struct second_stack_layout *layout, int gs_base, int ring,
                        unsigned pages);
-
-/* Returns where the kernel keeps the base of GS, within its struct for a thread; or -1. */
-int stack_program_find_gs_base(void);

@@ -45,7 +45,10 @@ void twins_deinit(struct twins *twins);
 /* Enables or disables the current event of each pair. */
 void twins_switch(struct twins *twins, bool is_on);
 
-/* The event with this ID gave a sample of thread TID. Others' IDs are passed over. */
+/*
+ * The event with this ID gave a sample of the thread or the CPU numbered TID. Others' IDs are
+ * passed over.
+ */
 void twins_hear(struct twins *twins, uint64_t id, uint32_t tid);
 
 /* Ends the turn if it is over. Returns when to call again, or FOREVER. They must be switched on. */

@@ -52,7 +52,7 @@ void builder_thread(struct builder *builder, const struct thread *thread, struct
 enum function_kind builder_kind_of(const char *name)
 {
     if (strcmp(name, NAME_UNKNOWN) == 0 || strcmp(name, NAME_TRUNCATED) == 0 ||
-        strcmp(name, NAME_LOST) == 0)
+        strcmp(name, NAME_LOST) == 0 || strcmp(name, NAME_SHORT_THREADS) == 0)
         return FUNCTION_UNKNOWN;
     if (text_ends_with(name, "_[k]") || text_starts_with(name, "[kernel"))
         return FUNCTION_KERNEL;

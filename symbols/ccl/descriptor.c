@@ -6,6 +6,7 @@
 const struct lisp lisp_ccl = {
     .name = "CCL",
     .roles = &ccl_roles,
+    .fronts = ccl_fronts,
     .type = "Clozure Common Lisp",
     .image_address = CCL_STATIC_SPACE,
     .heap = &ccl_heap_reader,

@@ -4,6 +4,7 @@
 #include "symbols/ccl/functions.h"
 #include "symbols/ccl/threads.h"
 #include "util/file.h"
+#include "util/process.h"
 #include "util/text.h"
 
 #include <string.h>
@@ -25,7 +26,7 @@ static bool has_booted(const struct lisp_image *image)
 
 static void read_home(struct ccl_image *image)
 {
-    AUTO_FREE char *path = format_string("/proc/%d/environ", image->base.runtime.pid);
+    AUTO_FREE char *path = process_path(image->base.runtime.pid, "environ");
     AUTO_BUFFER struct buffer all = {0};
     error_destroy(file_read(path, MAX_ENVIRONMENT, &all));
     for (size_t at = 0; at < all.size && !image->home.size; at += strlen(all.bytes + at) + 1)

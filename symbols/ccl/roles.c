@@ -4,7 +4,8 @@
 const struct role_table ccl_roles = {
     .names[ROLE_COLLECTOR] = PATTERNS("gc_like_from_xp", "gc_from_xp", "gc_from_tcr"),
     .names[ROLE_COMPILER] = PATTERNS("CCL:COMPILE-NAMED-FUNCTION", "CCL:%COMPILE-FILE"),
-    .names[ROLE_PRINTER] = PATTERNS("CCL:SUB-FORMAT", "CCL:WRITE-INTERNAL*", "CCL:WRITE-A-FROB"),
+    .names[ROLE_FORMAT] = PATTERNS("CCL:SUB-FORMAT"),
+    .names[ROLE_PRINTER] = PATTERNS("CCL:WRITE-INTERNAL*", "CCL:WRITE-A-FROB"),
     .names[ROLE_HASH_GROWTH] = PATTERNS("CCL:GROW-HASH-TABLE", "CCL:%GROW-HASH-TABLE",
                                         "CCL:%REHASH", "CCL:*LOCK-FREE-REHASH*"),
     .names[ROLE_BIGNUM_MULTIPLICATION] = PATTERNS("CCL:MULTIPLY-BIGNUM*"),

@@ -24,6 +24,7 @@ static enum frame_step step(struct walk *walk, const struct location *location)
 const struct lisp lisp_ecl = {
     .name = "ECL",
     .roles = &ecl_roles,
+    .fronts = ecl_fronts,
     .type = "ECL",
     .step = step,
 };

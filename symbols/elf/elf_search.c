@@ -110,10 +110,10 @@ static void list_mapped(path_list *paths, const struct module_request *request,
     }
     /* These lead to deleted files. By now they may lead to other files, so they need a check. */
     if (request->live_pid && (id->size || request->inode)) {
-        vector_push(paths,
-                    format_string("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, request->live_pid,
-                                  request->start, request->start + request->size));
-        vector_push(paths, format_string("/proc/%d/exe", request->live_pid));
+        AUTO_FREE char *mapping = format_string("map_files/%" PRIx64 "-%" PRIx64, request->start,
+                                                request->start + request->size);
+        vector_push(paths, process_path(request->live_pid, mapping));
+        vector_push(paths, process_path(request->live_pid, "exe"));
     }
     add_cached(paths, roots, id, request->path[0] == '/' ? "/elf" : "/vdso");
     add_cached(paths, roots, id, ""); /* the layout before Linux 4.8 */
@@ -237,5 +237,5 @@ struct elf_file *elf_search_shared_debug(const struct elf_file *debug, const cha
         if (shared && build_id_matches(id, &shared->build_id))
             return TAKE(shared);
     }
-    return NULL;
+    return roots->server ? debug_server_find(roots->server, id) : NULL;
 }

@@ -1,13 +1,14 @@
 /* Finds the file that a process mapped, and the files that hold its debug information. */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "symbols/elf/debug_server.h"
 #include "symbols/elf/module_request.h"
 
 /* Where to look besides our own root. Each may be NULL. */
 struct search_roots {
-    const char *root;  /* the folder of --symfs, or the root of a live process */
-    const char *cache; /* perf's cache of files by build ID */
+    const char *root;            /* the folder of --symfs, or the root of a live process */
+    const char *cache;           /* perf's cache of files by build ID */
+    struct debug_server *server; /* for the files that debug files share */
 };
 
 /* Why nothing was found, from the least to the most telling. */

@@ -21,6 +21,7 @@ struct module {
     struct search_roots roots;
     bool has_read_symbols, has_read_debug_info;
     struct symbol_table symbols;
+    struct symbol_table earlier_symbols; /* from before a download; their names may be in use */
     struct debug_info *debug_info;
     struct unwind_table *unwind_table;
     struct word_map code; /* from an address to the Elf_Data that was last read there */
@@ -49,11 +50,28 @@ void module_destroy(struct module *module)
     unwind_table_destroy(module->unwind_table);
     debug_info_destroy(module->debug_info);
     symbol_table_deinit(&module->symbols);
+    symbol_table_deinit(&module->earlier_symbols);
     elf_file_destroy(module->packed_symbols);
     elf_file_destroy(module->debug_file);
     elf_file_destroy(module->file);
     free((char *)module->roots.root);
     free(module);
+}
+
+void module_download(struct module *module, struct debug_server *server)
+{
+    if (module->roots.server)
+        return;
+    module->roots.server = server;
+    if (module->debug_file || debug_sections_exist(module->file))
+        return;
+    module->debug_file = debug_server_find(server, &module->file->build_id);
+    if (!module->debug_file)
+        return;
+    module->debug_sizes = debug_sections_sizes(module->debug_file);
+    module->earlier_symbols = module->symbols;
+    module->symbols = (struct symbol_table){0};
+    module->has_read_symbols = module->has_read_debug_info = false;
 }
 
 const struct elf_file *module_file(const struct module *module)

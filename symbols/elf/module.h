@@ -1,6 +1,7 @@
 /* ELF files: their symbols, source lines, inlined calls and unwind tables. */
 #pragma once
 
+#include "symbols/elf/debug_server.h"
 #include "symbols/elf/frame_rule.h"
 #include "symbols/elf/module_request.h"
 #include "symbols/elf/native_location.h"
@@ -26,6 +27,12 @@ void module_set_keep(struct module_set *set, const struct word_map *wanted);
 
 /* Returns why PATH gave no module, with the remedy, if the user can mend that; or NULL. */
 const char *module_set_complaint(const struct module_set *set, const char *path);
+
+/*
+ * Asks SERVER, once, for the debug files that this machine lacks. It waits for the network, so call
+ * it only when sampling is over. SERVER must outlive the calls of module_locate.
+ */
+void module_download(struct module *module, struct debug_server *server);
 
 /* Converts a position in the file to the address that its symbols go by. */
 bool module_address(const struct module *module, uint64_t file_offset, uint64_t *address);

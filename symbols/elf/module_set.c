@@ -1,5 +1,6 @@
 #include "symbols/elf/module.h"
 #include "symbols/elf/module_private.h"
+#include "util/process.h"
 #include "util/string_set.h"
 #include "util/text.h"
 
@@ -136,7 +137,7 @@ static bool deserves_snapshot(const struct module_set *set, const struct module_
 static struct module *find_module(struct module_set *set, const struct module_request *request,
                                   enum search_failure *failure)
 {
-    AUTO_FREE char *root = request->live_pid ? format_string("/proc/%d/root", request->live_pid)
+    AUTO_FREE char *root = request->live_pid ? process_path(request->live_pid, "root")
                                              : copy_string(set->options.symfs);
     struct search_roots roots = {root, set->cache};
     AUTO_ELF_FILE struct elf_file *file =

@@ -10,7 +10,7 @@
 
 #include "symbols/heap/blob.h"
 
-enum { STATE_DETAIL_WORDS = 20 };
+enum { STATE_DETAIL_WORDS = 21 };
 
 /* The collector's state at one instant. */
 struct collector_state {

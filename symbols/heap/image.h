@@ -32,8 +32,8 @@ struct lisp_image {
     struct lisp_runtime runtime;
     struct remote_memory memory;
     lisp_object nil;
-    struct address_range spaces[2]; /* Lisp code can be only in these */
-    char *implementation;           /* such as "SBCL 2.2.9", once it is loaded */
+    struct address_range spaces[5]; /* Lisp code can be only in these */
+    char *implementation;           /* such as "SBCL 2.2.9"; NULL until it is known */
     /* Set once this pass has followed a pointer that a collection could change. */
     bool has_read_movable;
 };
@@ -48,6 +48,7 @@ enum observation {
 struct heap_reader {
     const char *name; /* of the Lisp */
     struct runtime_symbols symbols;
+    const char *oldest_version; /* that lisp-perf has any names for; may be NULL */
     const struct epoch_rules *rules;
     size_t image_size; /* of the Lisp's own struct, which starts out zeroed */
     /* Ordinary code moves, and nothing but the epochs tells its age, so it pays to look often. */
@@ -64,8 +65,8 @@ struct heap_reader {
     /* Learns what all later passes need. Returns whether the image makes sense. */
     bool (*load)(struct lisp_image *image);
     /*
-     * Sets `implementation`, if `load` has not. This pass may be long, since it is not held to a
-     * pause in the collections. May be NULL.
+     * Sets `implementation`, if the runtime tells no version. This pass may be long, since it is
+     * not held to a pause in the collections. May be NULL.
      */
     void (*identify)(struct lisp_image *image);
     /* Undoes the loading, and frees all that is the Lisp's own. May be NULL, like `begin`. */

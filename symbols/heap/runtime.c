@@ -4,15 +4,23 @@
 #include "util/cursor.h"
 #include "util/file.h"
 #include "util/process.h"
+#include "util/text.h"
 
+#include <ctype.h>
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <gelf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_AUXILIARY_VECTOR = 1 << 16, EXEC_WAITS = 200 };
+enum {
+    MAX_AUXILIARY_VECTOR = 1 << 16,
+    EXEC_WAITS = 200,
+    VERSION_REACH = 1024,
+    MAX_CONSTANT_BYTES = 64 << 20
+};
 
 /* The kernel gives each exec 16 random bytes, which tell it from a later one with the same PID. */
 struct live_process {
@@ -91,31 +99,110 @@ static bool read_symbols(Elf *elf, Elf_Scn *section, size_t names,
     return has_mark;
 }
 
-static bool read_executable(int descriptor, const struct runtime_symbols *symbols,
-                            struct lisp_runtime *runtime, uint64_t *entry)
+/* Such as 2.2.9, and then anything without a blank. */
+static bool is_version(const char *text, size_t length)
+{
+    size_t numbers = 0;
+    for (size_t i = 0; i < length && (isdigit((uint8_t)text[i]) || text[i] == '.'); i++)
+        numbers += isdigit((uint8_t)text[i]) && (i == 0 || text[i - 1] == '.');
+    for (size_t i = 0; i < length; i++)
+        numbers *= isgraph((uint8_t)text[i]) != 0;
+    return numbers >= 3 && length < MAX_VERSION_BYTES;
+}
+
+/* Takes the string that looks like a version and is nearest to FORMAT. */
+static void read_version(const Elf_Data *data, const char *format, struct lisp_runtime *runtime)
+{
+    const char *start = data ? data->d_buf : NULL;
+    const char *mark = start ? memmem(start, data->d_size, format, strlen(format) + 1) : NULL;
+    if (!mark)
+        return;
+    const char *end = mark + MIN(start + data->d_size - mark, VERSION_REACH);
+    ptrdiff_t nearest = VERSION_REACH;
+    for (const char *at = mark - MIN(mark - start, VERSION_REACH); at < end;) {
+        size_t length = strnlen(at, end - at);
+        if (is_version(at, length) && labs(at - mark) < nearest) {
+            nearest = labs(at - mark);
+            *(char *)mempcpy(runtime->version, at, length) = '\0';
+        }
+        at += length + 1;
+    }
+}
+
+static bool is_constants(Elf *elf, const GElf_Shdr *section)
+{
+    size_t names;
+    const char *name =
+        elf_getshdrstrndx(elf, &names) ? NULL : elf_strptr(elf, names, section->sh_name);
+    return name && strcmp(name, ".rodata") == 0 && section->sh_size <= MAX_CONSTANT_BYTES;
+}
+
+/* Returns whether the file is the runtime. Its variables then have the addresses of the link. */
+static bool read_file(int descriptor, const struct runtime_symbols *symbols,
+                      struct lisp_runtime *runtime, uint64_t *entry)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
     bool is_found = false;
-    GElf_Ehdr header;
+    GElf_Ehdr header = {0};
+    Elf_Scn *constants = NULL;
     if (elf && gelf_getehdr(elf, &header)) {
-        *entry = header.e_entry;
         for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
             GElf_Shdr about;
-            if (gelf_getshdr(section, &about) && about.sh_type == SHT_DYNSYM)
+            if (!gelf_getshdr(section, &about))
+                continue;
+            if (about.sh_type == SHT_DYNSYM)
                 is_found |= read_symbols(elf, section, about.sh_link, symbols, runtime);
+            else if (is_constants(elf, &about))
+                constants = section;
         }
-        if (header.e_machine != EM_X86_64)
-            memset(runtime->variables, 0, sizeof runtime->variables);
     }
+    *entry = header.e_entry;
+    if (!is_found || header.e_machine != EM_X86_64)
+        memset(runtime->variables, 0, sizeof runtime->variables);
+    if (is_found && constants && symbols->version_format)
+        read_version(elf_getdata(constants, NULL), symbols->version_format, runtime);
     elf_end(elf);
     return is_found;
+}
+
+struct library_search {
+    const struct runtime_symbols *symbols;
+    struct lisp_runtime *runtime;
+    uint64_t start; /* of the library that is the runtime; 0 until it is found */
+};
+
+/* The file at the path may since have been replaced, as by an upgrade, and is then of no use. */
+static void try_library(void *context, const struct process_region *region)
+{
+    struct library_search *search = context;
+    if (search->start || region->offset || region->path[0] != '/' ||
+        fnmatch(search->symbols->library, text_base_name(region->path), FNM_CASEFOLD) != 0)
+        return;
+    AUTO_FREE char *root = process_path(search->runtime->pid, "root");
+    AUTO_FREE char *path = format_string("%s%s", root, region->path);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != region->inode)
+        return;
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    uint64_t entry;
+    if (descriptor >= 0 && read_file(descriptor, search->symbols, search->runtime, &entry))
+        search->start = region->start;
+}
+
+/* Returns where the runtime is loaded, if it is a shared library; or 0. */
+static uint64_t read_library(const struct runtime_symbols *symbols, struct lisp_runtime *runtime)
+{
+    struct library_search search = {symbols, runtime};
+    if (symbols->library)
+        error_destroy(process_each_region(runtime->pid, try_library, &search));
+    return search.start;
 }
 
 /* Returns 0 if the process has no such entry in its auxiliary vector. */
 static uint64_t auxiliary_value(pid_t pid, uint64_t wanted)
 {
-    AUTO_FREE char *path = format_string("/proc/%d/auxv", pid);
+    AUTO_FREE char *path = process_path(pid, "auxv");
     AUTO_BUFFER struct buffer vector = {0};
     error_destroy(file_read(path, MAX_AUXILIARY_VECTOR, &vector));
     for (struct cursor cursor = cursor_over(vector.bytes, vector.size, false); cursor.left;) {
@@ -150,12 +237,13 @@ struct error *runtime_open(pid_t pid, const struct runtime_symbols *symbols,
 {
     *runtime = (struct lisp_runtime){pid};
     *is_found = false;
-    AUTO_FREE char *path = format_string("/proc/%d/exe", pid);
+    AUTO_FREE char *path = process_path(pid, "exe");
     AUTO_CLOSE int executable = open(path, O_RDONLY | O_CLOEXEC);
     if (executable < 0)
         return refusal(pid, errno);
-    uint64_t linked_entry;
-    if (!read_executable(executable, symbols, runtime, &linked_entry))
+    uint64_t linked_entry, library = 0;
+    if (!read_file(executable, symbols, runtime, &linked_entry) &&
+        !(library = read_library(symbols, runtime)))
         return NULL;
 
     struct live_process process = {pid, await_auxiliary_value(pid, path, AT_RANDOM)};
@@ -166,7 +254,7 @@ struct error *runtime_open(pid_t pid, const struct runtime_symbols *symbols,
         return NULL;
 
     for (size_t i = 0; i < symbols->variable_count; i++)
-        runtime->variables[i].address += entry - linked_entry;
+        runtime->variables[i].address += library ?: entry - linked_entry;
     runtime->reader = (struct memory_reader){read_process, copy_bytes(&process, sizeof process)};
     runtime->is_alive = is_same_process;
     runtime->destroy = free;

@@ -6,6 +6,8 @@
 #include "symbols/heap/thread_names.h"
 #include "symbols/heap/watch.h"
 
+#include <string.h>
+
 enum {
     LOOKS = 2,
     CLOSE_LOOKS = 8,
@@ -16,16 +18,22 @@ enum {
 /* For a collection to end. Where it moves the code on the stacks, no caller is known until then. */
 #define LONGEST_WAIT (250 * MILLISECOND)
 #define LONGEST_MIXED_WAIT (2 * SECOND)
-/* Between two observations, under a close watch. */
-#define SHORTEST_INTERVAL (MILLISECOND / 8)
-#define LONGEST_INTERVAL (4 * MILLISECOND)
-#define CALM_STRETCH (250 * MILLISECOND)
 #define BLOCK_LIFE (4 * MILLISECOND) /* so that one round of sleepers shares a scan */
+
+/* How long it is between two observations, and for how long a calm must last to double that. */
+struct pace {
+    uint64_t first, shortest, longest, calm;
+};
+
+static const struct pace close_pace = {MILLISECOND / 4, MILLISECOND / 8, 4 * MILLISECOND,
+                                       250 * MILLISECOND};
+static const struct pace usual_pace = {16 * MILLISECOND, MILLISECOND, 16 * MILLISECOND, 2 * SECOND};
 
 struct heap_source {
     struct code_source source;
     struct heap_watch watch;
     uint64_t waiting_since; /* for a collection to end; 0 if the heap can be read */
+    const struct pace *pace;
     uint64_t interval, adapted;
     bool was_late; /* a collection has left a sample in doubt since then */
 
@@ -180,9 +188,12 @@ static enum code_answer heap_find(struct code_source *source, uint64_t address, 
                                   struct code_match *match)
 {
     struct heap_source *heap = heap_of(source);
-    const struct address_range *spaces = heap->watch.image->spaces;
+    const struct lisp_image *image = heap->watch.image;
     *match = (struct code_match){0};
-    if (!range_holds(spaces[0], address) && !range_holds(spaces[1], address)) {
+    bool is_in_image = false;
+    for (size_t i = 0; i < COUNT_OF(image->spaces); i++)
+        is_in_image |= range_holds(image->spaces[i], address);
+    if (!is_in_image) {
         match->until = FOREVER;
         return CODE_NONE;
     }
@@ -199,15 +210,15 @@ static bool should_wait(const struct heap_watch *watch)
 
 /*
  * A sample between two observations with a collection between them may be in doubt. The interval
- * starts short, shrinks whenever one was, and doubles in each calm stretch.
+ * shrinks whenever one was, and doubles in each calm stretch.
  */
 static void adapt_interval(struct heap_source *heap)
 {
     uint64_t now = clock_now();
     if (heap->was_late)
-        heap->interval = MAX(heap->interval / 4, SHORTEST_INTERVAL);
-    else if (now - heap->adapted >= CALM_STRETCH)
-        heap->interval = MIN(heap->interval * 2, LONGEST_INTERVAL);
+        heap->interval = MAX(heap->interval / 4, heap->pace->shortest);
+    else if (now - heap->adapted >= heap->pace->calm)
+        heap->interval = MIN(heap->interval * 2, heap->pace->longest);
     else
         return;
     heap->adapted = now;
@@ -218,7 +229,8 @@ static bool heap_refresh(struct code_source *source)
 {
     struct heap_source *heap = heap_of(source);
     struct heap_watch *watch = &heap->watch;
-    uint64_t spaces_before = watch->image->spaces[1].size;
+    struct address_range spaces[COUNT_OF(watch->image->spaces)];
+    memcpy(spaces, watch->image->spaces, sizeof spaces);
     word_map_deinit(&heap->misses);
     watch_update(watch);
     if (!should_wait(watch))
@@ -229,7 +241,7 @@ static bool heap_refresh(struct code_source *source)
     source->implementation = watch->image->implementation ?: watch->reader->name;
     if (watch->problem || source->warning != watch->reader->misfit_warning)
         source->warning = watch->problem;
-    return watch->image->spaces[1].size != spaces_before || watch->is_void;
+    return memcmp(spaces, watch->image->spaces, sizeof spaces) != 0 || watch->is_void;
 }
 
 /* New code cannot be read during a collection, and most collections are short. */
@@ -243,8 +255,8 @@ static uint64_t heap_horizon(const struct code_source *source)
 static uint64_t heap_patience(const struct code_source *source)
 {
     const struct heap_source *heap = heap_of(source);
-    return heap->watch.reader->needs_close_watch && !heap->watch.has_ended ? heap->interval
-                                                                           : FOREVER;
+    bool is_close = heap->watch.reader->needs_close_watch || heap->interval < heap->pace->longest;
+    return is_close && !heap->watch.has_ended ? heap->interval : FOREVER;
 }
 
 static void forget_code(struct heap_source *heap)
@@ -275,10 +287,14 @@ static void scan_threads(struct heap_source *heap)
     struct word_map names = {0};
     uint64_t now = clock_now();
     heap->watch.reader->read_thread_names(heap->watch.image, &heap->thread_names.strings, &names);
-    if (watch_confirm(&heap->watch))
+    bool is_whole = !heap->watch.image->memory.failed;
+    if (watch_confirm(&heap->watch)) {
         word_map_each (entry, &names)
             thread_names_observe(&heap->thread_names, (int32_t)entry->key, entry->value.pointer,
                                  now);
+        if (is_whole)
+            thread_names_end_look(&heap->thread_names, now);
+    }
     word_map_deinit(&names);
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     heap->next_thread_scan = clock_now() + cost * THREAD_SCAN_SHARE;
@@ -336,7 +352,8 @@ struct code_source *heap_source_create(const struct heap_reader *reader,
 {
     struct heap_source *heap = allocate(1, sizeof *heap);
     heap->source.methods = &methods;
-    heap->interval = 2 * SHORTEST_INTERVAL;
+    heap->pace = reader->needs_close_watch ? &close_pace : &usual_pace;
+    heap->interval = heap->pace->first;
     heap->adapted = clock_now();
     watch_init(&heap->watch, reader, runtime);
     heap_refresh(&heap->source);

@@ -19,6 +19,9 @@ void thread_names_deinit(struct thread_names *names);
 /* NAME, one of `strings`, was read at TIME. Looks come in order of time. */
 void thread_names_observe(struct thread_names *names, int32_t tid, const char *name, uint64_t time);
 
+/* A look at all threads has ended, at TIME. The IDs that it did not find may pass to others. */
+void thread_names_end_look(struct thread_names *names, uint64_t time);
+
 /* Whether TID has been looked at since TIME. */
 bool thread_names_cover(const struct thread_names *names, int32_t tid, uint64_t time);
 

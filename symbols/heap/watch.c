@@ -2,19 +2,26 @@
 
 #include "util/clock.h"
 
+#include <string.h>
+
 /* A Lisp that is starting fails the checks for a moment, while it fills its table of packages. */
 enum { LOADS_BEFORE_COMPLAINT = 6, LOADS_AT_MOST = 12, OBSERVATIONS = 4 };
 #define FIRST_LOAD_DELAY (5 * MILLISECOND)
 #define SHORT_COLLECTION (4 * MILLISECOND)
 #define NO_EPOCH UINT64_MAX
-#define UNKNOWN_LAYOUT "lays out its heap in a way that lisp-perf does not know"
 
-static void complain(struct heap_watch *watch, const char *cause)
+static void complain(struct heap_watch *watch, const char *cause, const char *remedy)
 {
     free(watch->problem);
     watch->problem =
-        format_string("this %s %s, so its functions have no names; " START_AGENT_REMEDY,
-                      watch->reader->name, cause);
+        format_string("this %s %s, so its functions have no names; %s",
+                      watch->image->implementation ?: watch->reader->name, cause, remedy);
+}
+
+static void complain_of_layout(struct heap_watch *watch)
+{
+    complain(watch, "lays out its heap in a way that lisp-perf does not know",
+             START_AGENT_REMEDY ", or update lisp-perf");
 }
 
 void watch_init(struct heap_watch *watch, const struct heap_reader *reader,
@@ -24,15 +31,23 @@ void watch_init(struct heap_watch *watch, const struct heap_reader *reader,
     watch->image->runtime = *runtime;
     remote_init(&watch->image->memory, runtime->reader);
     watch->has_ended = !reader->init(watch->image);
-    if (watch->has_ended)
-        complain(watch, UNKNOWN_LAYOUT);
+    const char *version = runtime->version, *oldest = reader->oldest_version;
+    if (version[0])
+        watch->image->implementation = format_string("%s %s", reader->name, version);
+    if (version[0] && oldest && strverscmp(version, oldest) < 0) {
+        AUTO_FREE char *remedy =
+            format_string("run the program on %s %s or later", reader->name, oldest);
+        complain(watch, "is too old for lisp-perf", remedy);
+        watch->has_ended = true;
+    } else if (watch->has_ended) {
+        complain_of_layout(watch);
+    }
 }
 
 static void unload(struct heap_watch *watch)
 {
     if (watch->reader->unload)
         watch->reader->unload(watch->image);
-    free(TAKE(watch->image->implementation));
     watch->is_loaded = false;
 }
 
@@ -43,6 +58,7 @@ void watch_deinit(struct heap_watch *watch)
     remote_deinit(&image->memory);
     if (image->runtime.destroy)
         image->runtime.destroy(image->runtime.reader.context);
+    free(image->implementation);
     free(image);
     free(watch->problem);
     epochs_deinit(&watch->history);
@@ -63,7 +79,7 @@ static bool observe(struct heap_watch *watch)
     watch->is_void = outcome == OBSERVED_UPHEAVAL;
     watch->has_ended = outcome == OBSERVED_END || watch->is_void;
     if (watch->is_void)
-        complain(watch, "has moved its read-only code");
+        complain(watch, "has moved its read-only code", START_AGENT_REMEDY);
     return outcome == OBSERVED;
 }
 
@@ -123,7 +139,7 @@ static void try_to_load(struct heap_watch *watch)
         return;
     watch->next_load = clock_now() + (FIRST_LOAD_DELAY << watch->failed_loads);
     if (++watch->failed_loads >= LOADS_BEFORE_COMPLAINT)
-        complain(watch, UNKNOWN_LAYOUT);
+        complain_of_layout(watch);
 }
 
 void watch_update(struct heap_watch *watch)

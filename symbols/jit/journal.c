@@ -4,6 +4,7 @@
 #include "symbols/jit/code_history.h"
 #include "symbols/jit/journal_format.h"
 #include "symbols/jit/overlay.h"
+#include "symbols/jit/thread_log.h"
 #include "util/arena.h"
 #include "util/buffer.h"
 #include "util/cursor.h"
@@ -13,7 +14,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 128 << 10, LARGEST_RECORD = 256 << 20, MOST_IDLE_THREADS = 4096 };
+enum { READ_SIZE = 128 << 10, LARGEST_RECORD = 256 << 20 };
 
 /* No machine has been up for nine years. A later time is on some other clock. */
 #define LATEST_MONOTONIC_TIME (UINT64_C(1) << 58)
@@ -27,9 +28,10 @@ struct description {
     VECTOR(struct code_place) places;
 };
 
-struct thread {
-    bool is_recent; /* it has been named or asked about since the last `forget` */
-    char name[];
+/* The part of the file that the records of threads go round. */
+struct ring {
+    uint64_t position, size;
+    uint64_t read; /* of all the bytes that have gone into it */
 };
 
 struct journal {
@@ -38,7 +40,7 @@ struct journal {
     uint64_t position;    /* in the file, of the first byte of `unread` */
     struct buffer unread; /* less than one record, between refreshes */
     bool has_header, is_swapped, is_ours, has_other_clock;
-    bool has_failure_field, is_damaged;
+    bool has_failure_field, has_progress_fields, is_damaged;
     uint64_t trusted, latest, ready;
     struct code_history *history;
     struct overlay vacancies; /* where inherited code has left; each owner is the time of that */
@@ -47,8 +49,8 @@ struct journal {
     const char *file;
     uint32_t file_date;
     struct description next;
-    struct word_map threads;
-    VECTOR(struct thread *) renamed;
+    struct thread_log threads;
+    struct ring ring;
 };
 
 static void read_load(struct journal *journal, struct cursor *record, uint64_t time, bool has_code)
@@ -154,20 +156,12 @@ static void read_fate(struct journal *journal, struct cursor *record, uint64_t t
         change(journal->history, time, first + i);
 }
 
-static void read_thread(struct journal *journal, struct cursor *record)
+static void read_thread(struct journal *journal, struct cursor *record, uint64_t time)
 {
     uint32_t tid = cursor_u32(record);
     const char *name = cursor_string(record);
-    if (!name)
-        return;
-    size_t size = strlen(name) + 1;
-    struct thread *thread = allocate(1, sizeof *thread + size);
-    thread->is_recent = true;
-    memcpy(thread->name, name, size);
-    union word *entry = word_map_put(&journal->threads, tid);
-    if (entry->pointer)
-        vector_push(&journal->renamed, entry->pointer);
-    entry->pointer = thread;
+    if (name)
+        thread_log_add(&journal->threads, (int32_t)tid, name, time);
 }
 
 static void read_interpreter(struct journal *journal, struct cursor *record)
@@ -226,7 +220,13 @@ static void read_own_record(struct journal *journal, uint32_t kind, uint64_t tim
         code_history_doubt(journal->history, cursor_u64(record), time);
         break;
     case JOURNAL_THREAD:
-        read_thread(journal, record);
+        read_thread(journal, record, time);
+        break;
+    case JOURNAL_RING:
+        journal->ring =
+            (struct ring){journal->position + (uint64_t)((const char *)record->at -
+                                                         (const char *)journal->unread.bytes),
+                          record->left};
         break;
     case JOURNAL_IMPLEMENTATION:
         journal->source.implementation = read_text(journal, record);
@@ -347,6 +347,8 @@ static struct error *read_header(struct journal *journal)
     journal->has_other_clock = flags & JITDUMP_CYCLE_CLOCK;
     journal->is_ours = size >= JOURNAL_HEADER_SIZE && is_our_header(bytes);
     journal->has_failure_field = size >= JOURNAL_HEADER_SIZE + JOURNAL_FAILURE_SIZE;
+    journal->has_progress_fields =
+        journal->is_ours && size >= JOURNAL_PROGRESS_POSITION + JOURNAL_PROGRESS_SIZE;
     journal->position = size;
     return NULL;
 }
@@ -395,6 +397,55 @@ static void read_on(struct journal *journal)
     }
 }
 
+/* The agent writes this after the records too. Returns how many bytes have gone into the ring. */
+static uint64_t read_progress(const struct journal *journal)
+{
+    uint8_t bytes[JOURNAL_PROGRESS_SIZE] = {0};
+    bool is_read = journal->has_progress_fields &&
+                   pread(journal->descriptor, bytes, sizeof bytes, JOURNAL_PROGRESS_POSITION) > 0;
+    struct cursor fields = cursor_over(bytes, is_read ? sizeof bytes : 0, journal->is_swapped);
+    return cursor_u64(&fields);
+}
+
+/* Returns false if some may have been overwritten. The agent writes less than half a ring at once.
+ */
+static bool copy_from_ring(const struct journal *journal, uint64_t size, struct buffer *out)
+{
+    const struct ring *ring = &journal->ring;
+    if (size > ring->size / 2)
+        return false;
+    while (out->size < size) {
+        uint64_t start = (ring->read + out->size) % ring->size;
+        size_t part = MIN(size - out->size, ring->size - start);
+        if (pread(journal->descriptor, buffer_reserve(out, part), part,
+                  (off_t)(ring->position + start)) != (ssize_t)part)
+            return false;
+        buffer_resize(out, out->size + part);
+    }
+    return read_progress(journal) - ring->read <= ring->size / 2;
+}
+
+static void read_ring(struct journal *journal, uint64_t written)
+{
+    if (!journal->ring.size || written <= journal->ring.read)
+        return;
+    AUTO_BUFFER struct buffer bytes = {0};
+    bool is_whole = copy_from_ring(journal, written - journal->ring.read, &bytes);
+    struct cursor input = cursor_over(bytes.bytes, bytes.size, journal->is_swapped);
+    while (is_whole && input.left) {
+        uint32_t kind = cursor_u32(&input);
+        uint32_t size = cursor_u32(&input);
+        uint64_t time = cursor_u64(&input);
+        struct cursor record = cursor_section(&input, size - JITDUMP_RECORD_HEADER_SIZE);
+        is_whole = !input.failed && kind == JOURNAL_THREAD;
+        if (is_whole)
+            read_thread(journal, &record, time);
+    }
+    if (!is_whole)
+        thread_log_note_gap(&journal->threads);
+    journal->ring.read = written;
+}
+
 static bool journal_refresh(struct code_source *source)
 {
     struct journal *journal = (struct journal *)source;
@@ -411,7 +462,9 @@ static bool journal_refresh(struct code_source *source)
     uint64_t trusted = journal->trusted;
     if (journal->is_ours)
         read_trust(journal);
+    uint64_t in_ring = read_progress(journal);
     read_on(journal);
+    read_ring(journal, in_ring);
     if (journal->trusted)
         source->started = journal->ready;
     code_history_trust_until(journal->history, journal->trusted);
@@ -447,42 +500,18 @@ static uint64_t journal_horizon(const struct code_source *source)
     return source->has_stopped ? FOREVER : journal->trusted;
 }
 
-/* The journal does not say when a thread ends, so names that nobody asks for go when many. */
-static void forget_threads(struct journal *journal)
-{
-    vector_each (thread, &journal->renamed)
-        free(*thread);
-    vector_deinit(&journal->renamed);
-    struct word_map kept = {0};
-    word_map_each (entry, &journal->threads) {
-        struct thread *thread = entry->value.pointer;
-        if (thread->is_recent || journal->threads.count <= MOST_IDLE_THREADS) {
-            thread->is_recent = false;
-            word_map_put(&kept, entry->key)->pointer = thread;
-        } else {
-            free(thread);
-        }
-    }
-    word_map_deinit(&journal->threads);
-    journal->threads = kept;
-}
-
 static void journal_forget(struct code_source *source, uint64_t time)
 {
     struct journal *journal = (struct journal *)source;
     if (!journal->has_other_clock)
         code_history_forget(journal->history, time);
-    forget_threads(journal);
+    thread_log_forget(&journal->threads, time);
 }
 
 static struct thread_name journal_thread_name(struct code_source *source, int32_t tid,
                                               uint64_t time)
 {
-    (void)time;
-    struct thread *thread = word_map_pointer(&((struct journal *)source)->threads, (uint32_t)tid);
-    if (thread)
-        thread->is_recent = true;
-    return (struct thread_name){thread ? thread->name : NULL, .until = FOREVER};
+    return thread_log_find(&((struct journal *)source)->threads, tid, time);
 }
 
 static void journal_destroy(struct code_source *source)
@@ -496,10 +525,7 @@ static void journal_destroy(struct code_source *source)
     interpreter_destroy(journal->source.interpreter);
     string_set_deinit(&journal->strings);
     vector_deinit(&journal->next.places);
-    forget_threads(journal);
-    word_map_each (entry, &journal->threads)
-        free(entry->value.pointer);
-    word_map_deinit(&journal->threads);
+    thread_log_deinit(&journal->threads);
     free(journal);
 }
 

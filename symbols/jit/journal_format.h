@@ -14,6 +14,8 @@ enum {
     JOURNAL_TRUST_POSITION = 48,
     JOURNAL_HEADER_SIZE = 64, /* at least; the rest is the text of a failure */
     JOURNAL_FAILURE_SIZE = 192,
+    JOURNAL_PROGRESS_POSITION = 256,
+    JOURNAL_PROGRESS_SIZE = 8,
     /* The offset at which the agent maps its journal holds the key and the generation. */
     JOURNAL_KEY_SHIFT = 16,
     JOURNAL_GENERATION_SHIFT = 48,
@@ -35,6 +37,7 @@ enum journal_record {
     JOURNAL_INTERPRETER,
     JOURNAL_INHERITANCE,
     JOURNAL_VACANCY,
+    JOURNAL_RING,
 };
 
 enum description_flag {

@@ -254,7 +254,7 @@ bool sbcl_is_runtime(const char *path)
     AUTO_CLOSE int descriptor = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     elf_version(EV_CURRENT);
     Elf *elf = descriptor < 0 ? NULL : elf_begin(descriptor, ELF_C_READ, NULL);
-    bool is_runtime = elf && exports(elf, "sbcl_runtime");
+    bool is_runtime = elf && exports(elf, "lisp_startup_options");
     elf_end(elf);
     return is_runtime;
 }

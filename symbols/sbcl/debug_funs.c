@@ -38,7 +38,22 @@ enum {
     VARIABLE_IS_INDIRECT = 0x80,
 };
 
-/* The linked format. */
+static uint32_t count_packed_variables(struct cursor variables)
+{
+    uint32_t count = 0;
+    for (; variables.left; count++) {
+        uint8_t flags = cursor_u8(&variables);
+        if (!(flags & (VARIABLE_IS_MINIMAL | VARIABLE_HAS_SAME_NAME)))
+            cursor_skip_varints(&variables);
+        if (!(flags & VARIABLE_IS_MINIMAL) && flags & VARIABLE_HAS_PACKAGE_PACKED)
+            cursor_skip_varints(&variables);
+        int places = !(flags & VARIABLE_IS_DELETED) + !!(flags & VARIABLE_IS_SAVED) +
+                     !!(flags & VARIABLE_IS_INDIRECT);
+        while (places-- > 0)
+            cursor_varint(&variables);
+    }
+    return count;
+}
 
 static uint32_t count_linked_variables(struct sbcl_image *image, lisp_object variables)
 {
@@ -82,54 +97,85 @@ static bool expand_back_references(struct cursor input, struct buffer *out)
     return !input.failed;
 }
 
-static void read_linked_locations(struct sbcl_image *image, lisp_object object,
-                                  struct debug_fun *fun)
+static void add_locations(struct cursor bytes, bool is_stored_raw, struct debug_fun *fun)
 {
     enum { MAX_COMPRESSED_BYTES = 65536 };
-    lisp_object blocks = structure_slot(image, object, "BLOCKS");
-    if (blocks == image->base.nil)
-        return;
-    fun->variable_count = count_linked_variables(image, structure_slot(image, object, "VARS"));
-    AUTO_BUFFER struct buffer bytes = {0};
-    vector_bytes(image, blocks, &bytes);
-    if (object_widetag(image, blocks) == WIDETAG_SIGNED_8 || bytes.size > MAX_COMPRESSED_BYTES)
-        buffer_append(&fun->locations, bytes.bytes, bytes.size);
-    else if (!expand_back_references(cursor_over(bytes.bytes, bytes.size, false), &fun->locations))
+    if (is_stored_raw || bytes.left > MAX_COMPRESSED_BYTES)
+        buffer_append(&fun->locations, bytes.at, bytes.left);
+    else if (!expand_back_references(bytes, &fun->locations))
         buffer_deinit(&fun->locations);
 }
 
-static struct debug_fun read_linked_fun(struct sbcl_image *image, lisp_object object)
+struct cursor integer_numbers(struct sbcl_image *image, lisp_object integer, object_vector *words)
 {
-    lisp_object toplevel = structure_slot(image, object, "TLF-NUMBER");
+    integer_words(image, integer, words);
+    vector_push(words, 0);
+    return cursor_over(words->items, words->count * WORD_BYTES, false);
+}
+
+/* The linked format, a chain of structures, which releases before 2.4.4 have. */
+
+static void read_linked_locations(struct sbcl_image *image, lisp_object object,
+                                  bool has_packed_variables, struct debug_fun *fun)
+{
+    lisp_object blocks = structure_slot(image, object, "BLOCKS");
+    if (is_fixnum(blocks)) /* there are none, and this is the number of the form */
+        fun->form = (uint32_t)object_index(image, blocks);
+    if (!is_vector(image, blocks))
+        return;
+    lisp_object variables = structure_slot(image, object, "VARS");
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (has_packed_variables && object_widetag(image, variables) == WIDETAG_UNSIGNED_8) {
+        vector_bytes(image, variables, &bytes);
+        fun->variable_count = count_packed_variables(cursor_over(bytes.bytes, bytes.size, false));
+        buffer_resize(&bytes, 0);
+    } else {
+        fun->variable_count = count_linked_variables(image, variables);
+    }
+    vector_bytes(image, blocks, &bytes);
+    add_locations(cursor_over(bytes.bytes, bytes.size, false),
+                  object_widetag(image, blocks) == WIDETAG_SIGNED_8, fun);
+}
+
+static struct debug_fun read_linked_fun(struct sbcl_image *image, lisp_object object, bool has_form)
+{
+    /* Before it had this slot, all the functions of a code object came from one form. */
+    lisp_object toplevel = structure_has(image, object, "TLF-NUMBER")
+                               ? structure_slot(image, object, "TLF-NUMBER")
+                               : 0;
     struct debug_fun fun = {
         .name = structure_slot(image, object, "NAME"),
         .is_entry = structure_is(image, object, "COMPILED-DEBUG-FUN-EXTERNAL"),
         .toplevel = toplevel == image->base.nil ? NO_FORM : (uint32_t)object_index(image, toplevel),
     };
-    /* The bytes of this integer are a row of numbers, without the zeros at its end. */
+    lisp_object encoded = structure_slot(image, object, "ENCODED-LOCS");
+    if (is_cons(image, encoded)) /* after block compilation, with the number of the form */
+        encoded = cons_cdr(image, encoded);
     AUTO_VECTOR object_vector words = {0};
-    integer_words(image, structure_slot(image, object, "ENCODED-LOCS"), &words);
-    vector_push(&words, 0);
-    struct cursor numbers = cursor_over(words.items, words.count * WORD_BYTES, false);
+    struct cursor numbers = integer_numbers(image, encoded, &words);
     fun.start = cursor_varint(&numbers);
     fun.elsewhere = cursor_varint(&numbers);
-    fun.form = cursor_varint(&numbers);
+    fun.form = has_form ? cursor_varint(&numbers) : NO_FORM;
     sbcl_require(image, !numbers.failed);
     return fun;
 }
 
-static void read_linked(struct sbcl_image *image, lisp_object object, bool wants_locations,
+static void read_linked(struct sbcl_image *image, lisp_object info, bool wants_locations,
                         debug_fun_vector *funs)
 {
+    /* Packed variables name their package only if it is not this one. Forms went at the same time.
+     */
+    bool is_half_packed = structure_has(image, info, "PACKAGE");
+    lisp_object object = structure_slot(image, info, "FUN-MAP");
     while (object != image->base.nil && sbcl_require(image, funs->count < MAX_FUNS)) {
-        vector_push(funs, read_linked_fun(image, object));
+        vector_push(funs, read_linked_fun(image, object, !is_half_packed));
         if (wants_locations)
-            read_linked_locations(image, object, vector_last(funs));
+            read_linked_locations(image, object, is_half_packed, vector_last(funs));
         object = structure_slot(image, object, "NEXT");
     }
 }
 
-/* The packed format. */
+/* The packed format: one vector of bytes, perhaps compressed. */
 
 enum {
     HAS_VARIABLES = 0x01,
@@ -139,24 +185,8 @@ enum {
     HAS_CLOSURE_SLOT = 0x10,
     HAS_BINDING_SLOT = 0x20,
     HAS_PREVIOUS_NAME = 0x40,
+    HAS_RAW_LOCATIONS = 0x80,
 };
-
-static uint32_t count_packed_variables(struct cursor variables)
-{
-    uint32_t count = 0;
-    for (; variables.left; count++) {
-        uint8_t flags = cursor_u8(&variables);
-        if (!(flags & (VARIABLE_IS_MINIMAL | VARIABLE_HAS_SAME_NAME)))
-            cursor_skip_varints(&variables);
-        if (!(flags & VARIABLE_IS_MINIMAL) && flags & VARIABLE_HAS_PACKAGE_PACKED)
-            cursor_skip_varints(&variables);
-        int places = !(flags & VARIABLE_IS_DELETED) + !!(flags & VARIABLE_IS_SAVED) +
-                     !!(flags & VARIABLE_IS_INDIRECT);
-        while (places-- > 0)
-            cursor_varint(&variables);
-    }
-    return count;
-}
 
 static void skip_packed_arguments(struct cursor *map)
 {
@@ -184,7 +214,8 @@ static void read_packed_fun(struct sbcl_image *image, lisp_object names, struct 
     struct cursor locations = cursor_section(map, flags & HAS_LOCATIONS ? cursor_varint(map) : 0);
     if (wants_locations && locations.left) {
         fun->variable_count = count_packed_variables(variables);
-        buffer_append(&fun->locations, locations.at, locations.left);
+        bool is_compressed = image->layout.location_format == LOCATIONS_COMPRESSED;
+        add_locations(locations, !is_compressed || flags & HAS_RAW_LOCATIONS, fun);
     }
     fun->toplevel = flags & HAS_TOPLEVEL ? cursor_varint(map) : NO_FORM;
     if (flags & HAS_ARGUMENTS)
@@ -240,8 +271,8 @@ static void read_packed(struct sbcl_image *image, lisp_object info, bool wants_l
 void debug_funs_read(struct sbcl_image *image, lisp_object info, bool wants_locations,
                      debug_fun_vector *funs)
 {
-    if (image->version->fun_map == FUN_MAP_LINKED)
-        read_linked(image, structure_slot(image, info, "FUN-MAP"), wants_locations, funs);
+    if (has_lowtag(structure_slot(image, info, "FUN-MAP"), LOWTAG_INSTANCE))
+        read_linked(image, info, wants_locations, funs);
     else
         read_packed(image, info, wants_locations, funs);
 }

@@ -28,6 +28,9 @@ void debug_funs_read(struct sbcl_image *image, lisp_object info, bool wants_loca
                      debug_fun_vector *funs);
 void debug_funs_deinit(debug_fun_vector *funs);
 
+/* The bytes of some integers are a row of numbers, without the zeros at its end. WORDS keeps them.
+ */
+struct cursor integer_numbers(struct sbcl_image *image, lisp_object integer, object_vector *words);
 /* Reads a number that is written seven bits at a time, lowest first. */
 uint32_t cursor_varint(struct cursor *cursor);
 /* Steps over a count and that many numbers, which is also how strings are written. */

@@ -3,18 +3,20 @@
 #include "symbols/sbcl/reader.h"
 #include "util/text.h"
 
-/* Between these versions the numbering of forms changed. */
-#define LAST_KNOWN_TO_SKIP_QUOTED "SBCL 2.2.9"
-#define FIRST_KNOWN_TO_COUNT_ALL "SBCL 2.6.5"
+#include <ctype.h>
+
+/* The numbering of forms changed in one of the commits from the first release to the second. */
+#define LAST_TO_SKIP_QUOTED "SBCL 2.5.10"
+#define FIRST_TO_COUNT_ALL "SBCL 2.5.11"
 
 static struct source_dialect dialect(const char *implementation)
 {
     struct source_dialect result = {"sbcl", NUMBERING_IN_DOUBT};
-    if (strverscmp(implementation, FIRST_KNOWN_TO_COUNT_ALL) >= 0)
+    bool is_between = text_starts_with(implementation, LAST_TO_SKIP_QUOTED ".") &&
+                      isdigit((unsigned char)implementation[sizeof LAST_TO_SKIP_QUOTED]);
+    if (strverscmp(implementation, FIRST_TO_COUNT_ALL) >= 0)
         result.numbering = NUMBERING_COUNTS_ALL;
-    else if (strchr(implementation, ' ') &&
-             (strverscmp(implementation, LAST_KNOWN_TO_SKIP_QUOTED) < 0 ||
-              text_starts_with(implementation, LAST_KNOWN_TO_SKIP_QUOTED)))
+    else if (strchr(implementation, ' ') && !is_between)
         result.numbering = NUMBERING_SKIPS_QUOTED;
     return result;
 }
@@ -22,7 +24,13 @@ static struct source_dialect dialect(const char *implementation)
 static const struct named_landmark landmarks[] = {
     {"SB-IMPL::%START-LISP", LANDMARK_ROOT},
     {"SB-THREAD::RUN", LANDMARK_ROOT},
+    /* The same two in older releases. */
+    {"SB-IMPL::START-LISP", LANDMARK_ROOT},
+    {"(COMMON-LISP:LABELS SB-IMPL::RESTART-LISP :IN SB-EXT:SAVE-LISP-AND-DIE)", LANDMARK_ROOT},
+    {"SB-THREAD::NEW-LISP-THREAD-TRAMPOLINE", LANDMARK_ROOT},
     {"SB-VM::MARK-SYMBOL-CARD", LANDMARK_BARRIER},
+    {"COMMON-LISP:THROW", LANDMARK_EXIT},
+    {"SB-C:UNWIND", LANDMARK_EXIT},
     {"SB-IMPL::PROCESS-INIT-FILE", LANDMARK_INIT_FILE},
     {"SB-IMPL::FINALIZER-THREAD-LOOP", LANDMARK_HELPER},
     {"(COMMON-LISP:LAMBDA COMMON-LISP:NIL :IN SB-IMPL::FINALIZER-THREAD-START)", LANDMARK_HELPER},
@@ -32,6 +40,7 @@ static const struct named_landmark landmarks[] = {
 const struct lisp lisp_sbcl = {
     .name = "SBCL",
     .roles = &sbcl_roles,
+    .fronts = sbcl_fronts,
     .type = "SBCL",
     .heap = &sbcl_heap_reader,
     .dialect = dialect,

@@ -29,9 +29,44 @@ static bool shows_finish(const struct period *last, const struct collector_state
             DETAIL(state)->young_bytes != DETAIL(earlier)->young_bytes);
 }
 
-/* May give too many, which costs only certainty. */
-static uint64_t collections_since(const struct period *last, const struct collector_state *state)
+/* Whether the only collection between two quiet states was one of the youngest generation. */
+static bool is_one_young_apart(const struct collector_state *earlier,
+                               const struct collector_state *later)
 {
+    return are_untouched_from(1, earlier, later) &&
+           DETAIL(later)->generations[0].collections ==
+               DETAIL(earlier)->generations[0].collections + 1;
+}
+
+/*
+ * For a runtime that does not count. Where any number of collections may have gone unseen, one more
+ * than we know of leaves an epoch that was never observed, which stands for them all.
+ */
+static uint64_t collections_inferred(const struct epoch_history *history,
+                                     const struct collector_state *state)
+{
+    const struct period *last = epochs_latest(history);
+    uint64_t before = DETAIL(&last->state)->tally, now = DETAIL(state)->tally;
+    bool is_known = before != TALLY_UNKNOWN && now != TALLY_UNKNOWN;
+    if (state->is_collecting)
+        return !last->state.is_collecting + !(is_known && before == now);
+    if (last->state.is_collecting) {
+        const struct period *quiet = epochs_quiet(history, last->epoch);
+        return !(quiet && quiet->epoch + 1 == last->epoch &&
+                 is_one_young_apart(&quiet->state, state));
+    }
+    if (are_untouched_from(0, &last->state, state) && !(is_known && before != now))
+        return 0;
+    return is_one_young_apart(&last->state, state) ? 1 : 2;
+}
+
+/* May give too many, which costs only certainty. */
+static uint64_t collections_since(const struct epoch_history *history,
+                                  const struct collector_state *state)
+{
+    if (DETAIL(state)->tally != TALLY_NEEDLESS)
+        return collections_inferred(history, state);
+    const struct period *last = epochs_latest(history);
     uint32_t counted = state->count - last->state.count;
     bool may_be_pending = !last->is_finished && !last->state.is_collecting;
     bool has_stirred =
@@ -51,12 +86,12 @@ static void note_promotions(const struct epoch_history *history, struct period *
 static void place(const struct epoch_history *history, struct period *next)
 {
     const struct collector_state *state = &next->state;
-    next->epoch = state->count;
+    next->epoch = state->count + (state->is_collecting && !state->count);
     next->is_finished = state->count == 0;
     if (!history->periods.count)
         return;
     const struct period *last = epochs_latest(history);
-    next->epoch = last->epoch + collections_since(last, state);
+    next->epoch = last->epoch + collections_since(history, state);
     next->is_finished = !state->is_collecting && shows_finish(last, state);
     memcpy(DETAIL(state)->promoted, DETAIL(&last->state)->promoted, sizeof DETAIL(state)->promoted);
     if (!state->is_collecting)
@@ -115,10 +150,11 @@ static uint64_t owned_until(const struct epoch_history *history, const struct co
         return epoch;
     if (blob->is_immobile) {
         /* It may have died, but while no code is made nothing else runs there. */
-        const struct period *latest = epochs_latest(history);
-        bool is_alone = latest->state.is_collecting && then->state.next_serial &&
-                        then->state.next_serial == latest->state.next_serial;
-        return is_alone ? MAX(epoch, latest->epoch - 1) : epoch;
+        const struct period *alone = then;
+        while (blob->serial && then->state.next_serial && alone < epochs_latest(history) &&
+               alone[1].state.next_serial == then->state.next_serial)
+            alone++;
+        return MAX(epoch + 1, alone->epoch) - 1;
     }
     const struct period *now = epochs_quiet(history, UINT64_MAX);
     bool has_stayed =

@@ -2,11 +2,18 @@
 #pragma once
 
 #include "symbols/heap/epochs.h"
-#include "symbols/sbcl/versions.h"
+#include "symbols/sbcl/layout.h"
+
+enum { TALLY_NEEDLESS, TALLY_UNKNOWN };
 
 /* The detail of a collector_state. What is read of it is 0 during a collection. */
 struct generations {
     uint64_t young_bytes; /* grows as the program runs */
+    /*
+     * Where the runtime does not count collections: a number that each of them changes, once it is
+     * over and before the next begins; or TALLY_UNKNOWN. It is read during a collection too.
+     */
+    uint64_t tally;
     struct generation_state {
         uint64_t bytes;       /* left 0 for the youngest */
         uint64_t collections; /* since it was last promoted */

@@ -45,13 +45,13 @@ static uint32_t decode_block_header(struct cursor *bytes)
     return cursor_varint(bytes);
 }
 
-void locations_decode(const struct debug_fun *fun, const struct sbcl_version *version,
-                      uint32_t text_size, location_vector *locations)
+void locations_decode(const struct debug_fun *fun, enum location_format format, uint32_t text_size,
+                      location_vector *locations)
 {
     struct decoder decoder = {cursor_over(fun->locations.bytes, fun->locations.size, false), fun};
     locations->count = 0;
-    while (decoder.bytes.left) {
-        uint32_t count = version->has_block_headers ? decode_block_header(&decoder.bytes) : 1;
+    while (decoder.bytes.left && format != LOCATIONS_UNREADABLE) {
+        uint32_t count = format == LOCATIONS_IN_BLOCKS ? decode_block_header(&decoder.bytes) : 1;
         for (; count && !decoder.bytes.failed; count--)
             vector_push(locations, decode_location(&decoder));
     }

@@ -11,5 +11,5 @@ struct code_location {
 typedef VECTOR(struct code_location) location_vector;
 
 /* Replaces LOCATIONS by FUN's, in order of offset; by none if they make no sense. */
-void locations_decode(const struct debug_fun *fun, const struct sbcl_version *version,
-                      uint32_t text_size, location_vector *locations);
+void locations_decode(const struct debug_fun *fun, enum location_format format, uint32_t text_size,
+                      location_vector *locations);

@@ -2,17 +2,13 @@
 
 #include "symbols/heap/syntax.h"
 
-enum { MAX_VECTOR_LENGTH = 1 << 24, MAX_STRING_LENGTH = 1 << 16, MAX_BIGNUM_WORDS = 64 };
-
-/* The rest of a symbol's name word may hold the number of its package. */
-#define SYMBOL_NAME_MASK ((UINT64_C(1) << 48) - 1)
+enum { MAX_VECTOR_LENGTH = 1 << 24, MAX_STRING_LENGTH = 1 << 18, MAX_BIGNUM_WORDS = 64 };
 
 enum widetag object_widetag(struct sbcl_image *image, lisp_object object)
 {
     if (is_fixnum(object) || has_lowtag(object, LOWTAG_LIST))
-        return 0;
-    bool is_pointer = object % 4 == 3;
-    return (uint8_t)(is_pointer ? object_word(image, object, 0) : object);
+        return WIDETAG_NONE;
+    return header_widetag(image, is_pointer(object) ? object_word(image, object, 0) : object);
 }
 
 uint64_t object_index(struct sbcl_image *image, lisp_object object)
@@ -30,7 +26,8 @@ void integer_words(struct sbcl_image *image, lisp_object integer, object_vector 
     sbcl_require(image, has_lowtag(integer, LOWTAG_OTHER));
     uint64_t header = object_word(image, integer, 0);
     uint64_t count = header >> 8 & 0x7fffff;
-    if (sbcl_require(image, (uint8_t)header == WIDETAG_BIGNUM && count - 1 < MAX_BIGNUM_WORDS))
+    if (sbcl_require(image, header_widetag(image, header) == WIDETAG_BIGNUM &&
+                                count - 1 < MAX_BIGNUM_WORDS))
         for (uint64_t i = 1; i <= count; i++)
             vector_push(words, object_word(image, integer, i));
 }
@@ -79,11 +76,6 @@ static const struct element_type *element_type(struct sbcl_image *image, lisp_ob
     return NULL;
 }
 
-static uint64_t data_address(lisp_object vector)
-{
-    return object_address(vector) + VECTOR_DATA_WORD * WORD_BYTES;
-}
-
 static uint64_t length_within(struct sbcl_image *image, lisp_object vector, uint64_t limit)
 {
     uint64_t length = object_index(image, object_word(image, vector, VECTOR_LENGTH_WORD));
@@ -101,6 +93,13 @@ uint64_t vector_length(struct sbcl_image *image, lisp_object vector)
     return length_within(image, vector, MAX_VECTOR_LENGTH);
 }
 
+uint64_t vector_words(struct sbcl_image *image, lisp_object vector)
+{
+    const struct element_type *type = element_type(image, vector);
+    uint64_t bits = vector_length(image, vector) * (type ? type->bits : 0);
+    return VECTOR_DATA_WORD + (bits + 127) / 128 * 2;
+}
+
 lisp_object vector_element(struct sbcl_image *image, lisp_object vector, uint64_t index)
 {
     const struct element_type *type = element_type(image, vector);
@@ -108,7 +107,7 @@ lisp_object vector_element(struct sbcl_image *image, lisp_object vector, uint64_
     if (!sbcl_require(image, is_there) || !type)
         return 0;
     uint64_t bit = index * type->bits;
-    uint64_t word = remote_word(&image->base.memory, data_address(vector) + bit / 64 * WORD_BYTES);
+    uint64_t word = remote_word(&image->base.memory, vector_data(vector) + bit / 64 * WORD_BYTES);
     unsigned spare = 64 - type->bits;
     uint64_t at_top = word >> bit % 64 << spare;
     if (type->form == TAGGED)
@@ -121,7 +120,7 @@ void vector_bytes(struct sbcl_image *image, lisp_object vector, struct buffer *o
     const struct element_type *type = element_type(image, vector);
     sbcl_require(image, type && type->bits == 8);
     size_t length = length_within(image, vector, MAX_VECTOR_LENGTH);
-    remote_copy(&image->base.memory, data_address(vector), buffer_reserve(out, length), length);
+    remote_copy(&image->base.memory, vector_data(vector), buffer_reserve(out, length), length);
     buffer_resize(out, out->size + length);
 }
 
@@ -137,9 +136,10 @@ void string_text(struct sbcl_image *image, lisp_object string, struct buffer *ou
     sbcl_require(image, is_string(image, string));
     uint64_t length = length_within(image, string, MAX_STRING_LENGTH);
     uint64_t first = 0;
+    const struct sbcl_layout *layout = &image->layout;
     if (object_widetag(image, string) >= WIDETAG_COMPLEX_BASE_STRING) {
-        first = object_index(image, object_word(image, string, ARRAY_DISPLACEMENT_WORD));
-        string = object_word(image, string, ARRAY_DATA_WORD);
+        first = object_index(image, object_word(image, string, layout->array_displacement_word));
+        string = object_word(image, string, layout->array_data_word);
     }
     enum widetag widetag = object_widetag(image, string);
     sbcl_require(image, widetag == WIDETAG_BASE_STRING || widetag == WIDETAG_CHARACTER_STRING);
@@ -147,7 +147,7 @@ void string_text(struct sbcl_image *image, lisp_object string, struct buffer *ou
     size_t width = widetag == WIDETAG_BASE_STRING ? 1 : 4;
     for (uint64_t i = first; i < first + length && sbcl_is_sound(image); i++)
         syntax_append_code_point(
-            out, remote_number(&image->base.memory, data_address(string) + i * width, width));
+            out, remote_number(&image->base.memory, vector_data(string) + i * width, width));
 }
 
 static void require_symbol(struct sbcl_image *image, lisp_object symbol)
@@ -156,10 +156,15 @@ static void require_symbol(struct sbcl_image *image, lisp_object symbol)
                             object_widetag(image, symbol) == WIDETAG_SYMBOL);
 }
 
-void symbol_name(struct sbcl_image *image, lisp_object symbol, struct buffer *out)
+lisp_object symbol_name_string(struct sbcl_image *image, lisp_object symbol)
 {
     require_symbol(image, symbol);
-    string_text(image, object_word(image, symbol, SYMBOL_NAME_WORD) & SYMBOL_NAME_MASK, out);
+    return object_word(image, symbol, image->layout.symbol_name_word) & SYMBOL_NAME_MASK;
+}
+
+void symbol_name(struct sbcl_image *image, lisp_object symbol, struct buffer *out)
+{
+    string_text(image, symbol_name_string(image, symbol), out);
 }
 
 lisp_object symbol_value(struct sbcl_image *image, lisp_object symbol)
@@ -168,9 +173,9 @@ lisp_object symbol_value(struct sbcl_image *image, lisp_object symbol)
     return object_word(image, symbol, SYMBOL_VALUE_WORD);
 }
 
-unsigned symbol_package_number(struct sbcl_image *image, lisp_object symbol)
+uint64_t symbol_package_key(struct sbcl_image *image, lisp_object symbol)
 {
     require_symbol(image, symbol);
-    uint64_t address = object_address(symbol) + image->version->package_id_byte;
-    return (unsigned)remote_number(&image->base.memory, address, sizeof(uint16_t));
+    uint64_t address = object_address(symbol) + image->layout.package_offset;
+    return remote_number(&image->base.memory, address, image->layout.package_size);
 }

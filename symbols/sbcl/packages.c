@@ -5,28 +5,19 @@
 
 #include <string.h>
 
-enum { NO_PACKAGE = 0, MAX_PACKAGES = 1 << 16 };
+enum { MAX_PACKAGES = 1 << 16 };
 
-static const struct wanted_symbol {
-    const char *package, *name;
-    bool is_function;
-} wanted_symbols[KNOWN_SYMBOLS] = {
-    [SYMBOL_CORE_CODE_OFFSETS] = {"SB-VM", "*IMMOBILE-CODEBLOB-VECTOR*"},
-    [SYMBOL_TEXT_CODE_TREE] = {"SB-VM", "*IMMOBILE-CODEBLOB-TREE*"},
-    [SYMBOL_CODE_SERIAL] = {"SB-C", "*CODE-SERIALNO*"},
-    [SYMBOL_NAME_SHARP] = {"SB-C", "*DEBUG-NAME-SHARP*"},
-    [SYMBOL_ALL_THREADS] = {"SB-THREAD", "*ALL-THREADS*"},
-    [SYMBOL_VERSION_FUNCTION] = {"COMMON-LISP", "LISP-IMPLEMENTATION-VERSION", true},
-};
+lisp_object package_cells(struct sbcl_image *image, lisp_object package, const char *table)
+{
+    lisp_object cells = structure_slot(image, structure_slot(image, package, table), "CELLS");
+    return is_cons(image, cells) ? cons_cdr(image, cells) : cells;
+}
 
 /* Adds the symbols of one of PACKAGE's tables, and sorts all. */
 static void collect_symbols(struct sbcl_image *image, lisp_object package, const char *table,
                             object_vector *symbols)
 {
-    lisp_object cells =
-        structure_slot(image, structure_slot(image, package, table), image->version->symbol_cells);
-    if (is_cons(image, cells))
-        cells = cons_cdr(image, cells);
+    lisp_object cells = package_cells(image, package, table);
     sbcl_require(image, object_widetag(image, cells) == WIDETAG_SIMPLE_VECTOR);
     uint64_t length = vector_length(image, cells);
     for (uint64_t i = 0; i < length && sbcl_is_sound(image); i++) {
@@ -37,91 +28,136 @@ static void collect_symbols(struct sbcl_image *image, lisp_object package, const
     vector_sort(symbols, compare_objects);
 }
 
-static lisp_object package_by_number(struct sbcl_image *image, uint64_t number)
+static lisp_object package_by_key(struct sbcl_image *image, uint64_t key)
 {
-    return vector_element(image, sbcl_variable(image, VARIABLE_PACKAGES), number);
+    if (!sbcl_has(image, VARIABLE_PACKAGES))
+        return key;
+    return vector_element(image, sbcl_variable(image, VARIABLE_PACKAGES), key);
 }
 
 static void package_destroy(struct lisp_package *package)
 {
     free(package->name);
     vector_deinit(&package->externals);
+    word_map_deinit(&package->variables);
     free(package);
 }
 
-static const struct lisp_package *record_package(struct sbcl_image *image, uint64_t number,
+static const struct lisp_package *record_package(struct sbcl_image *image, uint64_t key,
                                                  struct word_map *packages)
 {
-    lisp_object object = package_by_number(image, number);
+    lisp_object object = package_by_key(image, key);
     struct lisp_package *package = allocate(1, sizeof *package);
     AUTO_BUFFER struct buffer name = {0};
-    string_text(image, structure_slot(image, object, "%NAME"), &name);
-    package->name = copy_string(buffer_text(&name));
+    string_text(image, structure_slot(image, object, "NAME"), &name);
+    *package = (struct lisp_package){key, copy_string(buffer_text(&name))};
     collect_symbols(image, object, "EXTERNAL-SYMBOLS", &package->externals);
     if (sbcl_is_sound(image))
-        return word_map_put(packages, number)->pointer = package;
+        return word_map_put(packages, key)->pointer = package;
     package_destroy(package);
     return NULL;
 }
 
-void packages_record_first(struct sbcl_image *image)
+static void record_first(struct sbcl_image *image, uint64_t key)
 {
-    uint64_t count = vector_length(image, sbcl_variable(image, VARIABLE_PACKAGES));
-    sbcl_require(image, count <= MAX_PACKAGES);
-    for (uint64_t number = 0; number < count && sbcl_is_sound(image); number++) {
-        lisp_object package = package_by_number(image, number);
-        if (package != image->base.nil &&
-            structure_slot(image, package, "%NAME") != image->base.nil)
-            record_package(image, number, &image->first_packages);
-    }
+    lisp_object package = package_by_key(image, key);
+    if (has_lowtag(package, LOWTAG_INSTANCE) && !word_map_find(&image->first_packages, key) &&
+        is_string(image, structure_slot(image, package, "NAME")))
+        record_package(image, key, &image->first_packages);
 }
 
-static const struct wanted_symbol *first_wanted_in(const char *package)
+/* Without a vector of packages: COMMON-LISP, those that use it, and the home of the features. */
+static void record_reachable(struct sbcl_image *image)
 {
-    for (size_t i = 0; i < KNOWN_SYMBOLS; i++)
-        if (strcmp(wanted_symbols[i].package, package) == 0)
-            return &wanted_symbols[i];
+    record_first(image, image->lisp_package);
+    for (lisp_object users = structure_slot(image, image->lisp_package, "USED-BY-LIST");
+         is_cons(image, users) && sbcl_is_sound(image); users = cons_cdr(image, users))
+        record_first(image, cons_car(image, users));
+    lisp_object symbol = packages_find_variable(image, "COMMON-LISP", "*FEATURES*");
+    for (lisp_object features = symbol ? symbol_value(image, symbol) : 0;
+         is_cons(image, features) && sbcl_is_sound(image); features = cons_cdr(image, features))
+        if (object_widetag(image, cons_car(image, features)) == WIDETAG_SYMBOL)
+            record_first(image, symbol_package_key(image, cons_car(image, features)));
+}
+
+void packages_record_first(struct sbcl_image *image)
+{
+    if (!sbcl_has(image, VARIABLE_PACKAGES)) {
+        record_reachable(image);
+        return;
+    }
+    uint64_t count = vector_length(image, sbcl_variable(image, VARIABLE_PACKAGES));
+    sbcl_require(image, count <= MAX_PACKAGES);
+    for (uint64_t number = 0; number < count && sbcl_is_sound(image); number++)
+        record_first(image, number);
+}
+
+struct lisp_package *packages_find(struct sbcl_image *image, const char *name)
+{
+    word_map_each (entry, &image->first_packages) {
+        struct lisp_package *package = entry->value.pointer;
+        if (strcmp(package->name, name) == 0)
+            return package;
+    }
     return NULL;
 }
 
-static void note_if_wanted(struct sbcl_image *image, const char *package, lisp_object symbol)
+/* Returns 0 while the widetag of the name is not known: the system's are all base strings. */
+static uint64_t name_hash(struct sbcl_image *image, lisp_object symbol)
 {
+    lisp_object string = symbol_name_string(image, symbol);
+    if (!is_string(image, string))
+        return 0;
     AUTO_BUFFER struct buffer name = {0};
-    symbol_name(image, symbol, &name);
-    for (size_t i = 0; i < KNOWN_SYMBOLS; i++)
-        if (strcmp(wanted_symbols[i].name, buffer_text(&name)) == 0 &&
-            strcmp(wanted_symbols[i].package, package) == 0)
-            image->symbols[i] = symbol;
+    string_text(image, string, &name);
+    return hash_bytes(buffer_text(&name), name.size);
 }
 
-void packages_find_known_symbols(struct sbcl_image *image)
+static void index_variables(struct sbcl_image *image, struct lisp_package *package)
 {
-    word_map_each (entry, &image->first_packages) {
-        const struct lisp_package *package = entry->value.pointer;
-        const struct wanted_symbol *wanted = first_wanted_in(package->name);
-        if (!wanted)
-            continue;
-        AUTO_VECTOR object_vector symbols = {0};
-        collect_symbols(image, package_by_number(image, entry->key), "INTERNAL-SYMBOLS", &symbols);
-        collect_symbols(image, package_by_number(image, entry->key), "EXTERNAL-SYMBOLS", &symbols);
-        /* Few symbols have a value, and reading a name costs a page. */
-        vector_each (symbol, &symbols)
-            if (wanted->is_function || symbol_value(image, *symbol) != WIDETAG_UNBOUND)
-                note_if_wanted(image, package->name, *symbol);
+    AUTO_VECTOR object_vector symbols = {0};
+    collect_symbols(image, package_by_key(image, package->key), "INTERNAL-SYMBOLS", &symbols);
+    collect_symbols(image, package_by_key(image, package->key), "EXTERNAL-SYMBOLS", &symbols);
+    /* Few symbols have a value, and reading a name costs a page. */
+    vector_each (symbol, &symbols) {
+        lisp_object value = symbol_value(image, *symbol);
+        if (sbcl_is_sound(image) && (is_fixnum(value) || is_pointer(value)))
+            word_map_put(&package->variables, name_hash(image, *symbol))->number = *symbol;
     }
+}
+
+lisp_object packages_find_variable(struct sbcl_image *image, const char *package, const char *name)
+{
+    struct lisp_package *home = packages_find(image, package);
+    if (!home)
+        return 0;
+    if (!home->variables.count)
+        index_variables(image, home);
+    const union word *symbol = word_map_find(&home->variables, hash_bytes(name, strlen(name)));
+    return symbol ? symbol->number : 0;
+}
+
+lisp_object packages_find_external(struct sbcl_image *image, const char *package, const char *name)
+{
+    const struct lisp_package *home = packages_find(image, package);
+    uint64_t hash = hash_bytes(name, strlen(name));
+    for (size_t i = 0; home && i < home->externals.count; i++)
+        if (name_hash(image, home->externals.items[i]) == hash)
+            return home->externals.items[i];
+    return 0;
 }
 
 const struct lisp_package *package_of_symbol(struct sbcl_image *image, lisp_object symbol)
 {
-    unsigned number = symbol_package_number(image, symbol);
-    if (number == NO_PACKAGE)
+    uint64_t key = symbol_package_key(image, symbol);
+    if (key == 0 || key == image->base.nil)
         return NULL;
-    const struct lisp_package *package = word_map_pointer(&image->first_packages, number);
+    const struct lisp_package *package = word_map_pointer(&image->first_packages, key);
     if (package && image->is_reading_core)
         return package;
     image->base.has_read_movable = true;
-    package = word_map_pointer(&image->current_packages, number);
-    return package ? package : record_package(image, number, &image->current_packages);
+    package = word_map_pointer(&image->current_packages, key);
+    return package ? package : record_package(image, key, &image->current_packages);
 }
 
 bool package_exports(const struct lisp_package *package, lisp_object symbol)

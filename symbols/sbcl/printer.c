@@ -46,7 +46,8 @@ static void print_instance(struct printer *printer, lisp_object instance)
     struct sbcl_image *image = as_sbcl(printer->image);
     /* The compiler puts these markers where it has shortened a name. */
     if (structure_is(image, instance, "DEBUG-NAME-MARKER")) {
-        bool is_sharp = instance == symbol_value(image, image->symbols[SYMBOL_NAME_SHARP]);
+        lisp_object sharp = image->symbols[SYMBOL_NAME_SHARP];
+        bool is_sharp = sharp && instance == symbol_value(image, sharp);
         buffer_append_text(printer->out, is_sharp ? "#" : "...");
     } else {
         printer_append_opaque(printer, instance_class_name(image, instance));
@@ -84,8 +85,7 @@ static void print_by_widetag(struct printer *printer, lisp_object object)
         print_instance(printer, object);
         break;
     default:
-        /* The low byte of every header ends in binary 01, and a forwarded object's is just that. */
-        sbcl_require(image, widetag % 4 == 1 && widetag > 1);
+        sbcl_require(image, widetag != WIDETAG_NONE);
         buffer_append_text(out, has_lowtag(object, LOWTAG_FUNCTION) ? "#<COMMON-LISP:FUNCTION>"
                                                                     : "#<COMMON-LISP:T>");
     }

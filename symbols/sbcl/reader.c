@@ -2,46 +2,84 @@
 
 #include "symbols/sbcl/code.h"
 #include "symbols/sbcl/collector.h"
+#include "symbols/sbcl/constants.h"
 #include "symbols/sbcl/generations.h"
+#include "symbols/sbcl/headers.h"
 #include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/packages.h"
+#include "symbols/sbcl/probe.h"
+#include "symbols/sbcl/spaces.h"
 #include "symbols/sbcl/structures.h"
 #include "symbols/sbcl/threads.h"
 
 #include <string.h>
 
-enum { CHECKED_CODE_OBJECTS = 32 };
+enum { FDEFN_WORDS = 4 };
 
-static void locate_spaces(struct sbcl_image *image)
-{
-    spaces_locate(image);
-    image->base.spaces[0] = image->text_space;
-    image->base.spaces[1] = image->dynamic_space;
-}
+/* Each variable's name, and its other name if it has been renamed. */
+static const char *const variable_names[VARIABLE_COUNT][2] = {
+    [VARIABLE_THREADS] = {"all_threads"},
+    [VARIABLE_STATIC_END] = {"static_space_free_pointer"},
+    [VARIABLE_IS_COLLECTING] = {"gc_active_p"},
+    [VARIABLE_GENERATIONS] = {"generations"},
+    [VARIABLE_DYNAMIC_START] = {"DYNAMIC_SPACE_START"},
+    [VARIABLE_DYNAMIC_SIZE] = {"dynamic_space_size"},
+    [VARIABLE_PAGE_TABLE] = {"page_table"},
+    [VARIABLE_PAGES_USED] = {"next_free_page"},
+    [VARIABLE_REGIONS] = {"gc_alloc_region"},
+    [VARIABLE_PACKAGES] = {"lisp_package_vector"},
+    [VARIABLE_COLLECTION_COUNT] = {"n_lisp_gcs", "n_gcs"},
+    [VARIABLE_IS_SAVING] = {"save_lisp_gc_iteration"},
+    [VARIABLE_TEXT_START] = {"TEXT_SPACE_START", "VARYOBJ_SPACE_START"},
+    [VARIABLE_TEXT_SIZE] = {"text_space_size", "varyobj_space_size"},
+    [VARIABLE_TEXT_END] = {"text_space_highwatermark", "varyobj_free_pointer"},
+    [VARIABLE_CORE_TEXT_END] = {"tlsf_mem_start"},
+    [VARIABLE_TEXT_PAGES] = {"varyobj_pages"},
+    [VARIABLE_FIXED_START] = {"FIXEDOBJ_SPACE_START"},
+    [VARIABLE_STATIC_START] = {"STATIC_SPACE_START"},
+    [VARIABLE_OBJECT_STARTS] = {"allocation_bitmap"},
+    [VARIABLE_LINES] = {"line_bytemap"},
+};
 
-static bool init(struct lisp_image *image)
-{
-    const struct runtime_variable *variables = image->runtime.variables;
-    /* There are records for the pseudo-static generation and a scratch one too. */
-    bool has_all = variables[VARIABLE_GENERATIONS].size ==
-                   (PSEUDO_STATIC_GENERATION + 2) * GENERATION_RECORD_BYTES;
-    for (size_t i = 0; i < VARIABLE_COUNT; i++)
-        has_all &= variables[i].size != 0;
-    if (!has_all)
-        locate_spaces(as_sbcl(image));
-    return has_all;
-}
+static const struct {
+    const char *name, *packages[2];
+    bool replaces_count; /* it is wanted only where the runtime does not count collections */
+} known_symbols[KNOWN_SYMBOLS] = {
+    [SYMBOL_CORE_CODE_OFFSETS] = {"*IMMOBILE-CODEBLOB-VECTOR*", {"SB-VM"}},
+    [SYMBOL_TEXT_CODE_TREE] = {"*IMMOBILE-CODEBLOB-TREE*", {"SB-VM"}},
+    [SYMBOL_CODE_SERIAL] = {"*CODE-SERIALNO*", {"SB-C", "SB-FASL"}},
+    [SYMBOL_NAME_SHARP] = {"*DEBUG-NAME-SHARP*", {"SB-C"}},
+    [SYMBOL_ALL_THREADS] = {"*ALL-THREADS*", {"SB-THREAD"}},
+    [SYMBOL_ROUTINES] = {"*ASSEMBLER-ROUTINES*", {"SB-FASL"}},
+    [SYMBOL_BYTES_FREED] = {"*N-BYTES-FREED-OR-PURIFIED*", {"SB-KERNEL"}, true},
+    [SYMBOL_COLLECTOR_TIME] = {"*GC-RUN-TIME*", {"SB-EXT"}, true},
+};
 
+/* The first thread is made once the core is in place, and later fills the vector of packages. */
 static bool has_booted(const struct lisp_image *image)
 {
-    uint64_t packages;
-    return runtime_read(&image->runtime, VARIABLE_PACKAGES, &packages) && packages;
+    uint64_t threads, packages;
+    return runtime_read(&image->runtime, VARIABLE_THREADS, &threads) && threads &&
+           (!runtime_read(&image->runtime, VARIABLE_PACKAGES, &packages) || packages);
+}
+
+static bool init(struct lisp_image *base)
+{
+    struct sbcl_image *image = as_sbcl(base);
+    /* There are records for the pseudo-static generation and a scratch one too. */
+    bool has_all = base->runtime.variables[VARIABLE_GENERATIONS].size ==
+                   (PSEUDO_STATIC_GENERATION + 2) * GENERATION_RECORD_BYTES;
+    for (enum sbcl_variable variable = 0; variable < NEEDED_VARIABLES; variable++)
+        has_all &= sbcl_has(image, variable);
+    if (!has_all || has_booted(base))
+        spaces_locate(image);
+    return has_all;
 }
 
 static void unload(struct lisp_image *base)
 {
     struct sbcl_image *image = as_sbcl(base);
-    image->version = NULL;
+    image->layout = (struct sbcl_layout){0};
     memset(image->symbols, 0, sizeof image->symbols);
     vector_deinit(&image->core_code_offsets);
     structures_forget(image);
@@ -52,89 +90,82 @@ static void unload(struct lisp_image *base)
 static void begin(struct lisp_image *image)
 {
     packages_forget(&as_sbcl(image)->current_packages);
+    structures_begin_pass(as_sbcl(image));
     as_sbcl(image)->is_reading_core = false;
 }
 
-/* Returns 0 if SYMBOL has no plain function. */
-static uint64_t first_instruction(struct sbcl_image *image, lisp_object symbol)
+static void find_known_symbols(struct sbcl_image *image)
 {
-    lisp_object function = object_word(image, symbol, SYMBOL_FUNCTION_WORD);
-    if (object_widetag(image, function) == WIDETAG_FDEFN)
-        function = object_word(image, function, image->version->fdefn_function_word);
-    bool is_plain = object_widetag(image, function) == WIDETAG_SIMPLE_FUN;
-    return is_plain ? object_address(function) + OBJECT_ALIGNMENT : 0;
-}
-
-/* The version is the last constant of the function that returns it. */
-static void read_implementation(struct sbcl_image *image, const struct code_blob *blob)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    buffer_append_text(&text, "SBCL");
-    for (uint64_t word = blob->text_offset / WORD_BYTES;
-         word-- > CODE_CONSTANTS_WORD && sbcl_is_sound(image);) {
-        lisp_object constant = object_word(image, blob->start, word);
-        if (is_string(image, constant)) {
-            buffer_append_text(&text, " ");
-            string_text(image, constant, &text);
-            break;
-        }
+    for (size_t i = 0; i < KNOWN_SYMBOLS; i++) {
+        if (known_symbols[i].replaces_count && sbcl_has(image, VARIABLE_COLLECTION_COUNT))
+            continue;
+        for (size_t j = 0; j < 2 && known_symbols[i].packages[j] && !image->symbols[i]; j++)
+            image->symbols[i] =
+                packages_find_variable(image, known_symbols[i].packages[j], known_symbols[i].name);
     }
-    free(image->base.implementation);
-    image->base.implementation = buffer_take(&text);
 }
 
-/* A function whose name we know must come out under that name, unless it has been wrapped. */
+/* The plain function that a word of OBJECT holds, itself or by way of an fdefn; or 0. */
+static lisp_object function_in(struct sbcl_image *image, lisp_object object, unsigned words)
+{
+    bool is_symbol = object_widetag(image, object) == WIDETAG_SYMBOL;
+    /* A symbol's hash, and its name with the number of its package, only look like pointers. */
+    for (unsigned i = is_symbol ? SYMBOL_VALUE_WORD + 1 : 1; i < words; i++) {
+        lisp_object word = object_word(image, object, i);
+        enum widetag widetag =
+            word <= SYMBOL_NAME_MASK ? object_widetag(image, word) : WIDETAG_NONE;
+        if (widetag == WIDETAG_SIMPLE_FUN && has_lowtag(word, LOWTAG_FUNCTION))
+            return word;
+        if (widetag == WIDETAG_FDEFN && is_symbol)
+            return function_in(image, word, FDEFN_WORDS);
+    }
+    return 0;
+}
+
+/*
+ * A function whose name we know must come out under that name. There is none to check if it has
+ * been wrapped, nor in the releases whose symbols lead to their functions by a longer way.
+ */
 static void check_known_function(struct sbcl_image *image, struct contents_store *store)
 {
-    uint64_t address = first_instruction(image, image->symbols[SYMBOL_VERSION_FUNCTION]);
+    lisp_object symbol =
+        packages_find_external(image, "COMMON-LISP", "LISP-IMPLEMENTATION-VERSION");
+    lisp_object function = symbol ? function_in(image, symbol, image->layout.symbol_words) : 0;
+    uint64_t address = object_address(function) + OBJECT_ALIGNMENT;
     struct code_blob blob = {0};
-    if (address && sbcl_require(image, spaces_find(image, address, &blob))) {
-        const struct blob_contents *contents = contents_read(image, &blob, NAMES_ONLY, store);
-        const struct blob_range *range =
-            contents ? contents_find(contents, address - blob.start) : NULL;
-        sbcl_require(image, range && strcmp(range->function.name,
-                                            "COMMON-LISP:LISP-IMPLEMENTATION-VERSION") == 0);
-    }
-    read_implementation(image, &blob);
+    if (!function || !sbcl_require(image, spaces_find(image, address, &blob)) || !blob.is_permanent)
+        return;
+    const struct blob_contents *contents = contents_read(image, &blob, NAMES_ONLY, store);
+    const struct blob_range *range =
+        contents ? contents_find(contents, address - blob.start) : NULL;
+    sbcl_require(image, range && strcmp(range->function.name,
+                                        "COMMON-LISP:LISP-IMPLEMENTATION-VERSION") == 0);
 }
 
-static void check_core_code(struct sbcl_image *image, struct contents_store *store)
+static void check_core_code(struct sbcl_image *image)
 {
-    size_t count = image->core_code_offsets.count;
-    for (size_t i = 0; i < count && sbcl_is_sound(image); i += count / CHECKED_CODE_OBJECTS + 1) {
-        struct code_blob blob;
-        if (spaces_find(image, image->core_text.start + image->core_code_offsets.items[i], &blob))
-            contents_read(image, &blob, WITH_SOURCE_AND_BYTES, store);
-    }
-}
-
-static bool load_as(struct sbcl_image *image, const struct sbcl_version *version)
-{
-    remote_resume(&image->base.memory);
-    image->version = version;
-    /* No package has the number 0. */
-    image->base.nil = vector_element(image, sbcl_variable(image, VARIABLE_PACKAGES), 0);
-    sbcl_require(image, has_lowtag(image->base.nil, LOWTAG_LIST) &&
-                            object_word(image, image->base.nil, 0) == image->base.nil);
-    packages_record_first(image);
-    packages_find_known_symbols(image);
-    spaces_load(image);
+    AUTO_VECTOR blob_vector blobs = {0};
+    spaces_sample(image, &blobs);
+    headers_probe_serials(image, &blobs);
+    contents_probe(image, &blobs);
     CLEANUP(contents_store_deinit) struct contents_store store = {0};
+    vector_each (blob, &blobs)
+        contents_read(image, blob, NAMES_ONLY, &store);
     check_known_function(image, &store);
-    check_core_code(image, &store);
-    return sbcl_is_sound(image);
 }
 
-/* Takes the first row of the version table by which the image makes sense. */
-static bool load(struct lisp_image *image)
+/* Each step needs those before it. */
+static bool load(struct lisp_image *base)
 {
-    locate_spaces(as_sbcl(image));
-    for (const struct sbcl_version *version = sbcl_versions; version->name; version++) {
-        if (load_as(as_sbcl(image), version))
-            return true;
-        unload(image);
+    static void (*const steps[])(struct sbcl_image * image) = {
+        spaces_locate,      probe_image, constants_read,  packages_record_first,
+        find_known_symbols, spaces_load, check_core_code,
+    };
+    for (size_t i = 0; i < COUNT_OF(steps) && !base->memory.failed; i++) {
+        remote_resume(&base->memory);
+        steps[i](as_sbcl(base));
     }
-    return false;
+    return !base->memory.failed;
 }
 
 static bool find(struct lisp_image *image, uint64_t address, struct code_blob *blob)
@@ -157,7 +188,12 @@ static const struct blob_contents *read_contents(struct lisp_image *image,
 
 const struct heap_reader sbcl_heap_reader = {
     .name = "SBCL",
-    .symbols = {{"lisp_register_names", "sbcl_runtime"}, sbcl_variable_names, VARIABLE_COUNT},
+    .symbols = {{"lisp_register_names", "sbcl_runtime"},
+                variable_names,
+                VARIABLE_COUNT,
+                .library = "*sbcl*",
+                .version_format = "SBCL %s\n"},
+    .oldest_version = "2.0.1",
     .rules = &sbcl_epoch_rules,
     .image_size = sizeof(struct sbcl_image),
     .init = init,

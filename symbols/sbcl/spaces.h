@@ -1,6 +1,6 @@
 /*
- * Finding the objects that hold machine code, by the indexes that the collector keeps. A blob is a
- * code object, or a funcallable instance, which holds two instructions and has no `text_offset`.
+ * Finding the objects that hold machine code, in whichever space they are: the blobs of headers.h,
+ * and the vectors through which C calls back.
  */
 #pragma once
 
@@ -8,11 +8,14 @@
 
 /* Sets the bounds of the spaces in IMAGE. */
 void spaces_locate(struct sbcl_image *image);
-/* Copies the index of the core's code, once IMAGE has its version and symbols. */
+/* Learns what the functions below need, once IMAGE has its constants and symbols. */
 void spaces_load(struct sbcl_image *image);
 
 /* Returns false if there is no blob at ADDRESS now, and also if the pass fails. */
 bool spaces_find(struct sbcl_image *image, uint64_t address, struct code_blob *blob);
 
-/* Appends all blobs, in order of address within each space. */
+/* Appends all blobs but the trampolines of the static and fixed spaces, in order of address within
+ * each space. */
 void spaces_list(struct sbcl_image *image, blob_vector *blobs);
+/* Appends a few dozen blobs of the core. */
+void spaces_sample(struct sbcl_image *image, blob_vector *blobs);

@@ -3,7 +3,11 @@
 #include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/structures.h"
 
-enum { MAX_TREE_DEPTH = 64 };
+enum {
+    MAX_TREE_DEPTH = 64,
+    PTHREAD_ID_OFFSET =
+        0x2d0, /* in glibc's record of a thread, which starts with its own address */
+};
 
 struct thread_walk {
     struct sbcl_image *image;
@@ -14,20 +18,26 @@ struct thread_walk {
 /* Returns 0 for a thread that has not started, or has ended. */
 static uint32_t thread_id(struct sbcl_image *image, lisp_object thread)
 {
-    unsigned word = image->version->thread_id_word;
-    if (!word) {
+    struct remote_memory *memory = &image->base.memory;
+    if (structure_has(image, thread, "OS-TID")) {
         lisp_object id = structure_slot(image, thread, "OS-TID");
         return is_fixnum(id) ? (uint32_t)(id / 2) : 0;
     }
+    unsigned word = image->layout.thread_id_word;
     uint64_t native = structure_slot(image, thread, "PRIMITIVE-THREAD");
-    return native ? (uint32_t)remote_word(&image->base.memory, native + word * WORD_BYTES) : 0;
+    if (word)
+        return native ? (uint32_t)remote_word(memory, native + word * WORD_BYTES) : 0;
+    /* Releases before 2.0.5 keep no ID. */
+    uint64_t pthread = structure_slot(image, thread, "OS-THREAD");
+    bool is_running = pthread && pthread != UINT64_MAX && remote_word(memory, pthread) == pthread;
+    return is_running ? (uint32_t)remote_word(memory, pthread + PTHREAD_ID_OFFSET) : 0;
 }
 
 static void note_thread(struct thread_walk *walk, lisp_object thread)
 {
     struct sbcl_image *image = walk->image;
     uint32_t id = thread_id(image, thread);
-    lisp_object name = structure_slot(image, thread, image->version->thread_name);
+    lisp_object name = structure_slot(image, thread, "NAME");
     if (!id || !is_string(image, name))
         return;
     AUTO_BUFFER struct buffer text = {0};

@@ -4,8 +4,8 @@
 /* SBCL numbers the lists in a top-level form depth first. Versions differ in which they count. */
 enum form_numbering {
     NUMBERING_IN_DOUBT,     /* one of the two below, so a number counts only where both agree */
-    NUMBERING_SKIPS_QUOTED, /* 2.2.9: nothing after QUOTE, and a comma is no form */
-    NUMBERING_COUNTS_ALL,   /* 2.6.5: quoted lists and commas too */
+    NUMBERING_SKIPS_QUOTED, /* to 2.5.10: nothing after QUOTE, and a comma is no form */
+    NUMBERING_COUNTS_ALL,   /* from 2.5.11: quoted lists and commas too */
 };
 
 struct source_dialect {

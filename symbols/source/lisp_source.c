@@ -49,7 +49,7 @@ struct form {
 };
 
 struct lisp_sources {
-    VECTOR(struct lisp_file) files; /* the most recently used comes last */
+    VECTOR(struct lisp_file *) files; /* the most recently used comes last */
     size_t bytes;
     /* The form that was found last, since one function's places are asked for in a row. */
     struct {
@@ -86,20 +86,22 @@ static struct lisp_text text_of(const struct edition *edition, const char *featu
     return (struct lisp_text){buffer_text(contents), contents->size, feature};
 }
 
-static struct lisp_file take_file(struct lisp_sources *sources, size_t index)
+static struct lisp_file *take_file(struct lisp_sources *sources, size_t index)
 {
-    struct lisp_file *files = sources->files.items, file = files[index];
-    memmove(files + index, files + index + 1, (--sources->files.count - index) * sizeof file);
+    struct lisp_file **files = sources->files.items, *file = files[index];
+    memmove(files + index, files + index + 1,
+            (--sources->files.count - index) * sizeof(struct lisp_file *));
     return file;
 }
 
 static void forget_oldest(struct lisp_sources *sources)
 {
-    struct lisp_file file = take_file(sources, 0);
-    free(file.path);
-    word_map_deinit(&file.functions);
-    edition_forget(sources, &file.first);
-    edition_forget(sources, &file.later);
+    struct lisp_file *file = take_file(sources, 0);
+    free(file->path);
+    word_map_deinit(&file->functions);
+    edition_forget(sources, &file->first);
+    edition_forget(sources, &file->later);
+    free(file);
 }
 
 void lisp_sources_destroy(struct lisp_sources *sources)
@@ -113,13 +115,14 @@ void lisp_sources_destroy(struct lisp_sources *sources)
     free(sources);
 }
 
-static struct lisp_file load_file(struct lisp_sources *sources,
-                                  const struct code_function *function)
+static struct lisp_file *load_file(struct lisp_sources *sources,
+                                   const struct code_function *function)
 {
     while (sources->files.count >= MAX_FILES || sources->bytes > MAX_REMEMBERED_BYTES)
         forget_oldest(sources);
-    struct lisp_file file = {copy_string(function->file), function->file_date};
-    edition_read(sources, &file.first, file.path);
+    struct lisp_file *file = allocate(1, sizeof *file);
+    *file = (struct lisp_file){copy_string(function->file), function->file_date};
+    edition_read(sources, &file->first, file->path);
     return file;
 }
 
@@ -132,15 +135,15 @@ static struct lisp_file *use_file(struct lisp_sources *sources,
                                   const struct code_function *function)
 {
     size_t after = sources->files.count;
-    while (after && !is_file_of(&sources->files.items[after - 1], function))
+    while (after && !is_file_of(sources->files.items[after - 1], function))
         after--;
     if (!after || after < sources->files.count) {
-        struct lisp_file file =
+        struct lisp_file *file =
             after ? take_file(sources, after - 1) : load_file(sources, function);
         vector_push(&sources->files, file);
         sources->last.function = NULL;
     }
-    return vector_last(&sources->files);
+    return *vector_last(&sources->files);
 }
 
 void lisp_sources_keep(struct lisp_sources *sources, const struct code_function *function)
@@ -277,11 +280,11 @@ static bool is_refuted(const struct search *search, const struct lisp_text *text
            defines_another(text->bytes + start, form->bounds.end - start, function->name);
 }
 
-static void find_form(const struct search *search, struct edition *edition, struct form *form)
+static void find_form_at(const struct search *search, struct edition *edition, uint32_t position,
+                         struct form *form)
 {
     struct lisp_text text = text_of(edition, search->dialect.feature);
     uint32_t date = search->function->file_date, toplevel = search->place.toplevel;
-    uint32_t position = toplevel - 1;
     bool has_other_date =
         edition->is_discredited || (date && date != (uint32_t)(edition->text.modified / 1000));
     form->starts.count = 0;
@@ -306,6 +309,27 @@ static void find_form(const struct search *search, struct edition *edition, stru
     form->is_edited = is_refuted(search, &text, position, form, has_other_date);
     if (form->is_edited)
         form->starts.count = 0;
+}
+
+/* Returns where the character with that INDEX starts, if TEXT is UTF-8. */
+static uint32_t position_of_character(const struct buffer *text, uint32_t index)
+{
+    uint32_t position = 0;
+    while (position < text->size && ((text->bytes[position] & 0xc0) == 0x80 || index--))
+        position++;
+    return position;
+}
+
+/* For a definition that they compile by itself, SLIME and SLY count characters and not bytes. */
+static void find_form(const struct search *search, struct edition *edition, struct form *form)
+{
+    uint32_t position = search->place.toplevel - 1;
+    find_form_at(search, edition, position, form);
+    if (form->is_edited && search->function->extent && search->place.form != FORM_AT_POSITION &&
+        search->place.toplevel == search->function->place.toplevel &&
+        !(search->place.toplevel & TOPLEVEL_BY_NUMBER))
+        find_form_at(search, edition, position_of_character(&edition->text.contents, position),
+                     form);
 }
 
 /* Moves FORM, which is in FILE's first edition, to where the same bytes are in the later one. */

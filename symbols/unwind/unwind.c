@@ -34,16 +34,26 @@ static size_t step_in_chain(struct walk *walk, size_t index)
     return is_own ? walk->lisp->step_in_chain(walk, index) : walk_step_in_chain(walk, index);
 }
 
-/* Goes on along the kernel's chain, which is exact only while the frames are Lisp's. */
-static void join_chain(struct walk *walk)
+/* Whether the frame pointer is still that of a caller, whom the kernel's chain then leaves out. */
+static bool is_frameless(const struct walk *walk, const struct location *location)
+{
+    const struct frame_rule *rule = location->rule;
+    return rule && rule->cfa.kind == RECOVER_REGISTER && rule->cfa.source != walk->fp;
+}
+
+/* Goes on from LAST along the kernel's chain, which is exact only while the frames are Lisp's. */
+static void join_chain(struct walk *walk, const struct location *last)
 {
     const struct unwind_input *input = walk->input;
     struct unwound *result = walk->result;
     size_t first_frame = result->frames.count;
     size_t index = chain_index_of(input, walk->fp, walk->registers.values[walk->fp]);
     while (index && index < input->chain_count &&
-           walk_locate(walk, input->chain[index], true)->kind != LOCATION_NOWHERE)
+           walk_locate(walk, input->chain[index], true)->kind != LOCATION_NOWHERE) {
+        if (result->frames.count == first_frame && is_frameless(walk, last))
+            vector_push(&result->frames, NULL);
         index = step_in_chain(walk, index);
+    }
     result->wants_more_stack = result->is_truncated;
     for (size_t i = first_frame; i < result->frames.count; i++)
         result->wants_more_stack |=
@@ -92,12 +102,24 @@ static void unwind_stack(struct walk *walk)
         if (outcome == STEP_BEYOND_WINDOW) {
             result->wants_more_stack = true;
             if (registers_have(registers, walk->fp))
-                join_chain(walk);
+                join_chain(walk, location);
         }
         if (outcome != STEP_CALLER && outcome != STEP_INTERRUPTED)
             return;
         walk->is_return = outcome == STEP_CALLER;
     }
+}
+
+/*
+ * The kernel's copy is empty if the stack pointer is in a page that has never been used. Its chain
+ * is then as good as a walk for Lisp code, but not for a library's.
+ */
+static bool can_walk(const struct walk *walk)
+{
+    const struct unwind_input *input = walk->input;
+    return input->registers && input->machine != MACHINE_OTHER &&
+           (input->stack.size ||
+            (input->stack.start && walk_locate(walk, input->registers->pc, false)->rule));
 }
 
 void unwind(const struct unwind_input *input, struct unwound *result)
@@ -114,9 +136,10 @@ void unwind(const struct unwind_input *input, struct unwound *result)
         .fp = processor_of(input->machine)->frame_pointer,
         .sp = processor_of(input->machine)->stack_pointer,
     };
-    if (input->registers && input->stack.size && input->machine != MACHINE_OTHER) {
+    if (can_walk(&walk)) {
         walk.registers = *input->registers;
         unwind_stack(&walk);
+        result->wants_more_stack &= input->stack.size > 0;
         return;
     }
     result->is_truncated = input->chain_is_full;

@@ -4,17 +4,6 @@
 
 enum { MAX_SEARCHED_WORDS = 512, CHECKED_LINKS = 4 };
 
-const struct location *walk_locate(const struct walk *walk, uint64_t address, bool is_return)
-{
-    return known_process_locate(walk->input->process, address, walk->time, is_return);
-}
-
-bool walk_is_lisp_frame(const struct location *location)
-{
-    return location->kind == LOCATION_UNCERTAIN ||
-           (location->kind == LOCATION_CODE && !location->rule && !location->function->is_routine);
-}
-
 bool walk_view_code(const struct walk *walk, const struct location *location,
                     struct code_view *code)
 {
@@ -68,7 +57,7 @@ static void search_frame_pointer(struct walk *walk, const struct location *locat
     }
 }
 
-static enum frame_step follow_frame_pointer(struct walk *walk)
+enum frame_step walk_step_by_frame_pointer(struct walk *walk)
 {
     struct registers *registers = &walk->registers;
     uint64_t frame = registers->values[walk->fp];
@@ -145,6 +134,19 @@ static bool is_signal_return(const struct code_view *code)
     return false;
 }
 
+/* A new thread starts behind glibc's call of clone or clone3, with its parent's frame pointer. */
+static bool is_birth(const struct walk *walk, const struct code_view *code)
+{
+    /* MOV EAX, the call's number, and SYSCALL */
+    static const uint8_t calls[][7] = {{0xb8, 0x38, 0x00, 0x00, 0x00, 0x0f, 0x05},
+                                       {0xb8, 0xb3, 0x01, 0x00, 0x00, 0x0f, 0x05}};
+    if (walk->is_return || !registers_have(&walk->registers, X86_64_RAX) ||
+        walk->registers.values[X86_64_RAX] || code->offset < sizeof *calls)
+        return false;
+    const uint8_t *before = code->bytes + code->offset - sizeof *calls;
+    return !memcmp(before, calls[0], sizeof *calls) || !memcmp(before, calls[1], sizeof *calls);
+}
+
 /* The stack pointer is at the kernel's ucontext_t, whose registers have an order of their own. */
 static enum frame_step leave_signal_frame(struct walk *walk)
 {
@@ -175,13 +177,15 @@ static enum frame_step leave_library_code(struct walk *walk, const struct locati
     if (view_library(walk, location, &code) && registers_have(&found, walk->sp)) {
         if (is_signal_return(&code))
             return leave_signal_frame(walk);
+        if (is_birth(walk, &code))
+            return STEP_OUTERMOST;
         if (x86_find_caller(&code, &walk->stack, &found) == X86_RETURNED &&
             walk_locate(walk, found.pc, true)->kind > LOCATION_UNNAMED) {
             walk->registers = found;
             return STEP_CALLER;
         }
     }
-    return follow_frame_pointer(walk);
+    return walk_step_by_frame_pointer(walk);
 }
 
 enum frame_step walk_step_without_rule(struct walk *walk, const struct location *location)
@@ -197,7 +201,7 @@ enum frame_step walk_step_without_rule(struct walk *walk, const struct location 
     /* The glue through which C calls Lisp keeps a frame pointer. */
     if (location->module && !(walk->is_return && walk_is_lisp_frame(walk->callee)))
         return leave_library_code(walk, location);
-    return follow_frame_pointer(walk);
+    return walk_step_by_frame_pointer(walk);
 }
 
 enum frame_step walk_step(struct walk *walk, const struct location *location)

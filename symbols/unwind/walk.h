@@ -41,10 +41,18 @@ struct walk {
     const struct location *callee; /* of the previous step; or NULL */
 };
 
-const struct location *walk_locate(const struct walk *walk, uint64_t address, bool is_return);
+static inline const struct location *walk_locate(const struct walk *walk, uint64_t address,
+                                                 bool is_return)
+{
+    return known_process_locate(walk->input->process, address, walk->time, is_return);
+}
 
 /* Whether LOCATION is in code that a Lisp has made, and that keeps a frame pointer. */
-bool walk_is_lisp_frame(const struct location *location);
+static inline bool walk_is_lisp_frame(const struct location *location)
+{
+    return location->kind == LOCATION_UNCERTAIN ||
+           (location->kind == LOCATION_CODE && !location->rule && !location->function->is_routine);
+}
 
 /* Returns false if there is no code to look at. */
 bool walk_view_code(const struct walk *walk, const struct location *location,
@@ -57,6 +65,8 @@ bool walk_view_code(const struct walk *walk, const struct location *location,
 enum frame_step walk_step(struct walk *walk, const struct location *location);
 /* The same, with no regard to an unwind table. */
 enum frame_step walk_step_without_rule(struct walk *walk, const struct location *location);
+/* The same, for a frame that is known to be settled. */
+enum frame_step walk_step_by_frame_pointer(struct walk *walk);
 
 /*
  * A step in the kernel's chain adds the frames for the entry at INDEX, and returns the index of the

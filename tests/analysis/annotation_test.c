@@ -1,4 +1,5 @@
-#include "analysis/annotation.h"
+#include "analysis/annotation_heat.h"
+#include "analysis/owners.h"
 #include "tests/unit.h"
 
 enum { F, G, H };
@@ -49,4 +50,30 @@ TEST(an_inlined_function_is_a_callee_of_the_line_and_not_of_the_instruction)
     CHECK_EQUAL(hit->self.count, 3);
     CHECK_EQUAL(hit->callees.count, 10);
     CHECK(hit->callee == G && hit->callee_is_inlined);
+}
+
+TEST(a_sample_counts_once_in_a_definition_at_its_innermost_line)
+{
+    AUTO_PROFILE struct profile *profile = profile_create();
+    profile_thread(profile, 1, 1, "");
+    const char *names[] = {"(COMMON-LISP:FLET A::INNER :IN A::F)", "A::F", "A::G"};
+    for (uint32_t i = 0; i < COUNT_OF(names); i++)
+        profile_function(profile, &(struct function){names[i], .file = "/a.lisp", .line = 1,
+                                                     .excerpt = {i == 2 ? 9 : 1, 5}});
+    uint32_t outer = extend(profile, NO_INDEX, (struct frame){1, .line = 4}, 1);
+    uint32_t helper = extend(profile, outer, (struct frame){2, .line = 10}, 2);
+    uint32_t inner = extend(profile, helper, (struct frame){0, .line = 3}, 4);
+    extend(profile, inner, (struct frame){2, .line = 11}, 8);
+    extend(profile, outer, (struct frame){2, .line = 11}, 16);
+    owners_assign(profile, NULL);
+    AUTO_FREE uint32_t *definitions = definitions_of(profile);
+    CHECK(definitions[0] == 1 && definitions[1] == 1 && definitions[2] == 2);
+
+    AUTO_VECTOR heat_vector heat = heat_of(profile, definitions);
+    const struct line_heat expected[] = {{1, 3, {4, 4}, {8, 8}},
+                                         {1, 4, {1, 1}, {18, 18}},
+                                         {2, 10, {2, 2}, {4, 4}},
+                                         {2, 11, {24, 24}}};
+    CHECK_EQUAL(heat.count, COUNT_OF(expected));
+    CHECK(memcmp(heat.items, expected, sizeof expected) == 0);
 }

@@ -78,18 +78,19 @@ TEST(very_deep_and_very_wide_trees_are_built)
     CHECK_EQUAL(tree->captions.items[0].total.count, DEPTH + WIDTH);
 }
 
-TEST(time_under_the_collector_is_collection_unless_it_is_in_the_kernel)
+TEST(time_under_the_collector_is_collection_also_in_the_kernel)
 {
     AUTO_PROFILE struct profile *profile = example_of("APP::A 1\n"
                                                       "APP::A;SB-KERNEL::SUB-GC;memcpy 2\n"
                                                       "APP::A;SB-KERNEL::SUB-GC;fault_[k] 4\n"
                                                       "APP::A;memcpy 8\n"
+                                                      "APP::A;fault_[k] 32\n"
                                                       "APP::A;[unknown] 16\n");
     struct amount totals[FUNCTION_KINDS];
     category_totals(profile, totals);
     CHECK_EQUAL(totals[FUNCTION_LISP].count, 1);
-    CHECK_EQUAL(totals[FUNCTION_GC].count, 2);
-    CHECK_EQUAL(totals[FUNCTION_KERNEL].count, 4);
+    CHECK_EQUAL(totals[FUNCTION_GC].count, 6);
+    CHECK_EQUAL(totals[FUNCTION_KERNEL].count, 32);
     CHECK_EQUAL(totals[FUNCTION_FOREIGN].count, 8);
     CHECK_EQUAL(totals[FUNCTION_UNKNOWN].count, 16);
 }

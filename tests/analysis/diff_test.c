@@ -11,7 +11,7 @@ static void check_flagged(const char *before_text, const char *after_text, const
     AUTO_PROFILE struct profile *after = example_of(after_text);
     AUTO_DIFF struct diff *diff = NULL;
     CHECK_OK(diff_create((const struct profile *[]){before, after}, (const char *[]){"a", "b"},
-                         DIFF_DEFAULT_LIMITS, &diff));
+                         &(struct diff_options){DIFF_DEFAULT_LIMITS}, &diff));
     AUTO_BUFFER struct buffer text = {0};
     for (size_t i = 0; i < diff->rows.count; i++) {
         const struct diff_row *row = &diff->rows.items[diff->order[i]];
@@ -39,7 +39,7 @@ TEST(only_the_function_that_changed_is_flagged_whatever_the_drift)
 
 TEST(a_change_of_everything_beyond_drift_is_flagged)
 {
-    check_flagged(split, "m;a 7800\nm;b 3900\nm;c 1300\n", "a+b+c+");
+    check_flagged(split, "m;a 10800\nm;b 5400\nm;c 1800\n", "a+b+c+");
     check_flagged("a 1000\n", "a 500\n", "a-");
 }
 

@@ -8,6 +8,21 @@ static const char names[] = "MY-APP::COMPUTE;A::RUN;B:RUN;COMMON-LISP:SORT;read;
                             "(SB-PCL::FAST-METHOD MY-APP::AREA (MY-APP::DISC));"
                             "(SB-PCL::FAST-METHOD MY-APP::AREA (MY-APP::SQUARE));std::sort 1\n";
 
+/* Sets *NAME to that of a function that TYPED means: the holder itself, if that is among them. */
+static struct error *lookup_function(const struct profile *profile, const char *typed,
+                                     const char **name)
+{
+    AUTO_FREE bool *marks = allocate(profile->functions.count, sizeof *marks);
+    TRY(lookup_functions(profile, typed, marks));
+    *name = NULL;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        if (marks[i] && (!*name || function->name == function->holder))
+            *name = function->name;
+    }
+    return NULL;
+}
+
 TEST(a_function_is_found_as_a_programmer_types_it)
 {
     static const char *const cases[][2] = {
@@ -84,7 +99,6 @@ TEST(an_ambiguous_or_absent_name_lists_candidates)
     AUTO_PROFILE struct profile *profile = example_of(names);
     const char *name = NULL;
     CHECK_FAILS(lookup_function(profile, "run", &name), "A::RUN, B:RUN");
-    CHECK_FAILS(lookup_function(profile, "area", &name), "MY-APP::SQUARE");
     CHECK_FAILS(lookup_function(profile, "other:compute", &name), "MY-APP::COMPUTE");
     CHECK_FAILS(lookup_function(profile, "(|unclosed", &name), "no function");
 }
@@ -96,4 +110,20 @@ TEST(foreign_names_are_not_taken_for_lisp)
                                           "MD5"};
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
         CHECK(!lisp_name_is_plausible(foreign[i]));
+}
+
+TEST(a_namesake_is_found_as_a_table_shows_it)
+{
+    AUTO_PROFILE struct profile *profile = example_of("APP::FIRST;APP::SECOND 1\n");
+    struct function *functions = profile->functions.items;
+    functions[1] = functions[0];
+    for (uint32_t i = 0; i < 2; i++) {
+        functions[i].file = "/src/app.lisp";
+        functions[i].line = 10 + i;
+    }
+    bool marks[2] = {0};
+    CHECK_OK(lookup_functions(profile, "APP::FIRST  at app.lisp:11", marks));
+    CHECK(!marks[0] && marks[1]);
+    AUTO_ERROR struct error *error = lookup_functions(profile, "APP::FIRST  at app.lisp:1", marks);
+    CHECK(error != NULL);
 }

@@ -172,6 +172,20 @@ TEST(the_usual_prologue_has_no_frame_yet)
     check_returns(&scene);
 }
 
+static int64_t detour_in(const char *bytes, size_t size)
+{
+    return x86_detour_distance(&(struct code_view){(const uint8_t *)bytes, size});
+}
+
+TEST(a_detour_to_the_allocator_is_followed_back)
+{
+    CHECK_EQUAL(detour_in("\x58\xe9\x8a\xfe\xff\xff", 6), 6 - 0x176); /* pop rax; jmp */
+    CHECK_EQUAL(detour_in("\x5a\x80\xca\x0f\xeb\xe0", 6), 6 - 0x20);  /* pop rdx; or dl, 15; jmp */
+    CHECK_EQUAL(detour_in("\x5d\xeb\xe0", 3), 0); /* pop rbp; jmp: a tail call */
+    CHECK_EQUAL(detour_in("\x58\xeb\x10", 3), 0); /* forwards */
+    CHECK_EQUAL(detour_in("\x58\xe9\x8a", 3), 0);
+}
+
 TEST(any_bytes_are_safe_to_run)
 {
     uint64_t seed = 3;

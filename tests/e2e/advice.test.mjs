@@ -1,52 +1,115 @@
-// Each rule of advice fires on a real program that deserves it, and names the function at fault.
+// Each rule of advice names the function and line of a real program that has its fault, and is
+// silent on the twin that follows its remedy.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import path from "node:path";
 import test from "node:test";
-import { ccl, fixture, lispPerfOk, sbcls, shared, source } from "./support/lisp-perf.mjs";
+import { programs } from "../fixtures/advice/programs.mjs";
+import { fixture, lispPerfOk, sbcls, shared, source, statistically } from "./support/lisp-perf.mjs";
 
-const programs = new Map([
-  ["garbage collection", "garbage-collection"],
-  ["the compiler at run time", "compiler"],
-  ["FORMAT and the printer", "printer"],
-  ["hash-table growth", "hash-table-growth"],
-  ["bignum multiplication", "bignum-multiplication"],
-  ["bignum arithmetic", "bignum-arithmetic"],
-  ["generic-function dispatch", "dispatch"],
-  ["hairy array access", "hairy-array"],
-  ["generic arithmetic", "generic-arithmetic"],
-  ["the interpreter", "interpreter"],
-]);
+const COLLECTOR = "garbage collection";
 
-/** Profiles a file. Returns the summary, and a map from each cost in it to its first culprit. */
-function advise(lisp, file) {
-  const { stderr } = lispPerfOk(["run", "-o", "p.json", "--", ...lisp.script(file)]);
+/** The cost of each function of kinds/faults.lisp, by the start of its name. */
+const kinds = {
+  "WALK-": "walking a long list again and again",
+  "END-": "NCONC or LAST on a long list",
+  "COPY-": "APPEND in a loop",
+  "SEARCH-": "searching a long list",
+  "KEYS-": "hash keys that collide",
+  "MAP-": "untyped MAP, REDUCE and the like",
+  "BOXED-": "boxed floats",
+  "INSTANCE-": "MAKE-INSTANCE's slow path",
+  "TYPE-": "TYPEP of a type made at run time",
+  "SIGNAL-": "signalling conditions in a loop",
+  "EVAL-": "the compiler at run time",
+};
+
+/** Profiles a command, and returns the path of the profile. @param {string[]} command */
+function record(command, flags = ["-F", "3000"], env = process.env) {
+  const { cwd } = lispPerfOk(["run", "-q", ...flags, "-o", "p.json", "--", ...command], { env });
+  return path.join(cwd, "p.json");
+}
+
+/** The summary, and a map from each cost in it to whom it blames. */
+function advise(profile, focus) {
+  const filter = focus ? ["--focus", focus] : [];
+  const { stderr } = lispPerfOk(["report", "-o", "p.folded", ...filter, profile]);
   assert.match(stderr, /^You are spending/m);
-  const lines = stderr.matchAll(/^ {2}\d+% goes to (.+?)(?:, from (.+?) \(\d+%\).*)?$/gm);
-  return { stderr, culprits: new Map([...lines].map((match) => [match[1], match[2]])) };
+  const lines = stderr.matchAll(/^ {2}\d+% goes to (.+?), from (.+?)(?: and others)?$/gm);
+  return { summary: stderr, blames: new Map([...lines].map((match) => [match[1], match[2]])) };
+}
+
+/** Checks that only the collector gets advice: how much it takes depends on the machine. */
+function checkSilent({ summary, blames }) {
+  blames.delete(COLLECTOR);
+  assert.equal(blames.size, 0, summary);
+}
+
+/** Calls `check` with the name and the advice of each function of a file in kinds/. */
+function checkKinds(t, lisp, name, check) {
+  const file = fixture(`advice/kinds/${name}.lisp`);
+  const names = fs.readFileSync(file, "utf8").match(/(?<=\(kind )\S+/g);
+  const env = { ...process.env, WORK_SECONDS: "1/12" };
+  return statistically(
+    t,
+    () => record(lisp.script(file), ["-F", "4000"], env),
+    (profile) => {
+      for (const kind of names) check(kind.toUpperCase(), advise(profile, `ADVICE::${kind}`));
+    },
+  );
 }
 
 test("every rule has a program", () => {
-  const table = fs.readFileSync(`${source}/analysis/advice.c`, "utf8");
+  const table = fs.readFileSync(`${source}/analysis/advice_rules.c`, "utf8");
   const costs = [...table.matchAll(/^ {4}\{"(.+?)",/gm)].map((match) => match[1]);
   assert.deepEqual(costs, [...programs.keys()]);
 });
 
-for (const lisp of [...sbcls, ccl]) {
+for (const lisp of sbcls) {
   for (const [cost, name] of programs) {
-    test(`${lisp.label}: ${cost} is traced to its cause`, lisp.needs(), () => {
-      const { stderr, culprits } = advise(lisp, fixture(`advice/${name}.lisp`));
-      assert.equal(culprits.get(cost), "ADVICE::CULPRIT", stderr);
+    test(`${lisp.label}: ${cost} is traced to its line, until it is fixed`, lisp.needs(), (t) => {
+      const file = fixture(`advice/${name}.lisp`);
+      const lines = fs.readFileSync(file, "utf8").split("\n");
+      const line = 1 + lines.findIndex((text) => text.endsWith("; here"));
+      return statistically(
+        t,
+        () => record(lisp.script(file)),
+        (profile) => {
+          const [slow, fixed] = ["CULPRIT", "FIXED"].map((f) => advise(profile, `ADVICE::${f}`));
+          const blame = new RegExp(`^(ADVICE::)?CULPRIT at ${name}.lisp:${line}$`);
+          assert.match(slow.blames.get(cost) ?? "", blame, slow.summary);
+          assert.ok(!fixed.blames.has(cost), fixed.summary);
+        },
+      );
+    });
+  }
+
+  test(`${lisp.label}: other ways to pay a cost get its advice`, lisp.needs(), (t) =>
+    checkKinds(t, lisp, "faults", (kind, { summary, blames }) => {
+      assert.ok(blames.has(kinds[kind.match(/^\w+-/)[0]]), summary);
+    }),
+  );
+
+  test(`${lisp.label}: short lists and good tables get no advice`, lisp.needs(), (t) =>
+    checkKinds(t, lisp, "ordinary", (_, advice) => checkSilent(advice)),
+  );
+
+  for (const event of ["wall", "alloc"]) {
+    test(`${lisp.label}: -e ${event} gets advice too`, lisp.needs(), () => {
+      const profile = record(lisp.script(fixture("advice/append.lisp")), ["-e", event]);
+      const { summary, blames } = advise(profile, "ADVICE::CULPRIT");
+      assert.match(blames.get("APPEND in a loop") ?? "", /^ADVICE::CULPRIT at append/, summary);
     });
   }
 
   const split = shared("workloads/split.lisp");
   test(`${lisp.label}: plain loops get no advice`, lisp.needs(split), () => {
-    assert.doesNotMatch(advise(lisp, split).stderr, /Advice/);
+    assert.doesNotMatch(advise(record(lisp.script(split), [])).summary, /Advice/);
   });
 
   const fact = shared("workloads/fact.lisp");
   test(`${lisp.label}: a factorial points at bignum multiplication`, lisp.needs(fact), () => {
-    const { stderr, culprits } = advise(lisp, fact);
-    assert.equal(culprits.get("bignum multiplication"), "WORKLOAD::FACT", stderr);
+    const { summary, blames } = advise(record(lisp.script(fact), []));
+    assert.match(blames.get("bignum multiplication") ?? "", /^WORKLOAD::FACT /, summary);
   });
 }

@@ -241,3 +241,63 @@ test("C that was edited after it was built has no lines", needs("gcc"), () => {
   fs.utimesSync(path.join(cwd, "a.out"), 1e9, 1e9);
   assert.match(annotate(profile(["./a.out"], [], { cwd }).saved, "mix"), CHANGED);
 });
+
+const DEFINITIONS = fixture("native/definitions.lisp");
+const lineIn = (mark) => lineOf("definitions.lisp", mark);
+const hottestLine = (output) =>
+  rowsOf(output, "Source").reduce((a, b) => (b.self + b.callees > a.self + a.callees ? b : a)).line;
+
+/** A script that compiles the fixture with `more` at its end, and loads that. */
+function loading(more) {
+  const file = scratchFile("definitions.lisp", `${fs.readFileSync(DEFINITIONS)}\n${more}\n`);
+  return scratchFile("load.lisp", `(load (compile-file ${JSON.stringify(file)}))`);
+}
+
+for (const lisp of sbcls) {
+  test(`--source-only shows whole definitions on ${lisp.label}`, lisp.needs(), () => {
+    const { saved: json } = profile(lisp.script(loading("(work 100000)")));
+    const verdict = annotate("--source-only", "--names", "short", json);
+    assert.doesNotMatch(verdict, /Machine code|disassembly|#\d/);
+    const [square, circle, ...others] = verdict.split("\n\n\n");
+    assert.match(square, /^SHAPES::AREA \(SQUARE\) {2}definitions\.lisp:\d+\n/);
+    assert.equal(hottestLine(square), lineIn("; LOCAL"));
+    const rows = rowsOf(square, "Source");
+    assert.equal(rows[0].text, "(defmethod area ((shape square))");
+    const total = Number(square.match(/total ([\d,]+)/)[1].replace(",", ""));
+    assert.equal(sum(rows, "self") + sum(rows, "callees"), total);
+    assert.equal(hottestLine(circle), lineIn("; METHOD"));
+    assert.deepEqual(others, []);
+
+    const typed = (name) => annotate("--source-only", "--names", "short", json, name);
+    assert.equal(typed("area"), verdict);
+    assert.equal(typed("SHAPES::AREA (CIRCLE)"), circle);
+    assert.equal(typed(`definitions.lisp:${lineIn("; METHOD")}`), circle);
+    assert.match(typed(`definitions.lisp:${lineIn("; FORM")}`), /\d%.*\(format nil "~r" i\)/);
+    assert.match(annotate(json), /^\(.*\n[^]*(Machine code|No disassembly)/);
+  });
+
+  test(`allocation is at its line, not at the DEFUN, on ${lisp.label}`, lisp.needs(), () => {
+    const { saved: json } = profile(lisp.script(loading("(pairs 2000)")), ["-e", "alloc"]);
+    const output = annotate("--source-only", json, "pairs");
+    assert.equal(heaviest(rowsOf(output, "Source"), "self").line, lineIn("; ALLOCATE"), output);
+  });
+
+  test(`attach has lines while a fasl is loading, on ${lisp.label}`, lisp.needs(), async (t) => {
+    const script = loading("(print :ready) (finish-output) (loop (work 100))");
+    const { pid } = await startReady(t, lisp.script(script));
+    const { cwd } = lispPerfOk(["attach", "--max-samples", "100", "-o", "p.json", String(pid)]);
+    const output = annotate("--source-only", path.join(cwd, "p.json"), "SHAPES::AREA (SQUARE)");
+    assert.equal(hottestLine(output), lineIn("; LOCAL"), output);
+  });
+}
+
+test("the reason for having no lines is the true one", () => {
+  const reason = (fields) => annotate("--source-only", saved(fields, { offset: [0] }), "f");
+  assert.match(reason({}), /names no source files/);
+  assert.match(reason({ file: "/gone/a.lisp" }), /\/gone\/a\.lisp.*must be there/);
+  const unplaced = reason({ file: DEFINITIONS, form: 65536 });
+  assert.match(unplaced, /^f {2}definitions\.lisp\n[^]*its form could not be found/);
+  const empty = lispPerf(["annotate", saved({}, { offset: [] })]);
+  assert.match(empty.stderr, /no samples, so there is nothing to annotate/);
+  assert.notEqual(empty.status, 0);
+});

@@ -12,30 +12,39 @@ import {
   scratchFile,
   start,
 } from "./support/lisp-perf.mjs";
-import { asNobody, needsNobody } from "./support/nobody.mjs";
+import { asNobody, needsNobody, nobody, publicCopy } from "./support/nobody.mjs";
 import { count, parseFolded, total } from "./support/stacks.mjs";
 
 /** A Lisp that evaluates what it is sent. */
-async function server(t) {
+async function server(t, prefix = []) {
   const script = scratchFile(
     "server.lisp",
-    `(load ${JSON.stringify(fixture("stacks/common.lisp"))}) (in-package #:stacks)
+    `(load ${JSON.stringify(publicCopy(fixture("stacks/common.lisp")))}) (in-package #:stacks)
      (define work () (for-seconds 3/10 (burn 1000)))
      (define rest-a-while () (print :resting) (finish-output) (sleep 99))
      (print :up) (finish-output)
      (loop (eval (read)) (print :done) (finish-output))`,
   );
-  const lisp = start(t, sbcl.script(script));
+  const lisp = start(t, [...prefix, ...sbcl.script(script)]);
   await lisp.waitFor(/UP/);
   return {
     ...lisp,
     pid: String(lisp.child.pid),
+    profiler: prefix === nobody ? asNobody() : [program],
     send: (text) => lisp.child.stdin.write(`${text}\n`),
   };
 }
 
 async function attach(t, lisp, ...flags) {
-  const profiler = start(t, [program, "attach", "--control", "-o", "p.folded", ...flags, lisp.pid]);
+  const profiler = start(t, [
+    ...lisp.profiler,
+    "attach",
+    "--control",
+    "-o",
+    "p.folded",
+    ...flags,
+    lisp.pid,
+  ]);
   await profiler.waitFor(/^ready$/m);
   return profiler;
 }
@@ -85,9 +94,12 @@ test("-e wall shows a thread that was asleep before we came", sbcl.needs(), asyn
   assert.ok(Math.abs(total(stacks, "STACKS::REST-A-WHILE") - 500) <= 25, JSON.stringify(stacks));
 });
 
-test("a thread that is born as we attach is not sampled twice", sbcl.needs(), async (t) => {
-  const lisp = await server(t);
-  lisp.send(`(flet ((work ()
+test(
+  "a thread that is born as we attach is not sampled twice",
+  needsNobody(sbcl.needs()),
+  async (t) => {
+    const lisp = await server(t, nobody);
+    lisp.send(`(flet ((work ()
               (sleep 0.2)
               (loop while (< (nth-value 1 (sb-unix::clock-gettime sb-unix::clock-thread-cputime-id))
                              20000000)
@@ -96,22 +108,13 @@ test("a thread that is born as we attach is not sampled twice", sbcl.needs(), as
      (print :started) (finish-output)
      (loop for i from 0 do (sb-thread:make-thread #'work :name (format nil "worker ~d" i))
            (sleep 0.02)))`);
-  await lisp.waitFor(/STARTED/);
-  const stacks = await stacksOf(await attach(t, lisp, "--duration", "1", "--thread-frames"));
-  const workers = new Set(stacks.map(({ frames }) => frames[0]).filter((f) => /worker/.test(f)));
-  const counts = [...workers].map((worker) => total(stacks, worker));
-  assert.ok(Math.max(...counts) >= 10 && Math.max(...counts) < 34, `${counts}`);
-});
-
-test("threads that end too soon for a sample are told of", sbcl.needs(), async (t) => {
-  const lisp = await server(t);
-  lisp.send(`(progn (print :started) (finish-output)
-     (loop (sb-thread:join-thread (sb-thread:make-thread (lambda () (burn 400))))))`);
-  await lisp.waitFor(/STARTED/);
-  const profiler = await attach(t, lisp, "-F", "400", "--duration", "2");
-  await stacksOf(profiler);
-  assert.match(profiler.stderr, /cover at most \d+% of the CPU time.* 2\.5 ms; raise -F/);
-});
+    await lisp.waitFor(/STARTED/);
+    const stacks = await stacksOf(await attach(t, lisp, "--duration", "1", "--thread-frames"));
+    const workers = new Set(stacks.map(({ frames }) => frames[0]).filter((f) => /worker/.test(f)));
+    const counts = [...workers].map((worker) => total(stacks, worker));
+    assert.ok(Math.max(...counts) >= 10 && Math.max(...counts) < 34, `${counts}`);
+  },
+);
 
 test("a wrong process ID is refused with a remedy", () => {
   assert.equal(lispPerf(["attach", "sbcl"]).status, 2);
@@ -126,11 +129,21 @@ test("another user's process is refused with a remedy", needsNobody(sbcl.needs()
   assert.match(stderr, /belongs to another user.*sudo/);
 });
 
-test("too few descriptors are refused with a remedy", sbcl.needs("prlimit"), async (t) => {
-  const lisp = await server(t);
-  lisp.send("(dotimes (i 50) (sb-thread:make-thread #'sleep :arguments 99))");
-  await lisp.waitFor(/DONE/);
-  const limit = 40 + 2 * fs.readdirSync("/sys/devices/system/cpu").length;
-  const { stderr } = execute(["prlimit", `--nofile=${limit}`, program, "attach", lisp.pid]);
-  assert.match(stderr, /Too many open files.*ulimit -n/);
-});
+test(
+  "too few descriptors are refused with a remedy",
+  needsNobody(sbcl.needs("prlimit")),
+  async (t) => {
+    const lisp = await server(t, nobody);
+    lisp.send("(dotimes (i 50) (sb-thread:make-thread #'sleep :arguments 99))");
+    await lisp.waitFor(/DONE/);
+    const limit = 40 + 2 * fs.readdirSync("/sys/devices/system/cpu").length;
+    const { stderr } = execute([
+      "prlimit",
+      `--nofile=${limit}`,
+      ...lisp.profiler,
+      "attach",
+      lisp.pid,
+    ]);
+    assert.match(stderr, /Too many open files.*ulimit -n/);
+  },
+);

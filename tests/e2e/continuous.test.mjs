@@ -147,20 +147,32 @@ test("systemd-analyze accepts the unit", needs("systemd-analyze"), () => {
   assert.equal(result.status, 0, result.stderr);
 });
 
-test("the unit's command line records the service's main process", sbcl.needs(), async (t) => {
-  const lisp = await startSteady(t);
+/** Runs the unit's command line, with a systemctl that does ANSWER when it is asked for the PID. */
+function runUnit(answer, options) {
   const [tools, folder] = [scratch(), scratch()];
-  const systemctl = `#!/bin/sh\n[ "$*" = "show --property MainPID --value shop.service" ] && echo ${lisp.pid}`;
+  const systemctl = `#!/bin/sh\n[ "$*" = "show --property MainPID --value shop.service" ] && ${answer}`;
   fs.writeFileSync(path.join(tools, "systemctl"), systemctl, { mode: 0o755 });
   const line = unitText()
     .match(/^ExecStart=(.*)$/m)[1]
     .replaceAll("$$", "$")
     .replaceAll("%i", "shop");
-  const env = {
-    PATH: tools,
-    STATE_DIRECTORY: folder,
-    LISP_PERF_OPTIONS: "--every 9 --duration 0.2",
-  };
-  support.succeed(["/bin/sh", "-c", line], { env });
+  const env = { PATH: tools, STATE_DIRECTORY: folder, LISP_PERF_OPTIONS: options };
+  return { folder, ...execute(["/bin/sh", "-c", line], { env }) };
+}
+
+test("the unit's command line records the service's main process", sbcl.needs(), async (t) => {
+  const lisp = await startSteady(t);
+  const { status, stderr, folder } = runUnit(`echo ${lisp.pid}`, "--every 9 --duration 0.2");
+  assert.equal(status, 0, stderr);
   assert.match(periods(folder)[0], new RegExp(`-${lisp.pid}.json$`));
+});
+
+test("the unit is tried again while there is no main process, but not for a wrong option", () => {
+  assert.match(unitText(), /^Restart=always\n.*\nRestartPreventExitStatus=2$/m);
+  for (const answer of ["echo 0", "exit 1"]) {
+    const { status, stderr } = runUnit(answer, "--every 9");
+    assert.match(stderr, /shop.service has no main process yet/);
+    assert.equal(status, 1);
+  }
+  assert.equal(runUnit(`echo ${process.pid}`, "--no-such-option").status, 2);
 });

@@ -1,10 +1,18 @@
 // Comparing two profiles.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import path from "node:path";
 import test from "node:test";
-import { launchBrowser, needsBrowser, openFile } from "./support/browser.mjs";
-import { fixture, lispPerf, lispPerfOk, sbcl, scratchFile } from "./support/lisp-perf.mjs";
+import {
+  fixture,
+  lispPerf,
+  lispPerfOk,
+  needs,
+  program,
+  sbcl,
+  scratchFile,
+  shared,
+  succeed,
+} from "./support/lisp-perf.mjs";
 import { profile } from "./support/stacks.mjs";
 
 const awkward = "APP::|</td><script>alert(1)</script>&|";
@@ -13,16 +21,17 @@ const after = scratchFile("after", `main;APP::A 6600\nmain;${awkward} 4290\nmain
 
 function flagged(first, second) {
   const { functions } = JSON.parse(lispPerfOk(["diff", "-f", "json", first, second]).stdout);
-  return functions.filter((row) => row.flagged).map((row) => `${row.name} ${row.self.verdict}`);
+  return functions.filter((row) => row.flagged).map((row) => `${row.name} ${row.own.verdict}`);
 }
 
 test("the text shows time, share and the thresholds, and flags one function", () => {
   const { stdout } = lispPerfOk(["diff", before, after]);
   assert.match(
     stdout,
-    /^slower +self +3,000 +4,290 +\+43.0% +\+30.0% +30.0% +35.8% +\+5.8 +APP::\|/m,
+    /^slower +own +3,000 +4,290 +\+43.0% +\+30.0% +30.0% +35.8% +\+5.8 +APP::\|/m,
   );
-  assert.match(stdout, /^noise +self +6,000 +6,600 +\+10.0% +\+0.0% .* APP::A$/m);
+  assert.match(stdout, /^noise +own +6,000 +6,600 +\+10.0% +\+0.0% .* APP::A$/m);
+  assert.ok(stdout.startsWith(`${awkward} is slower: 3,000 to 4,290 (+43.0%).\n`), stdout);
   assert.match(stdout, /Drift.* is \+10.0%/);
   assert.match(stdout, /threshold of 20%/);
   assert.deepEqual(flagged(after, before), [`${awkward} faster`]);
@@ -40,18 +49,66 @@ test("--fail-above is a gate", () => {
   assert.equal(status("-f", "svg", before, after), 2);
 });
 
-test("the page draws the change, and names stay text", needsBrowser, async (t) => {
-  const { cwd } = lispPerfOk(["diff", "-o", "diff.html", before, after]);
-  const browser = await launchBrowser();
-  t.after(() => browser.close());
-  const { page, close } = await openFile(browser, path.join(cwd, "diff.html"));
-  assert.deepEqual(await page.locator("tr.grew td:last-child").allTextContents(), [awkward]);
-  assert.equal(await page.locator("body > svg").count(), 2);
-  const boxes = page.locator("body > svg").first().locator(".box");
-  const fill = (name) => boxes.filter({ hasText: name }).locator("rect").getAttribute("fill");
-  assert.match(await fill(awkward), /^#ff(..)\1$/);
-  assert.equal(await fill("APP::A"), "#dcdcdc");
-  await close();
+test("where two runs cannot tell, the status is 3, unless the machine is said to be steady", () => {
+  const more = scratchFile("more", `main;APP::A 7800\nmain;${awkward} 3900\nmain;APP::C 1300\n`);
+  const unsure = lispPerf(["diff", "--fail-above", "20", before, more]);
+  assert.equal(unsure.status, 3);
+  assert.match(unsure.stdout, /^Cannot tell: .* 30.0% longer.*lisp-perf compare/);
+  assert.equal(
+    JSON.parse(lispPerfOk(["diff", "-f", "json", before, more]).stdout).outcome,
+    "unsure",
+  );
+  const steady = lispPerf(["diff", "--fail-above", "20", "--drift", "0", before, more]);
+  assert.equal(steady.status, 1);
+  assert.match(steady.stderr, /APP::A grew by 30.0%, which is more than --fail-above 20 allows/);
+});
+
+const method = "(SB-PCL::FAST-METHOD APP::AREA (APP::SQUARE))";
+const [cheap, dear] = [2000, 6000].map((count) => {
+  const stacks = `${method};COMMON-LISP:FORMAT ${count}\n(COMMON-LISP:SETF APP::SIZE) 5000\n`;
+  return scratchFile("stacks", stacks);
+});
+
+test("JSON has own time, and the self time and total of every function", () => {
+  const { functions } = JSON.parse(lispPerfOk(["diff", "-f", "json", cheap, dear]).stdout);
+  const rows = functions.map(({ name, flagged, own, self, total }) => {
+    return [name, flagged, own.after, self.after, total.after];
+  });
+  assert.deepEqual(rows, [
+    ["APP::AREA", true, 6000, 0, 6000],
+    ["(COMMON-LISP:SETF APP::SIZE)", false, 5000, 5000, 5000],
+    ["COMMON-LISP:FORMAT", false, 0, 6000, 6000],
+  ]);
+  const inverted = lispPerfOk(["diff", "--invert", "--max-depth", "1", cheap, dear]);
+  assert.match(inverted.stdout, /^COMMON-LISP:FORMAT is slower/);
+});
+
+test("a terminal gets short names, and flagged rows unless it asks", needs("script"), () => {
+  const shown = (options) => {
+    const line = `'${program}' diff ${options} '${cheap}' '${dear}'`;
+    return succeed(["script", "-qec", line, "/dev/null"]).stdout;
+  };
+  assert.match(shown(""), /slower +own .* APP::AREA[^]*--all shows 1 unflagged function too/);
+  assert.doesNotMatch(shown(""), /SIZE/);
+  assert.match(shown("--all"), /noise +own .* \(SETF APP::SIZE\)/);
+  const piped = (...words) => lispPerfOk(["diff", ...words, cheap, dear]).stdout;
+  assert.match(piped(), /noise +own .* \(COMMON-LISP:SETF APP::SIZE\)/);
+  assert.doesNotMatch(piped("--flagged"), /SIZE/);
+  assert.match(piped("--label", "old", "--label", "new"), /^Before: old, .*\nAfter: +new, /m);
+});
+
+test("the pairs in shared/cases", needs(shared("cases")), () => {
+  const expected = {
+    renumbered: [0, /^Nothing changed/],
+    "speed-up": [0, /^APP::FIND-USER is faster: 6,000 to 2,000/],
+    regression: [1, /^APP::EMIT is slower: 2,500 to 9,610[^]*Function\nslower .* APP::EMIT\n/],
+  };
+  for (const [name, [status, text]] of Object.entries(expected)) {
+    const pair = ["before", "after"].map((side) => shared(`cases/${name}-${side}.folded`));
+    const result = lispPerf(["diff", "--fail-above", "25", ...pair]);
+    assert.equal(result.status, status);
+    assert.match(result.stdout, text);
+  }
 });
 
 test("real runs differ only in the function that was made slower", sbcl.needs(), () => {

@@ -38,7 +38,8 @@ const commandLines = (text) => {
 };
 
 /** These need a terminal, a client, privilege or another machine, or never end. Others test them. */
-const CANNOT_RUN = /lisp-perf (top|mcp) |--every|--push|\/var\/lib\/|sudo |docker |ssh |systemctl /;
+const CANNOT_RUN =
+  /lisp-perf (top|mcp) |--every|--push|\/var\/lib\/|sudo |docker |ssh |systemctl |DEBUGINFOD_URLS/;
 
 let prepared;
 
@@ -110,12 +111,13 @@ for (const { page, text } of pages) {
     }
   });
 
-  const lines = commandLines(text);
+  // The tutorial's commands build on each other, and have a suite of their own.
+  const lines = page === "docs/tutorial.md" ? [] : commandLines(text);
   if (lines.length > 0) {
     test(`${page}: its command lines work`, sbcl.needs(), async (t) => {
       const options = tidily(t, stage());
       for (const line of lines) {
-        const [, command, flags] = line.match(/lisp-perf ([a-z]+)(.*?)(?: -- |\||$)/);
+        const [, command, flags] = line.match(/lisp-perf ([a-z]+)(.*?)(?: -- | '|\||$)/);
         const help = lispPerfOk([command, "--help"]).stdout;
         for (const [flag] of flags.matchAll(/(?<= )--?[a-zA-Z][a-z-]*/g)) {
           assert.match(help, new RegExp(` ${flag}[ ,\n]`), line);

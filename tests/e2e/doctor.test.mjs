@@ -54,19 +54,31 @@ test("doctor fails a Lisp that is missing, is none, or cannot start", sbcl.needs
   }
 });
 
-test("doctor fails a Lisp that drops a caller, and shows the stack", sbcl.needs(), () => {
+/** Options for a command that finds an SBCL which evaluates `form` once the self-test is loaded. */
+function spoiledBy(form) {
   const home = scratch();
   const spoiler = `(sb-int:encapsulate 'load 'test
       (lambda (load &rest arguments)
         (prog1 (apply load arguments)
           (when (find-package "SELF-TEST")
-            (setf (fdefinition (intern "IN-C-CALLER" "SELF-TEST"))
-                  (fdefinition (intern "IN-C" "SELF-TEST")))))))
+            (eval (read-from-string "${form.replaceAll('"', '\\"')}"))))))
     (save-lisp-and-die "sbcl.core")`;
   succeed(sbcl.script(support.scratchFile("save.lisp", spoiler)), { cwd: home });
-  const { status, stdout } = lispPerf(["doctor", "sbcl"], {
-    env: { ...process.env, SBCL_HOME: home },
-  });
+  return { env: { ...process.env, SBCL_HOME: home } };
+}
+
+test("doctor passes without privilege where memory is slow", needsNobody(sbcl.needs()), () => {
+  // Random bytes stand for page faults: they take most of the check's time, in the kernel.
+  const form = `(defun self-test::consing ()
+    (alien-funcall (extern-alien "getrandom" (function long (* char) long int))
+                   (load-time-value (make-alien char 3000000)) 3000000 0)
+    (setf self-test::*result* (loop for turn below 200000 collect turn)))`;
+  assertPasses(execute([...asNobody(), "doctor", "sbcl"], spoiledBy(form)));
+});
+
+test("doctor fails a Lisp that drops a caller, and shows the stack", sbcl.needs(), () => {
+  const form = "(setf (fdefinition 'self-test::in-c-caller) #'self-test::in-c)";
+  const { status, stdout } = lispPerf(["doctor", "sbcl"], spoiledBy(form));
   assert.deepEqual(stdout.match(/^FAIL.* right in \d+/gm), ["FAIL  sbcl: stacks in C: right in 0"]);
   assert.match(stdout, /^note +sbcl: a wrong stack: .*RUN-CHECK;SELF-TEST::IN-C;.*rand/m);
   assert.match(stdout, /^note +sbcl: the run printed: SBCL \d/m);

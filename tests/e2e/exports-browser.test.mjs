@@ -1,10 +1,10 @@
-// The svg in Chromium, and speedscope and chrome files in the speedscope viewer.
+// The svg in each browser, and speedscope and chrome files in the speedscope viewer.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { launchBrowser, needsBrowser, openFile } from "./support/browser.mjs";
+import { browserTests, launchBrowser, needsBrowser } from "./support/browser.mjs";
 import { exported } from "./support/exports.mjs";
 import { savedProfile } from "./support/made-profiles.mjs";
 import { fixture, needs, source } from "./support/lisp-perf.mjs";
@@ -21,6 +21,8 @@ const profile = savedProfile([
   { frames: ["APP::MAIN", "APP::RARE", awkward], count: 10 },
 ]);
 
+const testInBrowsers = browserTests();
+
 let launched;
 const browser = () => (launched ??= launchBrowser());
 after(async () => (await launched)?.close());
@@ -34,8 +36,8 @@ const shownBoxes = (page) =>
   );
 const boxOf = (page, name) => page.locator(".box", { hasText: `${name} (` }).first();
 
-test("the svg zooms in and out, and shows tooltips", needsBrowser, async () => {
-  const { page, close } = await openFile(await browser(), exported(profile, "p.svg"));
+testInBrowsers("the svg zooms in and out, and shows tooltips", async (open) => {
+  const page = await open(exported(profile, "p.svg", "--names", "full"));
   const whole = await shownBoxes(page);
   assert.deepEqual(whole[2], ["APP::HEAVY", 708]);
   await boxOf(page, "APP::LIGHT").hover();
@@ -52,11 +54,10 @@ test("the svg zooms in and out, and shows tooltips", needsBrowser, async () => {
   assert.deepEqual((await shownBoxes(page)).at(-1), [awkward, 1180]);
   await page.click(".reset");
   assert.deepEqual(await shownBoxes(page), whole);
-  await close();
 });
 
-test("the svg's search is literal, and counts recursion once", needsBrowser, async () => {
-  const { page, close } = await openFile(await browser(), exported(profile, "p.svg"));
+testInBrowsers("the svg's search is literal, and counts recursion once", async (open) => {
+  const page = await open(exported(profile, "p.svg", "--names", "full"));
   const found = async () => [
     await page.locator(".match").count(),
     await page.textContent(".matched"),
@@ -67,20 +68,18 @@ test("the svg's search is literal, and counts recursion once", needsBrowser, asy
   assert.deepEqual(await found(), [0, ""]);
   await page.keyboard.type('*")</');
   assert.deepEqual(await found(), [1, "Matched: 1.0%"]);
-  await close();
 });
 
-test(
+testInBrowsers(
   "a box that is written as a stroke becomes a whole one, in its place",
-  needsBrowser,
-  async () => {
+  async (open) => {
     const uneven = savedProfile([
       { frames: ["APP::MAIN", "APP::WIDE"], count: 9990 },
       { frames: ["APP::MAIN", awkward, "APP::LEAF"], count: 10 },
     ]);
-    const file = exported(uneven, "p.svg");
+    const file = exported(uneven, "p.svg", "--names", "full");
     assert.equal(fs.readFileSync(file, "utf8").match(/<path /g).length, 2);
-    const { page, close } = await openFile(await browser(), file);
+    const page = await open(file);
     const place = (name) =>
       boxOf(page, name).evaluate(({ children: [, box] }) =>
         ["x", "y"].map((key) => Number(box.getAttribute(key))),
@@ -93,16 +92,15 @@ test(
     ]);
     await boxOf(page, "APP::LEAF").hover();
     assert.equal(await page.textContent(".details"), "APP::LEAF (10 samples, 0.10%)");
-    await close();
   },
 );
 
-test("a tall svg opens at its root, and zooms to its top", needsBrowser, async () => {
+testInBrowsers("a tall svg opens at its root, and zooms to its top", async (open) => {
   const deep = savedProfile([
     { frames: Array(2000).fill("APP::DESCEND"), count: 1 },
     { frames: ["APP::OTHER"], count: 1 },
   ]);
-  const { page, close } = await openFile(await browser(), exported(deep, "p.svg"));
+  const page = await open(exported(deep, "p.svg", "--names", "full"));
   const { y } = await boxOf(page, "all").boundingBox();
   assert.ok(y >= 0 && y < page.viewportSize().height);
   const width = await page.evaluate(() => {
@@ -111,7 +109,30 @@ test("a tall svg opens at its root, and zooms to its top", needsBrowser, async (
     return deepest.children[1].getAttribute("width");
   });
   assert.equal(width, "1180");
-  await close();
+});
+
+testInBrowsers("the svg shows short names, and is searched as the viewer is", async (open) => {
+  const shop = savedProfile([
+    { frames: ["SHOP:MAIN", "SHOP::CATALOGUE"], count: 3999 },
+    { frames: ["SHOP:MAIN", "SHOP::CATALOGUE", "COMMON-LISP:READ-CHAR"], count: 2000 },
+    { frames: ["SHOP:MAIN", "(COMMON-LISP:FLET SHOP::STEP :IN SHOP:MAIN)"], count: 4000 },
+    { frames: ["SHOP:MAIN", "COMMON-LISP:SORT"], count: 1 },
+  ]);
+  const page = await open(exported(shop, "p.svg"));
+  assert.ok((await shownBoxes(page)).some(([label]) => label === "READ-CHAR"));
+  for (const [text, share] of [
+    ["shop:catalogue", "60.0"],
+    ["#'catalogue ", "60.0"],
+    ["cl:read-char", "20.0"],
+    ["(flet", "40.0"],
+    ["cl:sort", "0.0"],
+  ]) {
+    await page.keyboard.press("Escape");
+    await page.locator("input").focus();
+    await page.keyboard.type(text);
+    assert.equal(await page.textContent(".matched"), `Matched: ${share}%`, text);
+    assert.equal(await page.locator(".match").count(), 1, text);
+  }
 });
 
 /** Loads a file in speedscope, and returns the rows of its table as [total, self, name]. */

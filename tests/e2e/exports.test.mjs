@@ -66,27 +66,29 @@ const formats = [
 ];
 
 for (const { name, selfIn, tools } of formats) {
+  const written = (input, ...flags) => exported(input, name, "--names", "full", ...flags);
+
   test(`${name} has each function's self count, whatever its name`, needs(...tools), () => {
-    assert.deepEqual(selfIn(exported(awkward, name)), selfOf(samples));
+    assert.deepEqual(selfIn(written(awkward)), selfOf(samples));
   });
 
   test(`${name} holds stacks 30,000 deep`, needs(...tools), () => {
-    assert.deepEqual(selfIn(exported(deep, name)), selfOf(deepSamples));
+    assert.deepEqual(selfIn(written(deep)), selfOf(deepSamples));
   });
 
   test(`${name} follows the filters`, needs(...tools), () => {
     const kept = samples.filter(({ frames }) => frames.includes("APP::WORKER"));
-    assert.deepEqual(selfIn(exported(awkward, name, "--thread", "8")), selfOf(kept));
+    assert.deepEqual(selfIn(written(awkward, "--thread", "8")), selfOf(kept));
   });
 
   test(`${name} agrees on a profile with inlined, foreign and lost frames`, needs(...tools), () => {
-    const counts = selfIn(exported(mixed, name));
+    const counts = selfIn(written(mixed));
     assert.deepEqual(counts, savedSelf(mixed));
     assert.equal(sum(Object.values(counts)), 100);
   });
 
   test(`${name} is sound without samples`, needs(...tools), () => {
-    assert.deepEqual(selfIn(exported(empty, name)), {});
+    assert.deepEqual(selfIn(written(empty)), {});
   });
 }
 

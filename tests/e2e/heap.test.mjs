@@ -12,7 +12,9 @@ import {
   startReady,
 } from "./support/busy.mjs";
 import {
+  execute,
   fixture,
+  lispPerf,
   program,
   sbcl,
   sbcls,
@@ -123,7 +125,7 @@ for (const lisp of sbcls) {
         return named / (10 * [...truth.values()].reduce((a, b) => a + b));
       };
       // Statistical: code that is collected before the reader gets to run stays unknown.
-      await statistically(t, measure, (named) => assert.ok(named > 50, `${named}% were named`));
+      await statistically(t, measure, (named) => assert.ok(named > 90, `${named}% were named`));
     });
 
     test(`${lisp.label}: reused ${space} space gives no wrong name`, lisp.needs(), async (t) => {
@@ -140,7 +142,7 @@ for (const lisp of sbcls) {
       }
       const isUnknown = (frames) => frames.at(-1) === "[unknown]";
       t.diagnostic(`named ${count(stacks, isPaired)}, unknown ${count(stacks, isUnknown)}`);
-      assert.ok(count(stacks, isPaired) > count(stacks, isUnknown));
+      assert.ok(count(stacks, isPaired) > 5 * count(stacks, isUnknown));
     });
   }
 
@@ -247,6 +249,20 @@ test("an unknown layout gives the remedy and no names", sbcl.needs(), async (t) 
     scratchFile("busy.lisp", `(load "${busyFile}") (busy:main)`),
   ];
   const { stacks, stderr } = await sample(t, (await startReady(t, [command, ...busy])).pid);
-  assert.match(stderr, /lays out its heap.*\(lisp-perf:start-agent\)/);
+  assert.match(stderr, /SBCL \d+\.\d+\.\d+\S* lays out its heap.*\(lisp-perf:start-agent\)/);
   assert.ok(percent(stacks, (frames) => frames.at(-1) === "[unknown]") > 95);
+});
+
+test("a runtime in a shared library is found, with its version", async (t) => {
+  const library = path.join(scratch(), "libsbcl.so");
+  const command = path.join(scratch(), "application");
+  for (const flags of [
+    ["-shared", "-fPIC", fixture("heap/runtime.c"), "-o", library],
+    [library, "-o", command],
+  ]) {
+    const { status, stderr } = execute(["cc", ...flags]);
+    assert.equal(status, 0, stderr);
+  }
+  const { pid } = await startReady(t, [command]);
+  assert.match(lispPerf(["map", "-o", "-", String(pid)]).stderr, /this SBCL 9\.8\.7 lays out/);
 });

@@ -24,6 +24,8 @@ for (const lisp of [...sbcls, ccl, ecl]) {
   for (const suite of ["calls", "trace", "sampling"]) lispSuite(lisp, suite);
 }
 
+for (const lisp of sbcls) lispSuite(lisp, "reports");
+
 for (const lisp of [ccl, ecl]) {
   test(`${lisp.label} says that allocation needs SBCL`, lisp.needs(), () => {
     const text = `(handler-case (lisp-perf:with-profiling (:event :alloc))

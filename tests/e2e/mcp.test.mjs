@@ -133,11 +133,41 @@ for (const lisp of sbcls) {
   });
 }
 
+test("reports give own time and libraries, and annotate the lines", needsSdk(sbcl), async (t) => {
+  const { call, ok, evaluate } = await connect(t, sbcl);
+  await assert.rejects(call("annotate"), noData);
+  await evaluate("(defpackage :outer (:use :cl)) (defun outer::main () (list (my-app:spin 0.2)))");
+  await ok("sprof_start");
+  await evaluate("(outer::main)");
+  const { verdict, own_time: units, libraries, text } = await ok("sprof_report");
+  assert.equal(verdict, text.split("\n")[0]);
+  const { name, file, line, percent } = units[0];
+  assert.deepEqual([name, file], ["MY-APP::CHURN", fixture("mcp/app.lisp")]);
+  assert.ok(percent > 50 && line > 20 && line < 26, text);
+  assert.equal(libraries[0].name, "your code");
+
+  const theirs = await ok("sprof_report", { own: ["outer"] });
+  assert.match(theirs.verdict, / in OUTER::MAIN$/);
+  assert.equal(theirs.own_time[0].calls[0].name, "MY-APP:SPIN");
+  assert.equal(theirs.libraries[0].name, "MY-APP");
+
+  const lines = (await ok("annotate")).text;
+  assert.match(lines, /^MY-APP::CHURN {2}app\.lisp:20\n[^]*\(dotimes \(i 1000000 sum\)/);
+  assert.doesNotMatch(lines, /Machine code/);
+  assert.match((await ok("annotate", { function: "spin" })).text, /\d% +\d+ +do \(churn\)/);
+  await assertFails(call("annotate", { function: "absent" }), /no function "absent"/);
+  const folded = scratchFile("a.folded", "A::F;A::G;SB-BIGNUM:MULTIPLY-BIGNUMS 300\n");
+  assert.match((await ok("annotate", { path: folded })).text, /^A::G\nself 0 .* total 300 /);
+  const [advice] = (await ok("report_file", { path: folded })).advice;
+  assert.deepEqual([advice.function, advice.percent], ["A::G", 100]);
+  assert.match(advice.cost, /bignum/);
+});
+
 const modern = "2026-07-28";
 test(`a client of ${modern} is told how to correct itself`, needsSdk(sbcl, modern), async (t) => {
   const { client, call, ok, evaluate } = await connect(t, sbcl, modern);
   assert.equal(client.getNegotiatedProtocolVersion(), modern);
-  assert.equal((await client.listTools()).tools.length, 10);
+  assert.equal((await client.listTools()).tools.length, 11);
   for (const [name, given, type, remedy] of [
     ["profile_report", {}, "NO_DATA", /^No profiling data available .*profile_start/],
     ["sprof_report", {}, "NO_DATA", /sprof_start/],
@@ -166,7 +196,7 @@ test("the tools have their names, defaults and hints", needsSdk(sbcl), async (t)
   assert.deepEqual(byName.profile_report, { format: "flat" });
   assert.deepEqual(
     tools.filter((tool) => tool.annotations.readOnlyHint).map((tool) => tool.name),
-    ["profile_report", "sprof_report", "report_file"],
+    ["profile_report", "sprof_report", "report_file", "annotate"],
   );
 });
 

@@ -10,6 +10,7 @@ import {
   isSanitized,
   lispPerfOk,
   sbcls,
+  scratch,
   scratchFile,
   source,
 } from "./support/lisp-perf.mjs";
@@ -172,6 +173,7 @@ for (const lisp of sbcls) {
   check("the system may be loaded over an agent that is running", () => {
     const system = JSON.stringify(path.join(source, "lisp/lisp-perf.asd"));
     const forms = `(require :asdf)
+      (setf uiop:*user-cache* #p"${scratch()}/")
       (asdf:load-asd ${system}) (asdf:load-system "lisp-perf/agent")
       (assert (lisp-perf-agent:start-agent)) (churn 0 6 '(burn 25000))`;
     profileGenerations(lisp.script(generations(forms, MOVING)), [], 90);

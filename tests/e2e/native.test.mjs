@@ -86,6 +86,15 @@ test("a stripped program is named by its debug link", needs("gcc", "objcopy"), (
   assert.equal(total(stacks, "impostor"), 0);
 });
 
+test("a caller that lies beyond the copy of the stack is not passed over", needs("gcc"), () => {
+  const { stacks } = profileBuilt('gcc -O0 -fno-stack-clash-protection "$F/large-frames.c"');
+  for (const name of ["untouched", "touched"]) {
+    const shown = JSON.stringify(stacks);
+    assert.ok(count(stacks, holds(`main;[unknown];${name}`)) > 60, shown);
+    assert.equal(count(stacks, holds(`main;${name}`)), 0, shown);
+  }
+});
+
 test("the vdso is named and unwound", needs("gcc"), () => {
   const { stacks } = profileBuilt(`cat >a.c <<END
     #include <time.h>

@@ -19,6 +19,7 @@ import {
   scratch,
   scratchFile,
   start,
+  statistically,
 } from "./support/lisp-perf.mjs";
 import { isRunning } from "./support/mcp.mjs";
 import { asNobody, needsNobody } from "./support/nobody.mjs";
@@ -158,23 +159,27 @@ for (const signal of ["SIGKILL", "SIGTERM"]) {
   );
 }
 
-test("samples that we could not read in time are counted as lost", sbcl.needs(), async (t) => {
+test("samples that we could not read in time are counted as lost", sbcl.needs(), (t) => {
   const script = lispProgram(`
     (define work () (for-seconds 1 (burn 1000)))
     (print :ready) (finish-output) (read-line) (clock 'work)`);
   const flags = ["-F", "2000", "-o", "p.folded"];
-  const running = start(t, [program, "run", ...flags, "--", ...sbcl.script(script)]);
-  await running.waitFor(/READY/);
-  const recorder = childOf(running.child.pid);
-  process.kill(recorder, "SIGSTOP");
-  running.child.stdin.end("\n");
-  await running.waitFor(/TRUTH/);
-  process.kill(recorder, "SIGCONT");
-  await running.ended;
-  const stacks = parseFolded(read(running.cwd, "p.folded"));
-  assert.ok(total(stacks, "[lost]") > 0);
-  assert.ok(total(stacks, "[lost]") + total(stacks, "STACKS::WORK") > 1800);
-  assert.match(running.stderr, /samples were lost/);
+  const measure = async () => {
+    const running = start(t, [program, "run", ...flags, "--", ...sbcl.script(script)]);
+    await running.waitFor(/READY/);
+    const recorder = childOf(running.child.pid);
+    process.kill(recorder, "SIGSTOP");
+    running.child.stdin.end("\n");
+    await running.waitFor(/TRUTH/);
+    process.kill(recorder, "SIGCONT");
+    await running.ended;
+    const stacks = parseFolded(read(running.cwd, "p.folded"));
+    assert.ok(total(stacks, "[lost]") > 0);
+    assert.match(running.stderr, /samples were lost/);
+    return total(stacks, "[lost]") + total(stacks, "STACKS::WORK");
+  };
+  // On a busy virtual machine the program's clock runs on while the samples do not.
+  return statistically(t, measure, (samples) => assert.ok(samples > 1800, `${samples} samples`));
 });
 
 for (const lisp of [...sbcls, ccl]) {
@@ -256,14 +261,16 @@ for (const lisp of sbcls) {
 const PPCRE = "/usr/share/common-lisp/source/cl-ppcre/cl-ppcre.asd";
 
 for (const lisp of sbcls) {
-  test(`${lisp.label}: a library compiled during the run is at the top`, lisp.needs(PPCRE), () => {
+  test(`${lisp.label}: the summary has a build and its library`, lisp.needs(PPCRE), () => {
     const script = lispProgram(`
       (require :asdf) (asdf:load-asd ${JSON.stringify(PPCRE)}) (asdf:load-system :cl-ppcre)
       (defvar *text* (format nil "~{~r ~}" (loop for n below 3000 collect n)))
       (for-seconds 3 (cl-ppcre:all-matches "([a-z]+)-(t|f)[a-z]*?e " *text*))`);
     const env = { ...process.env, XDG_CACHE_HOME: scratch() };
     const { stderr } = profile(lisp.script(script), [], { env });
-    assert.match(stderr, /^You are spending \d+% of your time in .*CL-PPCRE/m);
+    assert.match(stderr, /^ +\d+% program\.lisp:4: CL-PPCRE:ALL-MATCHES \d+%$/m);
+    assert.match(stderr, /^(Not under those:| +\d+%) COMPILE-FILE/m);
+    assert.match(stderr, /^By library: .*cl-ppcre \d+%/m);
   });
 }
 

@@ -204,11 +204,3 @@ test("a file in a shared folder is for its owner alone", () => {
   lispPerfOk(["report", "-o", "new.json", "-o", "old.json", stacks], { cwd });
   for (const name of ["new.json", "old.json"]) assert.equal(modeOf(path.join(cwd, name)), 0o600);
 });
-
-test("attach names a child that it does not sample", async (t) => {
-  const parent = start(t, ["sh", "-c", 'exec 3<&0; cat <&3 & echo "child $!"; wait']);
-  t.after(() => parent.child.stdin.end());
-  const [, child] = await parent.waitFor(/child (\d+)\n/);
-  const { stderr } = lispPerfOk(["attach", "--duration", "0.05", String(parent.child.pid)]);
-  assert.match(stderr, new RegExp(`are not sampled.*"lisp-perf attach ${child}"`));
-});

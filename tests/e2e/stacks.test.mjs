@@ -89,10 +89,21 @@ for (const lisp of [...sbcls, ccl]) {
 for (const lisp of sbcls) {
   test(`${lisp.label}: every kind of call and return keeps the chain`, lisp.needs(), () => {
     const chain = ["TOP", "A", "B", "C", "D"].map((name) => `STACKS::${name}`);
-    const { stacks } = own(lisp, "conventions");
+    const { stacks } = own(lisp, "conventions", ["-F", "3000"]);
     assertAtLeast(total(stacks, "STACKS::D"), 10);
     const isOthers = (name) => !chain.includes(name) && name !== "[unknown]";
     assertAtLeast(prefixShare(stacks, chain, isOthers), 99.5);
+  });
+
+  test(`${lisp.label}: a non-local exit has only true callers`, lisp.needs(), () => {
+    const chain = ["TOP", "A", "B", "C", "D"].map((name) => `STACKS::${name}`);
+    const { stacks } = own(lisp, "exits", ["-F", "3000"]);
+    const exits = stacks.filter(({ frames }) => frames.at(-1) === "SB-C:UNWIND");
+    assertAtLeast(total(exits, "STACKS::A"), 50);
+    for (const { frames } of exits.filter(({ frames }) => frames.includes(chain[0]))) {
+      const callers = frames.filter((name) => chain.includes(name) || name === "[unknown]");
+      assert.deepEqual(callers, chain.slice(0, Math.max(2, callers.length)));
+    }
   });
 
   test(`${lisp.label}: foreign.lisp keeps its Lisp callers`, lisp.needs(workloads), (t) =>

@@ -9,7 +9,7 @@ const axe = await import("axe-core").then(
   () => undefined,
 );
 const file = pageOf(fixture("saved/version-1.json"));
-const VIEWS = ["Call tree", "Inverted", "Flame graph", "Functions", "Packages", "Trace"];
+const VIEWS = ["Summary", "Call tree", "Inverted", "Flame graph", "Functions", "Packages", "Trace"];
 
 async function assertAccessible(page) {
   const { violations } = await page.evaluate(() =>
@@ -70,12 +70,14 @@ for (const colorScheme of ["light", "dark"]) {
     { skip: !axe && "axe-core was not found" },
   );
 
-  test(`the ${colorScheme} theme's kinds stay apart with colour blindness`, async (open) => {
+  test(`the ${colorScheme} theme's colours stay apart with colour blindness`, async (open) => {
     const page = await open(file, { colorScheme });
-    const colours = await page
-      .locator("#legend .swatch:not(.unknown)")
-      .evaluateAll((all) => all.map((swatch) => getComputedStyle(swatch).backgroundColor));
-    assert.equal(colours.length, 4);
+    const colours = await page.evaluate(() =>
+      ["user", "library", "system", "gc"].map((className) => {
+        const swatch = Object.assign(document.createElement("i"), { className });
+        return getComputedStyle(document.body.appendChild(swatch)).backgroundColor;
+      }),
+    );
     for (const [vision, matrix] of Object.entries(VISIONS)) {
       const all = colours.map((colour) => seen(colour, matrix));
       const distances = all.flatMap((a, i) =>

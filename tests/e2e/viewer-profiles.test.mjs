@@ -20,7 +20,7 @@ import {
 } from "./support/viewer.mjs";
 
 const test = browserTests();
-const VIEWS = ["Inverted", "Flame graph", "Functions", "Packages", "Call tree"];
+const VIEWS = ["Summary", "Inverted", "Flame graph", "Functions", "Packages", "Call tree"];
 const pageOfFolded = (text) => pageOf(scratchFile("stacks.folded", text));
 const selectedLevel = (page) => page.getAttribute("#view [aria-selected=true]", "aria-level");
 const headings = (page) => page.locator(".head > span").allTextContents();
@@ -37,7 +37,7 @@ test(
           while (< (get-internal-run-time) end) do (spin 1000000))`,
     );
     const { saved } = profile(sbcl.script(program));
-    const page = await open(pageOf(saved));
+    const page = await open(pageOf(saved, "--names", "full"));
     assert.match(await page.textContent("h1"), /^You are spending \d+% of your time in .*SPIN$/);
     assert.match(await selectedName(page), /SPIN$/);
     await chooseView(page, "Functions");
@@ -45,9 +45,9 @@ test(
     for (const row of await readRows(page)) {
       counts.set(row.name, (counts.get(row.name) ?? 0) + numberIn(row["self-count"]));
     }
-    const stacks = foldedOf(saved);
+    const stacks = foldedOf(saved, "--names", "full");
     for (const name of stacks.map(({ frames }) => frames.at(-1))) {
-      assert.equal(counts.get(name), self(stacks, name), name);
+      assert.equal(counts.get(name.replaceAll("；", ";")), self(stacks, name), name);
     }
   },
   sbcl.needs(),
@@ -78,8 +78,10 @@ test("awkward names show as text in every view", async (open) => {
     pageOf(savedProfile(samples, { command: worst, notes: [worst], threads })),
   );
   const expected = [...plain, ...Object.values(visible)];
-  assert.ok((await page.textContent("h1")).endsWith(worst));
-  for (const selector of ["#command", "#source", "#remarks li"]) {
+  assert.match(await page.textContent("h1"), /^You are spending \d+% of your time in ./);
+  await page.keyboard.press("Home");
+  assert.equal(await selectedFunction(page), worst);
+  for (const selector of ["#command", "#source", "#remarks .note"]) {
     assert.equal(await page.textContent(selector), worst);
   }
   for (const view of ["Inverted", "Functions", "Call tree"]) {
@@ -164,7 +166,7 @@ test("many siblings are in order of weight, then of count", async (open) => {
 
 test("a long tree gets all its rows, and those in sight stay where they are", async (open) => {
   const saved = serverProfile(400);
-  const page = await open(pageOf(saved), { fragment: "#depth=999&fold=true" });
+  const page = await open(pageOf(saved), { fragment: "#depth=999&fold=true&internals=show" });
   const expected = prefixCounts(foldedOf(saved, "--fold-recursion"));
   assert.deepEqual(await readTree(page), expected);
 
@@ -208,11 +210,9 @@ test("deep recursion opens at its start, under the terminal's advice", async (op
   assert.equal(await selectedName(page), "APP::FACT");
   assert.ok((await readRows(page)).length < 12);
   const [, finding, remedy] = lispPerfOk(["report", input]).stderr.match(/Advice:\n +(.*)\n +(.*)/);
-  assert.equal(await page.textContent(".advice"), `${finding}. ${remedy}`);
-  await chooseView(page, "Functions");
-  assert.equal(await selectedName(page), "SB-BIGNUM:MULTIPLY-BIGNUMS");
-  await page.click(".advice button");
-  assert.equal(await selectedName(page), "APP::FACT");
+  assert.equal(await page.textContent(".advice"), finding);
+  await pressButton(page, "What to do");
+  assert.equal(await page.textContent("#view .advice"), finding + remedy);
 });
 
 test("a profile with no samples says so in every view", async (open) => {
@@ -240,7 +240,6 @@ test("profiles of calls and of bytes have their own words, and follow the weight
   assert.deepEqual(await headings(calls), ["Total", "Calls", "Self", "Self time", "Function"]);
   assert.deepEqual(await cells(calls), ["100.0% 2 3.00 ms", "25.0% 1,000 1.00 ms"]);
   assert.equal(await calls.textContent("#facts"), "1,002 calls");
-  assert.equal(await calls.textContent("#legend"), "");
 
   const events = [{ name: "alloc", unit: "bytes" }];
   const bytes = await open(pageOf(savedProfile(samples, { events })), { fragment });

@@ -8,6 +8,7 @@ import {
   chooseView,
   foldedOf,
   goBack,
+  linkOf,
   numberIn,
   pageOf,
   prefixCounts,
@@ -16,6 +17,7 @@ import {
   readTree,
   selectedFunction,
   selectedName,
+  treeRow as row,
 } from "./support/viewer.mjs";
 
 const test = browserTests();
@@ -66,7 +68,7 @@ const saved = savedProfile(samples, fields);
 const file = pageOf(saved);
 const stacks = foldedOf(saved);
 const whole = count(stacks);
-const ALL_OPEN = { fragment: "#depth=99" };
+const ALL_OPEN = { fragment: "#depth=99&internals=show" };
 
 const percentOf = (part, of = whole) => `${((100 * part) / of).toFixed(1)}%`;
 const mapFrames = (change) =>
@@ -76,13 +78,8 @@ const mapFrames = (change) =>
 const keepRows = (counts, wanted) => Object.fromEntries(Object.entries(counts).filter(wanted));
 const assertTree = async (page, expected) =>
   assert.deepEqual(await readTree(page), prefixCounts(expected));
-const row = (page, name, level) =>
-  page
-    .locator(`#view [aria-level="${level}"]`)
-    .filter({ has: page.getByText(name, { exact: true }) })
-    .first();
 
-test("opens with the terminal's verdict, the facts, the split and the hot path", async (open) => {
+test("opens with the terminal's verdict, the facts and the way to its function", async (open) => {
   const page = await open(file);
   const [verdict] = lispPerfOk(["report", saved]).stderr.split("\n");
   assert.match(verdict, /^You are spending \d+% of your time in APP::HEAVY$/);
@@ -94,13 +91,6 @@ test("opens with the terminal's verdict, the facts, the split and the hot path",
     `${whole.toLocaleString("en")} samples of cpu-clock at 1,000 Hz`,
     "0 lost",
     "7 unknown",
-  ]);
-  const foreign = self(stacks, "memcpy") - 50;
-  assert.deepEqual(await page.locator("#legend li").allTextContents(), [
-    `Lisp ${percentOf(whole - foreign - 57)}`,
-    `Foreign ${percentOf(foreign)}`,
-    `GC ${percentOf(50)}`,
-    `Unknown ${percentOf(7)}`,
   ]);
   const opened = await page.locator("[role=treeitem][aria-expanded=true] .name").allTextContents();
   assert.deepEqual(opened, ["APP::MAIN", "APP::PARSE"]);
@@ -151,7 +141,7 @@ test("hides what is below a percentage or a count, and expands to a depth", asyn
 });
 
 test("expands all below a node, and closes it", async (open) => {
-  const page = await open(file, { fragment: "#depth=2" });
+  const page = await open(file, { fragment: "#depth=2&internals=show" });
   const isShallow = (path) => path.split(";").length <= 2;
   await row(page, "LIB:WALK", 2).click();
   await pressButton(page, "Expand all");
@@ -200,7 +190,11 @@ for (const [label, flag] of [
     const expected = foldedOf(saved, flag);
     assert.notDeepEqual(expected, stacks);
     await page.getByLabel(label).check();
-    await assertTree(page, expected);
+    const withoutFirst = (counts) =>
+      Object.entries(counts)
+        .map(([path, n]) => `${path.replaceAll("+0x0", "")} ${n}`)
+        .sort();
+    assert.deepEqual(withoutFirst(await readTree(page)), withoutFirst(prefixCounts(expected)));
     await page.getByLabel(label).uncheck();
     await assertTree(page, stacks);
   });
@@ -242,7 +236,7 @@ test("the inverted tree is that of --invert, and any of its nodes can be the roo
 });
 
 test("the flame graph has tooltips, selects, zooms and takes keys", async (open) => {
-  const page = await open(file, { fragment: "#view=flame" });
+  const page = await open(file, { fragment: "#view=flame&internals=show" });
   const canvas = page.locator("#view canvas");
   const { width } = await canvas.boundingBox();
   const counts = prefixCounts(stacks);
@@ -269,7 +263,7 @@ test("the flame graph has tooltips, selects, zooms and takes keys", async (open)
 });
 
 test("the table of functions counts recursion once, and sorts", async (open) => {
-  const page = await open(file, { fragment: "#view=functions" });
+  const page = await open(file, { fragment: "#view=functions&internals=show" });
   const rows = await readRows(page);
   assert.equal(rows.length, new Set(stacks.flatMap(({ frames }) => frames)).size);
   for (const shown of rows) {
@@ -288,7 +282,7 @@ test("the table of functions counts recursion once, and sorts", async (open) => 
 });
 
 test("the panel lists the callers and callees of the selection", async (open) => {
-  const page = await open(file, { fragment: "#view=functions" });
+  const page = await open(file, { fragment: "#view=functions&internals=show" });
   await page.locator("#view").getByText("LIB:WALK", { exact: true }).click();
   const names = new Set(stacks.flatMap(({ frames }) => frames));
   for (const [list, step] of [
@@ -310,7 +304,7 @@ test("the panel lists the callers and callees of the selection", async (open) =>
 });
 
 test("totals by package", async (open) => {
-  const page = await open(file, { fragment: "#view=packages" });
+  const page = await open(file, { fragment: "#view=packages&internals=show" });
   const rows = new Map((await readRows(page)).map((shown) => [shown.name, shown]));
   const members = { APP: /^APP:/, LIB: /LIB:/, "COMMON-LISP": /^SORT/, "[libc.so.6]": /memcpy/ };
   for (const [name, pattern] of Object.entries(members)) {
@@ -329,14 +323,14 @@ test("totals by package", async (open) => {
 });
 
 test("search gives the matched share, marks the matches and steps through them", async (open) => {
-  const page = await open(file);
+  const page = await open(file, { fragment: "#depth=3" });
   await page.keyboard.press("/");
   await page.keyboard.type("lib::walk");
   const matched = count(stacks, (frames) => frames.some((frame) => frame.includes("LIB:WALK")));
   assert.equal(await page.textContent("#found"), `${percentOf(matched)} in 2 functions`);
   const first = await selectedName(page);
   await page.keyboard.press("Enter");
-  const both = ["(FLET LIB::STEP :IN LIB:WALK)", "LIB:WALK"];
+  const both = ["(FLET STEP :IN LIB:WALK)", "LIB:WALK"];
   assert.deepEqual([first, await selectedName(page)].sort(), both);
   assert.deepEqual([...new Set(await page.locator(".match .name").allTextContents())].sort(), both);
   await chooseView(page, "Functions");
@@ -356,7 +350,7 @@ test("merges or hides a function or a package, and undoes it", async (open) => {
     mapFrames((frames) => frames.filter((frame) => !pattern.test(frame)));
   for (const [action, expected] of [
     ["Merge", without(/^LIB:WALK/)],
-    ["Hide", foldedOf(saved, "--ignore", "lib:walk")],
+    ["Hide", stacks.filter(({ frames }) => !frames.includes("LIB:WALK"))],
     ["Merge package", without(/LIB:/)],
     ["Hide package", stacks.filter(({ frames }) => !/LIB:/.test(frames))],
   ]) {
@@ -371,9 +365,9 @@ test("merges or hides a function or a package, and undoes it", async (open) => {
   }
 });
 
-test("merges or hides Lisp's internals", async (open) => {
+test("merges or hides the system's frames", async (open) => {
   const page = await open(file, ALL_OPEN);
-  const isOwn = (frame) => !/^(SORT|SB-|collect_garbage)/.test(frame);
+  const isOwn = (frame) => !/^(SORT|SB-|collect_garbage|memcpy)/.test(frame);
   await page.selectOption("#internals", "merge");
   await assertTree(
     page,
@@ -387,7 +381,7 @@ test("merges or hides Lisp's internals", async (open) => {
 });
 
 test("samples that lose all their frames to a merge are still counted", async (open) => {
-  const page = await open(file, { fragment: "#view=functions" });
+  const page = await open(file, { fragment: "#view=functions&internals=show" });
   await page.keyboard.press("Shift+M");
   const rows = await readRows(page);
   const inApp = count(stacks, (frames) => frames.every((frame) => frame.startsWith("APP:")));
@@ -428,13 +422,14 @@ test("picks and groups by any label as --where and --by do", async (open) => {
   await assertTree(page, foldedOf(labelled, ...where, "--where", "wait=lock catalogue"));
   await page.getByText("Without 2 labels").click();
 
-  const reloading = async (action) => Promise.all([page.waitForEvent("load"), action()]);
+  await page.evaluate(() => (globalThis.isSamePage = true));
   for (const key of ["wait", "holder"]) {
-    await reloading(() => page.selectOption("#by", key));
+    await page.selectOption("#by", key);
     await assertTree(page, foldedOf(labelled, "--by", key));
   }
-  await reloading(() => page.evaluate(() => history.back()));
+  await goBack(page);
   await assertTree(page, foldedOf(labelled, "--by", "wait"));
+  assert.ok(await page.evaluate(() => globalThis.isSamePage));
 });
 
 test("markers are counted at the top, and named on the timeline", async (open) => {
@@ -481,7 +476,7 @@ test("the timeline marks collections, and a range is chosen by mouse or keys", a
 });
 
 test("the selection carries across views and through the URL", async (open) => {
-  const page = await open(file, { fragment: "#depth=3" });
+  const page = await open(file, { fragment: "#depth=3&internals=show" });
   await row(page, "LIB:WALK", 3).click();
   await page.getByLabel("Depth").fill("");
   await chooseView(page, "Functions");
@@ -493,7 +488,7 @@ test("the selection carries across views and through the URL", async (open) => {
   await chooseView(page, "Flame graph");
   assert.match(await page.textContent(".chart [role=status]"), /^LIB:WALK\./);
   await chooseView(page, "Call tree");
-  const again = await open(file, { fragment: new URL(page.url()).hash });
+  const again = await open(file, { fragment: await linkOf(page) });
   assert.equal(await selectedName(again), "LIB:WALK");
   assert.equal(await again.getAttribute("#view [aria-selected=true]", "aria-level"), "3");
   await goBack(page);
@@ -502,12 +497,12 @@ test("the selection carries across views and through the URL", async (open) => {
 
 test("a fragment that makes no sense is ignored", async (open) => {
   const fragment =
-    "#depth=99&view=x&root=1e9&at=-4_2&merge=a&range=5&function=0.5&minCount=NaN&%zz";
+    "#depth=99&internals=show&view=x&root=1e9&at=-4_2&merge=a&range=5&function=0.5&minCount=NaN&%zz";
   await assertTree(await open(file, { fragment }), stacks);
 });
 
 test("the tree follows the ARIA keyboard pattern, and keys reach the rest", async (open) => {
-  const page = await open(file);
+  const page = await open(file, { fragment: "#internals=show" });
   const press = async (key) => {
     await page.keyboard.press(key);
     return page.evaluate(() => {

@@ -1,5 +1,6 @@
 /* Folded stacks: whatever is read keeps its total through filters, and reads back once written. */
 #include "report/read/folded.h"
+#include "analysis/owners.h"
 #include "analysis/reshape.h"
 #include "record/roles.h"
 #include "report/summary.h"
@@ -23,6 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!profile)
         return 0;
     roles_assign(profile);
+    owners_assign(profile, NULL);
     AUTO_PROFILE struct profile *folded = reshape_fold_recursion(profile);
     const struct format_options options = {0};
     AUTO_FREE char *text = NULL;

@@ -1,6 +1,7 @@
 /* Whatever reads as a saved profile must save, load and save again to the same bytes, and
  * keep its total through grouping and merging. */
 #include "analysis/merge.h"
+#include "analysis/owners.h"
 #include "analysis/reshape.h"
 #include "profile/saved.h"
 #include "record/roles.h"
@@ -31,6 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (strcmp(first, second) != 0)
         abort();
     roles_assign(profile);
+    owners_assign(profile, NULL);
     AUTO_PROFILE struct profile *grouped = reshape_by(profile, "holder");
     uint64_t total = profile_total(profile).count;
     if (profile_merge(grouped, loaded) || profile_total(grouped).count != amount_sum(total, total))

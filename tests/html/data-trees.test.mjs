@@ -9,19 +9,25 @@ import { initialState } from "../../html/data/state.js";
 import {
   analyse,
   foldedModel,
+  foldingOf,
   functionNamed,
+  isSystems,
   modelOf,
   nameOfNode,
   seeded,
   weightsOf,
 } from "./made-model.mjs";
 
-const NAMES = ["a", "b", "c", "d", "SYS:e", "LIB:f"];
+const NAMES = ["a", "b", "c", "d", "SYS:e", "SYS:g", "LIB:f"];
+const START = ["SYS:start", "SYS:starting"];
 
 function randomSamples(random) {
   const frame = () => NAMES[random(NAMES.length)] + ["", "+4"][random(2)];
   return Array.from({ length: 60 }, () => ({
-    stack: Array.from({ length: 1 + random(6) }, frame).join(";"),
+    stack: [...START.slice(0, random(3)), ...Array.from({ length: 1 + random(6) }, frame)].join(
+      ";",
+    ),
+    span: ["x", "y"][random(2)],
     ...{ weight: 1 + random(50), thread: random(3), bucket: random(4) },
   }));
 }
@@ -31,27 +37,33 @@ function randomChoices(random) {
   return {
     ...{ merge: some(NAMES.length), hide: some(NAMES.length), omitThreads: some(3) },
     ...{ fold: !random(2), offsets: !random(2), range: random(2) ? [1, 2] : [] },
-    internals: ["show", "merge", "hide"][random(3)],
+    internals: ["show", "fold", "fold", "merge", "hide"][random(5)],
+    by: ["", "", "span"][random(3)],
   };
 }
 
+const nameOf = (frame) => frame.split("+")[0];
+
 /** The frames that a sample shows under these choices; undefined if it is left out. */
-function shownFrames(model, { stack, thread, bucket }, choices) {
-  const nameOf = (frame) => frame.split("+")[0];
+function shownFrames(model, { stack, thread, bucket, span }, choices) {
   const isIn = (list) => (frame) => list.includes(functionNamed(model, nameOf(frame)));
-  const isInternal = (frame) => frame.startsWith("SYS:");
   const frames = stack.split(";");
   const [from = 0, to = Infinity] = choices.range;
   if (choices.omitThreads.includes(thread) || bucket < from || bucket > to) return undefined;
   if (frames.some(isIn(choices.hide))) return undefined;
-  if (choices.internals === "hide" && isInternal(frames.at(-1))) return undefined;
-  const shown = [];
-  for (const frame of frames) {
-    if (isIn(choices.merge)(frame) || (choices.internals !== "show" && isInternal(frame))) continue;
-    const earlier = shown.findIndex((other) => nameOf(other) === nameOf(frame));
-    if (choices.fold && earlier >= 0) shown.length = earlier + 1;
-    else shown.push(choices.offsets ? frame.replace("+", "+0x") : nameOf(frame));
-  }
+  if (choices.internals === "hide" && isSystems(frames.at(-1))) return undefined;
+  const shown = choices.by ? [`[span ${span}]`] : [];
+  const isMerging = ["merge", "hide"].includes(choices.internals);
+  frames.forEach((frame, i) => {
+    const folding = choices.internals === "fold" ? foldingOf(frames.slice(0, i + 1)) : 0;
+    if (isIn(choices.merge)(frame) || (isMerging && isSystems(frame)) || folding === 1) return;
+    const name = folding ? "[start-up]" : nameOf(frame);
+    const earlier = shown.map(nameOf).indexOf(name);
+    const offset =
+      choices.offsets && !START.includes(frame) ? `+0x${frame.split("+")[1] ?? 0}` : "";
+    if ((choices.fold || folding) && earlier >= 0) shown.length = earlier + 1;
+    else shown.push(name + offset);
+  });
   return shown.length ? shown : ["[merged]"];
 }
 
@@ -75,11 +87,11 @@ function forRandomStates(check) {
     const state = initialState(model);
     const analysis = createAnalysis(model, state);
     for (let turn = 0; turn < 10; turn++) {
-      Object.assign(state, randomChoices(random));
+      Object.assign(state, randomChoices(random), { root: [], tip: [] });
       const shown = samples
         .map((sample) => ({ frames: shownFrames(model, sample, state), weight: sample.weight }))
         .filter(({ frames }) => frames);
-      check({ model, state, analysis, shown });
+      check({ model, state, analysis, shown, random });
     }
   }
 }
@@ -97,11 +109,107 @@ test("a node of the inverted tree has the samples whose stacks end with its path
   });
 });
 
+/** The nodes of a tree, each with the functions from an outermost row down to it. */
+function nodesOf(model, tree, node = 0, path = []) {
+  return tree.children(node).flatMap((child) => {
+    const longer = [...path, nameOf(nameOfNode(model, tree, child))];
+    return [{ node: child, path: longer }, ...nodesOf(model, tree, child, longer)];
+  });
+}
+
+/** The samples whose frames start with these functions, from the last of them on. */
+const below = (shown, path) =>
+  shown
+    .filter(({ frames }) => path.every((name, i) => nameOf(frames[i] ?? "") === name))
+    .map(({ frames, weight }) => ({ frames: frames.slice(path.length - 1), weight }));
+
+const inverse = (shown) => shown.map((one) => ({ ...one, frames: one.frames.toReversed() }));
+
+test("a root of either tree has the samples with its path, at all their offsets", () => {
+  forRandomStates(({ model, state, analysis, shown, random }) => {
+    for (const [key, treeOf] of [
+      ["root", analysis.tree],
+      ["tip", analysis.inverted],
+    ]) {
+      const nodes = nodesOf(model, treeOf()).filter(({ path }) => path[0] !== "[merged]");
+      const chosen = nodes[random(nodes.length)];
+      if (!chosen) return;
+      state[key] = treeOf().placeOf(chosen.node);
+      const rooted = below(key === "tip" ? inverse(shown) : shown, chosen.path);
+      assert.deepEqual(weightsOf(model, treeOf()), sumBy(rooted, prefixes));
+      shown = rooted;
+    }
+  });
+});
+
+test("a place leads back to its node, also under a root", () => {
+  forRandomStates(({ model, state, analysis, random }) => {
+    for (const key of ["root", "tip", "none"]) {
+      for (const tree of [analysis.tree(), analysis.inverted()]) {
+        for (const { node } of nodesOf(model, tree))
+          assert.equal(tree.nodeAt(tree.placeOf(node)), node);
+      }
+      const tree = key === "root" ? analysis.tree() : analysis.inverted();
+      const nodes = nodesOf(model, tree).filter(({ path }) => path.length < 3);
+      if (nodes.length) state[key] = tree.placeOf(nodes[random(nodes.length)].node);
+    }
+  });
+});
+
+test("under any other transforms a root is the same function, or says why it is none", () => {
+  forRandomStates(({ model, state, analysis, random }) => {
+    const key = ["root", "tip"][random(2)];
+    const treeOf = key === "root" ? analysis.tree : analysis.inverted;
+    const nodes = nodesOf(model, treeOf()).filter(({ path }) => !path.at(-1).startsWith("["));
+    const chosen = nodes[random(nodes.length)];
+    if (!chosen || chosen.path.at(-1) === START[0]) return;
+    Object.assign(state, { [key]: treeOf().placeOf(chosen.node) }, randomChoices(random));
+    const { path, lost } = analysis[key]();
+    assert.equal(model.functions[(lost ?? path.at(-1)).function].name, chosen.path.at(-1));
+    const outermost = nodesOf(model, treeOf()).filter((one) => !one.path[0].startsWith("[span"));
+    if (!lost) assert.ok(outermost.every((one) => one.path[0] === chosen.path.at(-1)));
+  });
+});
+
+test("a search unfolds what it finds, and leaves a root the samples that it had", () => {
+  const model = foldedModel({ "a;SYS:e;SYS:g;b;SYS:e;SYS:g": 5, "a;SYS:e;b": 2 });
+  const treeOf = (choices) =>
+    weightsOf(model, analyse(model, { internals: "fold", ...choices }).tree());
+  const root = [model.tallies.stack[1]];
+  assert.deepEqual(treeOf({ root }), { b: 7, "b;SYS:e": 5 });
+  assert.deepEqual(treeOf({ root, search: "sys:g" }), { b: 7, "b;SYS:e": 5, "b;SYS:e;SYS:g": 5 });
+  assert.equal(treeOf({ search: "sys:g" })["a;SYS:e;SYS:g;b"], 5);
+});
+
+test("a root from before grouping is shown under each label", () => {
+  const model = modelOf(["x", "y"].map((span, i) => ({ stack: "a;b;c", span, weight: i + 1 })));
+  const tree = analyse(model, { root: [model.tallies.stack[0]], by: "span" }).tree();
+  const expected = { "[span y]": 2, "[span y];c": 2, "[span x]": 1, "[span x];c": 1 };
+  assert.deepEqual(weightsOf(model, tree), expected);
+});
+
+test("in a comparison each node of either tree has both its sides", () => {
+  forRandomStates(({ model, state, analysis }) => {
+    for (const name of ["tree", "inverted"]) {
+      const compared = analyse(model, { ...state, versus: [0, 1] })[name]();
+      for (const side of [0, 1]) {
+        const weight = [];
+        for (const { node } of nodesOf(model, compared))
+          weight[node] = compared.sidesOf(node)[side].weight;
+        const sums = Object.entries(weightsOf(model, { ...compared, weight })).filter(([, n]) => n);
+        state.omitLabels = [1 - side];
+        assert.deepEqual(Object.fromEntries(sums), weightsOf(model, analysis[name]()));
+        state.omitLabels = [];
+      }
+    }
+  });
+});
+
 const byName = (model, column) =>
   Object.fromEntries(model.functions.map(({ name }, i) => [name, column[i]]).filter(([, n]) => n));
 
 test("a sample counts once in a function's total, however deep it recurses", () => {
-  const names = (frames) => frames.map((frame) => frame.split("+")[0]);
+  const names = (frames) => frames.map(nameOf);
   forRandomStates(({ model, analysis, shown }) => {
     const { weight, selfWeight } = analysis.byFunction();
     assert.deepEqual(byName(model, weight), sumBy(shown, names));
@@ -116,7 +224,7 @@ const shop = () => foldedModel({ "main;f;g": 5, "main;f": 1, "main;h;f;g": 2, "m
 
 test("a root keeps only what is below it", () => {
   const model = shop();
-  const analysis = analyse(model, { root: model.tallies.stack[1] });
+  const analysis = analyse(model, { root: [model.tallies.stack[1]] });
   assert.deepEqual(weightsOf(model, analysis.tree()), { f: 6, "f;g": 5 });
   assert.deepEqual(weightsOf(model, analysis.inverted()), { g: 5, "g;f": 5, f: 1 });
 });
@@ -128,6 +236,19 @@ test("a merged package gives its samples to its callers, and a hidden one loses 
   const merged = analyse(model, { mergePackages: library }).byFunction();
   assert.deepEqual(byName(model, merged.selfWeight), { main: 12, f: 1, g: 7 });
   assert.equal(analyse(model, { hidePackages: library }).scope().total.weight, 8);
+});
+
+test("a merged function's calls do not become its caller's", () => {
+  const calls = [
+    { stack: "f", count: 2 },
+    { stack: "f;g", count: 120 },
+  ];
+  const model = modelOf(calls, { counts: "calls" });
+  const sums = analyse(model, { merge: [functionNamed(model, "g")] }).byFunction();
+  assert.deepEqual(
+    [byName(model, sums.selfCount), byName(model, sums.selfWeight)],
+    [{ f: 2 }, { f: 122 }],
+  );
 });
 
 test("a function's callers and callees are summed over all its nodes", () => {
@@ -145,12 +266,12 @@ test("a search takes text in any case, and counts each sample once", () => {
   assert.equal(found(".").weight, 0);
 });
 
-test("the busiest function is selected, until the reader chooses another", () => {
+test("the verdict's function is selected, until the reader chooses another", () => {
   const model = shop();
   const selected = (choices) => model.functions[analyse(model, choices).selection().function].name;
   const g = functionNamed(model, "g");
-  assert.equal(selected({}), "LIB:x");
-  assert.equal(selected({ function: g }), "g");
+  assert.equal(selected({ function: functionNamed(model, "h") }), "h");
+  assert.equal(selected({}), "g");
   assert.equal(selected({ function: g, at: [model.tallies.stack[0], 0], merge: [g] }), "f");
 });
 

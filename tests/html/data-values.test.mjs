@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { lanesOf, spanBeside, ticksOf, visibleSpans } from "../../html/data/lanes.js";
-import { hueOf, KINDS, timelineOf } from "../../html/data/model.js";
-import { matchNames } from "../../html/data/scope.js";
+import { choiceOf } from "../../html/data/labels.js";
+import { hueOf, HUES, timelineOf } from "../../html/data/model.js";
+import { nameMatcher } from "../../html/data/search.js";
 import { initialState, stateFromFragment, stateToFragment } from "../../html/data/state.js";
 import * as words from "../../html/data/words.js";
 import { foldedModel, functionNamed, modelOf } from "./made-model.mjs";
@@ -15,17 +16,19 @@ const collecting = () =>
     { stack: "main;gc;syscall", weight: 2, bucket: 2 },
   ]);
 
-test("the timeline lasts for the whole run, and has each bucket's weight by kind", () => {
-  const named = (bucket) => KINDS.flatMap((kind, i) => (bucket[i] ? `${kind} ${bucket[i]}` : []));
-  const timeline = (omitted) => timelineOf(collecting(), omitted).map(named);
-  assert.deepEqual(timeline([]), [[], ["lisp 5", "gc 7"], ["kernel 2"], []]);
-  assert.deepEqual(timeline([1]), [[], ["lisp 5"], ["kernel 2"], []]);
+test("the timeline lasts for the whole run, and has each bucket's weight by colour", () => {
+  const named = (bucket) => HUES.flatMap((hue, i) => (bucket[i] ? `${hue} ${bucket[i]}` : []));
+  const model = collecting();
+  const timeline = (omitThreads) =>
+    timelineOf(model, choiceOf(model, { omitThreads, omitLabels: [], range: [] })).map(named);
+  assert.deepEqual(timeline([]), [[], ["user 5", "gc 7"], ["gc 2"], []]);
+  assert.deepEqual(timeline([1]), [[], ["user 5"], ["gc 2"], []]);
 });
 
 test("C that runs only under the collector has the collector's colour", () => {
   const hue = (model) => hueOf(model, functionNamed(model, "memcpy"));
   assert.equal(hue(collecting()), "gc");
-  assert.equal(hue(foldedModel({ "gc;memcpy": 1, "main;memcpy": 1 })), "foreign");
+  assert.equal(hue(foldedModel({ "gc;memcpy": 1, "main;memcpy": 1 })), "system");
 });
 
 test("a profile without weights is weighed by its counts", () => {
@@ -45,6 +48,7 @@ test("a fragment that does not fit the profile changes nothing", () => {
   for (const fragment of [
     ...["view=trace", "view=constructor", "function=99", "function=0.5", "root=-2", "hide=0_99"],
     ...["range=2_1", "range=1", "at=0_x", "minPercent=NaN", "depth=-1", "theme=red", "other=1"],
+    ...["by=colour", "root=-1", "root=0_0_9", "versus=0_9", "baseRange=3_1", "span=0"],
   ]) {
     assert.deepEqual(stateFromFragment(model, fragment), initialState(model), fragment);
   }
@@ -95,16 +99,42 @@ test("numbers have three digits and a unit", () => {
 });
 
 test("a name fits one line, and cannot turn the text around", () => {
-  assert.equal(words.shortName("(COMMON-LISP:FLET COMMON-LISP::F)"), "(FLET COMMON-LISP::F)");
   assert.equal(words.shortName("a\nb\u202e"), "a␊b\\u{202e}");
   assert.equal(words.shortName("x".repeat(301)), `${"x".repeat(300)}…`);
 });
 
 test("the search takes a name as its source spells it", () => {
   const names = ["APP::GRÖßE", "APP::СЧЁТ", "APP::X2", "APP::ΛΌΓΟς", "APP::𐐀", "APP::|a-(b)|"];
-  const model = modelOf(names.map((stack) => ({ stack })));
-  const found = (text) => names.filter((_, i) => matchNames(model, text)[i]);
+  const found = (text) => names.filter((name) => nameMatcher(text)(name, name));
   ["app:gro\u0308ße", "счёт", "x²", "λόγος", "𐐨", "|a-(b"].forEach((text, i) => {
     assert.deepEqual(found(text), [names[i]]);
   });
+});
+
+test("the search takes a name as it is shown, in full, or as it is typed in Lisp", () => {
+  const names = [
+    ["(COMMON-LISP:FLET APP::STEP :IN APP:WALK)", "(FLET STEP :IN APP:WALK)"],
+    ["COMMON-LISP:READ-CHAR", "READ-CHAR"],
+    ["(SB-PCL::FAST-METHOD APP::AREA (APP::SQUARE))", "APP::AREA (SQUARE)"],
+    ["COMMON-LISP-USER::MAIN", "CL-USER::MAIN"],
+  ];
+  const searches = [
+    ["(flet", "(flet  step :in walk)", "(cl:flet app::step", "common-lisp:flet"],
+    ["cl:read-char", "read-char ", " #'read-char", "'cl::read-char"],
+    ["area (square)", "app:area (app:square)", "pcl::fast"],
+    ["cl-user::main", "common-lisp-user:main"],
+  ];
+  searches.forEach((texts, i) => {
+    for (const text of texts) {
+      const found = names.filter((pair) => nameMatcher(text)(...pair));
+      assert.deepEqual(found, [names[i]], text);
+    }
+  });
+  assert.equal(nameMatcher("cl:fast")(...names[2]), false);
+  assert.equal(nameMatcher("  "), undefined);
+});
+
+test("a share in a sentence is rounded as the terminal's are", () => {
+  const shares = [1250, 1350, 9999, 25, 4].map((part) => words.roundPercentText(part, 10_000));
+  assert.deepEqual(shares, ["12%", "14%", "100%", "0.2%", "0.04%"]);
 });

@@ -2,18 +2,27 @@
 import { createAnalysis } from "../../html/data/analysis.js";
 import { createModel } from "../../html/data/model.js";
 import { initialState } from "../../html/data/state.js";
-import { outermostOf } from "../../html/data/tree.js";
 
 const intern = (table, value) =>
   table.includes(value) ? table.indexOf(value) : table.push(value) - 1;
 
 const kindOf = (name) => ({ gc: "gc", memcpy: "foreign", syscall: "kernel" })[name] ?? "lisp";
 
+export const isSystems = (frame) => /^(SYS:|gc$|memcpy$|syscall$)/.test(frame);
+
+/** 0 if the last of these frames stays, 1 if it is folded, 2 if it is part of the start-up. */
+export function foldingOf(frames) {
+  if (frames.every((frame) => frame.startsWith("SYS:start"))) return 2;
+  return Number(frames.length > 1 && frames.slice(-2).every(isSystems));
+}
+
 /**
  * A sample is {stack: "a;b+4", count, weight, thread, bucket, span}. "+4" is an offset. The package
- * of SYS:F is SYS, whose functions are internal. `span` is the value of a label.
+ * of SYS:F is SYS, which is the system's, as the collector is. Folding keeps one of those only under
+ * another's frame, and SYS:start is the start-up. `span` is the value of a label. A sample is charged
+ * to its innermost function.
  */
-export function modelOf(samples, { by = "", ...fields } = {}) {
+export function modelOf(samples, fields = {}) {
   const [names, frames, paths, packages, spans] = [[], [], [], [], []];
   const stacks = { parent: [], frame: [] };
   const stackOf = (path) => {
@@ -38,21 +47,37 @@ export function modelOf(samples, { by = "", ...fields } = {}) {
     frames: {
       function: frames.map((frame) => intern(names, frame.split("+")[0])),
       offset: frames.map((frame) => Number(frame.split("+")[1] ?? 0)),
+      code: frames.map(() => -1),
       line: frames.map(() => 0),
       address: frames.map(() => ""),
     },
     functions: names.map((name) => ({ name, kind: kindOf(name) })),
     ...fields,
   };
+  const [own, all] = [[...names.keys()], (value) => names.map(() => value)];
+  const ownerOf = names.map((name) => (isSystems(name) ? 0 : name.startsWith("LIB:") ? 1 : 2));
   const digest = {
-    hottest: 0,
+    ...{
+      names: [],
+      fronts: [],
+      rules: [],
+      texts: names,
+      limits: { ownPercent: 5, buildFactor: 2 },
+    },
+    folding: paths.map((path) => foldingOf(path.split(";"))).join(""),
+    chargeOfTally: tallies.stack.map((stack) => saved.frames.function[stacks.frame[stack]]),
+    charges: {
+      ...{ unit: own, function: own, place: own, line: all(0) },
+      ...{ method: all(-1), call: all(-1), library: all(-1), rule: all(-1) },
+    },
+    units: { name: own, owner: ownerOf, reach: ownerOf, isUnknown: all(0), isBuild: all(0) },
+    ownerOf: [...ownerOf],
     packageOf: names.map((name) => intern(packages, name.match(/^(\w+):/)?.[1] ?? "APP")),
     packages,
-    isInternal: names.map((name) => Number(name.startsWith("SYS:"))),
     keys: [{ key: "span", valueOfSet: spans }],
-    options: { addresses: false, minPercent: 0, minCount: 0 },
+    options: { addresses: false, minPercent: 0, minCount: 0, internals: "show" },
   };
-  return createModel(saved, digest, by);
+  return createModel(saved, digest);
 }
 
 /** The same from {"a;b": COUNT}. */
@@ -80,7 +105,7 @@ export function weightsOf(model, tree) {
     weights[path.join(";")] = (weights[path.join(";")] ?? 0) + tree.weight[node];
     for (const child of tree.children(node)) visit(child, path);
   };
-  for (const node of outermostOf(tree)) visit(node, []);
+  for (const node of tree.children(0)) visit(node, []);
   return weights;
 }
 

@@ -96,13 +96,12 @@
         (t (uiop:symbol-call :ccl :gc))))
 
 (defparameter *multiplier* (if (lisp-p :ecl) "_ecl_big_times" "MULTIPLY-BIGNUM"))
-(defparameter *multiplier-loop* (if (lisp-p :ecl) "__gmpn_mul_1" *multiplier*))
 
 (deftest "meter names bignum multiplication, also after a redefinition and a full collection"
   (flet ((check-meter ()
            (let ((summary (printed (lisp-perf:meter (fact-n-m-times 1000 1000)))))
-             (check (search "You are spending" summary))
-             (check (search *multiplier-loop* summary))
+             (check (search "of your time in APP::FACT" summary))
+             (check (search "goes to bignum" summary))
              (check (> (folded-count "APP::FACT;" *multiplier*) (* 0.2 (folded-count)))))))
     (check-meter)
     (handler-bind ((warning #'muffle-warning))

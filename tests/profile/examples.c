@@ -1,5 +1,6 @@
 #include "tests/profile/examples.h"
 
+#include "analysis/owners.h"
 #include "profile/saved.h"
 #include "record/roles.h"
 #include "util/clock.h"
@@ -13,6 +14,7 @@ struct error *example_read(const struct reader *reader, const void *bytes, size_
     TRY(stream_unpack(&stream));
     TRY(reader->read(&stream, &(struct read_options){0}, profile));
     roles_assign(*profile);
+    owners_assign(*profile, NULL);
     return NULL;
 }
 
@@ -69,6 +71,7 @@ struct profile *example_random(uint64_t seed)
                 (struct profile_event){profile_string(profile, "cpu-clock"), UNIT_NANOSECONDS,
                                        profile_total(profile).count});
     roles_assign(profile);
+    owners_assign(profile, NULL);
     return profile;
 }
 

@@ -16,7 +16,7 @@ static struct profile *profile_of(const char *text, uint32_t line)
     struct profile *profile = profile_create();
     uint32_t function = profile_function(profile, &(struct function){"F", .file = path, line});
     profile_frame(profile, &(struct frame){function, NO_INDEX, .line = line});
-    excerpts_take(profile);
+    excerpts_take(profile, NULL, NULL);
     return profile;
 }
 

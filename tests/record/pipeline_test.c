@@ -212,8 +212,9 @@ TEST(lost_samples_are_counted_and_weigh_as_their_event_s_others)
     fault.counter = 1;
     fault.sample.period = 1;
     give(&rig, fault);
+    give(&rig, (struct event){EVENT_LOST, AT(1), PID, PID, .lost = 2}); /* before any sample */
     sample(&rig, AT(1), PID, A);
-    give(&rig, (struct event){EVENT_LOST, AT(2), PID, PID, .lost = 3});
+    give(&rig, (struct event){EVENT_LOST, AT(2), PID, PID, .lost = 1});
     give(&rig, (struct event){EVENT_THROTTLE, AT(3), PID, PID});
     struct profile *profile = pipeline_take_profile(rig.pipeline);
     const struct profile_event *event = &profile->events.items[0];

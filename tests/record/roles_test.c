@@ -1,5 +1,6 @@
 #include "profile/lisp_name.h"
 #include "record/roles.h"
+#include "symbols/lisp.h"
 #include "tests/unit.h"
 
 TEST(a_function_belongs_to_the_package_of_its_author)
@@ -26,7 +27,7 @@ TEST(a_function_belongs_to_the_package_of_its_author)
         profile_function(profile, &(struct function){cases[i].name, FUNCTION_LISP});
         roles_assign(profile);
         CHECK_TEXT(profile->functions.items[0].package, cases[i].package);
-        CHECK_EQUAL(function_is_users(&profile->functions.items[0]), !cases[i].is_system);
+        CHECK_EQUAL(profile->functions.items[0].role != ROLE_NONE, cases[i].is_system);
         CHECK(lisp_name_is_plausible(cases[i].name));
     }
 }
@@ -42,14 +43,17 @@ TEST(each_lisp_s_names_give_roles)
         {{"gc_from_xp", FUNCTION_FOREIGN}, ROLE_COLLECTOR},
         {{"[libgc.so.1.5.1]", FUNCTION_FOREIGN}, ROLE_COLLECTOR},
         {{"GC_malloc", FUNCTION_FOREIGN}, ROLE_ALLOCATOR},
-        {{"COMMON-LISP:FORMAT"}, ROLE_PRINTER},
-        {{"SB-BIGNUM:MULTIPLY-BIGNUMS"}, ROLE_BIGNUM_MULTIPLICATION},
+        {{"COMMON-LISP:FORMAT"}, ROLE_FORMAT},
+        {{"SB-BIGNUM:MULTIPLY-BIGNUM-AND-FIXNUM"}, ROLE_BIGNUM_MULTIPLICATION},
         {{"CCL::ADD-BIGNUMS"}, ROLE_BIGNUM},
         {{"CCL::%%ONE-ARG-DCODE"}, ROLE_DISPATCH},
         {{"CCL::READ-LIST"}, ROLE_SYSTEM},
         {{"APP::FORMAT"}, ROLE_NONE},
         {{"gcd", FUNCTION_FOREIGN}, ROLE_NONE},
         {{"gc", FUNCTION_KERNEL}, ROLE_NONE},
+        {{"SB-IMPL::GETHASH/EQL/LOCK"}, ROLE_TABLE_LOCK},
+        {{"SB-IMPL::PUTHASH/LOCK"}, ROLE_TABLE_LOCK},
+        {{"COMMON-LISP:NTH", .role = ROLE_SYSTEM}, ROLE_LIST_WALK},
         {{"APP::STORED", .role = ROLE_COMPILER}, ROLE_COMPILER},
     };
     AUTO_PROFILE struct profile *profile = profile_create();
@@ -63,6 +67,18 @@ TEST(each_lisp_s_names_give_roles)
     }
 }
 
+TEST(one_lisp_s_packages_are_free_on_another)
+{
+    static const char *const implementations[] = {"SBCL 2.2.9", "ECL 21.2.1", ""};
+    for (size_t i = 0; i < COUNT_OF(implementations); i++) {
+        AUTO_PROFILE struct profile *profile = profile_create();
+        profile->implementation = implementations[i];
+        profile_function(profile, &(struct function){"EXT::F", .file = "/p/ext.lisp"});
+        roles_assign(profile);
+        CHECK_EQUAL(profile->functions.items[0].role, i ? ROLE_SYSTEM : ROLE_NONE);
+    }
+}
+
 TEST(the_module_that_enters_lisp_is_the_system_s)
 {
     AUTO_PROFILE struct profile *profile = profile_create();
@@ -72,4 +88,23 @@ TEST(the_module_that_enters_lisp_is_the_system_s)
     roles_assign(profile);
     CHECK_EQUAL(profile->functions.items[0].role, ROLE_SYSTEM);
     CHECK_EQUAL(profile->functions.items[1].role, ROLE_NONE);
+}
+
+TEST(a_float_is_boxed_near_its_store_and_in_the_allocator_that_returns_there)
+{
+    enum { STORE = 60, ELEMENT = 150, RETURN = 170, SIZE = 176 };
+    uint8_t code[SIZE];
+    memset(code, 0x90, sizeof code);
+    const uint8_t store[] = {0xf2, 0x41, 0x0f, 0x11, 0x4a, 0xf9};   /* MOVSD [R10-7], XMM1 */
+    const uint8_t element[] = {0xf2, 0x0f, 0x11, 0x4c, 0x8a, 0xf9}; /* MOVSD [RDX+RCX*4-7], XMM1 */
+    const uint8_t rejoin[] = {0x41, 0x5a, 0xeb, 0x80};              /* POP R10; JMP 46 */
+    memcpy(code + STORE, store, sizeof store);
+    memcpy(code + ELEMENT, element, sizeof element);
+    memcpy(code + RETURN, rejoin, sizeof rejoin);
+    CHECK(sbcl_roles.boxes_float(code, SIZE, STORE - 20));
+    CHECK(sbcl_roles.boxes_float(code, SIZE, RETURN));
+    CHECK(!sbcl_roles.boxes_float(code, SIZE, 0));
+    CHECK(!sbcl_roles.boxes_float(code, SIZE, ELEMENT));
+    CHECK(!sbcl_roles.boxes_float(code, STORE + 5, STORE));
+    CHECK(!sbcl_roles.boxes_float(code, SIZE, UINT32_MAX));
 }

@@ -13,6 +13,15 @@ TEST(names_that_are_written_alike_share_a_line)
     example_check(profile, "a； b 7\n(LAMBDA NIL) 3\n");
 }
 
+TEST(byte_order_mark_in_a_name_does_not_make_its_line_a_comment)
+{
+    struct profile *profile = profile_create();
+    uint32_t frame = profile_named_frame(profile, "\xef\xbb\xbf# a", FUNCTION_LISP);
+    profile_add(profile,
+                &(struct tally){profile_stack(profile, NO_INDEX, frame), .count = 4, .weight = 4});
+    example_check(profile, " ＃ a 4\n");
+}
+
 static struct profile *with_weights(uint64_t first, uint64_t second)
 {
     struct profile *profile = example_of("a 10\nb 90\n");

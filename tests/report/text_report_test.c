@@ -88,10 +88,10 @@ TEST(the_summary_names_what_is_measured)
         struct profile_event event;
         const char *start;
     } cases[] = {
-        {{"cpu-clock", UNIT_NANOSECONDS}, "You are spending 60% of your time in APP::F\n"},
-        {{"cycles:u", UNIT_EVENTS}, "You are spending 60% of your time in APP::F\n"},
-        {{"alloc", UNIT_BYTES}, "You are spending 60% of your allocation in APP::F\n"},
-        {{"page-faults", UNIT_EVENTS}, "You are spending 60% of your page-faults in APP::F\n"},
+        {{"cpu-clock", UNIT_NANOSECONDS}, "You are spending 90% of your time in APP::F\n"},
+        {{"cycles:u", UNIT_EVENTS}, "You are spending 90% of your time in APP::F\n"},
+        {{"alloc", UNIT_BYTES}, "You are spending 90% of your allocation in APP::F\n"},
+        {{"page-faults", UNIT_EVENTS}, "You are spending 90% of your page-faults in APP::F\n"},
     };
     AUTO_PROFILE struct profile *profile = example_of(stacks);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

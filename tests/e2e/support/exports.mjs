@@ -89,7 +89,7 @@ export function svgSelf(file) {
   const text = succeed(["xmllint", "--nonet", file]).stdout;
   const texts = text.match(/<metadata>([^<]*)|<metadata\/>/)[1]?.split("\n");
   const boxes = text.matchAll(
-    /place="(\d+)[^>]*><title>(.*)<\/title>|data-of="(\d+) \d+ (\d+) (\d+)"/g,
+    /place="(\d+)[^>]*><title>(.*)<\/title>|data-of="(\d+) \d+ (\d+) (\d+) /g,
   );
   const nodes = [...boxes].map(([, depth, title, narrowDepth, details, narrowName]) => {
     const tooltip = title ?? `${texts[narrowName]} (${texts[details]})`;

@@ -63,6 +63,11 @@ export const sbcls = [
   lisp("newest sbcl (LISP_PERF_NEW_SBCL)", "sbcl", process.env.LISP_PERF_NEW_SBCL, sbclScript),
 ];
 export const [sbcl] = sbcls;
+/** The SBCLs that LISP_PERF_SBCLS names, with colons between their programs. */
+export const listedSbcls = (process.env.LISP_PERF_SBCLS ?? "")
+  .split(":")
+  .filter(Boolean)
+  .map((command) => lisp(command, "sbcl", path.resolve(command), sbclScript));
 export const ccl = lisp("ccl", "ccl", which("ccl"), (file) => {
   return ["--no-init", "--batch", "--quiet", "--load", file, "--eval", "(ccl:quit)"];
 });

@@ -27,21 +27,22 @@ function interning(add) {
 
 /**
  * Writes a saved profile, and returns its path. Each of `samples` has `frames` from the root (a
- * name, or a function's fields with `offset` and `address`), `count`, and perhaps `thread`, `bucket`
+ * name, or a function's fields with `offset`, `address` and `frameLine`), `count`, and perhaps `thread`, `bucket`
  * and `weight`. `fields` replace the profile's own.
  */
 export function savedProfile(samples, fields = {}) {
   const functions = [];
-  const frames = { function: [], offset: [], address: [] };
+  const frames = { function: [], offset: [], address: [], line: [] };
   const stacks = { parent: [], frame: [] };
   const tallies = { stack: [], thread: [], bucket: [], count: [], weight: [] };
   const frameOf = interning((frame) => {
     const {
       offset = 0,
       address = "",
+      frameLine: line = 0,
       ...func
     } = typeof frame === "string" ? { name: frame } : frame;
-    return append(frames, { function: functions.push(func) - 1, offset, address });
+    return append(frames, { function: functions.push(func) - 1, offset, address, line });
   });
   const stackOf = interning((_, row) => append(stacks, row));
   const below = (parent, frame) => stackOf(`${parent} ${frame}`, { parent, frame });
@@ -95,7 +96,7 @@ export function manyStacks(count) {
 
 /**
  * Writes a saved profile of `count` distinct stacks with all that a server's would have: a few very
- * common functions, recursion, Lisp's internals, foreign code, offsets, 200 threads and a timeline.
+ * common functions, recursion, Lisp's internals, foreign code, offsets, lines, 200 threads and a timeline.
  */
 export function serverProfile(count) {
   const random = seededRandom(2);
@@ -107,7 +108,13 @@ export function serverProfile(count) {
       return { name: `function_${func}`, kind: "foreign", module: "libc.so.6", offset, address };
     }
     const home = func % 4 === 3 ? "SB-IMPL" : `PACKAGE-${func % 40}`;
-    return { name: `${home}::FUNCTION-${func}`, file: "app.lisp", line: func + 1, offset };
+    return {
+      name: `${home}::FUNCTION-${func}`,
+      file: "app.lisp",
+      line: func + 1,
+      offset,
+      frameLine: func + 1 + site,
+    };
   });
   const stacks = branchingStacks(count, random, (stack) =>
     stack.length > 3 && random(5) === 0

@@ -19,8 +19,15 @@ export function publicCopy(original) {
   return copy;
 }
 
+/** The start of a command line that runs the rest as `nobody`. */
+export const nobody = [
+  "setpriv",
+  "--reuid=65534",
+  "--regid=65534",
+  "--clear-groups",
+  "env",
+  "HOME=/nonexistent",
+];
+
 /** The start of a command line that runs lisp-perf as `nobody`. */
-export function asNobody() {
-  const user = ["--reuid=65534", "--regid=65534", "--clear-groups"];
-  return ["setpriv", ...user, "env", "HOME=/nonexistent", publicCopy(program)];
-}
+export const asNobody = () => [...nobody, publicCopy(program)];

@@ -2,9 +2,14 @@
 import http from "node:http";
 import https from "node:https";
 import { lispPerf } from "./lisp-perf.mjs";
+import { tenant } from "./pyroscope-rules.mjs";
 
-/** `answer(number, response)` may leave a request waiting. `identity` has a `key` and a `cert`. */
-export async function standIn(t, answer = (_, response) => response.end(), identity = undefined) {
+/**
+ * `answer(number, response)` is for what passes Pyroscope's rules, and may leave a request waiting.
+ * `identity` has a `key` and a `cert`. `limits` replace some of the defaults.
+ */
+export async function standIn(t, { answer = (_, out) => out.end(), identity, limits } = {}) {
+  const { ingest, ...held } = tenant(limits);
   const requests = [];
   const server = (identity ? https : http).createServer({ ...identity }, (request, response) => {
     const chunks = [];
@@ -14,12 +19,15 @@ export async function standIn(t, answer = (_, response) => response.end(), ident
       const { method, headers } = request;
       const query = Object.fromEntries(searchParams);
       requests.push({ method, headers, pathname, query, body: Buffer.concat(chunks) });
-      answer(requests.length, response);
+      const status = ingest(query.name, requests.at(-1).body);
+      if (status === 200) answer(requests.length, response);
+      else response.writeHead(status).end();
     });
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   t.after(() => (server.closeAllConnections(), server.close()));
-  return { requests, url: `http${identity ? "s" : ""}://127.0.0.1:${server.address().port}` };
+  const url = `http${identity ? "s" : ""}://127.0.0.1:${server.address().port}`;
+  return { requests, url, ...held };
 }
 
 /** A missing libcurl is told before `-o -` is refused, and nothing is sent in either case. */

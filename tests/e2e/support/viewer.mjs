@@ -1,23 +1,39 @@
 // Made-up profiles for the viewer, and reading what it shows.
 import path from "node:path";
-import { after, before, test } from "node:test";
-import { launchBrowser, needsBrowser, openFile } from "./browser.mjs";
 import { lispPerfOk } from "./lisp-perf.mjs";
 import { parseFolded } from "./stacks.mjs";
+
+export { browserTests } from "./browser.mjs";
 
 /** Writes the page for a profile, and returns its path. */
 export function pageOf(input, ...flags) {
   return path.join(lispPerfOk(["report", "--full-command", ...flags, input]).cwd, "profile.html");
 }
 
-/** The viewer leaves out this package. */
-const shown = (name) => name.replace(/(^|[( ])COMMON-LISP:/g, "$1");
-
 /** The stacks of the folded report, with names as the viewer shows them. */
 export function foldedOf(input, ...flags) {
-  const stacks = parseFolded(lispPerfOk(["report", "-f", "folded", ...flags, input]).stdout);
-  return stacks.map(({ frames, count }) => ({ frames: frames.map(shown), count }));
+  const names = flags.includes("--names") ? [] : ["--names", "short"];
+  return parseFolded(lispPerfOk(["report", "-f", "folded", ...names, ...flags, input]).stdout);
 }
+
+/** The verdict, the line after it and the advice, as the terminal has them. */
+export function answerInTerminal(input, ...flags) {
+  const { stderr } = lispPerfOk(["report", "-o", "/dev/null", "-f", "flat", ...flags, input]);
+  const [verdict, spent] = stderr.split("\n");
+  return { verdict, spent, advice: stderr.match(/\d+% goes to .*/)?.[0] ?? "" };
+}
+
+/** The same from the top of the page. */
+export const answerInPage = (page) =>
+  page.evaluate(() => {
+    const textOf = (selector) => document.querySelector(selector)?.textContent ?? "";
+    const advice = textOf("#remarks:not([hidden]) .advice");
+    return { verdict: textOf("h1"), spent: textOf("#spent"), advice };
+  });
+
+/** The fragment of the link to what the page shows, as the reader would copy it. */
+export const linkOf = (page) =>
+  page.evaluate(() => dispatchEvent(new Event("blur")) && location.hash);
 
 /** Maps each path from a root, joined by ";", to the samples that start with it. */
 export function prefixCounts(stacks) {
@@ -71,35 +87,23 @@ export async function readTree(page) {
   return Object.fromEntries(rows.map((row) => [row.path, numberIn(row.count)]));
 }
 
+/** The row of a tree that has this name at this level. */
+export const treeRow = (page, name, level) =>
+  page
+    .locator(`#view [aria-level="${level}"]`)
+    .filter({ has: page.getByText(name, { exact: true }) })
+    .first();
+
 export const selectedName = (page) => page.textContent("#view [aria-selected=true] .name");
 export const selectedFunction = (page) => page.textContent("#details h2");
 export const chooseView = (page, name) => page.getByRole("tab", { name }).click();
 export const pressButton = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 /** Goes back in history, and waits until the page has drawn the result. */
-export function goBack(page) {
-  return page.evaluate(() => {
+export function goBack(page, steps = 1) {
+  return page.evaluate((steps) => {
     const done = new Promise((resolve) => addEventListener("popstate", () => resolve()));
-    history.back();
+    history.go(-steps);
     return done;
-  });
-}
-
-/**
- * Returns a test() whose body gets `open(file, options)`, which gives a page. The tests share one
- * browser, and each fails on any console error or request.
- */
-export function browserTests() {
-  let browser;
-  before(async () => (browser = needsBrowser.skip ? undefined : await launchBrowser()));
-  after(() => browser?.close());
-  return (name, body, options = {}) =>
-    test(name, { skip: needsBrowser.skip || options.skip }, async () => {
-      const opened = [];
-      await body(async (file, how) => {
-        opened.push(await openFile(browser, file, how));
-        return opened.at(-1).page;
-      });
-      for (const { close } of opened) await close();
-    });
+  }, steps);
 }

@@ -31,6 +31,21 @@ TEST(a_name_is_in_doubt_only_between_two_looks_that_differ)
     CHECK_TEXT(name_at(&names, 45), "in doubt");
 }
 
+TEST(a_thread_that_has_gone_leaves_no_name_to_the_next_with_its_id)
+{
+    CLEANUP(thread_names_deinit) struct thread_names names = {0};
+    observe(&names, "first", 10);
+    thread_names_end_look(&names, AT(10));
+    thread_names_end_look(&names, AT(20));
+    CHECK_TEXT(name_at(&names, 15), "first");
+    CHECK_TEXT(name_at(&names, 500), "none");
+    observe(&names, "second", 1000);
+    CHECK_TEXT(name_at(&names, 995), "second");
+    thread_names_end_look(&names, AT(1010));
+    thread_names_end_look(&names, AT(9000));
+    CHECK_EQUAL(names.threads.count, 0);
+}
+
 TEST(looks_that_agree_prove_nothing_for_a_restless_thread)
 {
     CLEANUP(thread_names_deinit) struct thread_names names = {0};

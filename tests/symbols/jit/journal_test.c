@@ -208,6 +208,53 @@ TEST(samples_wait_for_a_running_agent_and_not_for_a_stopped_one)
     }
 }
 
+static void put_long_header(struct writer *writer)
+{
+    put_header(writer, true, 0);
+    put_bytes(writer, (char[JOURNAL_FAILURE_SIZE + JOURNAL_PROGRESS_SIZE]){0},
+              JOURNAL_FAILURE_SIZE + JOURNAL_PROGRESS_SIZE);
+    set_number(writer, 8, writer->out.size, 4);
+}
+
+enum { RING_SIZE = 100, RING_START = JOURNAL_PROGRESS_POSITION + JOURNAL_PROGRESS_SIZE + 16 };
+
+/* The thread starts at TID seconds. */
+static void put_in_ring(int file, uint64_t *written, uint32_t tid)
+{
+    struct writer writer = {0};
+    put(&writer, 0, 1);
+    begin(&writer, JOURNAL_THREAD, tid * SECOND);
+    put(&writer, tid, 4);
+    put_text(&writer, "worker");
+    for (size_t i = 1; i < writer.out.size; i++)
+        CHECK(pwrite(file, writer.out.bytes + i, 1, RING_START + (*written)++ % RING_SIZE) == 1);
+    CHECK(pwrite(file, written, 8, JOURNAL_PROGRESS_POSITION) == 8);
+    buffer_deinit(&writer.out);
+}
+
+TEST(the_ring_of_threads_is_read_around_its_end_unless_it_has_overtaken_us)
+{
+    struct writer writer = {0};
+    put_long_header(&writer);
+    begin(&writer, JOURNAL_RING, 1);
+    put_bytes(&writer, (char[RING_SIZE]){0}, RING_SIZE);
+    int file = unit_file(writer.out.bytes, writer.out.size);
+    buffer_deinit(&writer.out);
+    struct code_source *source;
+    CHECK_OK(journal_open(file, &source));
+    uint64_t written = 0;
+    for (int32_t tid = 1; tid <= 20; tid++) {
+        put_in_ring(file, &written, (uint32_t)tid);
+        if (tid > 10 && tid < 15)
+            continue;
+        source->methods->refresh(source);
+        const char *name = source->methods->thread_name(source, tid, (uint64_t)tid * SECOND).text;
+        CHECK_TEXT(name ?: "none", tid == 15 ? "none" : "worker");
+    }
+    CHECK(!source->methods->thread_name(source, 1, 13 * SECOND).text);
+    source->methods->destroy(source);
+}
+
 TEST(code_that_an_older_agent_pinned_is_in_no_later_doubt)
 {
     struct writer writer = {0};

@@ -1,5 +1,6 @@
 /* The rule of proof, against a generational collector that acts at random, even between reads. */
 #include "symbols/heap/source.h"
+#include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/reader.h"
 #include "tests/symbols/sbcl/model.h"
 #include "tests/unit.h"
@@ -10,7 +11,7 @@ enum {
     MOST_FUNCTIONS = 8,
     PER_PAGE = 2,
     OLDEST = 3,
-    OBJECT_BYTES = 256 * STEPS,
+    OBJECT_BYTES = 256 * STEPS + 16384,
 };
 
 struct function {
@@ -76,7 +77,7 @@ static uint64_t allocate_text(struct world *world)
 {
     for (uint64_t slot = 0; slot < MODEL_TEXT_SLOTS; slot++)
         if ((uint8_t)*model_word(&world->model, MODEL_TEXT + slot * MODEL_CODE_BYTES) !=
-            WIDETAG_CODE)
+            model_widetag(&world->model, WIDETAG_CODE))
             return MODEL_TEXT + slot * MODEL_CODE_BYTES;
     return 0;
 }
@@ -148,6 +149,9 @@ static void advance_collection(struct world *world)
         ++*model_variable(&world->model, VARIABLE_COLLECTION_COUNT);
     if (world->phase == COLLECTING)
         collect(world);
+    if (world->phase == COLLECTED)
+        model_word(&world->model, object_address(world->model.freed_symbol))[SYMBOL_VALUE_WORD] +=
+            2;
     world->phase = world->phase == COLLECTED ? RUNNING : world->phase + 1;
     *model_variable(&world->model, VARIABLE_IS_COLLECTING) = world->phase >= COLLECTING;
 }
@@ -211,10 +215,12 @@ static void name_samples(struct world *world, struct code_source *source, struct
                 world->samples.count * sizeof(struct sample));
 }
 
-static void simulate(uint64_t seed, struct score *score)
+static void simulate(const struct model_style *style, uint64_t seed, struct score *score)
 {
     struct world world = {.random = seed, .reads_per_burst = 8 << 2 * (seed % 3)};
-    model_init(&world.model, &sbcl_versions[seed % 2], OBJECT_BYTES);
+    /* An observation then takes more reads, and each may bring on more samples. */
+    world.reads_per_burst *= style->is_early ? 2 : 1;
+    model_init(&world.model, style, OBJECT_BYTES);
     struct lisp_runtime runtime = flat_runtime(&world.model.memory);
     struct code_source *source = heap_source_create(&sbcl_heap_reader, &runtime);
     world.model.memory.before_read = step_sometimes;
@@ -233,6 +239,14 @@ TEST(no_sample_gets_a_wrong_name_whatever_the_collector_does)
 {
     struct score score = {0};
     for (uint64_t seed = 1; seed <= SEEDS; seed++)
-        simulate(seed, &score);
+        simulate(&model_styles[seed % 2], seed, &score);
+    CHECK(score.named > score.asked / 4);
+}
+
+TEST(nor_where_the_runtime_does_not_count_its_collections)
+{
+    struct score score = {0};
+    for (uint64_t seed = 1; seed <= SEEDS / 2; seed++)
+        simulate(&model_styles[STYLE_EARLY], seed, &score);
     CHECK(score.named > score.asked / 4);
 }

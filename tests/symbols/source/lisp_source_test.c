@@ -54,7 +54,9 @@ TEST(versions_differ_on_quoted_lists_and_commas)
     const char *quoted = "(a\n '(b)\n (c))", *comma = "(a\n `(b\n ,c)\n (d))";
     check_lines(OLD, quoted, 0, "1231");
     check_lines(NEW, quoted, 0, "1223");
-    check_lines("SBCL 2.4.0", quoted, 0, "1211");
+    check_lines("SBCL 2.5.10.debian", quoted, 0, "1231");
+    check_lines("SBCL 2.5.10.42-abcdef", quoted, 0, "1211");
+    check_lines("SBCL 2.5.11", quoted, 0, "1223");
     check_lines(OLD, comma, 0, "12241");
     check_lines(NEW, comma, 0, "12234");
 }

@@ -157,6 +157,29 @@ TEST(the_kernels_chain_takes_over_where_the_copy_ends)
     CHECK(!scene.result.wants_more_stack);
 }
 
+TEST(a_run_of_sbcl_frames_joins_the_chain_and_tells_how_much_stack_it_needed)
+{
+    set_scene(SBCL, ENTRY(LEAF) + 9, AT(0),
+              WORDS(AT(2), INTO(INNER), AT(4), INTO(OUTER), AT(40), INTO(INNER)));
+    set_chain(WORDS(ENTRY(LEAF) + 9, INTO(INNER), INTO(OUTER), INTO(INNER), INTO(ROOT)));
+    CHECK_TEXT(frames(), "START INNER OUTER INNER LEAF");
+    CHECK_EQUAL(scene.result.stack_used, AT(2) - AT(0));
+    scene.input.chain_count = 2;
+    scene.input.chain_is_full = true;
+    CHECK_TEXT(frames(), "... INNER OUTER INNER LEAF");
+    CHECK_EQUAL(scene.result.stack_used, AT(6) - AT(0));
+}
+
+TEST(a_run_of_sbcl_frames_ends_at_the_root_and_at_a_link_that_is_astray)
+{
+    set_scene(SBCL, ENTRY(LEAF) + 9, AT(0),
+              WORDS(AT(2), INTO(INNER), AT(4), INTO(ROOT), AT(6), INTO(OUTER)));
+    CHECK_TEXT(frames(), "START INNER LEAF");
+    set_scene(SBCL, ENTRY(LEAF) + 9, AT(0),
+              WORDS(AT(2), INTO(INNER), AT(4), INTO(OUTER), AT(4), INTO(INNER)));
+    CHECK_TEXT(frames(), "... OUTER INNER LEAF");
+}
+
 TEST(a_frame_that_points_to_itself_ends_the_walk)
 {
     set_scene(SBCL, ENTRY(LEAF) + 9, AT(0), WORDS(AT(0), INTO(INNER)));
