@@ -197,7 +197,14 @@ static bool is_wanted(const struct pipeline *pipeline, const struct event *event
            (!options->selection || known_thread_is_selected(thread, options->selection));
 }
 
-/* Returns how many samples the event stands for. */
+/* How many of COUNT more samples the limit has room for. */
+static uint64_t within_limit(const struct pipeline *pipeline, uint64_t count)
+{
+    uint64_t limit = pipeline->options.max_samples;
+    return limit ? MIN(count, limit - pipeline->raw.samples) : count;
+}
+
+/* These two return how many samples the event stands for. */
 static uint64_t accept_sample(struct pipeline *pipeline, const struct event *event)
 {
     const struct sample *sample = &event->sample;
@@ -205,8 +212,7 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
     uint64_t count = 1 + (uint64_t)sample->repeats;
     if (!is_wanted(pipeline, event, thread))
         return count;
-    if (pipeline->options.max_samples)
-        count = MIN(count, pipeline->options.max_samples - pipeline->raw.samples);
+    count = within_limit(pipeline, count);
     if (!count || event->time < pipeline->agent_started)
         return 0;
 
@@ -222,14 +228,18 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
     return count;
 }
 
-static void accept_loss(struct pipeline *pipeline, const struct event *event)
+static uint64_t accept_loss(struct pipeline *pipeline, const struct event *event)
 {
     struct known_thread *thread = thread_table_get(&pipeline->threads, event->pid, event->tid);
-    if (event->lost && is_wanted(pipeline, event, thread))
+    if (!is_wanted(pipeline, event, thread))
+        return event->lost;
+    uint64_t count = within_limit(pipeline, event->lost);
+    if (count)
         raw_profile_add_lost(&pipeline->raw, event->time,
                              &(struct tally){.thread = stint_of(pipeline, event, thread),
                                              .event = event->counter,
-                                             .count = event->lost});
+                                             .count = count});
+    return count;
 }
 
 /* They have a thread of their own, with the number 0. */
@@ -237,8 +247,7 @@ void pipeline_add_short_threads(struct pipeline *pipeline, int32_t pid, uint64_t
                                 uint64_t count, uint64_t period)
 {
     struct raw_profile *raw = &pipeline->raw;
-    if (pipeline->options.max_samples)
-        count = MIN(count, pipeline->options.max_samples - raw->samples);
+    count = within_limit(pipeline, count);
     if (!count)
         return;
     struct known_thread *thread = thread_table_get(&pipeline->threads, pid, 0);
@@ -349,8 +358,7 @@ static struct error *accept_event(void *context, const struct event *event)
         counts->samples += accept_sample(pipeline, event);
         break;
     case EVENT_LOST:
-        counts->lost += event->lost;
-        accept_loss(pipeline, event);
+        counts->lost += accept_loss(pipeline, event);
         break;
     case EVENT_THROTTLE:
         counts->throttled++;

@@ -83,6 +83,7 @@ void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally
 void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally *tally)
 {
     add_tally(raw, time, tally, profile_stack(raw->tables, NO_INDEX, RAW_LOST));
+    raw->samples += tally->count;
 }
 
 void raw_profile_weigh_lost(struct raw_profile *raw)

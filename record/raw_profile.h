@@ -12,10 +12,10 @@
 enum { RAW_TRUNCATED, RAW_LOST, RAW_SHORT_THREADS, FIRST_LOCATION };
 
 struct raw_profile {
-    struct profile *tables; /* all but its functions, codes and frames are in use */
-    uint64_t start;         /* of the timeline, on the events' clock */
-    uint64_t last_time;     /* of a sample */
-    uint64_t samples;
+    struct profile *tables;        /* all but its functions, codes and frames are in use */
+    uint64_t start;                /* of the timeline, on the events' clock */
+    uint64_t last_time;            /* of a sample */
+    uint64_t samples;              /* lost ones too */
     VECTOR(struct amount) sums;    /* by event */
     uint64_t contested, uncertain; /* samples of the shown event with a frame of that sort */
     bool has_kernel_frames;

@@ -223,6 +223,19 @@ TEST(lost_samples_are_counted_and_weigh_as_their_event_s_others)
     example_check(profile, "[lost] 3\n[unknown] 1\n");
 }
 
+TEST(lost_samples_count_towards_the_limit)
+{
+    AUTO_RIG struct rig rig = rig_with((struct pipeline_options){.max_samples = 5});
+    give(&rig, (struct event){EVENT_LOST, AT(1), PID, PID, .lost = 2});
+    sample(&rig, AT(2), PID, A);
+    give(&rig, (struct event){EVENT_LOST, AT(3), PID, PID, .lost = 30});
+    sample(&rig, AT(4), PID, A);
+    CHECK_EQUAL(pipeline_progress(rig.pipeline).samples, 5);
+    struct profile *profile = pipeline_take_profile(rig.pipeline);
+    CHECK(profile->events.items[0].samples == 1 && profile->events.items[0].lost == 4);
+    example_check(profile, "[lost] 4\n[unknown] 1\n");
+}
+
 TEST(other_events_are_counted_and_are_kept_on_request)
 {
     for (int keeps = 0; keeps < 2; keeps++) {
