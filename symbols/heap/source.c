@@ -357,5 +357,7 @@ struct code_source *heap_source_create(const struct heap_reader *reader,
     heap->adapted = clock_now();
     watch_init(&heap->watch, reader, runtime);
     heap_refresh(&heap->source);
+    /* To tell what later collections spare takes one observation from outside any. */
+    watch_sit_out(&heap->watch);
     return &heap->source;
 }

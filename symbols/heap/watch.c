@@ -94,7 +94,7 @@ static uint64_t quiet_epoch(const struct heap_watch *watch)
 void watch_sit_out(struct heap_watch *watch)
 {
     const struct period *latest;
-    while (watch->image->runtime.pid && !watch->has_ended &&
+    while (watch->image->runtime.pid && !watch->has_ended && watch->history.periods.count &&
            (latest = epochs_latest(&watch->history))->state.is_collecting &&
            clock_now() - latest->from < SHORT_COLLECTION) {
         nanosleep(&(struct timespec){.tv_nsec = SHORT_COLLECTION / 40}, NULL);

@@ -8,6 +8,7 @@
 #include "tests/unit.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 enum { STEPS = 2500, SEEDS = 120, MOST_OBJECTS = 12, OBJECT_BYTES = 96, NAMES = 3 };
 enum { TENURED = CCL_GENERATIONS - 1 };
@@ -20,7 +21,7 @@ struct object {
 struct world {
     struct ccl_model model; /* first, so that its memory leads back to the world */
     uint64_t random;
-    unsigned reads_per_burst, symbols_made;
+    unsigned reads_per_burst, reads, reads_in_collection, symbols_made;
     bool makes_symbols;
     struct object objects[MOST_OBJECTS];
     unsigned count;
@@ -209,4 +210,49 @@ TEST(nor_when_symbols_vouch_for_the_functions_below_them)
 {
     struct score score = simulate(true);
     CHECK(score.named > score.asked / 8);
+}
+
+static void finish_collection(struct world *world)
+{
+    while (world->phase != RUNNING)
+        advance_collection(world);
+}
+
+static void collect(struct world *world)
+{
+    advance_collection(world);
+    finish_collection(world);
+}
+
+static void finish_after_reads(struct ccl_memory *memory)
+{
+    struct world *world = (struct world *)memory;
+    if (world->reads++ == world->reads_in_collection)
+        finish_collection(world);
+}
+
+TEST(a_watch_that_begins_within_a_collection_names_the_first_samples)
+{
+    static struct world world = {.random = 1, .reads_in_collection = UINT32_MAX};
+    ccl_model_init(&world.model);
+    make_object(&world);
+    collect(&world);
+    advance_collection(&world);
+    struct lisp_runtime runtime = ccl_flat_runtime(&world.model.memory);
+    world.model.memory.before_read = finish_after_reads;
+    /* Only a live process is waited for, so this counts the reads of one look. */
+    struct code_source *source = heap_source_create(&ccl_heap_reader, &runtime);
+    source->methods->destroy(source);
+    world.reads_in_collection = 2 * world.reads;
+
+    runtime.pid = getpid();
+    source = heap_source_create(&ccl_heap_reader, &runtime);
+    finish_collection(&world);
+    uint64_t time = clock_now();
+    collect(&world);
+    source->methods->refresh(source);
+    struct code_match match;
+    uint64_t address = address_of(0) + TAG_FUNCTION + MODEL_IN_CODE;
+    CHECK_EQUAL(source->methods->find(source, address, time, &match), CODE_FOUND);
+    source->methods->destroy(source);
 }
