@@ -220,7 +220,8 @@ const outsideTmp = (options) =>
   fs.realpathSync(program).startsWith("/tmp/") ? { skip: "the build is under /tmp" } : options;
 
 test("the agent leaves a small /tmp to the program", outsideTmp(inNamespaces), () => {
-  const forms = `${work("own-work", 0.1)}
+  // The names come from the heap, so the program must last until a slow build has read that.
+  const forms = `${work("own-work", 1)}
     (with-open-file (out "/tmp/data" :direction :output :element-type '(unsigned-byte 8))
       (write-sequence (make-array 7500000 :element-type '(unsigned-byte 8)) out))`;
   const profiler = withOwnTmp("size=8m", [program]);
