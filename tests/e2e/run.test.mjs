@@ -84,7 +84,9 @@ test("our own failures are 125, 126 and 127, and come before the command starts"
 
 test("a run with no samples says why that may be", () => {
   assert.match(run(["true"], ["--delay", "30"]).stderr, /no samples.*--delay/);
-  assert.match(run(["sleep", "1"], ["--delay", "0.5"]).stderr, /no samples.*-e wall/);
+  // Sampling ends before the program wakes: its exit takes enough CPU time to be sampled.
+  const asleep = run(["sleep", "2"], ["--delay", "0.5", "--duration", "0.5"]);
+  assert.match(asleep.stderr, /no samples.*-e wall/);
 });
 
 test("children, and their children, are sampled", () => {
