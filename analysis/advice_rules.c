@@ -7,6 +7,7 @@
 
 #define R(name) ROLE_SET(name)
 #define BIGNUMS (R(BIGNUM) | R(BIGNUM_MULTIPLICATION))
+#define VECTORS (R(VECTOR_SEARCH) | R(ARRAY_ACCESS))
 
 enum {
     /* Least ratios. With the lists of tests/fixtures/advice, they stand for some 100 elements. */
@@ -52,9 +53,10 @@ static double work(const struct call_site *site, struct descent_pattern pattern)
     return count(site, pattern);
 }
 
+/* FIND and POSITION take vectors too, and the time in those says nothing of a list's length. */
 static double call_length(const struct call_site *site)
 {
-    return work(site, (struct descent_pattern){0}) / overhead(site);
+    return work(site, (struct descent_pattern){.unless = VECTORS}) / overhead(site);
 }
 
 static bool walks_far(const struct call_site *site)
@@ -187,7 +189,7 @@ static const struct advice_rule rules[] = {
     {"searching a long list",
      "Keep the items in a hash table: MEMBER, ASSOC, FIND and PUSHNEW look at each in turn.",
      10,
-     {{.entry = R(LIST_SEARCH), .unless = R(VECTOR_SEARCH) | R(ARRAY_ACCESS)}},
+     {{.entry = R(LIST_SEARCH), .unless = VECTORS}},
      searches_far,
      .is_only_time = true},
     {"bignum multiplication",

@@ -90,6 +90,15 @@ TEST(a_list_is_long_if_its_walk_dwarfs_the_call)
     check_advice("APP::F;COMMON-LISP:NTH 12\n", "");
 }
 
+TEST(a_long_vector_does_not_make_a_list_long)
+{
+    check_advice("APP::F 1\nAPP::F;COMMON-LISP:POSITION 40\n"
+                 "APP::F;COMMON-LISP:POSITION;SB-KERNEL:%FIND-POSITION 259\n",
+                 "");
+    check_advice("APP::F 1\nAPP::F;COMMON-LISP:POSITION 299\n",
+                 "100% goes to searching a long list, from APP::F;");
+}
+
 TEST(page_faults_do_not_make_a_list_long)
 {
     check_advice("APP::F 3\nAPP::F;SB-IMPL::APPEND2 15\nAPP::F;SB-IMPL::APPEND2;fault_[k] 282\n",
