@@ -112,14 +112,18 @@ static void unwind_stack(struct walk *walk)
 
 /*
  * The kernel's copy is empty if the stack pointer is in a page that has never been used. Its chain
- * is then as good as a walk for Lisp code, but not for a library's.
+ * is then as good as a walk for Lisp code, but not for a library's: that may keep no frame pointer,
+ * and a new thread still has its parent's.
  */
 static bool can_walk(const struct walk *walk)
 {
     const struct unwind_input *input = walk->input;
-    return input->registers && input->machine != MACHINE_OTHER &&
-           (input->stack.size ||
-            (input->stack.start && walk_locate(walk, input->registers->pc, false)->rule));
+    if (!input->registers || input->machine == MACHINE_OTHER)
+        return false;
+    if (input->stack.size || !input->stack.start)
+        return input->stack.size > 0;
+    const struct location *sampled = walk_locate(walk, input->registers->pc, false);
+    return sampled->rule || sampled->module;
 }
 
 void unwind(const struct unwind_input *input, struct unwound *result)

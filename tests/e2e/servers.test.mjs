@@ -106,9 +106,16 @@ for (const lisp of sbcls) {
 }
 
 test("a thread's first instant has a whole stack of its own", needsBpf(sbcl.needs()), () => {
-  const script = lispProgram(
-    "(dotimes (i 10000) (sb-thread:join-thread (sb-thread:make-thread #'values)))",
-  );
+  // Threads that come one by one use a stack again. In a crowd each has a fresh one, of which the
+  // kernel copies nothing.
+  const script = lispProgram(`
+    (dotimes (i 5000) (sb-thread:join-thread (sb-thread:make-thread #'values)))
+    (dotimes (crowd 30)
+      (let* ((gate (sb-thread:make-semaphore))
+             (threads (loop repeat 100 collect (sb-thread:make-thread #'sb-thread:wait-on-semaphore
+                                                                      :arguments gate))))
+        (sb-thread:signal-semaphore gate 100)
+        (mapc #'sb-thread:join-thread threads)))`);
   const { stacks } = profile(sbcl.script(script), ["-F", "4000"]);
   const newborn = stacks.filter(({ frames }) => frames.includes("ret_from_fork"));
   const inClone = newborn.filter(({ frames }) => frames.some((name) => /^_*clone3?$/.test(name)));
