@@ -39,6 +39,7 @@ static struct path path_extended(struct path path, const struct frame *frame,
     bool is_lisp = function->kind == FUNCTION_LISP;
     descent->under |= role | roles_of_place(frame);
     descent->under |= is_lisp && function->owner != OWNER_SYSTEM ? LIBRARY_SET : 0;
+    descent->under |= function->kind == FUNCTION_FOREIGN ? FOREIGN_SET : 0;
     if (role & (ROLE_SET(COLLECTOR) | ROLE_SET(ALLOCATOR)) || function->kind == FUNCTION_KERNEL)
         return path;
     /* SBCL enters its runtime on behalf of Lisp code, but ECL's interpreter calls Lisp code in C.
@@ -185,9 +186,7 @@ struct advice_finding *advice_of_stacks(const struct profile *profile, const str
     if (profile->counts_calls)
         return findings;
     AUTO_FREE struct path *paths = paths_of_stacks(profile, own);
-    AUTO_FREE struct amount *amounts = allocate(profile->stacks.count, sizeof *amounts);
-    vector_each (tally, &profile->tallies)
-        amount_add(&amounts[tally->stack], amount_of(tally));
+    AUTO_FREE struct amount *amounts = own_time_amounts(own, profile);
     struct survey survey = {profile, own, paths, amounts, .findings = findings};
     judge_sites(&survey);
     judge_collections(&survey);
@@ -219,7 +218,7 @@ static sum_vector sum_findings(const struct profile *profile, const struct own_t
     vector_reserve(&sums, 1);
     vector_each (tally, &profile->tallies) {
         struct advice_finding finding = findings[tally->stack];
-        if (finding.rule == NO_RULE)
+        if (finding.rule == NO_RULE || own_time_is_idle(own, profile, tally))
             continue;
         union word *found =
             word_map_put(&known, hash_pair((uint64_t)finding.rule << 32 | finding.unit,

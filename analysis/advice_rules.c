@@ -7,6 +7,7 @@
 
 #define R(name) ROLE_SET(name)
 #define BIGNUMS (R(BIGNUM) | R(BIGNUM_MULTIPLICATION))
+#define WAITS (R(WAITING) | R(IDLING) | R(JOINING) | R(DEBUGGER))
 #define VECTORS (R(VECTOR_SEARCH) | R(ARRAY_ACCESS))
 
 enum {
@@ -120,6 +121,17 @@ static bool boxes(const struct call_site *site)
     return shows(site, BOXING_SET);
 }
 
+/* A lock that is free is taken and given back without the kernel, and without the C library. */
+static bool contends(const struct call_site *site)
+{
+    double calling = 0;
+    for (size_t i = 0; i < site->stack_count; i++)
+        if (site->stacks[i].descent.under & R(LOCKING) &&
+            site->stacks[i].descent.under & (KERNEL_SET | FOREIGN_SET))
+            calling += (double)site->stacks[i].count;
+    return 2 * calling >= count(site, (struct descent_pattern){.under = R(LOCKING)});
+}
+
 /*
  * The first is RULE_COLLECTOR. Where several others fit, the earliest wins.
  * tests/fixtures/advice shows that each remedy works.
@@ -154,6 +166,12 @@ static const struct advice_rule rules[] = {
      has_long_chains,
      .is_only_time = true},
     {"hash-table growth", "Give MAKE-HASH-TABLE the final :SIZE.", 10, {{.under = R(HASH_GROWTH)}}},
+    {"a lock that threads contend for",
+     "Do less while holding it, or give each thread its own data; \"-e wall\" shows who holds it.",
+     10,
+     {{.under = R(LOCKING), .unless = R(TABLE_LOCK)}},
+     contends,
+     .is_only_time = true},
     {"a synchronized hash table's lock",
      "Give each thread a table of its own, without :SYNCHRONIZED.",
      10,
@@ -244,7 +262,7 @@ bool advice_rule_fits(const struct advice_rule *rule, struct descent descent)
 {
     /* A caller cannot mend a library, a slow pipe is no fault of FORMAT, and files need compiling.
      */
-    if (descent.under & (LIBRARY_SET | R(WAITING) | (rule->blames_anyone ? 0 : R(LOADER))))
+    if (descent.under & (LIBRARY_SET | WAITS | (rule->blames_anyone ? 0 : R(LOADER))))
         return false;
     for (size_t i = 0; i < COUNT_OF(rule->patterns); i++) {
         struct descent_pattern pattern = rule->patterns[i];

@@ -3,12 +3,13 @@
 
 #include "profile/profile.h"
 
-/* Sets of roles. More members stand for a frame that boxes a float, a library's, and the kernel's.
+/* Sets of roles. More members stand for a frame that boxes a float, a library's, the kernel's, and one in C.
  */
 #define ROLE_SET(name) (1ULL << ROLE_##name)
 #define BOXING_SET (1ULL << ROLES)
 #define LIBRARY_SET (BOXING_SET << 1)
 #define KERNEL_SET (BOXING_SET << 2)
+#define FOREIGN_SET (BOXING_SET << 3)
 
 /* What lies below the frame that a sample is charged to. Each field is a set of roles. */
 struct descent {

@@ -20,18 +20,28 @@ void caption_append_thread(struct buffer *out, const struct thread *thread)
                   thread->name);
 }
 
+uint32_t caption_own_frame(const struct profile *profile, uint32_t stack)
+{
+    uint32_t found = NO_INDEX;
+    for (enum owner best = OWNER_SYSTEM; stack != NO_INDEX && best != OWNER_USER;
+         stack = profile->stacks.items[stack].parent) {
+        const struct function *function = profile_function_at(profile, stack);
+        if (function->owner > best && *function->holder) {
+            best = function->owner;
+            found = stack;
+        }
+    }
+    return found;
+}
+
 const char *caption_of_label(const struct profile *profile, uint32_t set, const char *key)
 {
     const struct label *label = label_find(profile, set, key);
     if (!label || label->text)
         return label ? label->text : "none";
-    const struct function *functions = profile->functions.items;
-    uint32_t stack = label->stack;
-    while (stack != NO_INDEX &&
-           functions[profile_stack_function(profile, stack)].owner == OWNER_SYSTEM)
-        stack = profile->stacks.items[stack].parent;
-    return functions[profile_stack_function(profile, stack == NO_INDEX ? label->stack : stack)]
-        .name;
+    uint32_t stack = caption_own_frame(profile, label->stack);
+    return stack == NO_INDEX ? profile_function_at(profile, label->stack)->name
+                             : profile_function_at(profile, stack)->holder;
 }
 
 void caption_append_place(struct buffer *out, const struct function *function)

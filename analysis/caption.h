@@ -11,9 +11,12 @@ void caption_append_frame(struct buffer *out, const struct profile *profile, uin
 /* Appends "[thread TID NAME]". */
 void caption_append_thread(struct buffer *out, const struct thread *thread);
 
+/* The node of STACK's innermost frame of the user's, or else of a library's; or NO_INDEX. */
+uint32_t caption_own_frame(const struct profile *profile, uint32_t stack);
+
 /*
- * The value of KEY in a SET of labels, or "none". A stack stands for its innermost function of the
- * user's, or else for its innermost. The text lives as long as PROFILE.
+ * The value of KEY in a SET of labels, or "none". A stack stands for what that frame of it counts
+ * as, or else for its innermost function. The text lives as long as PROFILE.
  */
 const char *caption_of_label(const struct profile *profile, uint32_t set, const char *key);
 

@@ -3,6 +3,7 @@
 #include "analysis/caption.h"
 #include "analysis/lookup.h"
 #include "profile/copy.h"
+#include "profile/label.h"
 #include "util/text.h"
 #include "util/unicode.h"
 
@@ -33,7 +34,7 @@ void filter_recount(struct profile *profile, const struct profile *before)
 
 /* Which rows of each table to keep; NULL keeps all. */
 struct choice {
-    const bool *threads, *stacks, *label_sets, *spans;
+    const bool *threads, *stacks, *label_sets, *spans, *bins;
 };
 
 static struct profile *keep_only(const struct profile *profile, struct choice keeps)
@@ -44,18 +45,19 @@ static struct profile *keep_only(const struct profile *profile, struct choice ke
                                            (!keeps.stacks || keeps.stacks[tally->stack]) &&
                                            (!keeps.label_sets || keeps.label_sets[tally->labels]))
         copy_tally(&copy, *tally, copy_stack(&copy, tally->stack));
+    copy.keeps_bins = keeps.bins;
     copy_intervals(&copy, keeps.spans, keeps.threads, 0);
     filter_recount(copy.to, profile);
     return copy.to;
 }
 
 static struct profile *keep_threads(const struct profile *profile, const bool *threads,
-                                    const bool *label_sets)
+                                    const bool *label_sets, const bool *bins)
 {
     AUTO_FREE bool *spans = allocate(profile->spans.count, sizeof *spans);
     for (size_t i = 0; i < profile->spans.count; i++)
         spans[i] = threads[profile->spans.items[i].thread];
-    struct profile *kept = keep_only(profile, (struct choice){threads, NULL, label_sets, spans});
+    struct profile *kept = keep_only(profile, (struct choice){threads, NULL, label_sets, spans, bins});
     /* The time that gave no samples belongs to the whole process. */
     kept->system_time = 0;
     return kept;
@@ -99,7 +101,7 @@ struct error *filter_threads(const struct profile *profile, const char *const *t
         if (!mark_threads(profile, *typed, true, marks) &&
             !mark_threads(profile, *typed, false, marks))
             return no_such_thread(profile, *typed);
-    *filtered = keep_threads(profile, marks, NULL);
+    *filtered = keep_threads(profile, marks, NULL, NULL);
     return NULL;
 }
 
@@ -116,14 +118,20 @@ static struct error *check_label(const struct profile *profile, const char *key,
                         value, key, list);
 }
 
-/* Whether SET has one of the values that TYPED gives for KEY. */
-static bool has_typed_value(const struct profile *profile, uint32_t set, const char *key,
-                            const char *const *typed)
+/* Whether VALUE is one of those that TYPED gives for KEY. */
+static bool is_typed(const char *key, const char *value, const char *const *typed)
 {
-    AUTO_FREE char *label = format_string("%s=%s", key, caption_of_label(profile, set, key));
+    AUTO_FREE char *label = format_string("%s=%s", key, value);
     while (*typed && strcmp(*typed, label) != 0)
         typed++;
     return *typed;
+}
+
+struct profile *filter_label_sets(const struct profile *profile, const bool *sets, const bool *bins)
+{
+    AUTO_FREE bool *threads = allocate(profile->threads.count, sizeof *threads);
+    profile_each_tally(tally, profile) threads[tally->thread] |= sets[tally->labels];
+    return keep_threads(profile, threads, sets, bins);
 }
 
 struct error *filter_where(const struct profile *profile, const char *const *typed,
@@ -131,15 +139,17 @@ struct error *filter_where(const struct profile *profile, const char *const *typ
 {
     AUTO_FREE bool *sets = allocate(profile->label_sets.count, sizeof *sets);
     memset(sets, true, profile->label_sets.count * sizeof *sets);
+    AUTO_FREE bool *bins = allocate(profile->durations.count, sizeof *bins);
+    memset(bins, true, profile->durations.count * sizeof *bins);
     for (const char *const *label = typed; *label; label++) {
         AUTO_FREE char *key = copy_bytes(*label, strcspn(*label, "="));
         TRY(check_label(profile, key, *label + strlen(key) + 1));
         for (uint32_t set = 0; set < profile->label_sets.count; set++)
-            sets[set] &= has_typed_value(profile, set, key, typed);
+            sets[set] &= is_typed(key, caption_of_label(profile, set, key), typed);
+        for (size_t i = 0; strcmp(key, LABEL_SPAN) == 0 && i < profile->durations.count; i++)
+            bins[i] = is_typed(key, profile->durations.items[i].name, typed);
     }
-    AUTO_FREE bool *threads = allocate(profile->threads.count, sizeof *threads);
-    profile_each_tally(tally, profile) threads[tally->thread] |= sets[tally->labels];
-    *filtered = keep_threads(profile, threads, sets);
+    *filtered = filter_label_sets(profile, sets, bins);
     return NULL;
 }
 

@@ -20,6 +20,9 @@ MUST_CHECK struct error *filter_threads(const struct profile *profile, const cha
 MUST_CHECK struct error *filter_where(const struct profile *profile, const char *const *typed,
                                       struct profile **filtered);
 
+/* The same for the sets of labels, and the bins of durations, that have a flag. */
+struct profile *filter_label_sets(const struct profile *profile, const bool *sets, const bool *bins);
+
 /* Keeps the stacks that hold one of these functions, which are found as analysis/lookup.h says. */
 MUST_CHECK struct error *filter_focus(const struct profile *profile, const char *const *typed,
                                       struct profile **filtered);

@@ -6,6 +6,7 @@
  */
 #include "analysis/own_time.h"
 
+#include "analysis/idle.h"
 #include "analysis/owners.h"
 #include "profile/name_shape.h"
 
@@ -212,11 +213,12 @@ static struct share heat_add(struct heat *heat, const struct profile *profile, u
     return heat->lines.items[hottest->number - 1];
 }
 
-static struct amount *amounts_of_stacks(const struct profile *profile)
+struct amount *own_time_amounts(const struct own_time *own, const struct profile *profile)
 {
     struct amount *amounts = allocate(profile->stacks.count, sizeof *amounts);
     vector_each (tally, &profile->tallies)
-        amount_add(&amounts[tally->stack], amount_of(tally));
+        if (!own_time_is_idle(own, profile, tally))
+            amount_add(&amounts[tally->stack], amount_of(tally));
     return amounts;
 }
 
@@ -341,7 +343,8 @@ struct own_time *own_time_create(const struct profile *profile)
     charge_stacks(&builder);
     word_map_deinit(&builder.units);
 
-    AUTO_FREE struct amount *amounts = amounts_of_stacks(profile);
+    own->is_idle = idle_of_tallies(profile);
+    AUTO_FREE struct amount *amounts = own_time_amounts(own, profile);
     sum_units(profile, amounts, own);
     sum_libraries(profile, amounts, own);
     sort_units(profile, own);
@@ -364,5 +367,6 @@ void own_time_destroy_indirect(struct own_time **own)
     vector_deinit(&(*own)->units);
     vector_deinit(&(*own)->libraries);
     free((*own)->charges);
+    free((*own)->is_idle);
     free(*own);
 }

@@ -49,6 +49,7 @@ struct own_time {
     uint32_t verdict;          /* a unit; NO_INDEX if there are no samples */
     enum owner level;          /* the least owner whose units could be the verdict */
     struct amount total;
+    bool *is_idle; /* by tally, or NULL: see analysis/idle.h. Those are in none of the sums */
     /* Each sample by the owner_name of its innermost frame outside the system, the heaviest first.
      */
     share_vector libraries;
@@ -58,6 +59,15 @@ struct own_time {
 
 struct own_time *own_time_create(const struct profile *profile);
 void own_time_destroy_indirect(struct own_time **own);
+
+static inline bool own_time_is_idle(const struct own_time *own, const struct profile *profile,
+                                    const struct tally *tally)
+{
+    return own->is_idle && own->is_idle[tally - profile->tallies.items];
+}
+
+/* Returns what each stack has, but for the idle. The caller frees the array. */
+struct amount *own_time_amounts(const struct own_time *own, const struct profile *profile);
 
 /* Whether UNIT has samples and could be the verdict. */
 bool own_time_leads(const struct own_time *own, const struct unit *unit);

@@ -3,7 +3,11 @@
 #include "analysis/filter.h"
 #include "analysis/owners.h"
 #include "analysis/reshape.h"
+#include "analysis/slow_spans.h"
 #include "profile/label.h"
+#include "util/clock.h"
+
+#include <math.h>
 
 #define MAX_EXACT_NUMBER 9e15
 
@@ -29,7 +33,10 @@ static const struct option_spec filter_specs[] = {
     {"thread", 0, OPTION_TEXT, "THREAD",
      "keep the thread with this ID, name or part of a name (may be repeated)"},
     {"where", 0, OPTION_TEXT, "KEY=VALUE",
-     "keep the samples with this label, such as 'thread=worker-*' (may be repeated)"},
+     "keep the samples with this label, such as 'thread=worker-*' or wait=socket (may be repeated)"},
+    {"slower-than", 0, OPTION_NUMBER, "MS",
+     "keep the samples of spans that took longer than this many milliseconds", 0, 1e9},
+    {"faster-than", 0, OPTION_NUMBER, "MS", "keep the samples of the other spans", 0, 1e9},
     {"thin", 0, OPTION_INTEGER, "N", "keep at most N samples, spread evenly", 1, MAX_EXACT_NUMBER},
     {"package", 0, OPTION_TEXT, "PACKAGE",
      "keep only this package's frames; each gets the time of what it calls outside (may be "
@@ -39,7 +46,7 @@ static const struct option_spec filter_specs[] = {
     {"invert", 0, OPTION_FLAG, NULL, "start each stack at its innermost frame"},
     {"max-depth", 0, OPTION_INTEGER, "N", "keep the first N frames of each stack", 1, INT32_MAX},
     {"by", 0, OPTION_TEXT, "KEY",
-     "start each stack with the frame [KEY VALUE] for this label, such as thread (may be "
+     "start each stack with the frame [KEY VALUE] for this label: thread, wait, holder, span or duration (may be "
      "repeated)"},
     {"min-percent", 0, OPTION_NUMBER, "PERCENT", "leave out what has a smaller total share", 0,
      100},
@@ -120,10 +127,26 @@ static struct error *apply_list(const struct arguments *arguments, const char *o
     return NULL;
 }
 
+static struct error *choose_spans(const struct arguments *arguments, struct stage stage)
+{
+    bool has_lower = arguments_have(arguments, "slower-than");
+    bool has_upper = arguments_have(arguments, "faster-than");
+    if (!(has_lower || has_upper) || !(*stage.current)->tallies.count)
+        return NULL;
+    uint64_t from = (uint64_t)llround(arguments_number(arguments, "slower-than", 0) * MILLISECOND);
+    uint64_t to = (uint64_t)llround(arguments_number(arguments, "faster-than", 0) * MILLISECOND);
+    struct profile *next = NULL;
+    TRY(error_context(slow_spans_keep(*stage.current, from, has_upper ? to : FOREVER, &next),
+                      "--%s-than", has_lower ? "slower" : "faster"));
+    advance(stage, next);
+    return NULL;
+}
+
 static struct error *choose(const struct arguments *arguments, struct stage stage)
 {
     TRY(apply_list(arguments, "thread", filter_threads, stage));
     TRY(apply_list(arguments, "where", filter_where, stage));
+    TRY(choose_spans(arguments, stage));
     TRY(apply_list(arguments, "focus", filter_focus, stage));
     TRY(apply_list(arguments, "ignore", filter_ignore, stage));
     uint64_t limit = (uint64_t)arguments_number(arguments, "thin", 0);

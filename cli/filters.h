@@ -24,8 +24,7 @@ bool filters_want_short_names(const struct arguments *arguments, bool is_for_peo
 
 /* A profile after the filters of a command line. With none, both stages are the profile itself. */
 struct filtered {
-    const struct profile
-        *chosen; /* by --thread, --where, --focus, --ignore and --thin: whole stacks */
+    const struct profile *chosen; /* by the filters that keep stacks whole */
     const struct profile *shaped; /* then by the others, but for --min-percent and --min-count */
     const struct profile *folded; /* see filters_fold_startup */
     struct profile *owned_chosen, *owned_shaped, *owned_folded; /* private */

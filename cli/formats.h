@@ -5,7 +5,7 @@
 
 extern const struct format format_html, format_flat, format_callers, format_callees, format_graph,
     format_tree, format_folded, format_svg, format_json, format_json_gz, format_speedscope,
-    format_chrome, format_pprof, format_dot;
+    format_chrome, format_pprof, format_dot, format_spans;
 
 /* Returns row INDEX, or NULL after the last. */
 const struct format *format_at(size_t index);

@@ -10,12 +10,12 @@
 #include <unistd.h>
 
 extern const struct command command_run, command_attach, command_report, command_diff,
-    command_compare, command_annotate, command_top, command_exec, command_map, command_inject,
+    command_compare, command_annotate, command_top, command_dump, command_exec, command_map, command_inject,
     command_doctor, command_mcp, command_outline, command_locate, command_manual;
 
 static command_table commands = {
     &command_run,     &command_attach,   &command_report, &command_diff,
-    &command_compare, &command_annotate, &command_top,    &command_exec,
+    &command_compare, &command_annotate, &command_top, &command_dump, &command_exec,
     &command_map,     &command_inject,   &command_doctor, &command_mcp,
     &command_outline, &command_locate,   &command_manual, NULL,
 };

@@ -27,8 +27,7 @@ static const struct option_spec output_specs[] = {
      "output; default: profile.html)"},
     {"format", 'f', OPTION_TEXT, "FORMAT",
      "html, flat, callers, callees, graph, tree, folded, svg, json, json.gz, speedscope, chrome, "
-     "pprof or "
-     "dot; without -o it goes to standard output",
+     "pprof, dot or spans; without -o it goes to standard output",
      .choice = format_choice},
     {"open", 0, OPTION_FLAG, NULL, "show the result in a browser"},
     {"quiet", 'q', OPTION_FLAG, NULL, "print no summary, only warnings and errors"},

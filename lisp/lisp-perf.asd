@@ -20,6 +20,8 @@
                (:file "agent/tracking")
                (:file "agent/snapshot")
                (:file "agent/agent")
+               (:file "agent/sbcl-spans" :if-feature (:and :sbcl :sb-thread :64-bit))
+               (:file "agent/no-spans" :if-feature (:not (:and :sbcl :sb-thread :64-bit)))
                (:file "agent/sbcl-code" :if-feature :sbcl)
                (:file "agent/sbcl-checks" :if-feature :sbcl)
                (:file "agent/sbcl" :if-feature :sbcl)

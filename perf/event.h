@@ -4,6 +4,7 @@
 #include "arch/processor.h"
 #include "arch/second_stack.h"
 #include "util/error.h"
+#include "util/wait.h"
 
 /* The most addresses that one callchain can hold, since a record is below 64 KiB. */
 enum { MAX_CALLCHAIN = 8192 };
@@ -28,7 +29,7 @@ struct sample {
     uint64_t period;  /* 1 if the source does not say */
     uint32_t repeats; /* it stands for this many further samples, each with that period */
     uint32_t cpu;     /* 0 if it was not recorded */
-    bool is_asleep;   /* the thread was blocked */
+    bool is_asleep;   /* the thread was off the CPUs */
     /* The sampled address is the first of one of these, even when no callchain was recorded. */
     struct callchain kernel, user;
     bool callchain_is_full;            /* it met a limit or never came, so callers are missing */
@@ -38,6 +39,7 @@ struct sample {
     const struct registers *registers; /* of user mode; NULL if not recorded or not 64-bit */
     struct stack_window stack;         /* empty if not recorded */
     const struct second_stack *second_stack; /* or NULL */
+    const struct wait *wait;                 /* NULL unless it is of elapsed time */
 };
 
 struct mapping_event {

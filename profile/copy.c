@@ -1,5 +1,6 @@
 #include "profile/copy.h"
 
+#include "profile/durations.h"
 #include "profile/excerpt.h"
 #include "profile/label.h"
 #include "profile/marker.h"
@@ -252,4 +253,7 @@ void copy_intervals(struct profile_copy *copy, const bool *keep, const bool *thr
     vector_each (sum, &from->marker_sums)
         copy_marker(copy, *sum, threads, delay);
     markers_settle(copy->to);
+    for (size_t i = 0; i < from->durations.count; i++)
+        if (!copy->keeps_bins || copy->keeps_bins[i])
+            durations_add(copy->to, from->durations.items[i]);
 }

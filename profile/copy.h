@@ -10,6 +10,7 @@ struct profile_copy {
 
     /* These hold the index in `to` plus 1, or 0. A caller may fill in its own stacks. */
     uint32_t *threads, *functions, *codes, *frames, *stacks, *label_sets;
+    const bool *keeps_bins; /* which of the durations copy_intervals adds; NULL for all */
     struct index_table code_index;
     VECTOR(uint32_t) path;
 };
@@ -39,7 +40,7 @@ uint32_t *span_parents(const struct profile *profile);
 /*
  * Adds the spans for which KEEP holds (all, for NULL), each under its nearest kept caller, and the
  * markers of the whole process and of THREADS (all, for NULL). They come DELAY nanoseconds later,
- * and the spans must then start after those that `to` has.
+ * and the spans must then start after those that `to` has. Adds the durations too.
  */
 void copy_intervals(struct profile_copy *copy, const bool *keep, const bool *threads,
                     uint64_t delay);

@@ -46,19 +46,19 @@ uint32_t label_add(struct profile *profile, uint32_t set, struct label label)
     if (profile->label_keys.count == MAX_LABEL_KEYS && !word_map_find(&profile->label_keys, key))
         return set;
     uint64_t *count = &word_map_put(&profile->label_keys, key)->number;
-    uint64_t value =
-        hash_pair(key, label.text ? hash_bytes(label.text, strlen(label.text)) : label.stack);
-    bool is_new = !word_map_find(&profile->label_values, value) &&
-                  !(label.text && strcmp(label.text, LABEL_OTHER) == 0);
+    if (!label.text)
+        return insert(profile, set, label);
+    uint64_t value = hash_pair(key, hash_bytes(label.text, strlen(label.text)));
+    bool is_new =
+        !word_map_find(&profile->label_values, value) && strcmp(label.text, LABEL_OTHER) != 0;
     if (is_new && *count == MAX_LABEL_VALUES) {
         label.text = LABEL_OTHER;
     } else if (is_new) {
         word_map_put(&profile->label_values, value);
         ++*count;
     }
-    if (label.text)
-        label = (struct label){label.key, profile_masked_string(profile, label.text)};
-    return insert(profile, set, label);
+    return insert(profile, set,
+                  (struct label){label.key, profile_masked_string(profile, label.text)});
 }
 
 /* The length of the IPv6 address, perhaps in brackets, that is the first word of TEXT; or 0. */
@@ -105,4 +105,17 @@ const struct label *label_find(const struct profile *profile, uint32_t set, cons
         if (strcmp(sets[set].label.key, key) == 0)
             return &sets[set].label;
     return NULL;
+}
+
+enum wait_kind label_wait(const struct profile *profile, uint32_t set)
+{
+    const struct label *label = label_find(profile, set, LABEL_WAIT);
+    if (!label || !label->text)
+        return WAIT_KINDS;
+    size_t length = strcspn(label->text, " ");
+    enum wait_kind kind = 0;
+    while (kind < WAIT_OTHER && (strncmp(label->text, wait_words[kind], length) != 0 ||
+                                 wait_words[kind][length]))
+        kind++;
+    return kind;
 }

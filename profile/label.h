@@ -5,11 +5,17 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "util/wait.h"
 
-/* In one profile, further values of a key become LABEL_OTHER, and further keys are left out. */
+/* In one profile, further texts of a key become LABEL_OTHER, and further keys are left out. */
 enum { MAX_LABEL_VALUES = 1000, MAX_LABEL_KEYS = 16 };
 
 #define LABEL_OTHER "other"
+#define LABEL_WAIT "wait"
+#define LABEL_HOLDER "holder"
+#define LABEL_SPAN "span"
+#define LABEL_DURATION "duration"
+
 #define LABEL_THREAD "thread"
 
 /* Returns SET with LABEL in place of any other of its key. It copies the strings. */
@@ -20,3 +26,6 @@ uint32_t label_add_thread(struct profile *profile, uint32_t set, const char *nam
 
 /* Returns SET's label for KEY, which lives until the next is added; or NULL. */
 const struct label *label_find(const struct profile *profile, uint32_t set, const char *key);
+
+/* The kind of SET's wait; WAIT_KINDS if it has none. */
+enum wait_kind label_wait(const struct profile *profile, uint32_t set);

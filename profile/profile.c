@@ -47,6 +47,9 @@ void profile_destroy(struct profile *profile)
     vector_deinit(&profile->spans);
     vector_deinit(&profile->markers);
     vector_deinit(&profile->marker_sums);
+    vector_deinit(&profile->durations);
+    word_map_deinit(&profile->span_names);
+    word_map_deinit(&profile->duration_index);
     word_map_deinit(&profile->label_keys);
     word_map_deinit(&profile->label_values);
     index_table_deinit(&profile->label_index);

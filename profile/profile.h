@@ -139,6 +139,12 @@ struct span {
     uint64_t start, end; /* nanoseconds from the start of the profile */
 };
 
+/* The spans of one name that took about as long: see profile/durations.h. */
+struct duration_bin {
+    const char *name;
+    uint64_t from, count, total, longest;
+};
+
 enum weight_unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_BYTES };
 
 struct profile_event {
@@ -175,12 +181,14 @@ struct profile {
     tally_vector other_tallies; /* of the other events: filters and merges carry them along */
     VECTOR(struct span) spans;
     VECTOR(struct marker) markers, marker_sums; /* see profile/marker.h */
+    VECTOR(struct duration_bin) durations;
 
     /* Private. */
     struct string_set strings;
     struct arena arena;
     struct index_table thread_index, function_index, frame_index, stack_index, label_index;
     struct word_map label_keys, label_values; /* each key's number of values; their hashes */
+    struct word_map span_names, duration_index;
     /* Tallies come in order of time, so one small table at a time is in use. */
     struct index_table tally_indexes[MAX_BUCKETS];
     tally_vector unmerged;   /* see profile_bucket_gradually */
@@ -228,7 +236,7 @@ uint32_t profile_bucket_gradually(struct profile *profile, uint64_t elapsed);
 void profile_settle(struct profile *profile);
 /* Adds TALLY's count and weight to the tally that is otherwise equal. Sums saturate. */
 void profile_add(struct profile *profile, const struct tally *tally);
-/* Makes EVENT the one that is shown. */
+/* Makes EVENT the one that is shown. It also merges tallies that have been changed in place. */
 void profile_show_event(struct profile *profile, uint32_t event);
 
 /* Like vector_each, over the tallies of all events. The body must not break. */

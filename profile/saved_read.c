@@ -1,3 +1,4 @@
+#include "profile/durations.h"
 #include "profile/label.h"
 #include "profile/marker.h"
 #include "profile/saved.h"
@@ -262,6 +263,21 @@ static const struct table other_tallies_table = {
     7,
     read_tally};
 
+static void read_duration(struct reader *reader, const struct saved_value *cells)
+{
+    struct saved_place *place = &reader->place;
+    struct saved_value names = saved_field(reader->root, "span_names");
+    int64_t row = saved_integer(place, cells[0], 0, (int64_t)saved_length(place, names) - 1);
+    if (!place->error)
+        durations_add(reader->profile,
+                      (struct duration_bin){saved_text(place, saved_cell(names, (size_t)row)),
+                                            read_u63(reader, cells[1]), read_u63(reader, cells[2]),
+                                            read_u63(reader, cells[3]), read_u63(reader, cells[4])});
+}
+
+static const struct table durations_table = {
+    "durations", {"name", "from", "count", "total", "longest"}, 5, read_duration};
+
 static void check_nesting(struct reader *reader, const struct span *span)
 {
     struct saved_place *place = &reader->place;
@@ -381,6 +397,7 @@ static struct error *read_profile(struct reader *reader)
     read_objects(reader, saved_field(root, "marker_sums"), read_marker);
     markers_settle(reader->profile);
     read_table(reader, &spans_table);
+    read_table(reader, &durations_table);
     return error_context(reader->place.error, "damaged profile");
 }
 

@@ -92,9 +92,9 @@ static void write_event(const struct profile_event *event, FILE *out)
     fputc('}', out);
 }
 
-static void write_note(const char *const *note, FILE *out)
+static void write_text(const char *const *text, FILE *out)
 {
-    json_write_text(*note, out);
+    json_write_text(*text, out);
 }
 
 static void write_thread(const struct thread *thread, FILE *out)
@@ -239,12 +239,25 @@ static void write_spans(const struct profile *profile, FILE *out)
     fputc('}', out);
 }
 
+static void write_durations(const struct profile *profile, FILE *out)
+{
+    CLEANUP(string_set_deinit) struct string_set names = {0};
+    WRITE_FIRST_COLUMN("durations", "name", &profile->durations,
+                       string_set_index(&names, row->name, strlen(row->name)), out);
+    WRITE_COLUMN("from", &profile->durations, amount(row->from), out);
+    WRITE_COLUMN("count", &profile->durations, amount(row->count), out);
+    WRITE_COLUMN("total", &profile->durations, amount(row->total), out);
+    WRITE_COLUMN("longest", &profile->durations, amount(row->longest), out);
+    fputc('}', out);
+    WRITE_LIST("span_names", &names.strings, write_text, out);
+}
+
 void saved_write(const struct profile *profile, FILE *out)
 {
     fprintf(out, "{\"format\": \"lisp-perf\", \"version\": %d", SAVED_VERSION);
     WRITE_LIST("events", &profile->events, write_event, out);
     write_run(profile, out);
-    WRITE_LIST("notes", &profile->notes, write_note, out);
+    WRITE_LIST("notes", &profile->notes, write_text, out);
     WRITE_LIST("threads", &profile->threads, write_thread, out);
     WRITE_LIST("functions", &profile->functions, write_function, out);
     WRITE_LIST("code", &profile->codes, write_code, out);
@@ -258,5 +271,7 @@ void saved_write(const struct profile *profile, FILE *out)
     WRITE_LIST("marker_sums", &profile->marker_sums, write_marker, out);
     if (profile->spans.count)
         write_spans(profile, out);
+    if (profile->durations.count)
+        write_durations(profile, out);
     fputs("}\n", out);
 }

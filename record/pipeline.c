@@ -1,8 +1,11 @@
 #include "record/pipeline.h"
 
+#include "record/holders.h"
 #include "record/naming.h"
 #include "record/raw_profile.h"
 #include "record/source_rights.h"
+#include "record/spans.h"
+#include "record/waits.h"
 #include "symbols/lisps.h"
 #include "util/text.h"
 
@@ -22,6 +25,9 @@ struct pipeline {
     struct string_set strings;
     struct raw_profile raw;
     struct unwound unwound;
+    struct holders holders;
+    struct spans *spans;
+    uint64_t settled; /* the time up to which all samples have come */
     struct pipeline_progress progress;
     int32_t awaited_pid; /* whose agent is yet to start; or 0 */
     uint64_t agent_started;
@@ -35,6 +41,8 @@ static void start_afresh(struct pipeline *pipeline, uint64_t start)
 {
     raw_profile_reset(&pipeline->raw, pipeline->options.counter, start);
     thread_table_finish(&pipeline->threads, pipeline->raw.tables);
+    pipeline->holders.count = 0;
+    spans_restart(pipeline->spans);
     vector_each (event, &pipeline->events)
         *event = (struct profile_event){event->name, event->unit};
 }
@@ -48,6 +56,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     struct pipeline *pipeline = *out = allocate(1, sizeof *pipeline);
     pipeline->options = *options;
     pipeline->symbolizer = symbolizer;
+    pipeline->spans = spans_create();
     pipeline->awaited_pid = options->launched_pid;
     pipeline->kernel.time = options->symbols.recorded_at;
     start_afresh(pipeline, 0);
@@ -61,6 +70,7 @@ void pipeline_destroy_indirect(struct pipeline **address)
         return;
     symbolizer_destroy(pipeline->symbolizer);
     debug_server_destroy(pipeline->debug_server);
+    spans_destroy(pipeline->spans);
     thread_table_deinit(&pipeline->threads);
     source_rights_deinit(&pipeline->source_rights);
     vector_deinit(&pipeline->events);
@@ -166,7 +176,8 @@ static struct placement place_anew(struct pipeline *pipeline, const struct event
                                    struct known_process *process)
 {
     unwind_sample(pipeline, event, process);
-    if (event->sample.is_asleep && has_landmark(&pipeline->unwound, LANDMARK_HELPER))
+    if (event->sample.is_asleep && !pipeline->options.keeps_helpers &&
+        has_landmark(&pipeline->unwound, LANDMARK_HELPER))
         return (struct placement){NO_INDEX};
     if (pipeline->awaited_pid && has_landmark(&pipeline->unwound, LANDMARK_INIT_FILE) &&
         ++pipeline->init_file_samples == NOTABLE_SAMPLES)
@@ -204,6 +215,33 @@ static uint64_t within_limit(const struct pipeline *pipeline, uint64_t count)
     return limit ? MIN(count, limit - pipeline->raw.samples) : count;
 }
 
+static int32_t inner_tid(struct pipeline *pipeline, struct known_thread *thread)
+{
+    if (!thread->inner_tid)
+        thread->inner_tid = process_names_inner_tid(
+            known_process_names(symbolizer_process(pipeline->symbolizer, thread->pid)),
+            thread->tid);
+    return thread->inner_tid;
+}
+
+/* Returns the labels of a sample of elapsed time, which has just been unwound to STACK. */
+static uint32_t note_wait(struct pipeline *pipeline, const struct event *event,
+                          struct known_thread *thread, uint32_t stack)
+{
+    const struct unwound *unwound = &pipeline->unwound;
+    const struct wait *wait = event->sample.wait;
+    if (event->sample.registers) {
+        struct moment moment = {event->time, event->pid, inner_tid(pipeline, thread), stack};
+        memcpy(moment.locks, unwound->locks, sizeof moment.locks);
+        holders_note(&pipeline->holders, &moment);
+        if (event->sample.is_asleep || unwound->top)
+            thread->stack_top = event->sample.second_stack ? 0 : unwound->top;
+    }
+    return waits_add_labels(
+        pipeline->raw.tables, 0, wait,
+        wait->kind == WAIT_LOCK ? holders_find(&pipeline->holders, event->pid, wait) : NO_INDEX);
+}
+
 /* These two return how many samples the event stands for. */
 static uint64_t accept_sample(struct pipeline *pipeline, const struct event *event)
 {
@@ -224,7 +262,13 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
                           .event = event->counter,
                           .count = count,
                           .weight = count * sample->period};
-    raw_profile_add(&pipeline->raw, event->time, &tally, placement);
+    if (sample->wait)
+        tally.labels = note_wait(pipeline, event, thread, placement.stack);
+    raw_profile_count(&pipeline->raw, &tally, placement);
+    if (spans_are_noted(pipeline->spans, event->pid))
+        spans_hold(pipeline->spans, event->pid, inner_tid(pipeline, thread), event->time, &tally);
+    else
+        raw_profile_tally(&pipeline->raw, event->time, &tally);
     return count;
 }
 
@@ -255,8 +299,9 @@ void pipeline_add_short_threads(struct pipeline *pipeline, int32_t pid, uint64_t
     struct tally tally = {.thread = thread_table_stint(&pipeline->threads, thread, raw->tables),
                           .count = count,
                           .weight = count * period};
-    raw_profile_add(raw, time, &tally,
-                    (struct placement){profile_stack(raw->tables, NO_INDEX, RAW_SHORT_THREADS)});
+    raw_profile_count(raw, &tally,
+                      (struct placement){profile_stack(raw->tables, NO_INDEX, RAW_SHORT_THREADS)});
+    raw_profile_tally(raw, time, &tally);
     pipeline->events.items[0].samples += count;
 }
 
@@ -318,8 +363,10 @@ static void accept_exit(struct pipeline *pipeline, const struct event *event)
     if (!pipeline->options.symbols.is_live)
         return;
     ask_name_last_time(pipeline, thread_table_find(&pipeline->threads, event->tid));
-    if (thread_table_remove(&pipeline->threads, event->tid))
-        symbolizer_exit(pipeline->symbolizer, event->pid);
+    if (!thread_table_remove(&pipeline->threads, event->tid))
+        return;
+    symbolizer_exit(pipeline->symbolizer, event->pid);
+    spans_end_process(pipeline->spans, event->pid);
 }
 
 /*
@@ -349,6 +396,8 @@ static struct error *accept_event(void *context, const struct event *event)
     if (event->pid && event->pid == pipeline->awaited_pid)
         watch_for_agent(pipeline, event);
     source_rights_note(&pipeline->source_rights, &pipeline->options.symbols, event);
+    if (pipeline->options.symbols.is_live)
+        spans_follow(pipeline->spans, event);
     struct profile_event undeclared = {0};
     struct profile_event *counts = event->counter < pipeline->events.count
                                        ? &pipeline->events.items[event->counter]
@@ -386,6 +435,30 @@ struct event_sink pipeline_sink(struct pipeline *pipeline)
     return (struct event_sink){accept_event, pipeline};
 }
 
+static void settle_spans(struct pipeline *pipeline, bool is_final)
+{
+    const struct thread_selection *selection = pipeline->options.selection;
+    const struct word_entry *only = selection ? word_map_next(&selection->tids, NULL) : NULL;
+    struct known_thread *thread =
+        only ? thread_table_find(&pipeline->threads, (int32_t)only->key) : NULL;
+    spans_settle(pipeline->spans, &pipeline->raw, pipeline->settled,
+                 thread ? inner_tid(pipeline, thread) : only ? -1 : 0, is_final);
+}
+
+void pipeline_advance(struct pipeline *pipeline, uint64_t time)
+{
+    pipeline->settled = time;
+    settle_spans(pipeline, false);
+}
+
+size_t pipeline_stack_size(struct pipeline *pipeline, int32_t tid, uint64_t sp)
+{
+    /* The walk looks a little beyond the last frame. */
+    enum { MARGIN = 1024, LARGEST = 60 * 1024 };
+    const struct known_thread *thread = thread_table_find(&pipeline->threads, tid);
+    return thread && thread->stack_top - sp < LARGEST ? thread->stack_top - sp + MARGIN : 0;
+}
+
 static void add_note(void *profile, const char *text)
 {
     profile_note(profile, "%s", text);
@@ -395,6 +468,7 @@ static void add_notes(struct pipeline *pipeline, struct profile *profile)
 {
     const struct raw_profile *raw = &pipeline->raw;
     symbolizer_warn(pipeline->symbolizer, add_note, profile);
+    spans_add_notes(pipeline->spans, profile);
     if (raw->contested)
         profile_note(profile,
                      "%s samples are at addresses where entries of the perf map overlap; the later "
@@ -420,6 +494,7 @@ static const struct kernel_symbols *kernel_symbols_of(struct pipeline *pipeline)
 struct profile *pipeline_take_interval(struct pipeline *pipeline)
 {
     struct raw_profile *raw = &pipeline->raw;
+    settle_spans(pipeline, true);
     word_map_each (entry, &pipeline->threads.threads)
         ask_name_last_time(pipeline, entry->value.pointer);
     struct profile *profile = profile_create();
@@ -439,6 +514,8 @@ struct profile *pipeline_take_interval(struct pipeline *pipeline)
                                             raw->samples < NOTABLE_SAMPLES,
                                             pipeline->options.is_frugal, pipeline->debug_server},
                    raw->tables, profile);
+    if (pipeline->holders.count)
+        waits_refine(profile);
     if (!pipeline->options.symbols.is_other_machine)
         source_rights_take_excerpts(&pipeline->source_rights, profile);
     add_notes(pipeline, profile);

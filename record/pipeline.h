@@ -14,6 +14,7 @@ struct pipeline_options {
     bool is_frugal;          /* see naming_options */
     uint32_t counter;        /* the one that is shown */
     bool keeps_all_counters; /* else the samples of the others are only counted */
+    bool keeps_helpers;      /* the sleep of a Lisp's housekeeping threads counts too */
     const struct thread_selection *selection; /* may be NULL */
 };
 
@@ -39,6 +40,12 @@ struct event_sink pipeline_sink(struct pipeline *pipeline);
 /* Counts COUNT samples of PERIOD that no sample stands for, in PID or its descendants by TIME. */
 void pipeline_add_short_threads(struct pipeline *pipeline, int32_t pid, uint64_t time,
                                 uint64_t count, uint64_t period);
+
+/* For a live run: all samples up to TIME have come. It reads the spans, so call it often. */
+void pipeline_advance(struct pipeline *pipeline, uint64_t time);
+
+/* How much of a thread's stack above SP its samples have needed; 0 if that is not known. */
+size_t pipeline_stack_size(struct pipeline *pipeline, int32_t tid, uint64_t sp);
 
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);
 

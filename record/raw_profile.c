@@ -52,12 +52,11 @@ struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *s
     return placement;
 }
 
-static void add_tally(struct raw_profile *raw, uint64_t time, struct tally *tally, uint32_t stack)
+void raw_profile_tally(struct raw_profile *raw, uint64_t time, struct tally *tally)
 {
     raw->last_time = MAX(raw->last_time, time);
     tally->bucket =
         time > raw->start ? profile_bucket_gradually(raw->tables, time - raw->start) : 0;
-    tally->stack = stack;
     profile_add(raw->tables, tally);
 }
 
@@ -68,10 +67,9 @@ static struct amount *sum_of(struct raw_profile *raw, uint32_t event)
     return &raw->sums.items[event];
 }
 
-void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally,
-                     struct placement placement)
+void raw_profile_count(struct raw_profile *raw, struct tally *tally, struct placement placement)
 {
-    add_tally(raw, time, tally, placement.stack);
+    tally->stack = placement.stack;
     amount_add(sum_of(raw, tally->event), amount_of(tally));
     raw->samples += tally->count;
     if (tally->event == raw->tables->event) {
@@ -82,7 +80,8 @@ void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally
 
 void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally *tally)
 {
-    add_tally(raw, time, tally, profile_stack(raw->tables, NO_INDEX, RAW_LOST));
+    tally->stack = profile_stack(raw->tables, NO_INDEX, RAW_LOST);
+    raw_profile_tally(raw, time, tally);
     raw->samples += tally->count;
 }
 

@@ -31,9 +31,10 @@ void raw_profile_deinit(struct raw_profile *raw);
 struct placement raw_profile_place(struct raw_profile *raw, struct symbolizer *symbolizer,
                                    const struct unwound *unwound, struct callchain kernel);
 
-/* TALLY lacks only its stack and its bucket, which these fill in. */
-void raw_profile_add(struct raw_profile *raw, uint64_t time, struct tally *tally,
-                     struct placement placement);
+/* A sample is added in two steps. The first fills in TALLY's stack, and the second its bucket. */
+void raw_profile_count(struct raw_profile *raw, struct tally *tally, struct placement placement);
+void raw_profile_tally(struct raw_profile *raw, uint64_t time, struct tally *tally);
+/* Both, for lost samples. */
 void raw_profile_add_lost(struct raw_profile *raw, uint64_t time, struct tally *tally);
 /* Settles the tallies, and gives each lost sample the weight of the average one of its event. Call
  * it before naming. */

@@ -2,11 +2,11 @@
 
 #include "perf/live/running.h"
 #include "perf/live/sampler.h"
-#include "perf/live/wall.h"
 #include "record/coverage.h"
 #include "record/pipeline.h"
 #include "record/stack_width.h"
 #include "record/unseen.h"
+#include "record/wall_watch.h"
 #include "symbols/process_names.h"
 #include "symbols/symbolizer.h"
 #include "util/process.h"
@@ -33,7 +33,7 @@ struct recorder {
     struct recorder_options options;
     struct sampler *sampler;
     struct pipeline *pipeline;
-    struct wall *wall; /* NULL unless the event is wall */
+    struct wall_watch *wall; /* NULL unless the event is wall */
     struct event_sink sink;
     struct thread_selection selection;
     char *command;
@@ -80,16 +80,6 @@ static struct error *accept_event(void *context, const struct event *event)
     if (event->type == EVENT_SAMPLE && event->time > recorder->end)
         return NULL;
     return recorder->sink.accept(recorder->sink.context, event);
-}
-
-static void raise_limits(void)
-{
-    const int resources[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
-    for (size_t i = 0; i < COUNT_OF(resources); i++) {
-        struct rlimit limit;
-        if (getrlimit(resources[i], &limit) == 0)
-            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    }
 }
 
 static void check_target(struct recorder *recorder)
@@ -147,19 +137,10 @@ static void begin(struct recorder *recorder)
     pipeline_start_timeline(recorder->pipeline, now, 0);
     sampler_set(recorder->sampler, stack_width_start(&recorder->width, now));
     if (recorder->wall)
-        wall_set_span(recorder->wall, recorder->start, recorder->end);
+        wall_watch_set_span(recorder->wall, recorder->start, recorder->end);
     check_target(recorder);
     read_usage(recorder);
     unseen_restart(&recorder->unseen);
-}
-
-static struct second_stack_place find_second_stack(void *symbolizer, pid_t pid, pid_t tid)
-{
-    struct process_names *names = known_process_names(symbolizer_process(symbolizer, pid));
-    if (!names->lisp || !names->lisp->second_stack)
-        return (struct second_stack_place){0};
-    return (struct second_stack_place){names->lisp->second_stack,
-                                       process_names_thread_block(names, tid)};
 }
 
 /* LAYOUT may be NULL. */
@@ -188,10 +169,8 @@ static struct error *create_pipeline(struct recorder *recorder)
                          counter->is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS);
     recorder->sink = pipeline_sink(recorder->pipeline);
     if (recorder->options.is_wall) {
-        recorder->wall = wall_create(
-            &(struct wall_options){sampler_period(recorder->options.frequency), recorder->sink,
-                                   find_second_stack, pipeline_symbolizer(recorder->pipeline)});
-        recorder->sink = wall_sink(recorder->wall);
+        recorder->wall = wall_watch_create(recorder->pipeline, recorder->options.frequency);
+        recorder->sink = wall_watch_sink(recorder->wall);
     }
     return NULL;
 }
@@ -223,7 +202,7 @@ struct error *recorder_create(const struct recorder_options *options, struct rec
     recorder->command = options->command ? text_shell_command(options->command)
                                          : process_command_line(options->pid);
     TRY(create_pipeline(recorder));
-    raise_limits();
+    process_raise_own_limits();
     recorder->usual_priority = getpriority(PRIO_PROCESS, 0);
     recorder->width.has_priority =
         setpriority(PRIO_PROCESS, 0, MIN(PRIORITY, recorder->usual_priority)) == 0;
@@ -231,12 +210,14 @@ struct error *recorder_create(const struct recorder_options *options, struct rec
         .pid = options->pid,
         .counter = options->counter,
         .frequency = options->frequency,
-        .wants_switches = options->is_wall,
+        .glimpse = recorder->wall ? wall_watch_glimpse(recorder->wall) : (struct event_sink){0},
         .wants_children = !options->command && !options->tid,
     };
     if (options->command && !options->delay)
         sampling.on_exec = stack_width_start(&recorder->width, clock_now());
     TRY(sampler_create(&sampling, &recorder->sampler));
+    if (recorder->wall)
+        wall_watch_begin(recorder->wall, recorder->sampler);
     recorder->unseen = (struct unseen){sampler_period(options->frequency),
                                        sampler_reach(recorder->sampler).sees_kernel};
     if (!options->command)
@@ -260,7 +241,7 @@ void recorder_destroy_indirect(struct recorder **address)
     if (!recorder)
         return;
     sampler_destroy(recorder->sampler);
-    wall_destroy(recorder->wall);
+    wall_watch_destroy(recorder->wall);
     pipeline_destroy_indirect(&recorder->pipeline);
     vector_deinit(&recorder->descendants);
     word_map_deinit(&recorder->living_descendants);
@@ -283,7 +264,8 @@ static void take_in(struct recorder *recorder, uint64_t now, uint64_t hold)
     error_destroy(sampler_flush(recorder->sampler, recorder->flushed,
                                 &(struct event_sink){accept_event, recorder}));
     if (recorder->wall)
-        error_destroy(wall_advance(recorder->wall, recorder->flushed, false));
+        wall_watch_advance(recorder->wall, recorder->flushed, false);
+    pipeline_advance(recorder->pipeline, MIN(recorder->flushed, recorder->end));
     copy_second_stack(recorder, symbolizer_second_stack(symbolizer));
     struct pipeline_progress progress = pipeline_progress(recorder->pipeline);
     recorder->samples = progress.samples;
@@ -301,14 +283,13 @@ bool recorder_step(struct recorder *recorder, int wake)
     uint64_t next = recorder->has_begun ? recorder->end : recorder->start;
     uint64_t patience = symbolizer_patience(pipeline_symbolizer(recorder->pipeline));
     uint64_t longest = MIN(next > now ? next - now : STEP, patience);
-    bool is_woken = sampler_wait(recorder->sampler, wake, STEP, longest);
+    bool is_woken = recorder->wall ? wall_watch_wait(recorder->wall, wake, STEP, longest)
+                                   : sampler_wait(recorder->sampler, wake, STEP, longest);
 
     now = clock_now();
     if (!recorder->has_begun && now >= recorder->start)
         begin(recorder);
     take_in(recorder, now - ORDER_MARGIN, LONGEST_HOLD);
-    if (recorder->wall)
-        wall_observe(recorder->wall);
     if (now - recorder->checked >= CHECK_INTERVAL)
         check_target(recorder);
     if (now >= recorder->next_reading)
@@ -336,7 +317,7 @@ void recorder_stop(struct recorder *recorder)
     uint64_t now = clock_now();
     recorder->end = MIN(recorder->end, now);
     if (recorder->wall)
-        wall_set_span(recorder->wall, recorder->has_begun ? recorder->start : FOREVER,
+        wall_watch_set_span(recorder->wall, recorder->has_begun ? recorder->start : FOREVER,
                       recorder->end);
     check_target(recorder);
     read_usage(recorder);
@@ -358,17 +339,15 @@ void recorder_stop(struct recorder *recorder)
         error_destroy(accept_event(
             recorder, &(struct event){EVENT_LOST, now, pid, pid, .lost = lost - recorder->lost}));
     if (recorder->wall)
-        error_destroy(wall_advance(recorder->wall, recorder->flushed, true));
+        wall_watch_advance(recorder->wall, recorder->flushed, true);
 }
 
 static void add_notes(struct recorder *recorder, struct profile *profile)
 {
     coverage_note_losses(&recorder->coverage, recorder->has_begun, profile);
     coverage_note_sampler(recorder->sampler, profile);
-    if (recorder->wall && wall_was_refused(recorder->wall))
-        profile_note(profile,
-                     "the stacks of sleeping threads could not be read, and are [unknown]; "
-                     "that needs kernel.yama.ptrace_scope=0, or sudo");
+    if (recorder->wall)
+        wall_watch_add_notes(recorder->wall, profile);
 }
 
 struct profile *recorder_take_profile(struct recorder *recorder)

@@ -17,6 +17,8 @@ struct known_thread {
     char name[THREAD_NAME_SIZE]; /* the kernel's */
     char *lisp_name;             /* NULL until it is known */
     uint64_t next_question;      /* when to ask for that again */
+    int32_t inner_tid;           /* in its process's own PID namespace; 0 until it is asked for */
+    uint64_t stack_top;          /* as in struct unwound */
 
     /* Private. */
     bool is_renamed;        /* by the kernel, since it got its Lisp name */

@@ -5,6 +5,7 @@
 #include "report/advice_text.h"
 #include "report/text_report.h"
 #include "report/verdict.h"
+#include "report/waits_text.h"
 #include "util/text.h"
 
 /* With three pieces of advice, that fills a screen of 24 lines. */
@@ -17,6 +18,14 @@ static void print_line(struct text_report *report, enum text_style style, const 
 {
     text_print(report->out, report->options->colour, style, "%s", buffer_text(text));
     fputc('\n', report->out);
+}
+
+static void print_lines(struct text_report *report, const struct string_set *lines)
+{
+    vector_each (line, &lines->strings) {
+        text_print(report->out, report->options->colour, STYLE_PLAIN, "%s", *line);
+        fputc('\n', report->out);
+    }
 }
 
 static void print_methods(struct text_report *report, const struct own_time *own,
@@ -145,16 +154,21 @@ void summary_write(const struct profile *profile, const struct format_options *o
     AUTO_BUFFER struct buffer verdict = {0}, detail = {0};
     verdict_append(&verdict, profile, own);
     print_line(&report, STYLE_BOLD, &verdict);
+    AUTO_WAITS_TEXT struct waits_text waits = waits_text_of(profile, own);
+    print_lines(&report, &waits.answer);
     verdict_append_detail(&detail, profile, own);
-    if (detail.size)
+    if (detail.size && !waits.answer.strings.count)
         print_line(&report, STYLE_PLAIN, &detail);
     if (own->verdict != NO_INDEX) {
         print_units(&report, own);
         fputc('\n', out);
         print_list(&report, own, "Not under those", verdict_append_others);
         print_list(&report, own, "By library", verdict_append_libraries);
+        print_lines(&report, &waits.details);
         print_split(&report);
     }
     print_flaws(&report);
+    fputs(waits.spans.strings.count ? "\n" : "", out);
+    print_lines(&report, &waits.spans);
     advice_print(profile, own, options, out);
 }

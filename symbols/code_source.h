@@ -6,6 +6,8 @@
 
 #include "util/clock.h"
 #include "util/error.h"
+#include "util/hash.h"
+#include "util/wait.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -74,6 +76,14 @@ struct thread_name {
     uint64_t started; /* if not 0, the name is not that of a thread which was made after then */
 };
 
+typedef VECTOR(uint64_t) word_list;
+
+/* What only a Lisp's heap tells of its threads. IDs are as in the process's own PID namespace. */
+struct thread_facts {
+    wait_vector held;           /* locks, with their owners */
+    struct word_map conditions; /* from a thread in the debugger to its condition's type, to be freed */
+};
+
 struct code_source;
 
 /* Only `find` and `destroy` are required. */
@@ -97,6 +107,11 @@ struct code_source_methods {
     struct thread_name (*thread_name)(struct code_source *source, int32_t tid, uint64_t time);
     /* Likewise the address of its block, as in arch/second_stack.h; or 0. */
     uint64_t (*thread_block)(struct code_source *source, int32_t tid);
+    /* Fills WAIT if the futex at ADDRESS is now that of a lock or a condition. */
+    void (*identify_futex)(struct code_source *source, uint64_t address, struct wait *wait);
+    /* Adds to FACTS, or returns false for now. WORDS, from the stacks, may point to locks. */
+    bool (*read_facts)(struct code_source *source, const word_list *words,
+                       struct thread_facts *facts);
     void (*destroy)(struct code_source *source);
 };
 

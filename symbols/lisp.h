@@ -16,6 +16,8 @@ enum landmark {
     LANDMARK_EXIT,      /* makes a non-local exit, in frames that are not its own */
     LANDMARK_INIT_FILE, /* loads the user's init file, which comes before our agent */
     LANDMARK_HELPER,    /* the loop of a housekeeping thread, whose sleep delays nobody */
+    LANDMARK_GUARD,     /* runs a body under a lock, to which its frame points */
+    LANDMARK_LOCKING,   /* takes that lock, or has let go of it */
 };
 
 struct named_landmark {

@@ -315,8 +315,7 @@ void process_names_forget(struct process_names *names, uint64_t time)
             source->methods->forget(source, time);
 }
 
-/* Returns TID as the process's own PID namespace has it; 0 if the thread has gone. */
-static int32_t inner_tid(const struct process_names *names, int32_t tid)
+int32_t process_names_inner_tid(const struct process_names *names, int32_t tid)
 {
     if (!names->is_wanted || names->files.owner.inner_pid == names->pid)
         return tid;
@@ -327,7 +326,25 @@ static int32_t inner_tid(const struct process_names *names, int32_t tid)
 
 uint64_t process_names_thread_block(struct process_names *names, int32_t tid)
 {
-    return names->heap ? names->heap->methods->thread_block(names->heap, inner_tid(names, tid)) : 0;
+    return names->heap ? names->heap->methods->thread_block(names->heap, process_names_inner_tid(names, tid)) : 0;
+}
+
+void process_names_open_heap(struct process_names *names)
+{
+    open_heap_beside_agent(names, true);
+}
+
+void process_names_identify_futex(struct process_names *names, uint64_t address, struct wait *wait)
+{
+    process_names_open_heap(names);
+    if (names->heap)
+        names->heap->methods->identify_futex(names->heap, address, wait);
+}
+
+bool process_names_read_facts(struct process_names *names, const word_list *words,
+                              struct thread_facts *facts)
+{
+    return !names->heap || names->heap->methods->read_facts(names->heap, words, facts);
 }
 
 static struct thread_name ask_thread(struct code_source *source, int32_t tid, uint64_t time)
@@ -340,7 +357,7 @@ static struct thread_name ask_thread(struct code_source *source, int32_t tid, ui
 struct thread_name process_names_thread(struct process_names *names, int32_t tid, uint64_t time)
 {
     open_heap_beside_agent(names, tid != names->pid);
-    tid = inner_tid(names, tid);
+    tid = process_names_inner_tid(names, tid);
     struct thread_name name = ask_thread(names->heap, tid, time);
     if (!names->context->options.is_monotonic)
         time = ANY_TIME;

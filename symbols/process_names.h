@@ -45,6 +45,8 @@ void process_names_deinit(struct process_names *names);
 
 /* Looks for the sources now. A heap can vouch only for the time since it was opened. */
 void process_names_open(struct process_names *names);
+/* Opens the heap even beside an agent, which knows nothing of locks. */
+void process_names_open_heap(struct process_names *names);
 
 enum code_answer process_names_find(struct process_names *names, uint64_t address, uint64_t time,
                                     bool is_in_module, struct code_match *match);
@@ -59,6 +61,12 @@ uint64_t process_names_patience(const struct process_names *names);
 void process_names_forget(struct process_names *names, uint64_t time);
 struct thread_name process_names_thread(struct process_names *names, int32_t tid, uint64_t time);
 uint64_t process_names_thread_block(struct process_names *names, int32_t tid);
+void process_names_identify_futex(struct process_names *names, uint64_t address, struct wait *wait);
+bool process_names_read_facts(struct process_names *names, const word_list *words,
+                              struct thread_facts *facts);
+
+/* Returns TID as the process's own PID namespace has it; 0 if the thread has gone. */
+int32_t process_names_inner_tid(const struct process_names *names, int32_t tid);
 
 /* Such as "SBCL 2.2.9"; or NULL. */
 const char *process_names_implementation(const struct process_names *names);

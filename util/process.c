@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -215,4 +216,14 @@ size_t process_read(pid_t pid, uint64_t address, void *to, size_t size)
         got = read_through(stand_in ?: pid, address, to, size);
     }
     return (size_t)MAX(got, 0);
+}
+
+void process_raise_own_limits(void)
+{
+    const int resources[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
 }

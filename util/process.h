@@ -67,3 +67,6 @@ void process_children(pid_t pid, pid_vector *children);
 
 /* Copies memory without stopping PID. Returns how many bytes it got; errno tells why no more. */
 size_t process_read(pid_t pid, uint64_t address, void *to, size_t size);
+
+/* Takes all the descriptors and locked memory that we may have. Our children inherit that. */
+void process_raise_own_limits(void);

@@ -14,6 +14,11 @@ enum role {
     ROLE_ALLOCATOR,
     ROLE_LOADER,  /* it loads or compiles a file */
     ROLE_WAITING, /* for a file, a socket, a clock or a person */
+    ROLE_IDLING,  /* it waits for a connection, or for a form at the REPL */
+    ROLE_JOINING, /* it waits for a thread to end */
+    ROLE_LOCKING, /* it takes a lock or gives it back */
+    ROLE_DEBUGGER,
+    ROLE_MONITOR, /* the runtime's own debugger, such as ldb */
     ROLE_COMPILER,
     ROLE_WARM_UP, /* CLOS makes a cache or a constructor, once */
     ROLE_SIGNALLING,

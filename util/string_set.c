@@ -29,6 +29,12 @@ uint32_t string_set_index(struct string_set *set, const char *text, size_t lengt
     return index;
 }
 
+bool string_set_has(const struct string_set *set, const char *text, size_t length)
+{
+    return index_table_find(&set->index, hash_bytes(text, length), is_wanted,
+                            &(struct wanted){set, text, length}) != NO_INDEX;
+}
+
 const char *string_set_intern(struct string_set *set, const char *text)
 {
     if (!text)

@@ -8,6 +8,7 @@
            #:journal-path
            #:perf-map-path
            #:frame-name
+           #:with-span
            #:process-id
            #:monotonic-time
            #:learn-clock-offset

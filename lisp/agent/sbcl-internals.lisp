@@ -85,8 +85,8 @@
           #:debug-source-start-positions #:file-info-pathname #:file-info-untruename)
   ("SB-DI" #:debug-fun-tlf-and-offset #:uncompact-fun-map)
   ("SB-FASL" #:*assembler-routines*)
-  ("SB-KERNEL" #:immobile-space-obj-p #:%make-lisp-obj)
-  ("SB-THREAD" #:thread-os-tid)
+  ("SB-KERNEL" #:immobile-space-obj-p #:%make-lisp-obj #:symbol-tls-index)
+  ("SB-THREAD" #:current-thread-sap #:thread-os-tid)
   ("SB-VM" #:dynamic-space-start #:gencgc-page-bytes #:map-code-objects
            #:map-objects-in-discontiguous-range #:next-free-page #:page-table
            #:walk-dynamic-space #:without-arena #:write-funinstance-prologue))

@@ -27,6 +27,24 @@
      (sb:without-arena ,@body)
      (progn ,@body)))
 
+;;; A thread's own state is in the thread-local slots of symbols that are never bound.
+
+(defun slot-offset (symbol)
+  (progv (list symbol) '(0))
+  (sb:symbol-tls-index symbol))
+
+(defmacro thread-slot (name)
+  `(sb-sys:signed-sap-ref-word (sb:current-thread-sap)
+                               (the (unsigned-byte 32) (load-time-value (slot-offset ',name) t))))
+
+(defmacro thread-number (name)
+  "The fixnum in a thread's slot. A slot that was never set holds an odd marker, which counts as 0."
+  `(let ((bits (thread-slot ,name)))
+     (if (oddp bits) 0 (ash bits -1))))
+
+(defmacro set-thread-number (name value)
+  `(setf (thread-slot ,name) (* 2 (the fixnum ,value))))
+
 (defvar *lock* (sb-thread:make-mutex :name "lisp-perf agent"))
 
 (defun call-undisturbed (function)

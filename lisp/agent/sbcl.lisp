@@ -45,7 +45,8 @@
                 announce-argument announce-loaded remember-input
                 announce-instance announce-result announce-thread
                 omit-chores pause-for-fork resume-after-fork)
-         (ftype (function (function t t t &rest t) *) announce-thread-function))
+         (ftype (function (function t t t &rest t) *) announce-thread-function)
+         (ftype (function (function t &rest t) *) compile-in-span))
 (defun announce-argument (function &rest arguments)
   (multiple-value-prog1 (apply function arguments)
     (note-arguments arguments (and (boundp 'sb:*source-info*) sb:*source-info*) nil)))
@@ -86,6 +87,11 @@
   (apply function thread semaphore
          (lambda (&rest arguments) (apply #'announce-thread body arguments))
          arguments))
+
+(defun compile-in-span (function file &rest options)
+  (let ((name (or (ignore-errors (namestring (merge-pathnames file))) "")))
+    (with-span ((concatenate 'string "compile-file " (subseq name (max 0 (- (length name) 200)))))
+      (apply function file options))))
 
 (defun omit-chores (function &rest arguments)
   (remove-if (lambda (thread) (find thread *chores* :key #'chore-thread))
@@ -163,6 +169,7 @@
   (wrap "SB-VM" "MAKE-IMMOBILE-FUNINSTANCE" 'announce-result)
   (wrap "SB-VM" "MAKE-SIMPLIFYING-TRAMPOLINE" 'announce-result)
   (wrap "SB-ALIEN" "ALIEN-CALLBACK-ASSEMBLER-WRAPPER" 'announce-result)
+  (wrap "COMMON-LISP" "COMPILE-FILE" 'compile-in-span)
   (or (wrap "SB-THREAD" "RUN" 'announce-thread)
       (wrap "SB-THREAD" "NEW-LISP-THREAD-TRAMPOLINE" 'announce-thread-function))
   (if-defined (sb:thread-os-tid)

@@ -38,12 +38,12 @@
     (:source absolute-path)
     (:names plain-word) (:thin plain-word) (:max-depth plain-word) (:min-percent plain-word)
     (:min-count plain-word) (:threshold plain-word) (:floor plain-word) (:drift plain-word)
-    (:fail-above plain-word))
+    (:fail-above plain-word) (:slower-than plain-word) (:faster-than plain-word))
   "Each option that has a value, with the function that spells it. The others are flags.")
 
 (defparameter *filters*
-  '(:own :names :focus :ignore :thread :where :thin :package :fold-recursion :offsets :invert
-    :max-depth :by :min-percent :min-count))
+  '(:own :names :focus :ignore :thread :where :slower-than :faster-than :thin :package
+    :fold-recursion :offsets :invert :max-depth :by :min-percent :min-count))
 
 (defun option-words (options allowed)
   "The words for the property list OPTIONS, whose keys must be among ALLOWED."

@@ -69,11 +69,11 @@
 (defpackage #:lisp-perf
   (:use #:common-lisp #:lisp-perf-base #:lisp-perf-program #:lisp-perf-calls #:lisp-perf-trace
         #:lisp-perf-sampling)
-  (:import-from #:lisp-perf-agent #:start-agent)
+  (:import-from #:lisp-perf-agent #:start-agent #:with-span)
   (:documentation "Profiling from the REPL: sampling, allocation, call counts and traces.")
   (:export #:start-profiling #:end-profiling #:with-profiling #:meter #:report #:annotate #:diff
            #:reset #:*show-foreign-address* #:*map-directory* #:*program*
-           #:*page-source* #:start-agent
+           #:*page-source* #:start-agent #:with-span
            #:profile #:unprofile #:profile-names #:unprofile-names #:call-counts
            #:find-function-name #:name-text
            #:record #:recursable #:timable #:recorded #:clear-tape #:resize-tape #:adjust-tape

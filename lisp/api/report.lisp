@@ -4,7 +4,7 @@
 
 (defparameter *tables* '(:flat :callers :callees :graph :tree))
 (defparameter *formats*
-  `(:summary ,@*tables* :folded :html :svg :json :speedscope :chrome :pprof :dot))
+  `(:summary ,@*tables* :folded :html :svg :json :speedscope :chrome :pprof :dot :spans))
 
 (declaim (ftype (function (&rest t &key (:format t) (:of t) (:output-file t) (:open t) (:stream t)
                                  &allow-other-keys)
@@ -113,12 +113,13 @@
                &allow-other-keys)
   "Reports on the last profile; or OF one kind, :SAMPLES, :CALLS or :TRACE; or OF a file.
 FORMAT is :FLAT (the default), :SUMMARY, :CALLERS, :CALLEES, :GRAPH, :TREE, :FOLDED, :HTML, :SVG,
-:JSON, :SPEEDSCOPE, :CHROME, :PPROF or :DOT. The report goes to STREAM, which is as for FORMAT, or
+:JSON, :SPEEDSCOPE, :CHROME, :PPROF, :DOT or :SPANS. The report goes to STREAM, as for FORMAT, or
 to OUTPUT-FILE, whose ending then gives the default format and whose name is returned. OPEN shows
 that file, \"profile.html\" unless given, in a browser.
 The other keywords are options of \"lisp-perf report\": :WEIGHTS, :THREAD-FRAMES, :OWN, :NAMES,
-:FOCUS, :IGNORE, :THREAD, :WHERE, :THIN, :PACKAGE, :FOLD-RECURSION, :OFFSETS, :INVERT, :MAX-DEPTH,
-:BY, :MIN-PERCENT and :MIN-COUNT. One that may be repeated there also takes a list."
+:FOCUS, :IGNORE, :THREAD, :WHERE, :SLOWER-THAN, :FASTER-THAN, :THIN, :PACKAGE, :FOLD-RECURSION,
+:OFFSETS, :INVERT, :MAX-DEPTH, :BY, :MIN-PERCENT and :MIN-COUNT. One that may be repeated there also
+takes a list."
   (with-wrappers-suspended
     (let ((format (and format (find-format format)))
           (words (option-words (without options :format :of :output-file :open :stream)

@@ -178,7 +178,7 @@ static bool open_twins(struct event_set *set, enum event_role role, pid_t tid,
 static bool open_thread(struct event_set *set, pid_t tid, size_t first)
 {
     for (enum event_role role = 0; role < EVENT_ROLES; role++) {
-        if (role == ROLE_SWITCHES && !set->options.wants_switches)
+        if (role == ROLE_SWITCHES && !set->options.glimpse.accept)
             continue;
         for (size_t i = first; i < set->channels.count; i++) {
             const struct channel *channel = &set->channels.items[i];

@@ -223,6 +223,21 @@ static const struct perf_event_header *without_build_id(struct sampler *sampler,
     return copy;
 }
 
+static struct error *pass_glimpse(void *context, const struct event *event)
+{
+    const struct sampler *sampler = context;
+    const struct event_sink *sink = &sampler->set.options.glimpse;
+    return event->tid > 0 && family_has(&sampler->family, event->pid)
+               ? sink->accept(sink->context, event)
+               : NULL;
+}
+
+static bool is_switch(const struct channel *channel, const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
+           (record->type == PERF_RECORD_SAMPLE && !channel->is_for_samples);
+}
+
 void sampler_drain(struct sampler *sampler)
 {
     size_t births = 0;
@@ -236,6 +251,9 @@ void sampler_drain(struct sampler *sampler)
                 record = without_build_id(sampler, record);
             if (record->type == PERF_RECORD_EXIT)
                 note_exit(sampler, record);
+            if (is_switch(channel, record))
+                error_destroy(record_decode(sampler->set.decoder, record, record->size,
+                                            &(struct event_sink){pass_glimpse, sampler}));
             if (channel->is_for_samples && record->type == PERF_RECORD_LOST) {
                 struct cursor fields = after_first_word(record);
                 sampler->counts.samples += cursor_u64(&fields);

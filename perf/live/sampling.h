@@ -1,6 +1,7 @@
 /* What a sampler is asked for. */
 #pragma once
 
+#include "perf/event.h"
 #include "perf/live/counter.h"
 #include "util/clock.h"
 
@@ -23,7 +24,8 @@ struct sampler_options {
     struct counter counter;
     uint32_t frequency;
     enum sampling on_exec; /* unless it is off, PID is about to exec, and is sampled from then */
-    bool wants_switches;
+    /* If it has an `accept`, there are switches too, and it gets each when its ring is emptied. */
+    struct event_sink glimpse;
     bool wants_children; /* also those that PID has already */
 };
 

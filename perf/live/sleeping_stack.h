@@ -1,23 +1,26 @@
-/* The stacks of a thread that is asleep, read from outside. It is not disturbed. */
+/* The stacks of a thread that is off the CPUs, read from outside. It is not disturbed. */
 #pragma once
 
-#include "arch/second_stack.h"
+#include "perf/event.h"
 
 #include <sys/types.h>
 
-/* It is true only if the thread slept all the time from `from` to `to`. Free it with free(). */
+/* It is true only if the thread did not run while it was read. Free it with free(). */
 struct sleeping_stack {
-    uint64_t from, to;
-    uint64_t pc;
+    struct registers registers; /* the address and the stack pointer */
     struct stack_window window;
     struct second_stack second; /* its window is empty if there is none */
 };
 
-/* Where a thread's second stack is to be found. */
-struct second_stack_place {
+/* Where a thread's stacks are to be found. Zeroed, it says that nothing is known. */
+struct stack_places {
+    size_t size; /* of the stack, from its pointer on; or 0 */
     const struct second_stack_layout *layout;
-    uint64_t block; /* 0 if it has none */
+    uint64_t block; /* of the second stack; 0 if it has none */
 };
 
-/* Returns NULL if the thread is running, or cannot be read; errno then tells why, or is 0. */
-struct sleeping_stack *sleeping_stack_read(pid_t pid, pid_t tid, struct second_stack_place place);
+struct sleeping_stack *sleeping_stack_read(pid_t pid, uint64_t sp, uint64_t pc,
+                                           struct stack_places places);
+
+/* Returns a sample that points into STACK. */
+struct sample sleeping_stack_sample(const struct sleeping_stack *stack);

@@ -1,67 +1,100 @@
 #include "perf/live/wall.h"
 
-#include "perf/live/sampler.h"
-#include "util/clock.h"
+#include "perf/live/sampling.h"
 #include "util/hash.h"
 #include "util/vector.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <math.h>
+#include <string.h>
 
-/* After reading stacks we rest this many times as long, within these bounds. */
-#define REST_PER_WORK 50
-#define SHORTEST_REST (3 * MILLISECOND)
-#define LONGEST_REST (15 * MILLISECOND)
-/* A long sleep is passed on in pieces of this length. Less than this is not worth an [unknown]. */
+/* A long absence is passed on in pieces of this length, which grow with the run. */
 #define PIECE (50 * MILLISECOND)
-/* A sleep of this length is hardly ever missed. */
-#define LONG_SLEEP (20 * MILLISECOND)
+#define LONGEST_PIECE SECOND
+/* Up to this much between a wake-up and a CPU is part of any sleep. */
+#define WAKE_UP (MILLISECOND / 10)
+#define FIRST_CLASS_LIMIT (MILLISECOND / 16)
+/* What short absences are owed beyond this is no chance: they cannot be seen. */
+#define LARGEST_DEBT (2 * PIECE)
 
-struct sleeper {
+enum {
+    CLASSES = 6, /* each is 4 times as long as the one before */
+    PIECES_OF_A_RUN = 128,
+    PRIOR_LOOKS = 4,
+    REMEMBERED_LOOKS = 128,
+    LARGEST_FACTOR = 4, /* by which a look may stand for more than its round */
+    EVENING_LOOKS = 8,
+    SPARE_PERIODS = 4, /* that a thread's clocks may have begun */
+};
+
+enum state { RUNNING, ASLEEP, PREEMPTED };
+
+/* Looks in a row that found the same. `owned_from` and `owned_to` are their first and last round. */
+struct sighting {
+    struct wait wait;
+    uint64_t count, end;
+};
+
+struct tracked {
     int32_t pid, tid;
-    bool is_asleep;
-    uint64_t changed;                 /* when it last fell asleep or woke */
-    uint64_t accounted;               /* time up to here is owed, or has been passed on */
-    int64_t owed[2];                  /* awake and asleep; below 0 if it was paid early */
-    uint64_t this_sleep, missed;      /* time asleep that has no stack yet, and so is not owed */
-    uint64_t sleep_periods;           /* how many have been paid */
-    struct registers registers;       /* when it last left a CPU, if we have the privilege */
-    struct sleeping_stack *unchecked; /* the events have not got that far yet */
-    struct sleeping_stack *current;   /* of this very sleep */
+    enum state state;
+    bool is_assumed;             /* it was there before us, and has shown no state yet */
+    uint64_t changed, accounted; /* when it got its state; up to when that has been counted */
+    struct registers registers;  /* when it last left a CPU, if we have the privilege */
+
+    VECTOR(struct sighting) sightings; /* of this absence */
+    struct sleeping_stack *stack;
+
+    int64_t unseen; /* time on a CPU, less that of its samples */
+    uint64_t samples;
+    bool has_sample;    /* since it last slept */
+    uint64_t preempted; /* time for its next sample */
+    struct debt {
+        int64_t owed;
+        uint64_t woken; /* time that it was seen to be runnable, for the class's next stack */
+    } debts[2][CLASSES];
 };
 
 struct wall {
     struct wall_options options;
-    uint64_t unplaced_losses; /* samples that were lost, and whose time has not yet come up */
     uint64_t start, end;
-    VECTOR(uint64_t) observations; /* their times, from the last that the events have passed */
-    uint64_t next_observation;
-    bool was_refused;
-    struct word_map sleepers; /* by thread */
+    struct word_map threads;
+    VECTOR(struct look) looks;
+    size_t next_look;
+    uint64_t interval;
+    struct stratum {
+        double rounds, looks; /* that its absences lasted; that hit them */
+    } strata[2][CLASSES];
+    int64_t unseen, owed; /* of the threads that have ended */
+    uint64_t samples;     /* of those */
+    uint64_t unplaced_losses, unseen_samples;
+    uint64_t dice;
+    struct error *error;
 };
 
 struct wall *wall_create(const struct wall_options *options)
 {
     struct wall *wall = allocate(1, sizeof *wall);
-    *wall = (struct wall){*options, .start = FOREVER, .end = FOREVER};
+    *wall = (struct wall){*options, FOREVER, FOREVER, .interval = options->period};
     return wall;
 }
 
-static void destroy_sleeper(struct sleeper *sleeper)
+static void destroy_thread(struct tracked *thread)
 {
-    free(sleeper->unchecked);
-    free(sleeper->current);
-    free(sleeper);
+    vector_deinit(&thread->sightings);
+    free(thread->stack);
+    free(thread);
 }
 
 void wall_destroy(struct wall *wall)
 {
     if (!wall)
         return;
-    word_map_each (entry, &wall->sleepers)
-        destroy_sleeper(entry->value.pointer);
-    word_map_deinit(&wall->sleepers);
-    vector_deinit(&wall->observations);
+    word_map_each (entry, &wall->threads)
+        destroy_thread(entry->value.pointer);
+    word_map_deinit(&wall->threads);
+    for (size_t i = wall->next_look; i < wall->looks.count; i++)
+        free(wall->looks.items[i].stack);
+    vector_deinit(&wall->looks);
     free(wall);
 }
 
@@ -71,235 +104,335 @@ void wall_set_span(struct wall *wall, uint64_t start, uint64_t end)
     wall->end = end;
 }
 
-bool wall_was_refused(const struct wall *wall)
+void wall_add_look(struct wall *wall, const struct look *look, uint64_t interval)
 {
-    return wall->was_refused;
+    vector_push(&wall->looks, *look);
+    wall->interval = interval;
 }
 
-static void observe(struct wall *wall, struct sleeper *sleeper)
+uint64_t wall_take_unseen(struct wall *wall)
 {
-    const struct wall_options *options = &wall->options;
-    struct second_stack_place place = {0};
-    if (options->find_second_stack)
-        place = options->find_second_stack(options->context, sleeper->pid, sleeper->tid);
-    sleeper->unchecked = sleeping_stack_read(sleeper->pid, sleeper->tid, place);
-    wall->was_refused |= errno == EACCES || errno == EPERM;
-}
-
-void wall_observe(struct wall *wall)
-{
-    uint64_t now = clock_now();
-    if (now < wall->start || now > wall->end || now < wall->next_observation)
-        return;
-    word_map_each (entry, &wall->sleepers) {
-        struct sleeper *sleeper = entry->value.pointer;
-        if (!sleeper->current && !sleeper->unchecked)
-            observe(wall, sleeper);
-    }
-    vector_push(&wall->observations, now);
-    uint64_t rest = REST_PER_WORK * (clock_now() - now);
-    wall->next_observation = now + MAX(SHORTEST_REST, MIN(rest, LONGEST_REST));
-}
-
-/* Brings SLEEPER, which has not changed its state meanwhile, up to TIME. */
-static void account(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
-{
-    const struct sleeping_stack *seen = sleeper->unchecked;
-    if (seen && seen->from <= time) {
-        if (sleeper->is_asleep && sleeper->changed <= seen->from && seen->to <= time)
-            sleeper->current = TAKE(sleeper->unchecked);
-        free(TAKE(sleeper->unchecked));
-    }
-    uint64_t from = MAX(sleeper->accounted, wall->start);
-    uint64_t to = MIN(time, wall->end);
-    if (to <= from)
-        return;
-    if (sleeper->is_asleep)
-        sleeper->this_sleep += to - from;
-    else
-        sleeper->owed[false] += (int64_t)(to - from);
-    sleeper->accounted = to;
-}
-
-static struct error *pass_on(const struct wall *wall, const struct event *event)
-{
-    return wall->options.next.accept(wall->options.next.context, event);
-}
-
-/*
- * The time of a lost sample is owed to its thread like any other time awake, and the kernel does
- * not say which thread that was. So it is taken from the next that is owed more than KEPT periods.
- */
-static struct error *pay_losses(struct wall *wall, struct sleeper *sleeper, uint64_t time,
-                                uint64_t kept)
-{
-    uint64_t periods = (uint64_t)MAX(sleeper->owed[false], 0) / wall->options.period;
-    uint64_t lost = MIN(periods - MIN(periods, kept), wall->unplaced_losses);
-    if (!lost)
-        return NULL;
-    wall->unplaced_losses -= lost;
-    sleeper->owed[false] -= (int64_t)(lost * wall->options.period);
-    return pass_on(wall,
-                   &(struct event){EVENT_LOST, time, sleeper->pid, sleeper->tid, .lost = lost});
-}
-
-/*
- * To pay whenever a whole period is owed would favour one place in work that has the same period.
- * So a CPU sample that comes a little early counts all the same, and each period asleep falls due
- * at a random point within it.
- */
-static uint64_t periods_due(const struct wall *wall, const struct sleeper *sleeper, bool is_asleep)
-{
-    if (sleeper->owed[is_asleep] <= 0)
-        return 0;
-    uint64_t owed = (uint64_t)sleeper->owed[is_asleep], period = wall->options.period;
-    uint64_t whole = owed / period;
-    if (!is_asleep)
-        return MAX(whole, 1);
-    uint64_t point = hash_pair((uint64_t)sleeper->tid, sleeper->sleep_periods + whole) % period;
-    return whole + (owed % period > point);
-}
-
-/* Passes on SAMPLE for as many periods as are due in its state. */
-static struct error *pay(const struct wall *wall, struct sleeper *sleeper, uint64_t time,
-                         const struct sample *sample)
-{
-    uint64_t count = MIN(periods_due(wall, sleeper, sample->is_asleep), UINT32_MAX);
-    if (!count)
-        return NULL;
-    sleeper->owed[sample->is_asleep] -= (int64_t)(count * wall->options.period);
-    sleeper->sleep_periods += sample->is_asleep ? count : 0;
-    struct event event = {EVENT_SAMPLE, time, sleeper->pid, sleeper->tid, .sample = *sample};
-    event.sample.period = wall->options.period;
-    event.sample.repeats = (uint32_t)(count - 1);
-    return pass_on(wall, &event);
-}
-
-/* Returns how many observations came before TIME. */
-static size_t observations_before(const struct wall *wall, uint64_t time)
-{
-    size_t count = 0;
-    while (count < wall->observations.count && wall->observations.items[count] < time)
-        count++;
+    uint64_t count = wall->unseen_samples;
+    wall->unseen_samples = 0;
     return count;
 }
 
+static void pass_on(struct wall *wall, const struct event *event)
+{
+    wall->error = wall->error ?: wall->options.next.accept(wall->options.next.context, event);
+}
+
+/* Passes on SAMPLE for AMOUNT, rounded at random to whole periods. Returns what that came to. */
+static uint64_t pay(struct wall *wall, const struct tracked *thread, uint64_t time,
+                    struct sample sample, const struct wait *wait, uint64_t amount)
+{
+    uint64_t period = wall->options.period;
+    uint64_t count = MIN((amount + hash_word(++wall->dice) % period) / period, UINT32_MAX);
+    sample.period = period;
+    sample.repeats = (uint32_t)count - 1;
+    sample.wait = wait;
+    if (count)
+        pass_on(wall,
+                &(struct event){EVENT_SAMPLE, time, thread->pid, thread->tid, .sample = sample});
+    return count * period;
+}
+
+static uint64_t pay_unknown(struct wall *wall, const struct tracked *thread, uint64_t time,
+                            enum wait_kind kind, uint64_t amount)
+{
+    return pay(wall, thread, time, (struct sample){.is_asleep = kind != WAIT_RUNNING},
+               &(struct wait){kind}, amount);
+}
+
+static struct sample sample_of_absence(const struct tracked *thread)
+{
+    if (!thread->stack)
+        return (struct sample){.is_asleep = true};
+    struct sample sample = sleeping_stack_sample(thread->stack);
+    if (thread->registers.pc == sample.registers->pc &&
+        thread->registers.values[processor_of(MACHINE_HOST)->stack_pointer] == sample.stack.start)
+        sample.registers = &thread->registers;
+    return sample;
+}
+
+/* The time up to TIME that counts, and has not been counted. */
+static uint64_t uncounted(const struct wall *wall, const struct tracked *thread, uint64_t time)
+{
+    uint64_t from = MAX(thread->accounted, wall->start), to = MIN(time, wall->end);
+    return to - MIN(from, to);
+}
+
+static uint64_t count_until(const struct wall *wall, struct tracked *thread, uint64_t time)
+{
+    uint64_t amount = uncounted(wall, thread, time);
+    thread->accounted = MAX(thread->accounted, time);
+    return amount;
+}
+
 /*
- * Returns the time that goes to the stack of the current sleep, at TIME. A long sleep gets its own.
- * Of short ones we see only some, so each observation gives the one that it meets the short sleeps
- * up to that moment. If it also kept its rest, the longer would gain from the shorter.
+ * Passes on what *UNSEEN has beyond chance. The kernel does not say whose samples it has lost, so
+ * they are taken to be these. A CPU's clock hits a thread's short turns at random.
  */
-static uint64_t claim_sleep(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
+static void pay_unseen(struct wall *wall, const struct tracked *thread, uint64_t time,
+                       int64_t *unseen, uint64_t samples)
 {
-    uint64_t claimed = sleeper->this_sleep;
-    sleeper->this_sleep = 0;
-    size_t count = observations_before(wall, time);
-    if (time - sleeper->changed >= LONG_SLEEP || !count)
-        return claimed;
-    uint64_t rest = MIN(time - wall->observations.items[count - 1], claimed);
-    claimed += sleeper->missed - rest;
-    sleeper->missed = rest;
-    return claimed;
+    int64_t period = (int64_t)wall->options.period;
+    int64_t spare = wall->options.has_cpu_clocks ? 3 * (int64_t)sqrt((double)samples) : 0;
+    uint64_t lost = MIN((uint64_t)MAX(*unseen / period, 0), wall->unplaced_losses);
+    if (lost)
+        pass_on(wall, &(struct event){EVENT_LOST, time, thread->pid, thread->tid, .lost = lost});
+    wall->unplaced_losses -= lost;
+    *unseen -= (int64_t)lost * period;
+    int64_t excess = *unseen / period - SPARE_PERIODS - spare;
+    if (excess <= 0)
+        return;
+    *unseen -= (int64_t)pay_unknown(wall, thread, time, WAIT_RUNNING, (uint64_t)(excess * period));
+    wall->unseen_samples += (uint64_t)excess;
 }
 
-static struct error *pay_sleep(const struct wall *wall, struct sleeper *sleeper, uint64_t time)
+/* Each sighting holds until the next, and the last stays for what is yet to come. */
+static void pay_long_absence(struct wall *wall, struct tracked *thread, uint64_t time)
 {
-    const struct sleeping_stack *seen = sleeper->current;
-    if (!seen)
-        return NULL;
-    sleeper->owed[true] += (int64_t)claim_sleep(wall, sleeper, time);
-    unsigned sp = processor_of(MACHINE_HOST)->stack_pointer;
-    struct registers registers = sleeper->registers;
-    if (registers.pc != seen->pc || registers.values[sp] != seen->window.start) {
-        registers = (struct registers){.pc = seen->pc};
-        registers_set(&registers, sp, seen->window.start);
+    struct sighting *sightings = thread->sightings.items;
+    size_t count = thread->sightings.count;
+    if (!count) {
+        pay_unknown(wall, thread, time, thread->state == ASLEEP ? WAIT_OTHER : WAIT_RUNNABLE,
+                    count_until(wall, thread, time));
+        return;
     }
-    return pay(wall, sleeper, time,
-               &(struct sample){.is_asleep = true,
-                                .user = {&seen->pc, 1},
-                                .registers = &registers,
-                                .stack = seen->window,
-                                .second_stack = seen->second.window.size ? &seen->second : NULL});
-}
-
-/* Time for which no stack was seen goes on as samples without frames. */
-static struct error *pay_all(struct wall *wall, struct sleeper *sleeper, uint64_t time)
-{
-    TRY(pay_sleep(wall, sleeper, time));
-    TRY(pay_losses(wall, sleeper, time, 0));
-    sleeper->owed[true] += (int64_t)(sleeper->missed + sleeper->this_sleep);
-    sleeper->missed = sleeper->this_sleep = 0;
-    for (int is_asleep = 0; is_asleep < 2; is_asleep++)
-        if (sleeper->owed[is_asleep] >= (int64_t)MAX(PIECE, wall->options.period))
-            TRY(pay(wall, sleeper, time, &(struct sample){.is_asleep = is_asleep}));
-    return NULL;
-}
-
-static struct error *change_state(const struct wall *wall, struct sleeper *sleeper, uint64_t time,
-                                  bool is_asleep)
-{
-    struct error *error = pay_sleep(wall, sleeper, time);
-    free(TAKE(sleeper->current));
-    /* A long sleep that was missed after all goes with the next. */
-    if (sleeper->is_asleep && time - sleeper->changed < LONG_SLEEP) {
-        sleeper->missed += sleeper->this_sleep;
-        sleeper->this_sleep = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t until = i + 1 < count ? sightings[i + 1].wait.owned_from : time;
+        pay(wall, thread, until, sample_of_absence(thread), &sightings[i].wait,
+            count_until(wall, thread, until));
     }
-    sleeper->is_asleep = is_asleep;
-    sleeper->changed = time;
-    return error;
+    sightings[0] = sightings[count - 1];
+    thread->sightings.count = 1;
 }
 
-/* A thread that was there before us is taken to be asleep until it shows otherwise. */
-static struct sleeper *sleeper_of(struct wall *wall, const struct event *event)
+static size_t class_of(uint64_t length)
 {
-    union word *slot = word_map_put(&wall->sleepers, (uint64_t)event->tid);
+    size_t class = 0;
+    for (uint64_t limit = FIRST_CLASS_LIMIT; length >= limit && class + 1 < CLASSES; limit *= 4)
+        class += 1;
+    return class;
+}
+
+static void pay_sighting(struct wall *wall, struct tracked *thread, struct sighting *sighting,
+                         double weight, struct debt *debt)
+{
+    double share = (double)MIN(sighting->count, EVENING_LOOKS) / EVENING_LOOKS;
+    uint64_t amount = (uint64_t)fmax(weight * (double)sighting->count + share * (double)debt->owed, 0);
+    uint64_t time = sighting->wait.owned_from;
+    if (!thread->stack && sighting->wait.kind == WAIT_RUNNABLE) {
+        debt->woken += amount;
+        debt->owed -= (int64_t)amount;
+        return;
+    }
+    sighting->wait.is_brief = true;
+    struct sample sample = sample_of_absence(thread);
+    debt->owed -= (int64_t)pay(wall, thread, time, sample, &sighting->wait, amount);
+    pay(wall, thread, time, sample, &(struct wait){WAIT_RUNNABLE}, debt->woken);
+    debt->woken = 0;
+}
+
+static void pay_short_absence(struct wall *wall, struct tracked *thread, uint64_t time)
+{
+    size_t class = class_of(time - thread->changed);
+    struct stratum *stratum = &wall->strata[thread->state == ASLEEP][class];
+    struct debt *debt = &thread->debts[thread->state == ASLEEP][class];
+    double factor = (stratum->rounds + PRIOR_LOOKS) / (stratum->looks + PRIOR_LOOKS);
+    double weight = fmin(factor, LARGEST_FACTOR) * (double)wall->interval;
+    vector_each (sighting, &thread->sightings) {
+        sighting->count -= thread->state == ASLEEP && sighting->wait.kind == WAIT_RUNNABLE &&
+                           time - sighting->end < WAKE_UP;
+        if (sighting->count)
+            pay_sighting(wall, thread, sighting, weight, debt);
+        stratum->looks += (double)sighting->count;
+    }
+    uint64_t amount = count_until(wall, thread, time);
+    stratum->rounds += (double)amount / (double)wall->interval;
+    if (stratum->looks > REMEMBERED_LOOKS)
+        *stratum = (struct stratum){stratum->rounds / 2, stratum->looks / 2};
+    debt->owed += (int64_t)amount;
+    if (debt->owed > (int64_t)MAX(LARGEST_DEBT, EVENING_LOOKS * wall->options.period))
+        debt->owed -= (int64_t)pay_unknown(
+            wall, thread, time, thread->state == ASLEEP ? WAIT_OTHER : WAIT_RUNNABLE,
+            (uint64_t)debt->owed / 2);
+    if (debt->woken > LARGEST_DEBT)
+        debt->woken -= MIN(debt->woken, pay_unknown(wall, thread, time, WAIT_RUNNABLE, debt->woken));
+}
+
+static bool is_long(const struct wall *wall, const struct tracked *thread, uint64_t time)
+{
+    return thread->is_assumed || thread->accounted > thread->changed ||
+           time - thread->changed >= long_absence(wall->interval);
+}
+
+static bool has_registers(const struct tracked *thread)
+{
+    return thread->registers.known;
+}
+
+static bool was_interrupted(const struct tracked *thread)
+{
+    return thread->state == PREEMPTED &&
+           !(has_registers(thread) && processor_of(MACHINE_HOST)->is_in_call(&thread->registers));
+}
+
+static void give_up_preempted(struct wall *wall, struct tracked *thread, uint64_t time)
+{
+    pay_unknown(wall, thread, time, WAIT_RUNNABLE, thread->preempted);
+    thread->preempted = 0;
+}
+
+static void change_state(struct wall *wall, struct tracked *thread, uint64_t time, enum state state)
+{
+    time = MAX(time, thread->changed);
+    if (thread->state == RUNNING) {
+        thread->unseen += (int64_t)count_until(wall, thread, time);
+        pay_unseen(wall, thread, time, &thread->unseen, thread->samples);
+    } else if (was_interrupted(thread)) {
+        thread->preempted += count_until(wall, thread, time);
+        if (!has_registers(thread) && !thread->has_sample)
+            give_up_preempted(wall, thread, time);
+    } else if (is_long(wall, thread, time)) {
+        pay_long_absence(wall, thread, time);
+    } else {
+        pay_short_absence(wall, thread, time);
+    }
+    if (state == ASLEEP && !has_registers(thread))
+        give_up_preempted(wall, thread, time);
+    thread->has_sample &= state != ASLEEP;
+    thread->sightings.count = 0;
+    free(TAKE(thread->stack));
+    thread->state = state;
+    thread->is_assumed = false;
+    thread->changed = thread->accounted = time;
+}
+
+/* All events up to the look's end have come. It holds if the thread was away since its round. */
+static void accept_look(struct wall *wall, struct look *look)
+{
+    AUTO_FREE struct sleeping_stack *stack = look->stack;
+    struct tracked *thread = word_map_pointer(&wall->threads, (uint64_t)look->tid);
+    if (!thread || thread->state == RUNNING || was_interrupted(thread) ||
+        thread->changed > look->round)
+        return;
+    if (stack) {
+        free(thread->stack);
+        thread->stack = TAKE(stack);
+    }
+    if (!thread->stack && look->wait.kind != WAIT_RUNNABLE)
+        return;
+    struct sighting *last = thread->sightings.count ? vector_last(&thread->sightings) : NULL;
+    bool is_new = !last || last->wait.kind != look->wait.kind ||
+                  last->wait.object != look->wait.object || last->wait.owner != look->wait.owner;
+    if (is_new) {
+        look->wait.owned_from = look->round;
+        vector_push(&thread->sightings, (struct sighting){look->wait});
+        last = vector_last(&thread->sightings);
+    }
+    last->wait.owned_to = look->round;
+    last->end = look->end;
+    last->count++;
+    /* A lock's holder is told by its samples of about that time, so this does not wait. */
+    if (thread->stack && is_long(wall, thread, look->round) && look->wait.kind == WAIT_LOCK &&
+        (is_new || uncounted(wall, thread, look->round) >= PIECE / 8))
+        pay_long_absence(wall, thread, look->round);
+}
+
+static void accept_looks_before(struct wall *wall, uint64_t time)
+{
+    while (wall->next_look < wall->looks.count && wall->looks.items[wall->next_look].end < time)
+        accept_look(wall, &wall->looks.items[wall->next_look++]);
+}
+
+static void accept_cpu_sample(struct wall *wall, struct tracked *thread, const struct event *event)
+{
+    if (thread->state != RUNNING)
+        change_state(wall, thread, event->time, RUNNING);
+    uint64_t count = 1 + (uint64_t)event->sample.repeats;
+    thread->samples += count;
+    thread->unseen += (int64_t)count_until(wall, thread, event->time) -
+                      (int64_t)pay(wall, thread, event->time, event->sample,
+                                   &(struct wait){WAIT_RUNNING}, count * wall->options.period);
+    pay(wall, thread, event->time, event->sample, &(struct wait){WAIT_RUNNABLE}, thread->preempted);
+    thread->preempted = 0;
+    thread->has_sample = true;
+    pay_unseen(wall, thread, event->time, &thread->unseen, thread->samples);
+}
+
+/* What one thread has got too much or too little is mostly chance, so the ended ones pool it. */
+static void close_accounts(struct wall *wall, struct tracked *thread, uint64_t time)
+{
+    change_state(wall, thread, time, RUNNING);
+    for (size_t i = 0; i < (size_t)2 * CLASSES; i++) {
+        struct debt *debt = &thread->debts[i / CLASSES][i % CLASSES];
+        wall->owed += debt->owed;
+        thread->preempted += debt->woken;
+        *debt = (struct debt){0};
+    }
+    give_up_preempted(wall, thread, time);
+    wall->owed = MAX(wall->owed, -(int64_t)LARGEST_DEBT);
+    if (wall->owed > (int64_t)MAX(PIECE, wall->options.period))
+        wall->owed -= (int64_t)pay_unknown(wall, thread, time, WAIT_OTHER, (uint64_t)wall->owed);
+    wall->unseen += thread->unseen;
+    wall->samples += thread->samples;
+    thread->unseen = 0;
+    pay_unseen(wall, thread, time, &wall->unseen, wall->samples);
+}
+
+/* A thread that was there before us is taken to be asleep, and a new one waits for its first turn. */
+static struct tracked *thread_of(struct wall *wall, const struct event *event)
+{
+    union word *slot = word_map_put(&wall->threads, (uint64_t)event->tid);
     if (!slot->pointer) {
-        struct sleeper *sleeper = slot->pointer = allocate(1, sizeof *sleeper);
-        *sleeper = (struct sleeper){event->pid, event->tid, .accounted = event->time,
-                                    .is_asleep = event->type != EVENT_FORK};
+        bool is_new = event->type == EVENT_FORK;
+        struct tracked *thread = slot->pointer = allocate(1, sizeof *thread);
+        *thread = (struct tracked){event->pid,  event->tid, is_new ? PREEMPTED : ASLEEP,
+                                   !is_new,     event->time, event->time};
     }
     return slot->pointer;
+}
+
+static void accept_of_thread(struct wall *wall, const struct event *event)
+{
+    struct tracked *thread = thread_of(wall, event);
+    bool is_out = event->type == EVENT_SWITCH && event->context_switch.is_out;
+    /* With no switch in between, it has been on a CPU all along. */
+    if ((is_out || event->type == EVENT_SAMPLE || event->type == EVENT_EXIT) && !thread->stack)
+        thread->state = RUNNING;
+    if (event->type == EVENT_SWITCH) {
+        change_state(wall, thread, event->time,
+                     !is_out                              ? RUNNING
+                     : event->context_switch.is_preempted ? PREEMPTED
+                                                          : ASLEEP);
+    } else if (event->type == EVENT_SAMPLE && event->counter == COUNTER_SWITCHES) {
+        if (event->sample.registers)
+            thread->registers = *event->sample.registers;
+    } else if (event->type == EVENT_SAMPLE) {
+        accept_cpu_sample(wall, thread, event);
+    } else {
+        if (event->type == EVENT_EXIT) {
+            close_accounts(wall, thread, event->time);
+            word_map_remove(&wall->threads, (uint64_t)event->tid);
+            destroy_thread(thread);
+        }
+        pass_on(wall, event);
+    }
 }
 
 static struct error *accept_event(void *context, const struct event *event)
 {
     struct wall *wall = context;
-    if (event->type == EVENT_LOST) {
+    accept_looks_before(wall, event->time);
+    if (event->type == EVENT_LOST)
         wall->unplaced_losses += event->counter == COUNTER_SAMPLES ? event->lost : 0;
-        return NULL;
-    }
-    if (event->type == EVENT_MAPPING || event->type == EVENT_THROTTLE)
-        return pass_on(wall, event);
-
-    struct sleeper *sleeper = sleeper_of(wall, event);
-    bool is_running = event->type == EVENT_SAMPLE || event->type == EVENT_EXIT ||
-                      (event->type == EVENT_SWITCH && event->context_switch.is_out);
-    /* With no switch in between, it has been awake all along. */
-    if (is_running && sleeper->is_asleep && !sleeper->current)
-        sleeper->is_asleep = false;
-    account(wall, sleeper, event->time);
-
-    if (event->type == EVENT_SWITCH)
-        return change_state(wall, sleeper, event->time,
-                            event->context_switch.is_out && !event->context_switch.is_preempted);
-    if (event->type == EVENT_SAMPLE && event->counter == COUNTER_SWITCHES) {
-        if (event->sample.registers)
-            sleeper->registers = *event->sample.registers;
-        return NULL;
-    }
-    if (event->type == EVENT_SAMPLE) {
-        if (sleeper->is_asleep)
-            TRY(change_state(wall, sleeper, event->time, false));
-        TRY(pay_losses(wall, sleeper, event->time, 1));
-        return pay(wall, sleeper, event->time, &event->sample);
-    }
-    if (event->type == EVENT_EXIT) {
-        TRY(pay_all(wall, sleeper, event->time));
-        word_map_remove(&wall->sleepers, (uint64_t)event->tid);
-        destroy_sleeper(sleeper);
-    }
-    return pass_on(wall, event);
+    else if (event->type == EVENT_MAPPING || event->type == EVENT_THROTTLE)
+        pass_on(wall, event);
+    else
+        accept_of_thread(wall, event);
+    return TAKE(wall->error);
 }
 
 struct event_sink wall_sink(struct wall *wall)
@@ -309,21 +442,21 @@ struct event_sink wall_sink(struct wall *wall)
 
 struct error *wall_advance(struct wall *wall, uint64_t time, bool is_final)
 {
-    word_map_each (entry, &wall->sleepers) {
-        struct sleeper *sleeper = entry->value.pointer;
-        bool is_being_read = sleeper->unchecked && time < sleeper->unchecked->to;
-        if (!is_being_read || is_final)
-            account(wall, sleeper, time);
+    accept_looks_before(wall, time);
+    if (wall->next_look) {
+        wall->looks.count -= wall->next_look;
+        memmove(wall->looks.items, wall->looks.items + wall->next_look,
+                wall->looks.count * sizeof *wall->looks.items);
+        wall->next_look = 0;
+    }
+    uint64_t piece = MIN(MAX(PIECE, (time - MIN(time, wall->start)) / PIECES_OF_A_RUN), LONGEST_PIECE);
+    word_map_each (entry, &wall->threads) {
+        struct tracked *thread = entry->value.pointer;
         if (is_final)
-            TRY(pay_all(wall, sleeper, time));
-        else if (sleeper->this_sleep >= PIECE)
-            TRY(pay_sleep(wall, sleeper, time));
+            close_accounts(wall, thread, MIN(time, wall->end));
+        else if (thread->state != RUNNING && is_long(wall, thread, MAX(time, thread->changed)) &&
+                 uncounted(wall, thread, time) >= (thread->stack ? piece : LONGEST_PIECE))
+            pay_long_absence(wall, thread, time);
     }
-    size_t passed = observations_before(wall, time);
-    if (passed > 1) {
-        wall->observations.count -= passed - 1;
-        memmove(wall->observations.items, wall->observations.items + passed - 1,
-                wall->observations.count * sizeof(uint64_t));
-    }
-    return NULL;
+    return TAKE(wall->error);
 }

@@ -86,4 +86,9 @@ struct heap_reader {
                               struct word_map *names);
     /* Maps such IDs to the threads' blocks; see arch/second_stack.h. May be NULL. */
     void (*read_thread_blocks)(struct lisp_image *image, struct word_map *blocks);
+
+    /* These three may be NULL. See `identify_futex` and `read_facts` in symbols/code_source.h. */
+    void (*read_wait)(struct lisp_image *image, uint64_t futex, struct wait *wait);
+    void (*read_held_locks)(struct lisp_image *image, const word_list *words, wait_vector *locks);
+    void (*read_conditions)(struct lisp_image *image, struct word_map *conditions);
 };

@@ -184,16 +184,20 @@ static enum code_answer find_in_image(struct heap_source *heap, uint64_t address
     return CODE_UNCERTAIN;
 }
 
+static bool is_in_image(const struct lisp_image *image, uint64_t address)
+{
+    for (size_t i = 0; i < COUNT_OF(image->spaces); i++)
+        if (range_holds(image->spaces[i], address))
+            return true;
+    return false;
+}
+
 static enum code_answer heap_find(struct code_source *source, uint64_t address, uint64_t time,
                                   struct code_match *match)
 {
     struct heap_source *heap = heap_of(source);
-    const struct lisp_image *image = heap->watch.image;
     *match = (struct code_match){0};
-    bool is_in_image = false;
-    for (size_t i = 0; i < COUNT_OF(image->spaces); i++)
-        is_in_image |= range_holds(image->spaces[i], address);
-    if (!is_in_image) {
+    if (!is_in_image(heap->watch.image, address)) {
         match->until = FOREVER;
         return CODE_NONE;
     }
@@ -325,6 +329,35 @@ static uint64_t heap_thread_block(struct code_source *source, int32_t tid)
     return block ? block->number : 0;
 }
 
+/* The first try fails if there has been a collection since the last observation. */
+static void heap_identify_futex(struct code_source *source, uint64_t address, struct wait *wait)
+{
+    struct heap_watch *watch = &heap_of(source)->watch;
+    if (!watch->is_loaded || !watch->reader->read_wait || !is_in_image(watch->image, address))
+        return;
+    for (int look = 0; look < LOOKS && watch_begin(watch); look++) {
+        struct wait found = *wait;
+        watch->reader->read_wait(watch->image, address, &found);
+        if (watch_confirm(watch)) {
+            *wait = found;
+            return;
+        }
+    }
+}
+
+static bool heap_read_facts(struct code_source *source, const word_list *words,
+                            struct thread_facts *facts)
+{
+    struct heap_watch *watch = &heap_of(source)->watch;
+    if (!watch->reader->read_held_locks)
+        return true;
+    if (!watch->is_loaded || !watch_begin(watch))
+        return false;
+    watch->reader->read_conditions(watch->image, &facts->conditions);
+    watch->reader->read_held_locks(watch->image, words, &facts->held);
+    return watch_confirm(watch);
+}
+
 static void heap_destroy(struct code_source *source)
 {
     struct heap_source *heap = heap_of(source);
@@ -344,6 +377,8 @@ static const struct code_source_methods methods = {
     .forget = heap_forget,
     .thread_name = heap_thread_name,
     .thread_block = heap_thread_block,
+    .identify_futex = heap_identify_futex,
+    .read_facts = heap_read_facts,
     .destroy = heap_destroy,
 };
 

@@ -1,6 +1,8 @@
 /* In SBCL the caller makes the frame; arch/x86_frame.h tells how. */
 #include "symbols/sbcl/frames.h"
 
+#include "symbols/sbcl/layout.h"
+
 /* Whether the call that returns to LOCATION was one that made a frame for its callee. */
 static bool made_callees_frame(const struct walk *walk, const struct location *location)
 {
@@ -73,6 +75,22 @@ static enum frame_step leave_ordinary_frames(struct walk *walk)
     return walk_step_by_frame_pointer(walk);
 }
 
+/* Keeps the words of the frame that point to structures. One of them is the lock. */
+static void note_locks(struct walk *walk)
+{
+    const struct registers *registers = &walk->registers;
+    uint64_t *locks = walk->result->locks, word;
+    size_t count = 0;
+    while (count < MOST_LOCK_WORDS && locks[count])
+        count++;
+    for (uint64_t at = registers->values[walk->fp] - STACK_WORD;
+         count < MOST_LOCK_WORDS && at >= registers->values[walk->sp] &&
+         stack_window_read(&walk->stack, at, &word);
+         at -= STACK_WORD)
+        if (word % OBJECT_ALIGNMENT == LOWTAG_INSTANCE && (!count || locks[count - 1] != word))
+            locks[count++] = word;
+}
+
 enum frame_step sbcl_step(struct walk *walk, const struct location *location)
 {
     uint64_t *frame = &walk->registers.values[walk->fp];
@@ -81,6 +99,11 @@ enum frame_step sbcl_step(struct walk *walk, const struct location *location)
     walk->was_forwarded = false;
     if (leave_stub(walk, location))
         return STEP_CALLER;
+    if (location->landmark == LANDMARK_GUARD && walk->is_return && !walk->is_locking &&
+        registers_have(&walk->registers, walk->fp))
+        note_locks(walk);
+    walk->is_locking = location->landmark == LANDMARK_LOCKING ||
+                       (walk->is_locking && location->landmark != LANDMARK_GUARD);
     if (location->landmark == LANDMARK_EXIT)
         return leave_exit(walk);
     if (walk->is_return && is_ordinary(location) && registers_have(&walk->registers, walk->fp))

@@ -113,11 +113,17 @@ static uint64_t name_hash(struct sbcl_image *image, lisp_object symbol)
     return hash_bytes(buffer_text(&name), name.size);
 }
 
+void package_symbols(struct sbcl_image *image, const struct lisp_package *package,
+                     object_vector *symbols)
+{
+    collect_symbols(image, package_by_key(image, package->key), "INTERNAL-SYMBOLS", symbols);
+    collect_symbols(image, package_by_key(image, package->key), "EXTERNAL-SYMBOLS", symbols);
+}
+
 static void index_variables(struct sbcl_image *image, struct lisp_package *package)
 {
     AUTO_VECTOR object_vector symbols = {0};
-    collect_symbols(image, package_by_key(image, package->key), "INTERNAL-SYMBOLS", &symbols);
-    collect_symbols(image, package_by_key(image, package->key), "EXTERNAL-SYMBOLS", &symbols);
+    package_symbols(image, package, &symbols);
     /* Few symbols have a value, and reading a name costs a page. */
     vector_each (symbol, &symbols) {
         lisp_object value = symbol_value(image, *symbol);
@@ -137,14 +143,29 @@ lisp_object packages_find_variable(struct sbcl_image *image, const char *package
     return symbol ? symbol->number : 0;
 }
 
+static lisp_object find_among(struct sbcl_image *image, const object_vector *symbols,
+                              const char *name)
+{
+    uint64_t hash = hash_bytes(name, strlen(name));
+    vector_each (symbol, symbols)
+        if (name_hash(image, *symbol) == hash)
+            return *symbol;
+    return 0;
+}
+
 lisp_object packages_find_external(struct sbcl_image *image, const char *package, const char *name)
 {
     const struct lisp_package *home = packages_find(image, package);
-    uint64_t hash = hash_bytes(name, strlen(name));
-    for (size_t i = 0; home && i < home->externals.count; i++)
-        if (name_hash(image, home->externals.items[i]) == hash)
-            return home->externals.items[i];
-    return 0;
+    return home ? find_among(image, &home->externals, name) : 0;
+}
+
+lisp_object packages_find_symbol(struct sbcl_image *image, const char *package, const char *name)
+{
+    const struct lisp_package *home = packages_find(image, package);
+    AUTO_VECTOR object_vector symbols = {0};
+    if (home)
+        package_symbols(image, home, &symbols);
+    return find_among(image, &symbols, name);
 }
 
 const struct lisp_package *package_of_symbol(struct sbcl_image *image, lisp_object symbol)

@@ -21,6 +21,12 @@ struct lisp_package *packages_find(struct sbcl_image *image, const char *name);
 /* A symbol that is present in PACKAGE, and whose global value is a fixnum or a pointer. */
 lisp_object packages_find_variable(struct sbcl_image *image, const char *package, const char *name);
 lisp_object packages_find_external(struct sbcl_image *image, const char *package, const char *name);
+/* Any symbol that is present in it now. It is slow. */
+lisp_object packages_find_symbol(struct sbcl_image *image, const char *package, const char *name);
+
+/* Adds the symbols that are present in PACKAGE now, and sorts all by address. */
+void package_symbols(struct sbcl_image *image, const struct lisp_package *package,
+                     object_vector *symbols);
 
 /* The vector of symbols behind the slot TABLE of a package. */
 lisp_object package_cells(struct sbcl_image *image, lisp_object package, const char *table);

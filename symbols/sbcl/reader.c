@@ -5,6 +5,7 @@
 #include "symbols/sbcl/constants.h"
 #include "symbols/sbcl/generations.h"
 #include "symbols/sbcl/headers.h"
+#include "symbols/sbcl/locks.h"
 #include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/packages.h"
 #include "symbols/sbcl/probe.h"
@@ -206,4 +207,7 @@ const struct heap_reader sbcl_heap_reader = {
     .list = list,
     .read = read_contents,
     .read_thread_names = threads_read_names,
+    .read_wait = locks_read_wait,
+    .read_held_locks = locks_read_held,
+    .read_conditions = threads_read_conditions,
 };

@@ -1,18 +1,14 @@
 #include "symbols/sbcl/threads.h"
 
 #include "symbols/sbcl/objects.h"
+#include "symbols/sbcl/packages.h"
+#include "symbols/sbcl/printer.h"
 #include "symbols/sbcl/structures.h"
 
 enum {
     MAX_TREE_DEPTH = 64,
     PTHREAD_ID_OFFSET =
         0x2d0, /* in glibc's record of a thread, which starts with its own address */
-};
-
-struct thread_walk {
-    struct sbcl_image *image;
-    struct string_set *strings;
-    struct word_map *names;
 };
 
 /* Returns 0 for a thread that has not started, or has ended. */
@@ -33,33 +29,81 @@ static uint32_t thread_id(struct sbcl_image *image, lisp_object thread)
     return is_running ? (uint32_t)remote_word(memory, pthread + PTHREAD_ID_OFFSET) : 0;
 }
 
-static void note_thread(struct thread_walk *walk, lisp_object thread)
+static void list_tree(struct sbcl_image *image, lisp_object node, unsigned depth,
+                      object_vector *threads)
 {
-    struct sbcl_image *image = walk->image;
-    uint32_t id = thread_id(image, thread);
-    lisp_object name = structure_slot(image, thread, "NAME");
-    if (!id || !is_string(image, name))
-        return;
-    AUTO_BUFFER struct buffer text = {0};
-    string_text(image, name, &text);
-    if (sbcl_is_sound(image))
-        word_map_put(walk->names, id)->pointer =
-            (void *)string_set_intern(walk->strings, buffer_text(&text));
-}
-
-static void walk_tree(struct thread_walk *walk, lisp_object node, unsigned depth)
-{
-    struct sbcl_image *image = walk->image;
     if (node == image->base.nil || !sbcl_require(image, depth < MAX_TREE_DEPTH))
         return;
-    note_thread(walk, structure_slot(image, node, "DATA"));
-    walk_tree(walk, structure_slot(image, node, "LEFT"), depth + 1);
-    walk_tree(walk, structure_slot(image, node, "RIGHT"), depth + 1);
+    vector_push(threads, structure_slot(image, node, "DATA"));
+    list_tree(image, structure_slot(image, node, "LEFT"), depth + 1, threads);
+    list_tree(image, structure_slot(image, node, "RIGHT"), depth + 1, threads);
+}
+
+static object_vector list_threads(struct sbcl_image *image)
+{
+    object_vector threads = {0};
+    list_tree(image, symbol_value(image, image->symbols[SYMBOL_ALL_THREADS]), 0, &threads);
+    return threads;
 }
 
 void threads_read_names(struct lisp_image *base, struct string_set *strings, struct word_map *names)
 {
     struct sbcl_image *image = as_sbcl(base);
-    struct thread_walk walk = {image, strings, names};
-    walk_tree(&walk, symbol_value(image, image->symbols[SYMBOL_ALL_THREADS]), 0);
+    AUTO_VECTOR object_vector threads = list_threads(image);
+    vector_each (thread, &threads) {
+        uint32_t id = thread_id(image, *thread);
+        lisp_object name = structure_slot(image, *thread, "NAME");
+        if (!id || !is_string(image, name))
+            continue;
+        AUTO_BUFFER struct buffer text = {0};
+        string_text(image, name, &text);
+        if (sbcl_is_sound(image))
+            word_map_put(names, id)->pointer = (void *)string_set_intern(strings, buffer_text(&text));
+    }
+}
+
+int32_t threads_id_of(struct sbcl_image *image, lisp_object thread)
+{
+    if (!is_fixnum(thread))
+        return (int32_t)thread_id(image, thread);
+    if (image->layout.thread_id_word)
+        return (int32_t)remote_word(&image->base.memory,
+                                    thread + image->layout.thread_id_word * WORD_BYTES);
+    AUTO_VECTOR object_vector threads = list_threads(image);
+    vector_each (other, &threads)
+        if (structure_slot(image, *other, "PRIMITIVE-THREAD") == thread)
+            return (int32_t)thread_id(image, *other);
+    return 0;
+}
+
+/* A symbol's header has the offset, in each thread's block, of that thread's binding. */
+static void read_bindings(struct sbcl_image *image, lisp_object symbol,
+                          const object_vector *threads, struct word_map *conditions)
+{
+    uint64_t offset = symbol ? object_word(image, symbol, 0) >> 32 : 0;
+    for (size_t i = 0; offset && i < threads->count; i++) {
+        remote_resume(&image->base.memory);
+        uint64_t block = structure_slot(image, threads->items[i], "PRIMITIVE-THREAD");
+        lisp_object value = remote_word(&image->base.memory, block + offset);
+        uint32_t id = thread_id(image, threads->items[i]);
+        AUTO_BUFFER struct buffer type = {0};
+        if (has_lowtag(value, LOWTAG_INSTANCE))
+            sbcl_print(image, instance_class_name(image, value), &type);
+        if (type.size && sbcl_is_sound(image) && !word_map_find(conditions, id))
+            word_map_put(conditions, id)->pointer = buffer_take(&type);
+    }
+}
+
+void threads_read_conditions(struct lisp_image *base, struct word_map *conditions)
+{
+    static const char *const variables[][2] = {{"SB-DEBUG", "*DEBUG-CONDITION*"},
+                                               {"SWANK", "*SWANK-DEBUGGER-CONDITION*"},
+                                               {"SLYNK", "*SLYNK-DEBUGGER-CONDITION*"}};
+    struct sbcl_image *image = as_sbcl(base);
+    AUTO_VECTOR object_vector threads = list_threads(image);
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        remote_resume(&base->memory);
+        read_bindings(image, packages_find_symbol(image, variables[i][0], variables[i][1]),
+                      &threads, conditions);
+    }
 }

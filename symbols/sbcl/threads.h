@@ -1,8 +1,14 @@
-/* The names that Lisp has given its threads. */
+/* Lisp's threads. Their IDs are as in the process's own PID namespace. */
 #pragma once
 
-#include "symbols/heap/image.h"
+#include "symbols/sbcl/image.h"
 
-/* Maps the ID of each named thread, in the process's own PID namespace, to a string of STRINGS. */
+/* Maps the ID of each named thread to a string of STRINGS. */
 void threads_read_names(struct lisp_image *base, struct string_set *strings,
                         struct word_map *names);
+
+/* THREAD is the object, or the address of its block. Returns 0 if it does not run. */
+int32_t threads_id_of(struct sbcl_image *image, lisp_object thread);
+
+/* Maps the ID of each thread that is in the debugger to its condition's type, a new string. */
+void threads_read_conditions(struct lisp_image *base, struct word_map *conditions);

@@ -97,6 +97,7 @@ static void unwind_stack(struct walk *walk)
 
         if (outcome == STEP_OUTERMOST || (outcome == STEP_CALLER && !registers->pc)) {
             result->is_truncated = false;
+            result->top = registers->values[walk->sp];
             return;
         }
         if (outcome == STEP_BEYOND_WINDOW) {
@@ -128,9 +129,7 @@ static bool can_walk(const struct walk *walk)
 
 void unwind(const struct unwind_input *input, struct unwound *result)
 {
-    result->frames.count = 0;
-    result->wants_more_stack = false;
-    result->stack_used = 0;
+    *result = (struct unwound){.frames = {result->frames.items, 0, result->frames.capacity}};
     struct walk walk = {
         .input = input,
         .result = result,

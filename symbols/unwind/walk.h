@@ -4,7 +4,7 @@
 #include "arch/x86_frame.h"
 #include "symbols/symbolizer.h"
 
-enum { STACK_WORD = 8 };
+enum { STACK_WORD = 8, MOST_LOCK_WORDS = 6 };
 
 struct unwind_input {
     struct known_process *process;
@@ -26,6 +26,8 @@ struct unwound {
     bool is_truncated;                      /* the outermost frames are missing */
     bool wants_more_stack; /* a larger copy of the stack would have given a better result */
     size_t stack_used;     /* a smaller copy than this would have given a worse one */
+    uint64_t top;          /* the stack pointer of the outermost frame, if the walk got there; or 0 */
+    uint64_t locks[MOST_LOCK_WORDS]; /* among these are the locks that its frames hold; then zeros */
 };
 
 struct walk {
@@ -38,6 +40,7 @@ struct walk {
     unsigned fp, sp;               /* the numbers of those registers */
     bool is_return;                /* pc is a return address, not an interrupted instruction */
     bool was_forwarded;            /* see X86_FORWARDED */
+    bool is_locking;               /* the next LANDMARK_GUARD does not hold its lock */
     const struct location *callee; /* of the previous step; or NULL */
 };
 

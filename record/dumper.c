@@ -1,0 +1,177 @@
+#include "record/dumper.h"
+
+#include "profile/label.h"
+#include "record/snapshot.h"
+#include "util/process.h"
+
+enum { TRIES = 4 }; /* of reading the heap between collections, and of confirming a wait */
+
+struct dumper {
+    pid_t pid;
+    struct pipeline *pipeline;
+    struct snapshot snapshot;
+    struct thread_facts facts;
+    struct word_map index_of; /* from a thread's ID, as its own namespace has it, to its index */
+    VECTOR(const struct glimpsed_thread *) glimpses; /* parallel to the dump's threads */
+};
+
+static void facts_deinit(struct thread_facts *facts)
+{
+    word_map_each (entry, &facts->conditions)
+        free(entry->value.pointer);
+    word_map_deinit(&facts->conditions);
+    vector_deinit(&facts->held);
+}
+
+static void dumper_deinit(struct dumper *dumper)
+{
+    pipeline_destroy_indirect(&dumper->pipeline);
+    snapshot_deinit(&dumper->snapshot);
+    facts_deinit(&dumper->facts);
+    word_map_deinit(&dumper->index_of);
+    vector_deinit(&dumper->glimpses);
+}
+
+static uint32_t index_of(const struct dumper *dumper, uint64_t inner_tid)
+{
+    const union word *index = inner_tid ? word_map_find(&dumper->index_of, inner_tid) : NULL;
+    return index ? (uint32_t)index->number : NO_INDEX;
+}
+
+static void read_facts(struct dumper *dumper, struct dump *dump)
+{
+    struct process_names *names =
+        known_process_names(symbolizer_process(pipeline_symbolizer(dumper->pipeline), dumper->pid));
+    for (int i = 0; i < TRIES; i++) {
+        if (process_names_read_facts(names, &dumper->snapshot.words, &dumper->facts))
+            break;
+        facts_deinit(&dumper->facts);
+        nanosleep(&(struct timespec){.tv_nsec = 10 * MILLISECOND}, NULL);
+    }
+    vector_each (glimpse, &dumper->snapshot.threads) {
+        if (!glimpse->is_known)
+            continue;
+        word_map_put(&dumper->index_of, (uint32_t)process_names_inner_tid(names, glimpse->tid))
+            ->number = dump->threads.count;
+        vector_push(&dumper->glimpses, glimpse);
+        vector_push(&dump->threads, (struct dumped_thread){glimpse->tid, "", NO_INDEX,
+                                                           .wait = wait_words[WAIT_RUNNING]});
+    }
+    for (size_t i = 0; i < dump->threads.count; i++) {
+        int32_t owner = dumper->glimpses.items[i]->wait.owner;
+        dump->threads.items[i].owner = index_of(dumper, (uint32_t)owner);
+    }
+}
+
+/* The threads were seen one after another, so a cycle counts only if all of it is seen again. */
+static bool holds_still(const struct dumper *dumper, const struct dump *dump, uint32_t first)
+{
+    uint32_t at = first;
+    do {
+        const struct glimpsed_thread *glimpse = dumper->glimpses.items[at];
+        struct wait wait = {0};
+        /* A wait with a time-out may just be starting anew. */
+        for (int i = 0; i < TRIES && !snapshot_look_again(dumper->pid, dumper->pipeline, glimpse, &wait); i++)
+            nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+        if (wait.owner != glimpse->wait.owner)
+            return false;
+        at = dump->threads.items[at].owner;
+    } while (at != first);
+    return true;
+}
+
+static void find_deadlocks(const struct dumper *dumper, struct dump *dump)
+{
+    AUTO_FREE size_t *walks = allocate(dump->threads.count, sizeof *walks); /* that reached each */
+    for (uint32_t start = 0; start < dump->threads.count; start++) {
+        uint32_t at = start;
+        for (; at != NO_INDEX && !walks[at]; at = dump->threads.items[at].owner)
+            walks[at] = start + 1;
+        if (at != NO_INDEX && walks[at] == start + 1 && holds_still(dumper, dump, at))
+            vector_push(&dump->deadlocks, at);
+    }
+}
+
+static void add_sample(struct dump *dump, struct dumped_thread *thread, const struct tally *tally)
+{
+    const struct profile *profile = dump->profile;
+    const struct label *span = label_find(profile, tally->labels, LABEL_SPAN);
+    bool has_stack = profile->stacks.items[tally->stack].parent != NO_INDEX ||
+                     profile_function_at(profile, tally->stack)->kind != FUNCTION_UNKNOWN;
+    thread->name = profile->threads.items[tally->thread].name;
+    thread->stack = has_stack ? tally->stack : NO_INDEX;
+    thread->kind = label_wait(profile, tally->labels);
+    thread->wait = label_find(profile, tally->labels, LABEL_WAIT)->text;
+    thread->span = span ? span->text : NULL;
+    for (uint32_t stack = tally->stack; stack != NO_INDEX && !thread->debugger;
+         stack = profile->stacks.items[stack].parent) {
+        enum role role = profile_function_at(profile, stack)->role;
+        thread->debugger = role == ROLE_DEBUGGER || role == ROLE_MONITOR ? role : ROLE_NONE;
+    }
+}
+
+static void add_facts(const struct dumper *dumper, struct dump *dump)
+{
+    struct dumped_thread *threads = dump->threads.items;
+    CLEANUP(word_map_deinit) struct word_map by_tid = {0};
+    for (size_t i = 0; i < dump->threads.count; i++) {
+        const struct wait *wait = &dumper->glimpses.items[i]->wait;
+        word_map_put(&by_tid, (uint64_t)threads[i].tid)->pointer = &threads[i];
+        threads[i].lock = wait->kind == WAIT_LOCK ? profile_string(dump->profile, wait->name) : NULL;
+    }
+    vector_each (tally, &dump->profile->tallies)
+        add_sample(dump,
+                   word_map_pointer(&by_tid, (uint64_t)dump->profile->threads.items[tally->thread].tid),
+                   tally);
+    vector_each (lock, &dumper->facts.held) {
+        uint32_t owner = index_of(dumper, (uint32_t)lock->owner);
+        if (owner != NO_INDEX)
+            vector_push(&threads[owner].holds, profile_string(dump->profile, lock->name));
+    }
+    word_map_each (entry, &dumper->facts.conditions) {
+        uint32_t index = index_of(dumper, entry->key);
+        if (index != NO_INDEX && threads[index].debugger != ROLE_MONITOR) {
+            threads[index].debugger = ROLE_DEBUGGER;
+            threads[index].condition = profile_string(dump->profile, entry->value.pointer);
+        }
+    }
+}
+
+/* An owner that is not among the threads may have been born since they were listed. */
+static void find_lost_owners(const struct dumper *dumper, struct dump *dump)
+{
+    for (size_t i = 0; i < dump->threads.count; i++) {
+        const struct glimpsed_thread *glimpse = dumper->glimpses.items[i];
+        struct wait wait = {0};
+        dump->threads.items[i].is_owner_gone =
+            glimpse->wait.owner && dump->threads.items[i].owner == NO_INDEX &&
+            snapshot_look_again(dumper->pid, dumper->pipeline, glimpse, &wait) &&
+            wait.owner == glimpse->wait.owner && !process_is_thread_running(wait.owner);
+    }
+}
+
+struct error *dumper_take(pid_t pid, struct dump *dump)
+{
+    CLEANUP(dumper_deinit) struct dumper dumper = {pid};
+    const struct pipeline_options options = {.machine = MACHINE_HOST,
+                                             .symbols = {.is_live = true, .is_monotonic = true},
+                                             .is_frugal = true,
+                                             .keeps_helpers = true};
+    TRY(pipeline_create(&options, &dumper.pipeline));
+    pipeline_add_counter(dumper.pipeline, "threads", UNIT_EVENTS);
+    pipeline_start_timeline(dumper.pipeline, clock_now(), 0);
+    TRY(snapshot_take(pid, dumper.pipeline, &dumper.snapshot));
+    pipeline_advance(dumper.pipeline, clock_now());
+    dump->pid = pid;
+    read_facts(&dumper, dump);
+    if (!dump->threads.count)
+        return error_create(ERROR_SYSTEM, "process %d has ended", pid);
+    find_deadlocks(&dumper, dump);
+    find_lost_owners(&dumper, dump);
+    dump->profile = pipeline_take_interval(dumper.pipeline);
+    add_facts(&dumper, dump);
+    if (dumper.snapshot.obstacle)
+        profile_note(dump->profile, "running threads have no stacks: %s",
+                     dumper.snapshot.obstacle->message);
+    return NULL;
+}

@@ -1,0 +1,31 @@
+/*
+ * One sample of each thread of a live process, which is not stopped. A blocked thread's stack is
+ * read from outside. Only for the others is a sampler started, so a process that is stuck needs no
+ * right to sample.
+ */
+#pragma once
+
+#include "record/pipeline.h"
+#include "symbols/code_source.h"
+
+struct glimpsed_thread {
+    int32_t tid;
+    bool is_known;  /* its sample has been given */
+    uint64_t futex; /* on which it waits; or 0 */
+    struct wait wait;
+};
+
+struct snapshot {
+    VECTOR(struct glimpsed_thread) threads;
+    word_list words;        /* those on their stacks that may be pointers */
+    struct error *obstacle; /* why running threads could not be sampled; or NULL */
+};
+
+/* Gives PIPELINE, which has one counter, all the events. SNAPSHOT starts zeroed. */
+MUST_CHECK struct error *snapshot_take(pid_t pid, struct pipeline *pipeline,
+                                       struct snapshot *snapshot);
+void snapshot_deinit(struct snapshot *snapshot);
+
+/* What the thread waits for now. Returns false if it is not blocked on its `futex` any more. */
+bool snapshot_look_again(pid_t pid, struct pipeline *pipeline, const struct glimpsed_thread *thread,
+                         struct wait *wait);
