@@ -21,6 +21,7 @@
 (defconstant +claim-stride+ 8 "Each lane's claim has a cache line to itself.")
 
 (deftype place () '(unsigned-byte 56))
+(deftype lane-index () `(mod ,+lanes+))
 
 (defstruct (span-area (:copier nil) (:predicate nil))
   (run 0 :type integer :read-only t)
@@ -145,20 +146,20 @@
   "Returns the address of the lane, or 0."
   (declare (type span-area area) (optimize (safety 0)))
   (let* ((hint (thread-number span-hint))
-         (slot (* (the (integer 0 #.+lanes+) hint) +claim-stride+))
+         (slot (* (the lane-index hint) +claim-stride+))
          (index (if (sb-ext:compare-and-swap (svref (span-area-claims area) slot) nil t)
                     (find-lane area)
                     hint))
          (address (span-area-address area)))
-    (declare (type (integer -1 #.+lanes+) index))
+    (declare (type (or (eql -1) lane-index) index))
     ;; If two threads race here, the next span makes it good.
     (when (>= index (span-number address))
       (setf (span-word address) (1+ index)))
     (if (minusp index) 0 (+ address +record-bytes+ (* index +lane-bytes+)))))
 
 (declaim (ftype (function (string place) (values (unsigned-byte 8) &optional))
-                put-any-name put-name))
-(defun put-any-name (name at)
+                put-any-span-name put-span-name))
+(defun put-any-span-name (name at)
   "Writes NAME as UTF-8, as far as it fits. Returns the number of octets."
   (let ((size 0))
     (flet ((put (octet)
@@ -173,21 +174,26 @@
                      do (put (logior #x80 (ldb (byte 6 (* 6 index)) code))))))
     size))
 
-(declaim (inline put-name))
-(defun put-name (name at)
+(declaim (inline put-span-name))
+(defun put-span-name (name at)
   (declare (type place at) (optimize (speed 1) (safety 0)))
-  (macrolet ((copy (type)
-               `(let ((size (min (length (the ,type name)) (- +record-bytes+ +record-head+)))
-                      (bits 0))
-                  (declare (type (unsigned-byte 32) bits))
-                  (dotimes (index size (if (< bits #x80) size (put-any-name name at)))
-                    (let ((code (char-code (aref (the ,type name) index))))
-                      (setf bits (logior bits code)
-                            (sb-sys:sap-ref-8 (sb-sys:int-sap at) index) (logand code #xff)))))))
+  (macrolet ((do-words ((word index per-word) &body body)
+               `(let ((size (min (length name) (- +record-bytes+ +record-head+))))
+                  (sb-sys:with-pinned-objects (name)
+                    (dotimes (,index (ceiling size ,per-word) size)
+                      (let ((,word (sb-sys:sap-ref-word (sb-sys:vector-sap name) (* ,index 8))))
+                        ,@body))))))
     (typecase name
-      (simple-base-string (copy simple-base-string))
-      ((simple-array character (*)) (copy (simple-array character (*))))
-      (t (put-any-name name at)))))
+      (simple-base-string
+       (do-words (word index 8)
+         (setf (span-word at (* index 8)) word)))
+      ((simple-array character (*))
+       (do-words (pair index 2)
+         (when (logtest pair #xffffff80ffffff80)
+           (return (put-any-span-name name at)))
+         (setf (sb-sys:sap-ref-16 (sb-sys:int-sap at) (* index 2))
+               (logand (logior pair (ash pair -24)) #xffff))))
+      (t (put-any-span-name name at)))))
 
 (defun begin-span (name)
   "Returns what END-SPAN needs. Neither may be interrupted."
@@ -210,7 +216,7 @@
                 (set-thread-number span-lane lane)
                 (sb-thread:barrier (:write))
                 (setf (span-word slot 16)
-                      (logior (put-name name (+ slot +record-head+)) (ash depth 16)
+                      (logior (put-span-name name (+ slot +record-head+)) (ash depth 16)
                               (ash (the (unsigned-byte 30) (thread-number span-thread)) 32)))
                 (sb-thread:barrier (:write))
                 (setf (span-word slot) (span-clock))
@@ -239,7 +245,7 @@
         (set-thread-number span-lane 0)
         (sb-thread:barrier (:write))
         (setf (svref (span-area-claims *span-area*)
-                     (* (the (integer 0 #.+lanes+) (thread-number span-hint)) +claim-stride+))
+                     (* (the lane-index (thread-number span-hint)) +claim-stride+))
               nil))))
   nil)
 
@@ -247,14 +253,28 @@
 (defun span-name (name)
   (if (stringp name) name (error 'type-error :datum name :expected-type 'string)))
 
+(defmacro without-interrupts-or-exits (form)
+  "Like WITHOUT-INTERRUPTS, which takes as long as a clock does, for a FORM that always returns."
+  `(progn (let ((sb-sys:*interrupts-enabled* nil)
+                (sb-sys:*allow-with-interrupts* nil))
+            ,form)
+          (when sb-sys:*interrupt-pending*
+            (take-pending-interrupt))))
+
+(declaim (ftype (function () (values null &optional)) take-pending-interrupt))
+(defun take-pending-interrupt ()
+  (sb-sys:without-interrupts nil))
+
 (defmacro with-span ((name) &body body)
   "Evaluates BODY as a span called NAME, a string, and returns its values. A profiler labels the
 samples that this thread takes meanwhile, and counts and times the spans of each name."
   (let ((text (gensym "NAME"))
         (token (gensym "SPAN")))
-    `(let ((,text (span-name ,name))
+    `(let ((,text (span-name ,(if (and (stringp name) (every (lambda (c) (typep c 'base-char)) name))
+                                  (coerce name 'simple-base-string)
+                                  name)))
            (,token -1))
        (declare (fixnum ,token))
-       (unwind-protect (progn (sb-sys:without-interrupts (setq ,token (begin-span ,text)))
+       (unwind-protect (progn (without-interrupts-or-exits (setq ,token (begin-span ,text)))
                               (locally ,@body))
-         (sb-sys:without-interrupts (end-span ,token))))))
+         (without-interrupts-or-exits (end-span ,token))))))
