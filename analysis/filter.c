@@ -134,6 +134,13 @@ struct profile *filter_label_sets(const struct profile *profile, const bool *set
     return keep_threads(profile, threads, sets, bins);
 }
 
+struct error *filter_check_where(const char *option, const char *typed)
+{
+    if (*typed != '=' && strchr(typed, '='))
+        return NULL;
+    return error_create(ERROR_USAGE, "%s takes KEY=VALUE, such as 'thread=worker-*', not \"%s\"", option, typed);
+}
+
 struct error *filter_where(const struct profile *profile, const char *const *typed,
                            struct profile **filtered)
 {

@@ -20,6 +20,9 @@ MUST_CHECK struct error *filter_threads(const struct profile *profile, const cha
 MUST_CHECK struct error *filter_where(const struct profile *profile, const char *const *typed,
                                       struct profile **filtered);
 
+/* Refuses TYPED unless it has that form. OPTION is for the message. */
+MUST_CHECK struct error *filter_check_where(const char *option, const char *typed);
+
 /* The same for the sets of labels, and the bins of durations, that have a flag. */
 struct profile *filter_label_sets(const struct profile *profile, const bool *sets, const bool *bins);
 

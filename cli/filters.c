@@ -70,10 +70,7 @@ struct error *filters_check(const struct arguments *arguments)
     if (strcmp(text, "short") != 0 && strcmp(text, "full") != 0)
         return error_create(ERROR_USAGE, "--names takes short or full, not \"%s\"", text);
     for (size_t i = 0; (text = arguments_nth(arguments, "where", i)); i++)
-        if (*text == '=' || !strchr(text, '='))
-            return error_create(ERROR_USAGE,
-                                "--where takes KEY=VALUE, such as 'thread=worker-*', not \"%s\"",
-                                text);
+        TRY(filter_check_where("--where", text));
     for (size_t i = 0; (text = arguments_nth(arguments, "by", i)); i++)
         if (!*text || strchr(text, '='))
             return error_create(ERROR_USAGE, "--by takes a label's key, such as thread, not \"%s\"",

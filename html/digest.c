@@ -5,6 +5,7 @@
 #include "analysis/measure.h"
 #include "html/charges.h"
 #include "report/diff_report.h"
+#include "report/waits_text.h"
 #include "util/json_text.h"
 #include "util/text.h"
 
@@ -103,6 +104,20 @@ static void write_labels(const struct profile *profile, FILE *out)
     fputc(']', out);
 }
 
+static void write_waits(const struct profile *profile, const struct own_time *own, bool has_lines,
+                        FILE *out)
+{
+    AUTO_WAITS_TEXT struct waits_text text =
+        has_lines ? waits_text_of(profile, own) : (struct waits_text){0};
+    write_texts("waitAnswer", text.answer.strings.items, text.answer.strings.count, out);
+    write_texts("waitDetails", text.details.strings.items, text.details.strings.count, out);
+    write_texts("spanTable", text.spans.strings.items, text.spans.strings.count, out);
+    fputs(",\n\"idleOfTally\": \"", out);
+    for (size_t i = 0; own->is_idle && i < profile->tallies.count; i++)
+        fputc('0' + own->is_idle[i], out);
+    fputc('"', out);
+}
+
 static void write_limits(FILE *out)
 {
     fprintf(out,
@@ -172,6 +187,7 @@ void digest_write(const struct profile *profile, const struct format_options *op
     write_packages(profile, out);
     write_owners(profile, out);
     write_labels(profile, out);
+    write_waits(profile, own, !diff, out);
     /* A function whose calls were counted was asked for, whoever owns it. */
     bool folds = options->short_names && !profile->counts_calls;
     /* %g would write the decimal comma of some locales. */

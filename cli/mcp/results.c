@@ -5,7 +5,11 @@
 #include "analysis/filter.h"
 #include "analysis/measure.h"
 #include "analysis/owners.h"
+#include "analysis/reshape.h"
+#include "analysis/slow_spans.h"
 #include "cli/formats.h"
+#include "report/dump_report.h"
+#include "report/waits_text.h"
 #include "record/roles.h"
 #include "report/annotation_listing.h"
 #include "report/summary.h"
@@ -124,6 +128,11 @@ static void describe_own_time(json_t *content, const struct profile *profile)
     json_object_set_new(content, "own_time", units);
     json_object_set_new(content, "libraries", describe_shares(&own->libraries, own, NULL));
     json_object_set_new(content, "advice", describe_advice(profile, own));
+    AUTO_WAITS_TEXT struct waits_text waits = waits_text_of(profile, own);
+    json_t *sentences = json_array();
+    vector_each (line, &waits.answer.strings)
+        json_array_append_new(sentences, rpc_string(*line));
+    json_object_set_new(content, "waits", sentences);
 }
 
 /* Keeps one byte more than a result holds, which shows that there was more. */
@@ -152,17 +161,50 @@ static FILE *open_text(struct tool_result *result)
     return out;
 }
 
+/* Returns a list that ends with NULL. The caller frees it, but not its texts. */
+static const char **texts_of(const json_t *arguments, const char *name)
+{
+    const json_t *array = json_object_get(arguments, name);
+    const char **texts = allocate(json_array_size(array) + 1, sizeof *texts);
+    for (size_t i = 0; i < json_array_size(array); i++)
+        texts[i] = json_string_value(json_array_get(array, i));
+    return texts;
+}
+
 struct profile *result_owned_copy(const struct profile *profile, uint64_t limit,
                                   const json_t *arguments)
 {
     struct profile *copy = filter_thin(profile, limit);
-    const json_t *own = json_object_get(arguments, "own");
-    AUTO_FREE const char **packages = allocate(json_array_size(own) + 1, sizeof *packages);
-    for (size_t i = 0; i < json_array_size(own); i++)
-        packages[i] = json_string_value(json_array_get(own, i));
+    AUTO_FREE const char **packages = texts_of(arguments, "own");
     roles_assign(copy);
     owners_assign(copy, packages);
     return copy;
+}
+
+/* Replaces *PROFILE by the samples that `where` and `slower_than` choose. */
+static struct error *choose(struct profile **profile, const json_t *arguments)
+{
+    AUTO_FREE const char **where = texts_of(arguments, "where");
+    for (const char **label = where; *label; label++)
+        TRY(filter_check_where("where", *label));
+    if (*where) {
+        AUTO_PROFILE struct profile *all = TAKE(*profile);
+        TRY(error_context(filter_where(all, where, profile), "where"));
+    }
+    uint64_t limit = (uint64_t)llround(tool_number(arguments, "slower_than") * MILLISECOND);
+    if (limit) {
+        AUTO_PROFILE struct profile *all = TAKE(*profile);
+        TRY(error_context(slow_spans_keep(all, limit, FOREVER, profile), "slower_than"));
+    }
+    return NULL;
+}
+
+static void group(struct profile **profile, const json_t *keys)
+{
+    for (size_t i = json_array_size(keys); i-- > 0;) {
+        AUTO_PROFILE struct profile *inner = TAKE(*profile);
+        *profile = reshape_by(inner, json_string_value(json_array_get(keys, i)));
+    }
 }
 
 static bool refuses(struct tool_result *result, const struct profile *profile)
@@ -178,6 +220,7 @@ struct error *result_report(struct tool_result *result, const struct profile *pr
     if (refuses(result, profile))
         return NULL;
     AUTO_PROFILE struct profile *owned = result_owned_copy(profile, UINT64_MAX, arguments);
+    TRY(choose(&owned, arguments));
     describe_profile(result->content, owned);
     FILE *out = open_text(result);
     const struct format_options options = {0};
@@ -188,6 +231,7 @@ struct error *result_report(struct tool_result *result, const struct profile *pr
     write_notes(owned, out);
     if (!owned->counts_calls || owned->notes.count)
         fputc('\n', out);
+    group(&owned, json_object_get(arguments, "by"));
     struct error *error =
         format_write(format_named(tool_text(arguments, "format")), owned, &options, out);
     fclose(out);
@@ -206,6 +250,17 @@ struct error *result_annotation(struct tool_result *result, const struct profile
     struct error *error = annotation_write(owned, tool_text(arguments, "function"), &options, out);
     fclose(out);
     return error;
+}
+
+void result_dump(struct tool_result *result, struct dump *dump, const json_t *arguments)
+{
+    AUTO_FREE const char **packages = texts_of(arguments, "own");
+    owners_assign(dump->profile, packages);
+    FILE *out = open_text(result);
+    write_notes(dump->profile, out);
+    dump_write_text(dump, &(struct format_options){0}, out);
+    fclose(out);
+    json_object_set_new(result->content, "thread_count", json_integer((json_int_t)dump->threads.count));
 }
 
 /* Returns as much of the SIZE BYTES as fits in *ROOM, which shrinks by that. */

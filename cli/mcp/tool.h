@@ -4,7 +4,7 @@
 #include "cli/mcp/rpc.h"
 #include "util/error.h"
 
-enum { MAX_RESULT_TEXT = 32768, MAX_PARAMETERS = 5 };
+enum { MAX_RESULT_TEXT = 32768, MAX_PARAMETERS = 7 };
 
 enum parameter_type { PARAMETER_TEXT, PARAMETER_TEXTS, PARAMETER_INTEGER, PARAMETER_NUMBER };
 

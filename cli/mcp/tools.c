@@ -5,6 +5,7 @@
 #include "cli/launch/words.h"
 #include "cli/mcp/results.h"
 #include "profile/saved.h"
+#include "record/dumper.h"
 #include "util/file.h"
 #include "util/output_file.h"
 #include "util/text.h"
@@ -82,12 +83,16 @@ static struct error *run_sprof_start(struct session *session, const json_t *argu
 {
     uint64_t max_samples = (uint64_t)tool_number(arguments, "max_samples");
     uint32_t frequency = (uint32_t)lround(1 / tool_number(arguments, "interval"));
-    TRY(sampling_start(&session->sampling, session->client, session->lisp, max_samples, frequency));
+    const char *event = tool_text(arguments, "event") ?: "cpu";
+    bool is_wall = strcmp(event, "wall") == 0;
+    if (!is_wall && strcmp(event, "cpu") != 0)
+        return error_create(ERROR_USAGE, "event must be cpu or wall, not \"%s\"", event);
+    TRY(sampling_start(&session->sampling, session->client, session->lisp, max_samples, frequency, is_wall));
     set_count(result, "max_samples", max_samples);
     json_object_set_new(result->content, "interval", json_real(1.0 / frequency));
     buffer_printf(&result->text,
-                  "Sampling every %g seconds of CPU time, up to %" PRIu64 " samples.",
-                  1.0 / frequency, max_samples);
+                  "Sampling every %g seconds of %s time, up to %" PRIu64 " samples.",
+                  1.0 / frequency, is_wall ? "elapsed" : "CPU", max_samples);
     return NULL;
 }
 
@@ -220,8 +225,20 @@ static struct error *run_annotate(struct session *session, const json_t *argumen
     return result_annotation(result, profile, arguments);
 }
 
+static struct error *run_dump(struct session *session, const json_t *arguments,
+                              struct tool_result *result)
+{
+    pid_t pid = (pid_t)tool_number(arguments, "pid");
+    if (!pid && !lisp_is_alive(session->lisp))
+        TRY(lisp_await_idle(session->lisp));
+    CLEANUP(dump_deinit) struct dump dump = {0};
+    TRY(dumper_take(pid ?: lisp_pid(session->lisp), &dump));
+    result_dump(result, &dump, arguments);
+    return NULL;
+}
+
 static const char *const count_formats[] = {"flat", "callers", "callees", "graph", NULL};
-static const char *const sample_formats[] = {"flat", "callers", "callees", "graph", "tree", NULL};
+static const char *const sample_formats[] = {"flat", "callers", "callees", "graph", "tree", "spans", NULL};
 
 #define FORMAT_PARAMETER(choices)                                                                  \
     {                                                                                              \
@@ -232,6 +249,11 @@ static const char *const sample_formats[] = {"flat", "callers", "callees", "grap
     {                                                                                              \
         "own", PARAMETER_TEXTS, "The user's packages, if the verdict takes other code for theirs." \
     }
+
+#define LABEL_PARAMETERS \
+    {"by", PARAMETER_TEXTS, "Labels that start each stack: thread, wait, holder, span or duration."}, \
+    {"where", PARAMETER_TEXTS, "Keep the samples with these labels, such as \"wait=socket\"."}, \
+    {"slower_than", PARAMETER_NUMBER, "If not 0, keep the samples of spans that took more milliseconds.", false, 0, 1e9}
 
 #define NO_SAMPLES_REMEDY                                                                          \
     "Call sprof_start, run work that takes CPU time with eval or load, and ask again."
@@ -258,14 +280,15 @@ static const struct tool tools[] = {
      "Starts sampling the stacks of all threads, and drops the earlier samples.",
      EFFECT_DESTROYS,
      {{"max_samples", PARAMETER_INTEGER, "Sampling stops after this many.", false, 1, 1e9, 10000},
-      {"interval", PARAMETER_NUMBER, "Seconds of CPU time between samples.", false, 1e-5, 1,
-       0.001}},
+      {"interval", PARAMETER_NUMBER, "Seconds between samples.", false, 1e-5, 1,
+       0.001},
+      {"event", PARAMETER_TEXT, "cpu, the default, or wall for elapsed time and what threads wait for."}},
      run_sprof_start},
     {"sprof_report",
      "Says which of the user's functions and lines the time went to, with advice, and reports the "
      "samples taken so far.",
      EFFECT_READS,
-     {FORMAT_PARAMETER(sample_formats), OWN_PARAMETER},
+     {FORMAT_PARAMETER(sample_formats), OWN_PARAMETER, LABEL_PARAMETERS},
      run_sprof_report,
      NO_SAMPLES_REMEDY},
     {"profile_flamegraph",
@@ -294,7 +317,7 @@ static const struct tool tools[] = {
      {{"path", PARAMETER_TEXT, "The file.", true},
       FORMAT_PARAMETER(sample_formats),
       {"focus", PARAMETER_TEXT, "Keep only the stacks that hold this function."},
-      OWN_PARAMETER},
+      OWN_PARAMETER, LABEL_PARAMETERS},
      run_report_file,
      "The file holds no samples."},
     {"annotate",
@@ -305,6 +328,12 @@ static const struct tool tools[] = {
       OWN_PARAMETER},
      run_annotate,
      NO_SAMPLES_REMEDY},
+    {"dump",
+     "Shows what each thread of a process is doing now: its wait, its locks and its stack. Names a "
+     "deadlock. The process is not stopped, and need not answer.",
+     EFFECT_READS,
+     {{"pid", PARAMETER_INTEGER, "The process; 0 for this server's Lisp.", false, 0, INT32_MAX}, OWN_PARAMETER},
+     run_dump},
 };
 
 json_t *tools_list(void)

@@ -1,6 +1,6 @@
 // All that is derived from the model and the state. Each step runs again only if its inputs change.
 import { answerOf, hiddenStacks, joinAnswers } from "./answer.js";
-import { identityOf, sidesOf } from "./labels.js";
+import { areLabelsChosen, identityOf, sidesOf } from "./labels.js";
 import { groupedBy, preorderOf } from "./preorder.js";
 import {
   createAmounts,
@@ -211,7 +211,7 @@ export function createAnalysis(model, state) {
     () => {
       const answers = choices().map((choice) => answerOf(model, choice, hidden()));
       const { omitThreads, omitLabels } = state;
-      const isWhole = !hidden() && !omitThreads.length && !omitLabels.length;
+      const isWhole = !hidden() && !omitThreads.length && !areLabelsChosen(model, omitLabels);
       return joinAnswers(model, answers, isWhole);
     },
   );

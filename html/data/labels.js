@@ -26,6 +26,30 @@ export function flagsOf(indexes, table) {
   return flags;
 }
 
+export const IDLE = { key: "state", value: "idle" };
+
+/**
+ * Makes being idle a label like the others. Each set gets a twin for its idle tallies.
+ * @param {Int32Array} sets of the tallies @param {Digest} digest
+ */
+export function addIdleLabel(sets, { keys, idleOfTally }) {
+  if (!idleOfTally) return;
+  const { length } = keys[0].valueOfSet;
+  for (let i = 0; i < sets.length; i++) if (idleOfTally[i] === "1") sets[i] += length;
+  for (const one of keys) one.valueOfSet = one.valueOfSet.concat(one.valueOfSet);
+  const valueOfSet = Array(2 * length).fill(IDLE.value);
+  keys.push({ key: IDLE.key, valueOfSet: valueOfSet.fill("at work", 0, length) });
+}
+
+/** What is left out at first. @param {Model} model */
+export const idleLabels = ({ labels, idleOfTally }) =>
+  idleOfTally
+    ? [labels.findLastIndex(({ key, value }) => key === IDLE.key && value === IDLE.value)]
+    : [];
+
+/** Whether the reader has left out other labels than those. @param {Model} model @param {number[]} omitted */
+export const areLabelsChosen = (model, omitted) => `${omitted}` !== `${idleLabels(model)}`;
+
 /**
  * The labels that samples have, by key and then the heaviest first.
  * @param {{labels: Int32Array, weight: Float64Array}} tallies @param {Digest} digest

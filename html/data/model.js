@@ -1,5 +1,5 @@
 // The profile as the page holds it, and what follows from it without any choice by the reader.
-import { labelsOf, MOST_BUCKETS } from "./labels.js";
+import { addIdleLabel, labelsOf, MOST_BUCKETS } from "./labels.js";
 /** @import { Choice, Label } from "./labels.js" */
 
 /**
@@ -38,6 +38,10 @@ import { labelsOf, MOST_BUCKETS } from "./labels.js";
  * @property {number[]} ownerOf
  * @property {string} folding
  * @property {{key: string, valueOfSet: string[]}[]} keys
+ * @property {string[]} waitAnswer
+ * @property {string[]} waitDetails
+ * @property {string[]} spanTable
+ * @property {string} idleOfTally
  * @property {string[]} texts
  * @property {Record<"name" | "owner" | "isUnknown" | "isBuild" | "reach", number[]>} units
  * @property {Record<ChargeColumn, number[]>} charges
@@ -64,6 +68,14 @@ export const KINDS = ["lisp", "foreign", "gc", "kernel", "unknown"];
 /** The colours: of each owner by its number, of the collector, and of what is not known. */
 export const HUES = ["system", "library", "user", "gc", "unknown"];
 export const [SYSTEM, LIBRARY, USER, COLLECTOR] = HUES.keys();
+/** The timeline has more colours, each for the waits whose labels start with these words. */
+export const WAITS = [
+  { hue: "wait-cpu", name: "no CPU", words: ["runnable"] },
+  { hue: "wait-lock", name: "lock", words: ["lock"] },
+  { hue: "wait-io", name: "I/O", words: ["socket", "pipe", "file"] },
+  { hue: "wait-other", name: "other wait", words: ["condition", "join", "sleep", "other"] },
+];
+export const TIMELINE_HUES = [...HUES, ...WAITS.map(({ hue }) => hue)];
 /** What becomes of a stack's innermost frame when the system's frames are folded. */
 export const [SHOWN, FOLDED, STARTING] = [0, 1, 2];
 
@@ -107,6 +119,7 @@ function typedTallies({ stack, thread, labels, bucket, count, weight }, runs) {
 export function createModel(saved, digest) {
   const tallies = typedTallies(saved.tallies, digest.comparison?.runs ?? 1);
   const total = { count: sumOf(tallies.count), weight: sumOf(tallies.weight) };
+  addIdleLabel(tallies.labels, digest);
   const labels = labelsOf(tallies, digest);
   const [merged, startup] = ["[merged]", "[start-up]"].map((name) =>
     addMadeUp(saved, digest, name, digest.packages.push(name) - 1),
@@ -161,8 +174,8 @@ function categorize({ stacks, frames, functions }, folding) {
 }
 
 /**
- * The weight of each hue in each bucket of the timeline. Time outside the collector has the hue of
- * the owner that it is charged to.
+ * The weight of each hue in each bucket of the timeline. Running outside the collector has the hue
+ * of the owner that it is charged to.
  * @param {Model} model @param {Choice} choice its range is ignored
  */
 export function timelineOf(model, { thread: isOmitted, labels: isSetOmitted }) {
@@ -170,13 +183,19 @@ export function timelineOf(model, { thread: isOmitted, labels: isSetOmitted }) {
   const hueOfCharge = charges.unit.map((unit) =>
     units.isUnknown[unit] ? HUES.indexOf("unknown") : units.owner[unit],
   );
+  const hueOfSet = (model.keys.find(({ key }) => key === "wait")?.valueOfSet ?? []).map((value) => {
+    const [word] = value.split(" ");
+    const wait = WAITS.findIndex(({ words }) => words.includes(word));
+    return word === "gc" ? COLLECTOR : wait < 0 ? 0 : HUES.length + wait;
+  });
+  const createBucket = () => new Float64Array(TIMELINE_HUES.length);
   const length = bucket_width && Math.min(Math.round(duration / bucket_width), MOST_BUCKETS);
-  const buckets = Array.from({ length }, () => new Float64Array(HUES.length));
+  const buckets = Array.from({ length }, createBucket);
   for (let i = 0; i < tallies.stack.length; i++) {
-    while (buckets.length <= tallies.bucket[i]) buckets.push(new Float64Array(HUES.length));
+    while (buckets.length <= tallies.bucket[i]) buckets.push(createBucket());
     if (isOmitted[tallies.thread[i]] || isSetOmitted[tallies.labels[i]]) continue;
     const hue = isCollecting[tallies.stack[i]] ? COLLECTOR : hueOfCharge[chargeOfTally[i]];
-    buckets[tallies.bucket[i]][hue] += tallies.weight[i];
+    buckets[tallies.bucket[i]][hueOfSet[tallies.labels[i]] || hue] += tallies.weight[i];
   }
   return buckets;
 }

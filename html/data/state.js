@@ -1,4 +1,5 @@
 // Everything that the reader has chosen, and its form in the URL's fragment.
+import { idleLabels } from "./labels.js";
 /** @import { Model } from "./model.js" */
 
 /**
@@ -66,7 +67,7 @@ export function initialState(model) {
     mergePackages: [],
     hidePackages: [],
     omitThreads: [],
-    omitLabels: [],
+    omitLabels: idleLabels(model),
     by: "",
     range: [],
     baseRange: [],
@@ -138,7 +139,7 @@ function checksOf(model) {
 
 /** @param {string} text @param {unknown} example */
 function parseLike(text, example) {
-  if (Array.isArray(example)) return text.split("_").map(Number);
+  if (Array.isArray(example)) return text ? text.split("_").map(Number) : [];
   if (typeof example === "boolean") return text === "true";
   return typeof example === "number" ? Number(text) : text;
 }
@@ -153,7 +154,7 @@ export function stateFromFragment(model, fragment) {
   const checks = checksOf(model);
   for (const [key, initial] of Object.entries(state)) {
     const text = given.get(key);
-    if (!text) continue;
+    if (text === null || (!text && !Array.isArray(initial))) continue;
     const value = parseLike(text, initial);
     if (checks[key]?.(value) ?? true) Object.assign(state, { [key]: value });
   }

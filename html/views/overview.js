@@ -7,7 +7,7 @@ import { amountAt } from "../data/tree.js";
 import { counted, nameOf, percentText, placeText, printable, shortName } from "../data/words.js";
 import { changeCells, flagOf } from "./cells.js";
 import { element, fill, nameElement, swatch, withBar } from "./dom.js";
-import { callsText, factsOf, findingOf, unitName } from "./summary.js";
+import { callsText, chosenText, factsOf, findingOf, unitName } from "./summary.js";
 /** @import { App } from "../app.js" */
 /** @import { Side } from "../data/answer.js" */
 /** @import { Amount } from "../data/model.js" */
@@ -132,8 +132,11 @@ function overviewOf(app) {
   const lines = (/** @type {(string | false)[]} */ texts, style = "") =>
     texts.flatMap((text) => (text ? element("li", style, printable(text)) : []));
   const own = `${isCompared ? "Changes in own" : "Own"} ${model.noun}`;
+  const ofAll = isCompared || chosenText(app) ? ", of all samples" : "";
+  const spanTable = element("pre", "table-lines", model.spanTable.map(printable).join("\n"));
   return [
     ...listSection("Outcome", lines((answer.flags && model.comparison?.lines) ?? [])),
+    ...listSection(`Waits${ofAll}`, lines([...model.waitAnswer, ...model.waitDetails])),
     ...listSection(
       own,
       listed.map((unit) => unitItem(app, answers, unit)),
@@ -141,6 +144,7 @@ function overviewOf(app) {
     ...listSection("By library", libraryItems(app, answers)),
     listed.length > 0 &&
       element("p", "dim", "Here a sample counts for its innermost frame outside the system."),
+    ...(model.spanTable.length ? [element("h2", "", `Spans${ofAll}`), spanTable] : []),
     ...listSection("Advice", advice, "findings"),
     ...listSection("By the innermost frame", lines([kinds])),
     ...listSection("Notes", lines(model.notes, "note"), "findings"),

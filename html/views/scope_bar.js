@@ -1,5 +1,6 @@
 // The line that says which samples are shown, with a button to undo each restriction.
 import { changeText } from "../data/change.js";
+import { areLabelsChosen } from "../data/labels.js";
 import { hasSamples, isInScope } from "../data/scope.js";
 import { amountAt } from "../data/tree.js";
 import { amountText, counted, nameOf, percentText, shortName } from "../data/words.js";
@@ -73,7 +74,13 @@ function chipsOf(app) {
     ["baseRange", () => `Before: ${rangeText(model, state.baseRange)}`],
     ["range", () => (state.baseRange.length ? "After: " : "") + rangeText(model, state.range)],
     ["versus", () => `From ${sideNames(app).join(" to ")}`],
-    ["omitLabels", () => `Without ${counted(state.omitLabels.length, "label")}`],
+    [
+      "omitLabels",
+      () =>
+        areLabelsChosen(model, state.omitLabels)
+          ? `Without ${counted(state.omitLabels.length, "label")}`
+          : "Without idle waits",
+    ],
     ["omitThreads", () => `Without ${counted(state.omitThreads.length, "thread")}`],
   ];
   const made = choices.filter(

@@ -1,7 +1,7 @@
 // The top of the page: the answer for the chosen samples, and what ran.
 import { derived } from "../data/analysis.js";
 import { changeText, directionOf, noiseText } from "../data/change.js";
-import { sidesOf } from "../data/labels.js";
+import { areLabelsChosen, sidesOf } from "../data/labels.js";
 import { HUES, LIBRARY, sumOf, SYSTEM, USER } from "../data/model.js";
 import { amountAt } from "../data/tree.js";
 import {
@@ -133,7 +133,9 @@ function verdictLines(app, { unit, verdict, byUnit, total }) {
       `You are spending ${share} of your ${model.noun} in `,
       linkTo(app, unitName(model, unit), verdict.function),
     ],
-    [model.units.owner[unit] !== SYSTEM && `It goes into ${calls}${see}`],
+    model.waitAnswer.length && !chosenText(app)
+      ? [printable(model.waitAnswer[0])]
+      : [model.units.owner[unit] !== SYSTEM && `It goes into ${calls}${see}`],
   ];
 }
 
@@ -157,12 +159,12 @@ function changeLines(app, { unit, sides, flags, function: func }) {
 }
 
 /** Says that the answer is of a part, where it is. @param {App} app */
-function chosenText({ model, state }) {
+export function chosenText({ model, state }) {
   const isHiding = state.hide.length || state.hidePackages.length || state.internals === "hide";
   return [
     !state.baseRange.length && state.range.length && rangeText(model, state.range),
     state.omitThreads.length && "chosen threads",
-    state.omitLabels.length && "chosen labels",
+    areLabelsChosen(model, state.omitLabels) && "chosen labels",
     isHiding && "without what is hidden",
   ]
     .filter(Boolean)

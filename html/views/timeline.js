@@ -1,10 +1,10 @@
 // The run from start to end, on which a range can be chosen. Collections and markers are above it.
 import { derived } from "../data/analysis.js";
 import { choiceOf, omittedThreads } from "../data/labels.js";
-import { COLLECTOR, HUES, sumOf, timelineOf } from "../data/model.js";
+import { COLLECTOR, HUES, sumOf, TIMELINE_HUES, timelineOf, WAITS } from "../data/model.js";
 import { shortName, timeText } from "../data/words.js";
 import { createPalette, DARK_SCHEME, prepareCanvas } from "./canvas.js";
-import { byId, clamp, onKey } from "./dom.js";
+import { byId, clamp, element, fill, onKey, swatch } from "./dom.js";
 /** @import { App } from "../app.js" */
 /** @import { Model } from "../data/model.js" */
 
@@ -33,7 +33,7 @@ function drawBuckets(canvas, buckets, ranges) {
     weights.forEach((weight, hue) => {
       if (!weight) return;
       top -= weight * scale;
-      context.fillStyle = colour(HUES[hue]);
+      context.fillStyle = colour(TIMELINE_HUES[hue]);
       context.fillRect(left, top, right - left, weight * scale);
     });
     if (!weights[COLLECTOR]) return;
@@ -142,7 +142,12 @@ export function createTimeline(app) {
     () => [timeline(), state.range, state.baseRange, state.theme, DARK_SCHEME.matches],
     () => {
       byId("compare-range").hidden = !state.range.length || state.baseRange.length > 0;
-      byId("time-collections").hidden = !timeline().buckets.some((weights) => weights[COLLECTOR]);
+      const has = (/** @type {number} */ hue) => timeline().buckets.some((weights) => weights[hue]);
+      byId("time-collections").hidden = !has(COLLECTOR);
+      const legend = WAITS.flatMap(({ hue, name }, i) =>
+        has(HUES.length + i) ? element("span", "", swatch(hue), name) : [],
+      );
+      fill(byId("time-waits"), legend).hidden = !legend.length;
       draw();
     },
   );

@@ -1,5 +1,5 @@
 /* Made-up samples and switches, of threads that do not exist, so no stack can be read. */
-#include "perf/live/sampler.h"
+#include "perf/live/sampling.h"
 #include "perf/live/wall.h"
 #include "tests/unit.h"
 #include "util/clock.h"
