@@ -9,7 +9,8 @@ import {
   source,
   succeed,
 } from "../tests/e2e/support/lisp-perf.mjs";
-import { POSTGRESQL, withPgloader } from "./real/pgloader.mjs";
+import { POSTGRESQL } from "../tests/e2e/support/postgresql.mjs";
+import { withPgloader } from "./real/pgloader.mjs";
 import { printTable } from "./support.mjs";
 
 const libraries = "/usr/share/common-lisp/source";

@@ -10,7 +10,8 @@ test_packages="nodejs:node npm:npm sbcl-source ecl libgmp-dev libgc-dev libffi-d
     cl-ppcre cl-ironclad cl-hunchentoot linux-perf:perf chromium:chromium graphviz libxml2-utils
     golang-go:go libdevel-nytprof-perl emacs-nox:emacs slime tmux wrk time clang lld rustc:rustc dwz
     libc6-dbg clisp xz-utils procps man-db zsh fish openssl:openssl cl-swank locales
-    cl-named-readtables cl-launch musl-tools firefox-esr:firefox-esr debuginfod iproute2 cafeobj"
+    cl-named-readtables cl-launch musl-tools firefox-esr:firefox-esr debuginfod iproute2 cafeobj
+    postgresql cl-postmodern cl-split-sequence"
 check_packages="clang-format clang-tidy shellcheck libclang-rt-14-dev debhelper"
 aarch64_packages="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 

@@ -2,6 +2,9 @@
 #include "symbols/sbcl/frames.h"
 
 #include "symbols/sbcl/layout.h"
+#include "util/text.h"
+
+#include <string.h>
 
 /* Whether the call that returns to LOCATION was one that made a frame for its callee. */
 static bool made_callees_frame(const struct walk *walk, const struct location *location)
@@ -91,6 +94,52 @@ static void note_locks(struct walk *walk)
             locks[count++] = word;
 }
 
+/* Returns the body that the frame was given to run, if that is sure and it is no closure. */
+static const struct location *find_body(const struct walk *walk)
+{
+    enum { ENTRY_OFFSET = 2 * STACK_WORD };
+    const struct location *body = NULL;
+    uint64_t word, header;
+    for (uint64_t at = walk->registers.values[walk->fp] - STACK_WORD;
+         at >= walk->registers.values[walk->sp] && stack_window_read(&walk->stack, at, &word);
+         at -= STACK_WORD) {
+        if (word % OBJECT_ALIGNMENT != LOWTAG_FUNCTION)
+            continue;
+        if (stack_window_read(&walk->stack, word - LOWTAG_FUNCTION, &header))
+            return NULL;
+        const struct location *found = walk_locate(walk, word - LOWTAG_FUNCTION + ENTRY_OFFSET, false);
+        if (found->kind != LOCATION_CODE ||
+            !text_starts_with(found->function->name, "(COMMON-LISP:FLET SB-THREAD::WITH-"))
+            continue;
+        if (body && body != found)
+            return NULL;
+        body = found;
+    }
+    return body;
+}
+
+static bool are_of_one_form(const struct code_function *one, const struct code_function *other)
+{
+    return strcmp(one->file ?: "", other->file ?: "") == 0 &&
+           one->place.toplevel == other->place.toplevel;
+}
+
+/*
+ * A function that ends with WITH-MUTEX may have left the stack by a tail call, and its caller would
+ * be blamed for the wait. The body, which is part of that function, then stands in for it.
+ */
+static enum frame_step leave_waiting_guard(struct walk *walk, const struct location *location)
+{
+    const struct location *body = find_body(walk);
+    enum frame_step outcome = walk_step(walk, location);
+    if (!body || outcome != STEP_CALLER)
+        return outcome;
+    const struct location *caller = walk_locate(walk, walk->registers.pc, true);
+    if (caller->kind == LOCATION_CODE && !are_of_one_form(caller->function, body->function))
+        vector_push(&walk->result->frames, body);
+    return outcome;
+}
+
 enum frame_step sbcl_step(struct walk *walk, const struct location *location)
 {
     uint64_t *frame = &walk->registers.values[walk->fp];
@@ -99,11 +148,13 @@ enum frame_step sbcl_step(struct walk *walk, const struct location *location)
     walk->was_forwarded = false;
     if (leave_stub(walk, location))
         return STEP_CALLER;
-    if (location->landmark == LANDMARK_GUARD && walk->is_return && !walk->is_locking &&
-        registers_have(&walk->registers, walk->fp))
+    bool is_guard = location->landmark == LANDMARK_GUARD, is_waiting = walk->is_locking;
+    walk->is_locking = location->landmark == LANDMARK_LOCKING || (is_waiting && !is_guard);
+    if (is_guard && walk->is_return && registers_have(&walk->registers, walk->fp)) {
+        if (is_waiting)
+            return leave_waiting_guard(walk, location);
         note_locks(walk);
-    walk->is_locking = location->landmark == LANDMARK_LOCKING ||
-                       (walk->is_locking && location->landmark != LANDMARK_GUARD);
+    }
     if (location->landmark == LANDMARK_EXIT)
         return leave_exit(walk);
     if (walk->is_return && is_ordinary(location) && registers_have(&walk->registers, walk->fp))

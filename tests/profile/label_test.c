@@ -45,7 +45,7 @@ TEST(equal_sets_are_one_in_whatever_order_they_were_made)
     CHECK(!label_find(profile, set, "d"));
 }
 
-TEST(values_past_the_bound_are_other_and_keys_past_it_are_left_out)
+TEST(texts_past_the_bound_are_other_and_keys_past_it_are_left_out)
 {
     AUTO_PROFILE struct profile *profile = profile_create();
     for (uint32_t i = 0; i < 2 * MAX_LABEL_VALUES; i++) {
@@ -53,10 +53,10 @@ TEST(values_past_the_bound_are_other_and_keys_past_it_are_left_out)
         CHECK_TEXT(label_find(profile, with(profile, 0, "span", text), "span")->text,
                    i < MAX_LABEL_VALUES ? text : "other");
         uint32_t set = label_add(profile, 0, (struct label){"holder", .stack = i});
-        CHECK_EQUAL(!label_find(profile, set, "holder")->text, i < MAX_LABEL_VALUES);
+        CHECK_EQUAL(label_find(profile, set, "holder")->stack, i);
     }
     CHECK_TEXT(label_find(profile, with(profile, 0, "span", "5"), "span")->text, "5");
-    CHECK_EQUAL(profile->label_sets.count, 1 + 2 * (MAX_LABEL_VALUES + 1));
+    CHECK_EQUAL(profile->label_sets.count, 1 + (MAX_LABEL_VALUES + 1) + 2 * MAX_LABEL_VALUES);
     for (int i = 2; i <= MAX_LABEL_KEYS; i++) {
         AUTO_FREE char *key = format_string("key %d", i);
         CHECK_EQUAL(with(profile, 0, key, "x") != 0, i < MAX_LABEL_KEYS);
