@@ -167,7 +167,7 @@ const modern = "2026-07-28";
 test(`a client of ${modern} is told how to correct itself`, needsSdk(sbcl, modern), async (t) => {
   const { client, call, ok, evaluate } = await connect(t, sbcl, modern);
   assert.equal(client.getNegotiatedProtocolVersion(), modern);
-  assert.equal((await client.listTools()).tools.length, 11);
+  assert.equal((await client.listTools()).tools.length, 12);
   for (const [name, given, type, remedy] of [
     ["profile_report", {}, "NO_DATA", /^No profiling data available .*profile_start/],
     ["sprof_report", {}, "NO_DATA", /sprof_start/],
@@ -191,13 +191,36 @@ test("the tools have their names, defaults and hints", needsSdk(sbcl), async (t)
   const defaults = ({ inputSchema }) =>
     Object.fromEntries(Object.entries(inputSchema.properties).map(([k, v]) => [k, v.default]));
   const byName = Object.fromEntries(tools.map((tool) => [tool.name, defaults(tool)]));
-  assert.deepEqual(byName.sprof_start, { max_samples: 10000, interval: 0.001 });
+  assert.deepEqual(byName.sprof_start, { max_samples: 10000, interval: 0.001, event: undefined });
   assert.deepEqual(byName.profile_flamegraph, { output_path: undefined, sample_count: 5000 });
   assert.deepEqual(byName.profile_report, { format: "flat" });
   assert.deepEqual(
     tools.filter((tool) => tool.annotations.readOnlyHint).map((tool) => tool.name),
-    ["profile_report", "sprof_report", "report_file", "annotate"],
+    ["profile_report", "sprof_report", "report_file", "annotate", "dump"],
   );
+});
+
+test("an assistant can ask for waits, slow spans and a dump", needsSdk(sbcl), async (t) => {
+  const { call, ok, evaluate } = await connect(t, sbcl);
+  await evaluate(`(defvar *lock* (sb-thread:make-mutex :name "ledger"))
+    (defun post () (sb-thread:with-mutex (*lock*) (sleep 0.5)) nil)
+    (defun audit () (lisp-perf:with-span ("audit") (sb-thread:with-mutex (*lock*) 1)) nil)`);
+  await ok("sprof_start", { event: "wall" });
+  await evaluate(`(sb-thread:make-thread 'post)
+    (loop until (sb-thread:mutex-owner *lock*) do (sleep 0.001))
+    (audit)`);
+  const { waits, text } = await ok("sprof_report", { slower_than: 100, by: ["wait", "holder"] });
+  assert.match(waits[0], /^AUDIT waits .* for the lock "ledger", held by POST$/);
+  assert.match(text, /\[holder COMMON-LISP-USER::POST\]/);
+  const sleeping = await ok("sprof_report", { where: ["wait=sleep"], format: "tree" });
+  assert.doesNotMatch(sleeping.text, /AUDIT/);
+  assert.match((await ok("sprof_report", { format: "spans" })).text, /^ +1 .* audit$/m);
+  await assertFails(call("sprof_report", { where: ["wait"] }), /KEY=VALUE/);
+  await assertFails(call("sprof_start", { event: "cycles" }), /cpu or wall/);
+
+  await evaluate(`(sb-thread:grab-mutex *lock*) (sb-thread:make-thread 'audit :name "auditor")`);
+  await eventually(async () => /"auditor".*\n.* the lock "ledger"/.test((await ok("dump")).text));
+  await assertFails(call("dump", { pid: 4194305 }), /4194305/);
 });
 
 test("bad arguments are named, and names are only looked up", needsSdk(sbcl), async (t) => {

@@ -31,3 +31,18 @@ export const nobody = [
 
 /** The start of a command line that runs lisp-perf as `nobody`. */
 export const asNobody = () => [...nobody, publicCopy(program)];
+
+/**
+ * For a test that runs with our own privilege and with none. `prefix` and `profiler()` start command
+ * lines, and `readable` gives a path that the user can read.
+ */
+export const users = [
+  {
+    label: "as ourselves",
+    prefix: [],
+    profiler: () => [program],
+    readable: (file) => file,
+    needs: (options) => options,
+  },
+  { label: "as nobody", prefix: nobody, profiler: asNobody, readable: publicCopy, needs: needsNobody },
+];

@@ -1,0 +1,102 @@
+// lisp-perf dump, on processes that no longer answer.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import test from "node:test";
+import { ccl, eventually, fixture, lispPerf, lispPerfOk } from "./support/lisp-perf.mjs";
+import { sbcl, sbcls, scratchFile, start } from "./support/lisp-perf.mjs";
+import { users } from "./support/nobody.mjs";
+import { dumpOf, startStuck } from "./support/stuck.mjs";
+
+const textOf = (pid) => lispPerfOk(["dump", `${pid}`]).stdout;
+
+/** Waits until the dump of a process matches. */
+function awaitDump(pid, pattern) {
+  let text;
+  return eventually(
+    () => pattern.test((text = textOf(pid))) && text,
+    () => text,
+  );
+}
+
+for (const lisp of sbcls) {
+  for (const user of users) {
+    const options = user.needs(lisp.needs());
+    test(`${lisp.label}, ${user.label}: waits, locks, stacks and the cycle`, options, async (t) => {
+      const { pid } = await startStuck(t, lisp, user);
+      const { threads, deadlocks } = dumpOf(user, pid);
+      const named = (wanted) => threads.find(({ name }) => name === wanted);
+      const [pay, refund, hog, peek, ship] = ["pay", "refund", "hog", "peek", "ship"].map(named);
+      assert.deepEqual(
+        deadlocks.map((cycle) => new Set(cycle)),
+        [
+          new Set([
+            { tid: pay.tid, lock: 'orders <&"é>' },
+            { tid: refund.tid, lock: "accounts" },
+          ]),
+        ],
+      );
+      assert.deepEqual([pay.holds, pay.owner], [["accounts"], refund.tid]);
+      assert.deepEqual([peek.wait, peek.owner, peek.holds], ["lock hash-table lock", hog.tid, []]);
+      assert.deepEqual([ship.debugger, ship.condition], ["lisp", "STUCK::OUT-OF-STOCK"]);
+      assert.deepEqual(named("worker 0").holds, []);
+      assert.deepEqual(hog.holds, ["hash-table lock"]);
+      const lines = fs.readFileSync(fixture("waits/stuck.lisp"), "utf8").split("\n");
+      assert.equal(
+        pay.stack.find((frame) => frame.function.includes("STUCK::PAY")).line,
+        1 + lines.findIndex((line) => line.endsWith("; pay waits here")),
+      );
+    });
+  }
+
+  test(`${lisp.label}: the text has the news first, and like threads once`, lisp.needs(), async (t) => {
+    const text = textOf((await startStuck(t, lisp, users[0])).pid);
+    const [, deadlock, debugging] = text.split("\n");
+    assert.match(deadlock, /^Deadlock: /);
+    for (const part of ["STUCK::PAY at stuck.lisp:", "STUCK::REFUND", 'the lock "accounts"'])
+      assert.ok(deadlock.includes(part), deadlock);
+    assert.match(debugging, /^In the debugger: "ship" .* of type STUCK::OUT-OF-STOCK$/);
+    assert.match(text, /^5 threads: "worker \d".*\n {2}waiting for the condition "jobs"$/m);
+    assert.equal(text.match(/^ {4}STUCK::TAKE-JOB at stuck.lisp:\d+$/gm).length, 1);
+  });
+
+  test(`${lisp.label}: a Lisp in ldb is named`, lisp.needs(), async (t) => {
+    const file = scratchFile(
+      "crash.lisp",
+      `(defun crash ()
+         (alien-funcall (extern-alien "lose" (function void c-string)) "lost") nil)
+       (crash)`,
+    );
+    // Without a terminal, ldb reads standard input.
+    const words = [lisp.command, "--no-sysinit", "--no-userinit", "--load", file];
+    const { child, waitFor } = start(t, words, { detached: true });
+    await waitFor(/ldb>/);
+    await awaitDump(child.pid, /^In ldb: "main thread" \(\d+\) in COMMON-LISP-USER::CRASH/m);
+  });
+}
+
+test("a stopped process is read, and stays stopped", sbcl.needs(), async (t) => {
+  const child = await startStuck(t, sbcl, users[0]);
+  const isStopped = () => /\) T /.test(fs.readFileSync(`/proc/${child.pid}/stat`, "utf8"));
+  child.kill("SIGSTOP");
+  await eventually(isStopped);
+  await awaitDump(child.pid, /STUCK::HOG/);
+  assert.ok(isStopped());
+});
+
+test("ccl: each thread has its stack and its system call", ccl.needs(), async (t) => {
+  const file = scratchFile("doze.lisp", "(defun doze () (sleep 1000) nil) (doze)");
+  const { child } = start(t, ccl.script(file));
+  await awaitDump(child.pid, /^ {2}waiting in a sleep\n( {4}.*\n)* {4}COMMON-LISP-USER::DOZE/m);
+});
+
+test("what cannot be dumped is refused", () => {
+  for (const [words, status, message] of [
+    [["4194305"], 1, /4194305/],
+    [["-f", "svg", "1"], 2, /text or json/],
+    [[], 2, /PID/],
+  ]) {
+    const result = lispPerf(["dump", ...words]);
+    assert.deepEqual([result.status, result.stdout], [status, ""]);
+    assert.match(result.stderr, message);
+  }
+});
