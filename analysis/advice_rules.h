@@ -3,7 +3,8 @@
 
 #include "profile/profile.h"
 
-/* Sets of roles. More members stand for a frame that boxes a float, a library's, the kernel's, and one in C.
+/* Sets of roles. More members stand for a frame that boxes a float, a library's, the kernel's, and
+ * one in C.
  */
 #define ROLE_SET(name) (1ULL << ROLE_##name)
 #define BOXING_SET (1ULL << ROLES)

@@ -57,7 +57,8 @@ static struct profile *keep_threads(const struct profile *profile, const bool *t
     AUTO_FREE bool *spans = allocate(profile->spans.count, sizeof *spans);
     for (size_t i = 0; i < profile->spans.count; i++)
         spans[i] = threads[profile->spans.items[i].thread];
-    struct profile *kept = keep_only(profile, (struct choice){threads, NULL, label_sets, spans, bins});
+    struct profile *kept =
+        keep_only(profile, (struct choice){threads, NULL, label_sets, spans, bins});
     /* The time that gave no samples belongs to the whole process. */
     kept->system_time = 0;
     return kept;
@@ -138,7 +139,8 @@ struct error *filter_check_where(const char *option, const char *typed)
 {
     if (*typed != '=' && strchr(typed, '='))
         return NULL;
-    return error_create(ERROR_USAGE, "%s takes KEY=VALUE, such as 'thread=worker-*', not \"%s\"", option, typed);
+    return error_create(ERROR_USAGE, "%s takes KEY=VALUE, such as 'thread=worker-*', not \"%s\"",
+                        option, typed);
 }
 
 struct error *filter_where(const struct profile *profile, const char *const *typed,

@@ -24,7 +24,8 @@ MUST_CHECK struct error *filter_where(const struct profile *profile, const char 
 MUST_CHECK struct error *filter_check_where(const char *option, const char *typed);
 
 /* The same for the sets of labels, and the bins of durations, that have a flag. */
-struct profile *filter_label_sets(const struct profile *profile, const bool *sets, const bool *bins);
+struct profile *filter_label_sets(const struct profile *profile, const bool *sets,
+                                  const bool *bins);
 
 /* Keeps the stacks that hold one of these functions, which are found as analysis/lookup.h says. */
 MUST_CHECK struct error *filter_focus(const struct profile *profile, const char *const *typed,

@@ -80,11 +80,13 @@ struct error *slow_spans_keep(const struct profile *profile, uint64_t from, uint
                     duration_class_start(*class - 1) < high;
     }
     if (!classes.count && !profile->durations.count)
-        return error_create(ERROR_USAGE, "the profile has no spans; put (lisp-perf:with-span (NAME) "
-                                         "...) around each request");
+        return error_create(ERROR_USAGE,
+                            "the profile has no spans; put (lisp-perf:with-span (NAME) "
+                            "...) around each request");
     AUTO_FREE bool *bins = allocate(profile->durations.count, sizeof *bins);
     for (size_t i = 0; i < profile->durations.count; i++)
-        bins[i] = profile->durations.items[i].from >= low && profile->durations.items[i].from < high;
+        bins[i] =
+            profile->durations.items[i].from >= low && profile->durations.items[i].from < high;
     *filtered = filter_label_sets(profile, sets, bins);
     note_limit(*filtered, from, low);
     note_limit(*filtered, to, high);

@@ -29,7 +29,8 @@ static void add_holder(struct builder *builder, size_t index, uint32_t unit, uin
         holding->most = sum->number;
         waiter->holder = unit;
     }
-    waiter->shares_holder = 100 * (double)holding->most < SOLE_HOLDER_PERCENT * (double)holding->known;
+    waiter->shares_holder =
+        100 * (double)holding->most < SOLE_HOLDER_PERCENT * (double)holding->known;
 }
 
 static void add_tally(struct builder *builder, const struct profile *profile,

@@ -30,7 +30,8 @@ static const struct processor processors[] = {
     /* rax to rip, and r8 to r15 */
     [MACHINE_X86_64] = {X86_64_RSP, X86_64_RBP, 0xff01ff, x86_64_register, x86_64_is_in_call},
     /* x0 to x30, sp and pc */
-    [MACHINE_AARCH64] = {AARCH64_SP, AARCH64_FP, (UINT64_C(1) << 33) - 1, aarch64_register, cannot_tell},
+    [MACHINE_AARCH64] = {AARCH64_SP, AARCH64_FP, (UINT64_C(1) << 33) - 1, aarch64_register,
+                         cannot_tell},
 };
 
 const struct processor *processor_of(enum machine machine)

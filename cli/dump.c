@@ -16,7 +16,8 @@ static const char *format_choice(size_t index)
 static const struct option_group dump_options = {
     "Options",
     (const struct option_spec[]){
-        {"format", 'f', OPTION_TEXT, "FORMAT", "text (the default) or json", .choice = format_choice},
+        {"format", 'f', OPTION_TEXT, "FORMAT", "text (the default) or json",
+         .choice = format_choice},
         OWN_OPTION,
         NAMES_OPTION,
         {0},

@@ -33,7 +33,8 @@ static const struct option_spec filter_specs[] = {
     {"thread", 0, OPTION_TEXT, "THREAD",
      "keep the thread with this ID, name or part of a name (may be repeated)"},
     {"where", 0, OPTION_TEXT, "KEY=VALUE",
-     "keep the samples with this label, such as 'thread=worker-*' or wait=socket (may be repeated)"},
+     "keep the samples with this label, such as 'thread=worker-*' or wait=socket (may be "
+     "repeated)"},
     {"slower-than", 0, OPTION_NUMBER, "MS",
      "keep the samples of spans that took longer than this many milliseconds", 0, 1e9},
     {"faster-than", 0, OPTION_NUMBER, "MS", "keep the samples of the other spans", 0, 1e9},
@@ -46,7 +47,8 @@ static const struct option_spec filter_specs[] = {
     {"invert", 0, OPTION_FLAG, NULL, "start each stack at its innermost frame"},
     {"max-depth", 0, OPTION_INTEGER, "N", "keep the first N frames of each stack", 1, INT32_MAX},
     {"by", 0, OPTION_TEXT, "KEY",
-     "start each stack with the frame [KEY VALUE] for this label: thread, wait, holder, span or duration (may be "
+     "start each stack with the frame [KEY VALUE] for this label: thread, wait, holder, span or "
+     "duration (may be "
      "repeated)"},
     {"min-percent", 0, OPTION_NUMBER, "PERCENT", "leave out what has a smaller total share", 0,
      100},

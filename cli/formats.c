@@ -7,7 +7,7 @@
 static const struct format *const formats[] = {
     &format_html,       &format_flat,   &format_callers, &format_callees, &format_graph,
     &format_tree,       &format_folded, &format_svg,     &format_json,    &format_json_gz,
-    &format_speedscope, &format_chrome, &format_pprof,   &format_dot, &format_spans,
+    &format_speedscope, &format_chrome, &format_pprof,   &format_dot,     &format_spans,
 };
 
 const struct format *format_at(size_t index)

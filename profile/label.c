@@ -114,8 +114,8 @@ enum wait_kind label_wait(const struct profile *profile, uint32_t set)
         return WAIT_KINDS;
     size_t length = strcspn(label->text, " ");
     enum wait_kind kind = 0;
-    while (kind < WAIT_OTHER && (strncmp(label->text, wait_words[kind], length) != 0 ||
-                                 wait_words[kind][length]))
+    while (kind < WAIT_OTHER &&
+           (strncmp(label->text, wait_words[kind], length) != 0 || wait_words[kind][length]))
         kind++;
     return kind;
 }

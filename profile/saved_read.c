@@ -269,10 +269,10 @@ static void read_duration(struct reader *reader, const struct saved_value *cells
     struct saved_value names = saved_field(reader->root, "span_names");
     int64_t row = saved_integer(place, cells[0], 0, (int64_t)saved_length(place, names) - 1);
     if (!place->error)
-        durations_add(reader->profile,
-                      (struct duration_bin){saved_text(place, saved_cell(names, (size_t)row)),
-                                            read_u63(reader, cells[1]), read_u63(reader, cells[2]),
-                                            read_u63(reader, cells[3]), read_u63(reader, cells[4])});
+        durations_add(reader->profile, (struct duration_bin){
+                                           saved_text(place, saved_cell(names, (size_t)row)),
+                                           read_u63(reader, cells[1]), read_u63(reader, cells[2]),
+                                           read_u63(reader, cells[3]), read_u63(reader, cells[4])});
 }
 
 static const struct table durations_table = {

@@ -71,7 +71,8 @@ static bool holds_still(const struct dumper *dumper, const struct dump *dump, ui
         const struct glimpsed_thread *glimpse = dumper->glimpses.items[at];
         struct wait wait = {0};
         /* A wait with a time-out may just be starting anew. */
-        for (int i = 0; i < TRIES && !snapshot_look_again(dumper->pid, dumper->pipeline, glimpse, &wait); i++)
+        for (int i = 0;
+             i < TRIES && !snapshot_look_again(dumper->pid, dumper->pipeline, glimpse, &wait); i++)
             nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
         if (wait.owner != glimpse->wait.owner)
             return false;
@@ -117,12 +118,14 @@ static void add_facts(const struct dumper *dumper, struct dump *dump)
     for (size_t i = 0; i < dump->threads.count; i++) {
         const struct wait *wait = &dumper->glimpses.items[i]->wait;
         word_map_put(&by_tid, (uint64_t)threads[i].tid)->pointer = &threads[i];
-        threads[i].lock = wait->kind == WAIT_LOCK ? profile_string(dump->profile, wait->name) : NULL;
+        threads[i].lock =
+            wait->kind == WAIT_LOCK ? profile_string(dump->profile, wait->name) : NULL;
     }
     vector_each (tally, &dump->profile->tallies)
-        add_sample(dump,
-                   word_map_pointer(&by_tid, (uint64_t)dump->profile->threads.items[tally->thread].tid),
-                   tally);
+        add_sample(
+            dump,
+            word_map_pointer(&by_tid, (uint64_t)dump->profile->threads.items[tally->thread].tid),
+            tally);
     vector_each (lock, &dumper->facts.held) {
         uint32_t owner = index_of(dumper, (uint32_t)lock->owner);
         if (owner != NO_INDEX)

@@ -26,7 +26,9 @@ static enum proof proof_of(const struct moment *moment, const struct wait *wait)
         return PROOF_TIME;
     if (moment->time + REACH < wait->owned_to || !shows_lock(moment, wait->object))
         return PROOF_NONE;
-    return is_owner ? PROOF_FRAME : wait->is_brief || !wait->owner ? PROOF_OTHER_THREAD : PROOF_NONE;
+    return is_owner                         ? PROOF_FRAME
+           : wait->is_brief || !wait->owner ? PROOF_OTHER_THREAD
+                                            : PROOF_NONE;
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)

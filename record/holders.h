@@ -3,7 +3,8 @@
  *
  * The owner's ID is read from the lock, but its stack comes only with its samples, and the nearest
  * may be from outside a short critical section. So a sample counts only if it provably held the
- * lock: it lies between two looks that found that owner, or the frame of its WITH-MUTEX has the lock.
+ * lock: it lies between two looks that found that owner, or the frame of its WITH-MUTEX has the
+ * lock.
  */
 #pragma once
 

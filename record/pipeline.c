@@ -442,7 +442,10 @@ static void settle_spans(struct pipeline *pipeline, bool is_final)
     struct known_thread *thread =
         only ? thread_table_find(&pipeline->threads, (int32_t)only->key) : NULL;
     spans_settle(pipeline->spans, &pipeline->raw, pipeline->settled,
-                 thread ? inner_tid(pipeline, thread) : only ? -1 : 0, is_final);
+                 thread ? inner_tid(pipeline, thread)
+                 : only ? -1
+                        : 0,
+                 is_final);
 }
 
 void pipeline_advance(struct pipeline *pipeline, uint64_t time)

@@ -318,7 +318,7 @@ void recorder_stop(struct recorder *recorder)
     recorder->end = MIN(recorder->end, now);
     if (recorder->wall)
         wall_watch_set_span(recorder->wall, recorder->has_begun ? recorder->start : FOREVER,
-                      recorder->end);
+                            recorder->end);
     check_target(recorder);
     read_usage(recorder);
     recorder->has_stopped = true;

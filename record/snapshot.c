@@ -45,7 +45,8 @@ static bool catch_up(const struct taker *taker)
     uint64_t now = clock_now();
     symbolizer_refresh(symbolizer);
     bool was_ready = true;
-    for (; symbolizer_horizon(symbolizer) < now && clock_now() < taker->deadline; was_ready = false) {
+    for (; symbolizer_horizon(symbolizer) < now && clock_now() < taker->deadline;
+         was_ready = false) {
         pause_briefly();
         symbolizer_refresh(symbolizer);
     }
@@ -56,7 +57,8 @@ static void give(struct taker *taker, struct glimpsed_thread *thread, uint64_t t
                  struct sample sample)
 {
     uint64_t word;
-    for (uint64_t at = sample.stack.start; stack_window_read(&sample.stack, at, &word); at += sizeof word)
+    for (uint64_t at = sample.stack.start; stack_window_read(&sample.stack, at, &word);
+         at += sizeof word)
         if (word % 2)
             vector_push(&taker->snapshot->words, word);
     vector_push(&taker->snapshot->words, thread->wait.object);
@@ -65,8 +67,8 @@ static void give(struct taker *taker, struct glimpsed_thread *thread, uint64_t t
     sample.wait = &thread->wait;
     sample.kernel = (struct callchain){0};
     struct event_sink sink = pipeline_sink(taker->pipeline);
-    error_destroy(sink.accept(
-        sink.context, &(struct event){EVENT_SAMPLE, time, taker->pid, thread->tid, .sample = sample}));
+    error_destroy(sink.accept(sink.context, &(struct event){EVENT_SAMPLE, time, taker->pid,
+                                                            thread->tid, .sample = sample}));
     thread->is_known = true;
     word_map_remove(&taker->wanted, (uint64_t)thread->tid);
 }

@@ -100,7 +100,8 @@ void spans_follow(struct spans *spans, const struct event *event)
     if (known && span_log_is(known->log, &event->mapping))
         return;
     spans_end_process(spans, event->pid);
-    struct spanned_process process = {spans, event->pid, span_log_open(event->pid, &event->mapping)};
+    struct spanned_process process = {spans, event->pid,
+                                      span_log_open(event->pid, &event->mapping)};
     spans->lacks_log |= !process.log;
     if (process.log)
         vector_push(&spans->processes, copy_bytes(&process, sizeof process));
@@ -124,7 +125,8 @@ void spans_hold(struct spans *spans, int32_t pid, int32_t tid, uint64_t time,
 static const char *keep_name(struct spans *spans, const char *name)
 {
     size_t length = name ? strlen(name) : 0;
-    if (spans->names.strings.count >= MOST_NAMES && name && !string_set_has(&spans->names, name, length))
+    if (spans->names.strings.count >= MOST_NAMES && name &&
+        !string_set_has(&spans->names, name, length))
         name = LABEL_OTHER;
     return string_set_intern(&spans->names, name);
 }
@@ -162,7 +164,8 @@ static void release(struct raw_profile *raw, struct spanned_thread *thread, size
         return;
     struct duration_text took = {""};
     if (span && span->name)
-        took = duration_class_text(duration_class(MIN(span->end, MAX(now, span->start)) - span->start));
+        took = duration_class_text(
+            duration_class(MIN(span->end, MAX(now, span->start)) - span->start));
     for (size_t i = first; i < end; i++) {
         struct tally *tally = &thread->held.items[i].tally;
         if (span)
@@ -186,7 +189,8 @@ static void count_span(const struct settling *settling, const struct logged_span
     uint64_t took = span->end - span->start;
     if (span->name && settling->counts && span->end >= settling->raw->start &&
         span->end <= settling->time)
-        durations_add(settling->raw->tables, (struct duration_bin){span->name, took, 1, took, took});
+        durations_add(settling->raw->tables,
+                      (struct duration_bin){span->name, took, 1, took, took});
 }
 
 /* The tallies before `kept` have been passed by the spans so far, and those from `next` not yet. */

@@ -11,8 +11,9 @@ uint32_t waits_add_labels(struct profile *profile, uint32_t set, const struct wa
     if (*wait->name)
         snprintf(text, sizeof text, "%s %s", wait_words[wait->kind], wait->name);
     if (wait->kind == WAIT_LOCK)
-        set = label_add(profile, set,
-                        (struct label){LABEL_HOLDER, holder == NO_INDEX ? NAME_UNKNOWN : NULL, holder});
+        set = label_add(
+            profile, set,
+            (struct label){LABEL_HOLDER, holder == NO_INDEX ? NAME_UNKNOWN : NULL, holder});
     return label_add(profile, set,
                      (struct label){LABEL_WAIT, *wait->name ? text : wait_words[wait->kind]});
 }

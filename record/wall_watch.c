@@ -46,8 +46,8 @@ struct wall_watch *wall_watch_create(struct pipeline *pipeline, uint32_t frequen
 {
     struct wall_watch *watch = allocate(1, sizeof *watch);
     *watch = (struct wall_watch){pipeline, .period = sampler_period(frequency), .start = FOREVER};
-    watch->lookout =
-        lookout_create(&(struct lookout_options){watch->period, find_stacks, identify, tell, watch});
+    watch->lookout = lookout_create(
+        &(struct lookout_options){watch->period, find_stacks, identify, tell, watch});
     return watch;
 }
 

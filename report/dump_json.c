@@ -17,7 +17,8 @@ static void write_stack(const struct profile *profile, uint32_t innermost, bool 
                         FILE *out)
 {
     fputs(",\n  \"stack\": [", out);
-    for (uint32_t stack = innermost; stack != NO_INDEX; stack = profile->stacks.items[stack].parent) {
+    for (uint32_t stack = innermost; stack != NO_INDEX;
+         stack = profile->stacks.items[stack].parent) {
         const struct frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
         const struct function *function = &profile->functions.items[frame->function];
         fprintf(out, "%s\n    {\"function\": ", stack == innermost ? "" : ",");
@@ -39,7 +40,11 @@ static void write_thread(const struct dump *dump, const struct dumped_thread *th
     if (thread->owner != NO_INDEX)
         fprintf(out, ", \"owner\": %" PRId32, dump->threads.items[thread->owner].tid);
     write_text("span", thread->span, out);
-    write_text("debugger", thread->debugger == ROLE_MONITOR ? "ldb" : thread->debugger ? "lisp" : NULL, out);
+    write_text("debugger",
+               thread->debugger == ROLE_MONITOR ? "ldb"
+               : thread->debugger               ? "lisp"
+                                                : NULL,
+               out);
     write_text("condition", thread->condition, out);
     fputs(", \"holds\": [", out);
     vector_each (lock, &thread->holds) {

@@ -37,7 +37,7 @@ static void append_function(struct buffer *out, const struct writer *writer, uin
     const struct profile *profile = writer->dump->profile;
     const struct frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
     const struct function *function = &profile->functions.items[frame->function];
-    const char *name = as_holder                       ? function->short_holder
+    const char *name = as_holder                      ? function->short_holder
                        : writer->options->short_names ? function->short_name
                                                       : function->name;
     text_append_shortened(out, name, MAX_NAME_LENGTH);
@@ -68,8 +68,8 @@ static void write_deadlock(struct writer *writer, uint32_t first)
         buffer_append_text(&writer->line, at == first ? "Deadlock: " : ", which ");
         if (at == first)
             append_whereabouts(writer, thread);
-        buffer_printf(&writer->line, "%swaits for the lock \"%s\", held by ", at == first ? " " : "",
-                      thread->lock);
+        buffer_printf(&writer->line, "%swaits for the lock \"%s\", held by ",
+                      at == first ? " " : "", thread->lock);
         at = thread->owner;
         if (at == first)
             append_thread(&writer->line, &writer->dump->threads.items[at]);
@@ -81,7 +81,8 @@ static void write_deadlock(struct writer *writer, uint32_t first)
 
 static void write_debugged(struct writer *writer, const struct dumped_thread *thread)
 {
-    buffer_append_text(&writer->line, thread->debugger == ROLE_MONITOR ? "In ldb: " : "In the debugger: ");
+    buffer_append_text(&writer->line,
+                       thread->debugger == ROLE_MONITOR ? "In ldb: " : "In the debugger: ");
     append_whereabouts(writer, thread);
     if (thread->condition)
         buffer_printf(&writer->line, ", for a condition of type %s", thread->condition);
@@ -117,8 +118,8 @@ static void write_stack(struct writer *writer, uint32_t stack)
             continue;
         buffer_append_text(&writer->line, "    ");
         append_function(&writer->line, writer, stack, false);
-        end_line(writer,
-                 profile_function_at(profile, stack)->owner == OWNER_SYSTEM ? STYLE_FAINT : STYLE_PLAIN);
+        end_line(writer, profile_function_at(profile, stack)->owner == OWNER_SYSTEM ? STYLE_FAINT
+                                                                                    : STYLE_PLAIN);
     }
     if (depth > MOST_FRAMES)
         fprintf(writer->out, "    and %zu more\n", depth - MOST_FRAMES);
@@ -134,7 +135,9 @@ struct group {
 
 static int urgency_of(const struct dumped_thread *thread)
 {
-    return thread->debugger ? 3 : thread->holds.count || thread->lock ? 2 : thread->kind == WAIT_RUNNING;
+    return thread->debugger                      ? 3
+           : thread->holds.count || thread->lock ? 2
+                                                 : thread->kind == WAIT_RUNNING;
 }
 
 static int compare_groups(const void *first, const void *second)
@@ -195,8 +198,8 @@ void dump_write_text(const struct dump *dump, const struct format_options *optio
     AUTO_FREE bool *is_startup = startup_of_stacks(dump->profile);
     struct writer writer = {dump, options, is_startup, out};
     const char *lisp = dump->profile->implementation;
-    buffer_printf(&writer.line, "%s%sprocess %" PRId32 ", %zu thread%s", lisp, *lisp ? ", " : "", dump->pid,
-                  dump->threads.count, dump->threads.count == 1 ? "" : "s");
+    buffer_printf(&writer.line, "%s%sprocess %" PRId32 ", %zu thread%s", lisp, *lisp ? ", " : "",
+                  dump->pid, dump->threads.count, dump->threads.count == 1 ? "" : "s");
     end_line(&writer, STYLE_PLAIN);
     vector_each (first, &dump->deadlocks)
         write_deadlock(&writer, *first);

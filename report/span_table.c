@@ -15,14 +15,15 @@ static struct quantity time_text(uint64_t time)
 void span_table_add_lines(struct string_set *lines, const struct profile *profile, size_t limit)
 {
     AUTO_VECTOR span_statistics_vector spans = durations_statistics(profile);
-    AUTO_FREE char *heading = format_string(ROW, "count", "total", "median", "99%", "longest", "span");
+    AUTO_FREE char *heading =
+        format_string(ROW, "count", "total", "median", "99%", "longest", "span");
     string_set_intern(lines, spans.count ? heading : NULL);
     for (size_t i = 0; i < MIN(spans.count, limit); i++) {
         const struct span_statistics *span = &spans.items[i];
-        AUTO_FREE char *row = format_string(
-            ROW, text_grouped(span->count).text, time_text(span->total).text,
-            time_text(span->median).text, time_text(span->p99).text, time_text(span->longest).text,
-            span->name);
+        AUTO_FREE char *row =
+            format_string(ROW, text_grouped(span->count).text, time_text(span->total).text,
+                          time_text(span->median).text, time_text(span->p99).text,
+                          time_text(span->longest).text, span->name);
         string_set_intern(lines, row);
     }
     if (spans.count <= limit)
@@ -40,8 +41,8 @@ static struct error *write_spans(const struct profile *profile,
     if (!lines.strings.count)
         fputs("The profile has no spans; (lisp-perf:with-span (NAME) ...) makes them.\n", out);
     vector_each (line, &lines.strings) {
-        text_print(out, options->colour, line == lines.strings.items ? STYLE_BOLD : STYLE_PLAIN, "%s",
-                   *line);
+        text_print(out, options->colour, line == lines.strings.items ? STYLE_BOLD : STYLE_PLAIN,
+                   "%s", *line);
         fputc('\n', out);
     }
     return NULL;

@@ -53,7 +53,8 @@ struct writer {
 
 static void append_unit(struct writer *writer, uint32_t unit)
 {
-    verdict_append_name(&writer->line, writer->profile, writer->own, &writer->own->units.items[unit]);
+    verdict_append_name(&writer->line, writer->profile, writer->own,
+                        &writer->own->units.items[unit]);
 }
 
 /* Locks come first, since those have somebody to blame. */
@@ -97,9 +98,11 @@ static void write_scaling(struct writer *writer)
         worst = by_kind[stalls[i].kind].weight > by_kind[stalls[worst].kind].weight ? i : worst;
     double duration = (double)writer->profile->duration;
     double percent = amount_percent(by_kind[stalls[worst].kind], total);
-    if (!duration || (double)total.weight < FEWEST_THREADS * duration || percent < LEAST_STALL_PERCENT)
+    if (!duration || (double)total.weight < FEWEST_THREADS * duration ||
+        percent < LEAST_STALL_PERCENT)
         return;
-    buffer_printf(&writer->line, "Of %.1f threads at work, %.1f run: they wait %.0f%% of the time for %s",
+    buffer_printf(&writer->line,
+                  "Of %.1f threads at work, %.1f run: they wait %.0f%% of the time for %s",
                   (double)total.weight / duration, (double)by_kind[WAIT_RUNNING].weight / duration,
                   percent, stalls[worst].cause);
     add_line(&writer->text.answer, &writer->line);
@@ -110,8 +113,8 @@ static void write_kinds(struct writer *writer)
     for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++) {
         double percent = amount_percent(writer->waiting->by_kind[kind], writer->own->total);
         if (percent >= 0.5)
-            buffer_printf(&writer->line, "%s%s %.0f%%", writer->line.size ? ", " : "By wait: ",
-                          wait_words[kind], percent);
+            buffer_printf(&writer->line, "%s%s %.0f%%",
+                          writer->line.size ? ", " : "By wait: ", wait_words[kind], percent);
     }
     if (writer->line.size)
         add_line(&writer->text.details, &writer->line);

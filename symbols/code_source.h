@@ -80,8 +80,9 @@ typedef VECTOR(uint64_t) word_list;
 
 /* What only a Lisp's heap tells of its threads. IDs are as in the process's own PID namespace. */
 struct thread_facts {
-    wait_vector held;           /* locks, with their owners */
-    struct word_map conditions; /* from a thread in the debugger to its condition's type, to be freed */
+    wait_vector held; /* locks, with their owners */
+    struct word_map
+        conditions; /* from a thread in the debugger to its condition's type, to be freed */
 };
 
 struct code_source;

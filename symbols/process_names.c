@@ -326,7 +326,9 @@ int32_t process_names_inner_tid(const struct process_names *names, int32_t tid)
 
 uint64_t process_names_thread_block(struct process_names *names, int32_t tid)
 {
-    return names->heap ? names->heap->methods->thread_block(names->heap, process_names_inner_tid(names, tid)) : 0;
+    return names->heap ? names->heap->methods->thread_block(names->heap,
+                                                            process_names_inner_tid(names, tid))
+                       : 0;
 }
 
 void process_names_open_heap(struct process_names *names)

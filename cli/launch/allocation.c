@@ -19,6 +19,9 @@ enum { STEP_MILLISECONDS = 5 };
 /* How long samples may wait for the journal to catch up. */
 #define LONGEST_HOLD (2 * SECOND)
 
+/* A sample is in its ring this long after its time, at the latest. */
+#define SENDING_TIME (100 * MILLISECOND)
+
 /* What we know of a ring. Its words are the program's to spoil, so we keep our own copies. */
 struct sender {
     pid_t pid; /* 0 while the ring is free */
@@ -225,6 +228,7 @@ static void free_ring(struct sender *sender, struct allocation_ring *ring)
 static void take_in(struct allocation *allocation, uint64_t hold)
 {
     struct symbolizer *symbolizer = pipeline_symbolizer(allocation->pipeline);
+    uint64_t complete = clock_now() - SENDING_TIME;
     for (size_t i = 0; i < RING_COUNT; i++) {
         struct sender *sender = &allocation->senders[i];
         struct allocation_ring *ring = &allocation->rings[i];
@@ -237,11 +241,14 @@ static void take_in(struct allocation *allocation, uint64_t hold)
         uint64_t now = clock_now();
         symbolizer_refresh(symbolizer);
         uint64_t horizon = has_ended ? now : symbolizer_horizon(symbolizer);
-        read_samples(allocation, sender, ring, MIN(now, MAX(horizon, now - hold)));
+        uint64_t before = MIN(now, MAX(horizon, now - hold));
+        read_samples(allocation, sender, ring, before);
+        complete = MIN(complete, before);
         read_counts(allocation, sender, ring);
         if (has_ended)
             free_ring(sender, ring);
     }
+    pipeline_advance(allocation->pipeline, complete);
 }
 
 struct profile *allocation_record(struct allocation *allocation, struct child *child)

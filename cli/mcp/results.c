@@ -8,12 +8,12 @@
 #include "analysis/reshape.h"
 #include "analysis/slow_spans.h"
 #include "cli/formats.h"
-#include "report/dump_report.h"
-#include "report/waits_text.h"
 #include "record/roles.h"
 #include "report/annotation_listing.h"
+#include "report/dump_report.h"
 #include "report/summary.h"
 #include "report/verdict.h"
+#include "report/waits_text.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -260,7 +260,8 @@ void result_dump(struct tool_result *result, struct dump *dump, const json_t *ar
     write_notes(dump->profile, out);
     dump_write_text(dump, &(struct format_options){0}, out);
     fclose(out);
-    json_object_set_new(result->content, "thread_count", json_integer((json_int_t)dump->threads.count));
+    json_object_set_new(result->content, "thread_count",
+                        json_integer((json_int_t)dump->threads.count));
 }
 
 /* Returns as much of the SIZE BYTES as fits in *ROOM, which shrinks by that. */

@@ -18,8 +18,9 @@ static struct error *start_attach(struct sampling *sampling, struct client *clie
     AUTO_FREE char *frequency = format_string("%" PRIu32, sampling->frequency);
     AUTO_FREE char *pid = format_string("%d", lisp_pid(lisp));
     TRY(subcommand_start(&sampling->attach,
-                         (const char *[]){"attach", "--control", "--quiet", limit, "-F", frequency, "-e", sampling->is_wall ? "wall" : "cpu",
-                                          "-f", "json", "-o", "-", pid, NULL}));
+                         (const char *[]){"attach", "--control", "--quiet", limit, "-F", frequency,
+                                          "-e", sampling->is_wall ? "wall" : "cpu", "-f", "json",
+                                          "-o", "-", pid, NULL}));
     struct error *error = subcommand_await_line(&sampling->attach, client);
     if (error)
         subcommand_deinit(&sampling->attach);
@@ -31,8 +32,10 @@ struct error *sampling_start(struct sampling *sampling, struct client *client, s
 {
     TRY(lisp_await_idle(lisp));
     sampling_deinit(sampling);
-    *sampling = (struct sampling){
-        .command = lisp_command(lisp), .max_samples = max_samples, .frequency = frequency, .is_wall = is_wall};
+    *sampling = (struct sampling){.command = lisp_command(lisp),
+                                  .max_samples = max_samples,
+                                  .frequency = frequency,
+                                  .is_wall = is_wall};
     return start_attach(sampling, client, lisp);
 }
 

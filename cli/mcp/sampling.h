@@ -15,8 +15,8 @@ struct sampling {
 
 /* Drops the earlier samples. When it returns, the Lisp is being sampled. */
 MUST_CHECK struct error *sampling_start(struct sampling *sampling, struct client *client,
-                                        struct lisp *lisp, uint64_t max_samples,
-                                        uint32_t frequency, bool is_wall);
+                                        struct lisp *lisp, uint64_t max_samples, uint32_t frequency,
+                                        bool is_wall);
 
 /* These bring `profile` up to date. The second lets sampling go on, if it is on. */
 MUST_CHECK struct error *sampling_stop(struct sampling *sampling, struct client *client);

@@ -87,11 +87,11 @@ static struct error *run_sprof_start(struct session *session, const json_t *argu
     bool is_wall = strcmp(event, "wall") == 0;
     if (!is_wall && strcmp(event, "cpu") != 0)
         return error_create(ERROR_USAGE, "event must be cpu or wall, not \"%s\"", event);
-    TRY(sampling_start(&session->sampling, session->client, session->lisp, max_samples, frequency, is_wall));
+    TRY(sampling_start(&session->sampling, session->client, session->lisp, max_samples, frequency,
+                       is_wall));
     set_count(result, "max_samples", max_samples);
     json_object_set_new(result->content, "interval", json_real(1.0 / frequency));
-    buffer_printf(&result->text,
-                  "Sampling every %g seconds of %s time, up to %" PRIu64 " samples.",
+    buffer_printf(&result->text, "Sampling every %g seconds of %s time, up to %" PRIu64 " samples.",
                   1.0 / frequency, is_wall ? "elapsed" : "CPU", max_samples);
     return NULL;
 }
@@ -238,7 +238,8 @@ static struct error *run_dump(struct session *session, const json_t *arguments,
 }
 
 static const char *const count_formats[] = {"flat", "callers", "callees", "graph", NULL};
-static const char *const sample_formats[] = {"flat", "callers", "callees", "graph", "tree", "spans", NULL};
+static const char *const sample_formats[] = {"flat", "callers", "callees", "graph",
+                                             "tree", "spans",   NULL};
 
 #define FORMAT_PARAMETER(choices)                                                                  \
     {                                                                                              \
@@ -250,10 +251,15 @@ static const char *const sample_formats[] = {"flat", "callers", "callees", "grap
         "own", PARAMETER_TEXTS, "The user's packages, if the verdict takes other code for theirs." \
     }
 
-#define LABEL_PARAMETERS \
-    {"by", PARAMETER_TEXTS, "Labels that start each stack: thread, wait, holder, span or duration."}, \
-    {"where", PARAMETER_TEXTS, "Keep the samples with these labels, such as \"wait=socket\"."}, \
-    {"slower_than", PARAMETER_NUMBER, "If not 0, keep the samples of spans that took more milliseconds.", false, 0, 1e9}
+#define LABEL_PARAMETERS                                                                           \
+    {"by", PARAMETER_TEXTS,                                                                        \
+     "Labels that start each stack: thread, wait, holder, span or duration."},                     \
+        {"where", PARAMETER_TEXTS,                                                                 \
+         "Keep the samples with these labels, such as \"wait=socket\"."},                          \
+    {                                                                                              \
+        "slower_than", PARAMETER_NUMBER,                                                           \
+            "If not 0, keep the samples of spans that took more milliseconds.", false, 0, 1e9      \
+    }
 
 #define NO_SAMPLES_REMEDY                                                                          \
     "Call sprof_start, run work that takes CPU time with eval or load, and ask again."
@@ -280,9 +286,9 @@ static const struct tool tools[] = {
      "Starts sampling the stacks of all threads, and drops the earlier samples.",
      EFFECT_DESTROYS,
      {{"max_samples", PARAMETER_INTEGER, "Sampling stops after this many.", false, 1, 1e9, 10000},
-      {"interval", PARAMETER_NUMBER, "Seconds between samples.", false, 1e-5, 1,
-       0.001},
-      {"event", PARAMETER_TEXT, "cpu, the default, or wall for elapsed time and what threads wait for."}},
+      {"interval", PARAMETER_NUMBER, "Seconds between samples.", false, 1e-5, 1, 0.001},
+      {"event", PARAMETER_TEXT,
+       "cpu, the default, or wall for elapsed time and what threads wait for."}},
      run_sprof_start},
     {"sprof_report",
      "Says which of the user's functions and lines the time went to, with advice, and reports the "
@@ -317,7 +323,8 @@ static const struct tool tools[] = {
      {{"path", PARAMETER_TEXT, "The file.", true},
       FORMAT_PARAMETER(sample_formats),
       {"focus", PARAMETER_TEXT, "Keep only the stacks that hold this function."},
-      OWN_PARAMETER, LABEL_PARAMETERS},
+      OWN_PARAMETER,
+      LABEL_PARAMETERS},
      run_report_file,
      "The file holds no samples."},
     {"annotate",
@@ -332,7 +339,8 @@ static const struct tool tools[] = {
      "Shows what each thread of a process is doing now: its wait, its locks and its stack. Names a "
      "deadlock. The process is not stopped, and need not answer.",
      EFFECT_READS,
-     {{"pid", PARAMETER_INTEGER, "The process; 0 for this server's Lisp.", false, 0, INT32_MAX}, OWN_PARAMETER},
+     {{"pid", PARAMETER_INTEGER, "The process; 0 for this server's Lisp.", false, 0, INT32_MAX},
+      OWN_PARAMETER},
      run_dump},
 };
 

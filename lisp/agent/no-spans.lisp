@@ -4,4 +4,12 @@
 
 (defmacro with-span ((name) &body body)
   "Evaluates NAME and then BODY, and returns BODY's values. Only SBCL's samples get spans."
-  `(progn ,name (locally ,@body)))
+  (let ((text (gensym "NAME")))
+    `(let ((,text ,name))
+       (unless (stringp ,text)
+         (error 'type-error :datum ,text :expected-type 'string))
+       (locally ,@body))))
+
+(declaim (ftype (function () (values null &optional)) prepare-spans))
+(defun prepare-spans ()
+  nil)

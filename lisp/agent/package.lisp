@@ -9,6 +9,10 @@
            #:perf-map-path
            #:frame-name
            #:with-span
+           #:prepare-spans
+           #:thread-slot
+           #:thread-number
+           #:set-thread-number
            #:process-id
            #:monotonic-time
            #:learn-clock-offset

@@ -2,7 +2,8 @@
 
 (defpackage #:lisp-perf-host
   (:use #:common-lisp)
-  (:import-from #:lisp-perf-agent #:define-c-function #:process-id)
+  (:import-from #:lisp-perf-agent #:define-c-function #:process-id
+                #:thread-slot #:thread-number #:set-thread-number)
   (:documentation "What the in-image API needs from one Lisp. See host/interface.lisp.")
   (:export #:nanoseconds #:clock #:thread-bytes #:count-bytes-exactly
            #:current-thread #:thread-hash #:thread-name #:thread-alive-p

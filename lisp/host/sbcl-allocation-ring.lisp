@@ -124,6 +124,8 @@ random, so that the shares stay right when the reader falls behind."
 (declaim (ftype (function (fixnum) (values (or null string) &optional)) send-allocation-samples))
 (defun send-allocation-samples (segment)
   "Sends samples to the System V shared memory SEGMENT from now on. Returns NIL, or why it cannot."
+  ;; lisp-perf looks at our mappings when it greets us, and only now and then afterwards.
+  (lisp-perf-agent:prepare-spans)
   (let ((ring (claim-ring segment)))
     (cond ((not ring) (format nil "lisp-perf has ended, or samples ~d others" +ring-count+))
           ((not (await-reader ring)) "lisp-perf does not answer")

@@ -30,24 +30,6 @@
 (defmacro word (address &optional (index 0))
   `(sb-sys:sap-ref-word (sb-sys:int-sap ,address) (* 8 ,index)))
 
-;;; Each thread's state is in thread-local slots of symbols that are never bound.
-
-(defun slot-offset (symbol)
-  (progv (list symbol) '(0))
-  (sb:symbol-tls-index symbol))
-
-(defmacro thread-slot (name)
-  `(sb-sys:signed-sap-ref-word (sb:current-thread-sap)
-                               (the (unsigned-byte 32) (load-time-value (slot-offset ',name) t))))
-
-(defmacro thread-number (name)
-  "The fixnum in a thread's slot. A slot that was never set holds an odd marker, which counts as 0."
-  `(let ((bits (thread-slot ,name)))
-     (if (oddp bits) 0 (ash bits -1))))
-
-(defmacro set-thread-number (name value)
-  `(setf (thread-slot ,name) (* 2 (the fixnum ,value))))
-
 (defmacro with-region ((kind) &body body)
   "Names the parts of this thread's region of KIND, :CONS or :MIXED. MARK is where FREE was when we
 last looked, and DUE the number of bytes from there to the next sample."

@@ -135,8 +135,8 @@ static struct sleeping_stack *read_stack(const struct lookout *lookout, struct w
     thread->read_sp = sp;
     thread->read_pc = pc;
     const struct lookout_options *options = &lookout->options;
-    return sleeping_stack_read(thread->pid, sp, pc,
-                               options->find_stacks(options->context, thread->pid, thread->tid, sp));
+    return sleeping_stack_read(
+        thread->pid, sp, pc, options->find_stacks(options->context, thread->pid, thread->tid, sp));
 }
 
 /* Many threads may wait for one lock. */
@@ -193,7 +193,8 @@ static bool look_at(struct lookout *lookout, struct watched *thread, uint64_t ro
     thread->changed = thread->changed ?: round;
     uint64_t age = round - MIN(round, thread->changed), pause = age / AGE_PER_PAUSE;
     if (age > long_absence(lookout_interval(lookout)))
-        thread->next_look = round + MIN(pause, look.wait.kind == WAIT_LOCK ? OWNER_INTERVAL : pause);
+        thread->next_look =
+            round + MIN(pause, look.wait.kind == WAIT_LOCK ? OWNER_INTERVAL : pause);
     return true;
 }
 

@@ -28,7 +28,8 @@ enum {
 
 enum state { RUNNING, ASLEEP, PREEMPTED };
 
-/* Looks in a row that found the same. `owned_from` and `owned_to` are their first and last round. */
+/* Looks in a row that found the same. `owned_from` and `owned_to` are their first and last round.
+ */
 struct sighting {
     struct wait wait;
     uint64_t count, end;
@@ -221,7 +222,8 @@ static void pay_sighting(struct wall *wall, struct tracked *thread, struct sight
                          double weight, struct debt *debt)
 {
     double share = (double)MIN(sighting->count, EVENING_LOOKS) / EVENING_LOOKS;
-    uint64_t amount = (uint64_t)fmax(weight * (double)sighting->count + share * (double)debt->owed, 0);
+    uint64_t amount =
+        (uint64_t)fmax(weight * (double)sighting->count + share * (double)debt->owed, 0);
     uint64_t time = sighting->wait.owned_from;
     if (!thread->stack && sighting->wait.kind == WAIT_RUNNABLE) {
         debt->woken += amount;
@@ -255,11 +257,12 @@ static void pay_short_absence(struct wall *wall, struct tracked *thread, uint64_
         *stratum = (struct stratum){stratum->rounds / 2, stratum->looks / 2};
     debt->owed += (int64_t)amount;
     if (debt->owed > (int64_t)MAX(LARGEST_DEBT, EVENING_LOOKS * wall->options.period))
-        debt->owed -= (int64_t)pay_unknown(
-            wall, thread, time, thread->state == ASLEEP ? WAIT_OTHER : WAIT_RUNNABLE,
-            (uint64_t)debt->owed / 2);
+        debt->owed -= (int64_t)pay_unknown(wall, thread, time,
+                                           thread->state == ASLEEP ? WAIT_OTHER : WAIT_RUNNABLE,
+                                           (uint64_t)debt->owed / 2);
     if (debt->woken > LARGEST_DEBT)
-        debt->woken -= MIN(debt->woken, pay_unknown(wall, thread, time, WAIT_RUNNABLE, debt->woken));
+        debt->woken -=
+            MIN(debt->woken, pay_unknown(wall, thread, time, WAIT_RUNNABLE, debt->woken));
 }
 
 static bool is_long(const struct wall *wall, const struct tracked *thread, uint64_t time)
@@ -382,15 +385,16 @@ static void close_accounts(struct wall *wall, struct tracked *thread, uint64_t t
     pay_unseen(wall, thread, time, &wall->unseen, wall->samples);
 }
 
-/* A thread that was there before us is taken to be asleep, and a new one waits for its first turn. */
+/* A thread that was there before us is taken to be asleep, and a new one waits for its first turn.
+ */
 static struct tracked *thread_of(struct wall *wall, const struct event *event)
 {
     union word *slot = word_map_put(&wall->threads, (uint64_t)event->tid);
     if (!slot->pointer) {
         bool is_new = event->type == EVENT_FORK;
         struct tracked *thread = slot->pointer = allocate(1, sizeof *thread);
-        *thread = (struct tracked){event->pid,  event->tid, is_new ? PREEMPTED : ASLEEP,
-                                   !is_new,     event->time, event->time};
+        *thread = (struct tracked){event->pid, event->tid,  is_new ? PREEMPTED : ASLEEP,
+                                   !is_new,    event->time, event->time};
     }
     return slot->pointer;
 }
@@ -449,7 +453,8 @@ struct error *wall_advance(struct wall *wall, uint64_t time, bool is_final)
                 wall->looks.count * sizeof *wall->looks.items);
         wall->next_look = 0;
     }
-    uint64_t piece = MIN(MAX(PIECE, (time - MIN(time, wall->start)) / PIECES_OF_A_RUN), LONGEST_PIECE);
+    uint64_t piece =
+        MIN(MAX(PIECE, (time - MIN(time, wall->start)) / PIECES_OF_A_RUN), LONGEST_PIECE);
     word_map_each (entry, &wall->threads) {
         struct tracked *thread = entry->value.pointer;
         if (is_final)

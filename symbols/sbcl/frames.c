@@ -107,7 +107,8 @@ static const struct location *find_body(const struct walk *walk)
             continue;
         if (stack_window_read(&walk->stack, word - LOWTAG_FUNCTION, &header))
             return NULL;
-        const struct location *found = walk_locate(walk, word - LOWTAG_FUNCTION + ENTRY_OFFSET, false);
+        const struct location *found =
+            walk_locate(walk, word - LOWTAG_FUNCTION + ENTRY_OFFSET, false);
         if (found->kind != LOCATION_CODE ||
             !text_starts_with(found->function->name, "(COMMON-LISP:FLET SB-THREAD::WITH-"))
             continue;

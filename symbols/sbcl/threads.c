@@ -58,7 +58,8 @@ void threads_read_names(struct lisp_image *base, struct string_set *strings, str
         AUTO_BUFFER struct buffer text = {0};
         string_text(image, name, &text);
         if (sbcl_is_sound(image))
-            word_map_put(names, id)->pointer = (void *)string_set_intern(strings, buffer_text(&text));
+            word_map_put(names, id)->pointer =
+                (void *)string_set_intern(strings, buffer_text(&text));
     }
 }
 

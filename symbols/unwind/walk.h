@@ -26,8 +26,9 @@ struct unwound {
     bool is_truncated;                      /* the outermost frames are missing */
     bool wants_more_stack; /* a larger copy of the stack would have given a better result */
     size_t stack_used;     /* a smaller copy than this would have given a worse one */
-    uint64_t top;          /* the stack pointer of the outermost frame, if the walk got there; or 0 */
-    uint64_t locks[MOST_LOCK_WORDS]; /* among these are the locks that its frames hold; then zeros */
+    uint64_t top; /* the stack pointer of the outermost frame, if the walk got there; or 0 */
+    uint64_t
+        locks[MOST_LOCK_WORDS]; /* among these are the locks that its frames hold; then zeros */
 };
 
 struct walk {

@@ -15,6 +15,7 @@ import {
   start,
   succeed,
 } from "./support/lisp-perf.mjs";
+import { hunchentoot } from "./support/server.mjs";
 
 const pages = [
   "README.md",
@@ -68,7 +69,7 @@ function stage() {
     PATH: `${path.dirname(program)}:${process.env.PATH}`,
     BROWSER: "true",
     PERF_BUILDID_DIR: cwd,
-    CL_SOURCE_REGISTRY: `${source}/lisp/`,
+    CL_SOURCE_REGISTRY: `${source}/lisp/:`,
   };
   return { cwd, env };
 }
@@ -135,9 +136,11 @@ for (const { page, text } of pages) {
 
   const forms = blocks(text, "lisp");
   if (forms.length > 0) {
-    test(`${page}: its Lisp forms work`, sbcl.needs(), () => {
+    const libraries = forms.join().includes("hunchentoot:") ? [hunchentoot] : [];
+    test(`${page}: its Lisp forms work`, sbcl.needs(...libraries), () => {
       const options = stage();
       const prelude = `(require :asdf) (asdf:load-system :lisp-perf) (load "app.lisp")
+        ${libraries.length ? "(push :hunchentoot-no-ssl *features*) (asdf:load-system :hunchentoot)" : ""}
         (shadowing-import (loop for name being the external-symbols of :lisp-perf collect name))`;
       fs.writeFileSync(path.join(options.cwd, "all.lisp"), [prelude, ...forms].join("\n"));
       succeed(sbcl.script("all.lisp"), options);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
-import { ccl, eventually, fixture, lispPerf, lispPerfOk } from "./support/lisp-perf.mjs";
+import { ecl, eventually, fixture, lispPerf, lispPerfOk } from "./support/lisp-perf.mjs";
 import { sbcl, sbcls, scratchFile, start } from "./support/lisp-perf.mjs";
 import { users } from "./support/nobody.mjs";
 import { dumpOf, startStuck } from "./support/stuck.mjs";
@@ -48,16 +48,20 @@ for (const lisp of sbcls) {
     });
   }
 
-  test(`${lisp.label}: the text has the news first, and like threads once`, lisp.needs(), async (t) => {
-    const text = textOf((await startStuck(t, lisp, users[0])).pid);
-    const [, deadlock, debugging] = text.split("\n");
-    assert.match(deadlock, /^Deadlock: /);
-    for (const part of ["STUCK::PAY at stuck.lisp:", "STUCK::REFUND", 'the lock "accounts"'])
-      assert.ok(deadlock.includes(part), deadlock);
-    assert.match(debugging, /^In the debugger: "ship" .* of type STUCK::OUT-OF-STOCK$/);
-    assert.match(text, /^5 threads: "worker \d".*\n {2}waiting for the condition "jobs"$/m);
-    assert.equal(text.match(/^ {4}STUCK::TAKE-JOB at stuck.lisp:\d+$/gm).length, 1);
-  });
+  test(
+    `${lisp.label}: the text has the news first, and like threads once`,
+    lisp.needs(),
+    async (t) => {
+      const text = textOf((await startStuck(t, lisp, users[0])).pid);
+      const [, deadlock, debugging] = text.split("\n");
+      assert.match(deadlock, /^Deadlock: /);
+      for (const part of ["STUCK::PAY at stuck.lisp:", "STUCK::REFUND", 'the lock "accounts"'])
+        assert.ok(deadlock.includes(part), deadlock);
+      assert.match(debugging, /^In the debugger: "ship" .* of type STUCK::OUT-OF-STOCK$/);
+      assert.match(text, /^5 threads: "worker \d".*\n {2}waiting for the condition "jobs"$/m);
+      assert.equal(text.match(/^ {4}STUCK::TAKE-JOB at stuck.lisp:\d+$/gm).length, 1);
+    },
+  );
 
   test(`${lisp.label}: a Lisp in ldb is named`, lisp.needs(), async (t) => {
     const file = scratchFile(
@@ -83,10 +87,9 @@ test("a stopped process is read, and stays stopped", sbcl.needs(), async (t) => 
   assert.ok(isStopped());
 });
 
-test("ccl: each thread has its stack and its system call", ccl.needs(), async (t) => {
-  const file = scratchFile("doze.lisp", "(defun doze () (sleep 1000) nil) (doze)");
-  const { child } = start(t, ccl.script(file));
-  await awaitDump(child.pid, /^ {2}waiting in a sleep\n( {4}.*\n)* {4}COMMON-LISP-USER::DOZE/m);
+test("ecl: each thread has its stack and its system call", ecl.needs(), async (t) => {
+  const { child } = start(t, ecl.script(scratchFile("doze.lisp", "(sleep 1000)")));
+  await awaitDump(child.pid, /^ {2}waiting in a sleep\n( {4}.*\n)* {4}.*sleep/im);
 });
 
 test("what cannot be dumped is refused", () => {

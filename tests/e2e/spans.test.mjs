@@ -32,7 +32,9 @@ const folded = (...words) => parseFolded(report("-f", "folded", ...words));
 
 /** Maps each name to its cells, without those of compiled files. */
 function tableOf(...words) {
-  const rows = report("-f", "spans", ...words).matchAll(/^ *([\d,]+)((?: +[\d.]+ \w+){4}) {2}(.*)$/gm);
+  const rows = report("-f", "spans", ...words).matchAll(
+    /^ *([\d,]+)((?: +[\d.]+ \w+){4}) {2}(.*)$/gm,
+  );
   return new Map(
     [...rows]
       .filter(([, , , name]) => !name.startsWith("compile-file "))
@@ -131,7 +133,10 @@ for (const lisp of sbcls) {
   });
 
   test(`${lisp.label}: each compiled file is a span`, lisp.needs(), () => {
-    const source = Array.from({ length: 200 }, (_, i) => `(defun f${i} (x) (loop for y in x sum y))`);
+    const source = Array.from(
+      { length: 200 },
+      (_, i) => `(defun f${i} (x) (loop for y in x sum y))`,
+    );
     const file = scratchFile("large.lisp", source.join("\n"));
     const command = lisp.script(scratchFile("build.lisp", `(compile-file "${file}")`));
     const { stacks } = profile(command, ["--by", "span"]);
@@ -160,7 +165,10 @@ for (const lisp of sbcls) {
           const saved = path.join(profiler.cwd, "p.json");
           assert.equal(tableOf(saved).get("/orders").count, 1000);
           const { stderr } = lispPerfOk(["report", "--slower-than", "50", "-o", "p.html", saved]);
-          assert.match(stderr, /^You are .* in ORDERS::AUDIT-ORDERS\nAUDIT-ORDERS .* for a socket$/m);
+          assert.match(
+            stderr,
+            /^You are .* in ORDERS::AUDIT-ORDERS\nAUDIT-ORDERS .* for a socket$/m,
+          );
 
           // Each takes its first lock, and waits until the other has its own.
           for (const page of ["/pay", "/refund"]) get(page).catch(() => {});
@@ -199,7 +207,12 @@ test("a saved profile does not grow with the number of spans", sbcl.needs(), () 
 });
 
 test("--slower-than says what to do where there are no spans", () => {
-  const { status, stderr } = lispPerf(["report", "--slower-than", "5", scratchFile("p.folded", "a 1\n")]);
+  const { status, stderr } = lispPerf([
+    "report",
+    "--slower-than",
+    "5",
+    scratchFile("p.folded", "a 1\n"),
+  ]);
   assert.notEqual(status, 0);
   assert.match(stderr, /has no spans; put \(lisp-perf:with-span/);
 });

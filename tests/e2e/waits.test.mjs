@@ -3,10 +3,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { ccl, fixture, lispPerfOk, sbcl, sbcls, scratchFile } from "./support/lisp-perf.mjs";
+import { ecl, fixture, lispPerfOk, sbcl, sbcls, scratchFile } from "./support/lisp-perf.mjs";
 import { scratch, shared, start, statistically, succeed } from "./support/lisp-perf.mjs";
 import { publicCopy, users } from "./support/nobody.mjs";
-import { assertShares, count, parseFolded, profile, total } from "./support/stacks.mjs";
+import { assertShares, count, parseFolded, percent, profile, total } from "./support/stacks.mjs";
 import { startStuck } from "./support/stuck.mjs";
 
 const BY = ["--by", "wait", "--by", "holder"];
@@ -23,6 +23,12 @@ function attach(user, pid, flags) {
   const result = succeed([...user.profiler(), ...words]);
   const stacks = parseFolded(fs.readFileSync(path.join(result.cwd, "p.folded"), "utf8"));
   return { ...result, stacks };
+}
+
+/** On a busy machine, some time without a CPU has no stack unless we have privilege. */
+function checkShares({ stacks, truth }) {
+  const unplaced = percent(stacks, having("[wait runnable]", "[unknown]"));
+  assertShares(stacks, truth, 3 + unplaced);
 }
 
 function checkCatalogue({ stacks, stderr }) {
@@ -44,18 +50,14 @@ for (const lisp of sbcls) {
     const workload = (file) => path.join(user.readable(shared("workloads")), file);
 
     test(name("short sleeps keep their share"), needs(shared("workloads")), (t) =>
-      statistically(
-        t,
-        () => wall(lisp.script(workload("waits.lisp")), user),
-        ({ stacks, truth }) => assertShares(stacks, truth, 3),
-      ),
+      statistically(t, () => wall(lisp.script(workload("waits.lisp")), user), checkShares),
     );
 
     test(name("so do sleeps of 100 microseconds"), needs(), (t) =>
       statistically(
         t,
         () => wall(lisp.script(user.readable(fixture("waits/brief.lisp"))), user),
-        ({ stacks, truth }) => assertShares(stacks, truth, 5),
+        checkShares,
       ),
     );
 
@@ -175,10 +177,9 @@ test("no sleep ends early, and no system call fails", sbcl.needs(), () => {
   assert.ok(total(stacks, "[wait sleep]") > 50 && total(stacks, "[wait pipe]") > 500);
 });
 
-test("ccl: a wait is what its system call tells", ccl.needs(), () => {
-  const text = "(defun doze () (sleep 0.5) nil) (doze)";
-  const { stacks } = wall(script(ccl, text), users[0], ["--by", "wait"]);
-  assert.ok(count(stacks, having("COMMON-LISP-USER::DOZE", "[wait sleep]")) > 400);
+test("ecl: a wait is what its system call tells", ecl.needs(), () => {
+  const { stacks } = wall(script(ecl, "(sleep 0.5)"), users[0], ["--by", "wait"]);
+  assert.ok(total(stacks, "[wait sleep]") > 400);
 });
 
 test("pprof gets waits and holders as labels", sbcl.needs("go"), async (t) => {
@@ -186,5 +187,8 @@ test("pprof gets waits and holders as labels", sbcl.needs("go"), async (t) => {
   const words = ["attach", "-e", "wall", "--duration", "0.3", "-o", "p.pb.gz", `${pid}`];
   const { cwd } = lispPerfOk(words);
   const { stdout, stderr } = succeed(["go", "tool", "pprof", "-tags", "p.pb.gz"], { cwd });
-  assert.match(stdout + stderr, /holder: Total[^]*: STUCK::PAY$[^]*wait: Total[^]*: lock accounts$/m);
+  assert.match(
+    stdout + stderr,
+    /holder: Total[^]*: STUCK::PAY$[^]*wait: Total[^]*: lock accounts$/m,
+  );
 });

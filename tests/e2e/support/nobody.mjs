@@ -44,5 +44,11 @@ export const users = [
     readable: (file) => file,
     needs: (options) => options,
   },
-  { label: "as nobody", prefix: nobody, profiler: asNobody, readable: publicCopy, needs: needsNobody },
+  {
+    label: "as nobody",
+    prefix: nobody,
+    profiler: asNobody,
+    readable: publicCopy,
+    needs: needsNobody,
+  },
 ];
