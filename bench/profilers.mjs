@@ -34,8 +34,8 @@ function lispPerf(lisp, file, flags = []) {
 
 /** These make, from a PID, a command that says "ready" and ends after a line of input. */
 export const attachUs =
-  (rate, profiler = [program]) =>
-  (pid) => [...profiler, "attach", "--control", "-F", `${rate}`, "-o", "p.folded", pid];
+  (rate, profiler = [program], flags = []) =>
+  (pid) => [...profiler, "attach", "--control", "-F", `${rate}`, ...flags, "-o", "p.folded", pid];
 export const attachPerf = (pid) => [
   ...["perf", "record", "-N", "-g", "-F", `${RATE}`, "-e", "cpu-clock", "-p", pid],
   ...["--", "sh", "-c", "echo ready; read line"],

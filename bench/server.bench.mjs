@@ -11,7 +11,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { needs, sbcls, start, succeed } from "../tests/e2e/support/lisp-perf.mjs";
-import { hunchentoot, saveServer } from "../tests/e2e/support/server.mjs";
+import { users } from "../tests/e2e/support/nobody.mjs";
+import { POSTGRESQL, withPostgresql } from "../tests/e2e/support/postgresql.mjs";
+import { hunchentoot, postmodern, saveOrders, saveServer } from "../tests/e2e/support/server.mjs";
 import { parseFolded, percent } from "../tests/e2e/support/stacks.mjs";
 import { attachPerf, attachUs, RATE } from "./profilers.mjs";
 import { owner, printTable, ratios, rounds, skipUnless, spread, suspend } from "./support.mjs";
@@ -22,7 +24,7 @@ const TURN_MILLISECONDS = 100;
 const TURNS = 30;
 
 /** From a server's PID to a command that says "ready", and ends after a line of input. */
-const contenders = {
+const profilers = {
   alone: undefined,
   "alone again": undefined,
   "lisp-perf attach": attachUs(RATE),
@@ -30,9 +32,9 @@ const contenders = {
   "lisp-perf attach -F 99": attachUs(99),
 };
 
-async function startServer(executable) {
-  const server = start(owner, [executable]);
-  const url = `http://127.0.0.1:${(await server.waitFor(/PORT (\d+)/))[1]}/catalogue`;
+async function startServer(command, page) {
+  const server = start(owner, command);
+  const url = `http://127.0.0.1:${(await server.waitFor(/PORT (\d+)/))[1]}${page}`;
   succeed(["wrk", "-t1", "-c2", "-d1s", url]);
   return { child: server.child, url };
 }
@@ -91,11 +93,11 @@ async function leave(entry) {
   return { rate, named: percent(stacks, (frames) => !frames.includes("[unknown]")) };
 }
 
-async function measureServer(lisp) {
-  const executable = saveServer(lisp);
+/** Returns the cells of a row, and the results of each contender. */
+async function measureServer(command, page, contenders) {
   const names = Object.keys(contenders);
   const servers = [];
-  while (servers.length < names.length) servers.push(await startServer(executable));
+  while (servers.length < names.length) servers.push(await startServer(command, page));
   const results = Object.fromEntries(names.map((name) => [name, []]));
   for (let round = 0; round < rounds; round++) {
     const entries = [];
@@ -108,21 +110,54 @@ async function measureServer(lisp) {
   for (const server of servers) server.child.kill();
 
   const rates = (name) => results[name].map(({ rate }) => rate);
+  const shares = names.slice(1).map((name) => spread(ratios(rates(name), rates("alone")), 3));
+  return { cells: [spread(rates("alone"), 0), ...shares], results };
+}
+
+async function measureProfilers(lisp) {
+  const { cells, results } = await measureServer([saveServer(lisp)], "/catalogue", profilers);
   return [
-    lisp.version(),
-    spread(rates("alone"), 0),
-    ...names.slice(1).map((name) => spread(ratios(rates(name), rates("alone")), 3)),
-    spread(results["lisp-perf attach"].map(({ named }) => named)),
+    [lisp.version(), ...cells, spread(results["lisp-perf attach"].map(({ named }) => named))],
   ];
 }
 
-const rows = [];
-for (const lisp of sbcls) {
-  const { skip } = lisp.needs();
-  if (skip) console.log(`\nSKIP server.bench.mjs: ${skip}`);
-  else rows.push(await measureServer(lisp));
+/** One request in 50 of /orders makes a query of 50 ms, and none of /listing does. */
+async function measureEvents(lisp) {
+  const executable = saveOrders(lisp);
+  const rows = [];
+  for (const user of users.filter((one) => !one.needs({}).skip)) {
+    const [cpu, wall] = ["cpu", "wall"].map((name) =>
+      attachUs(RATE, user.profiler(), ["-e", name]),
+    );
+    for (const page of ["/orders", "/listing"]) {
+      const { cells } = await withPostgresql((port) => {
+        const command = [...user.prefix, "env", `PGPORT=${port}`, executable];
+        return measureServer(command, page, { alone: undefined, cpu, wall });
+      });
+      rows.push([lisp.version(), user.label, page, ...cells]);
+    }
+  }
+  return rows;
 }
-printTable("Throughput of Hunchentoot, as a ratio to running alone", [
-  ["Lisp", "requests/s alone", ...Object.keys(contenders).slice(1), "% named"],
-  ...rows,
-]);
+
+async function printServers(title, head, measure, ...needed) {
+  const rows = [];
+  for (const lisp of sbcls) {
+    const { skip } = lisp.needs(...needed);
+    if (skip) console.log(`\nSKIP server.bench.mjs: ${skip}`);
+    else rows.push(...(await measure(lisp)));
+  }
+  printTable(`Throughput of ${title}, as a ratio to running alone`, [["Lisp", ...head], ...rows]);
+}
+
+await printServers(
+  "Hunchentoot",
+  ["requests/s alone", ...Object.keys(profilers).slice(1), "% named"],
+  measureProfilers,
+);
+await printServers(
+  "Hunchentoot and Postmodern",
+  ["user", "page", "requests/s alone", "-e cpu", "-e wall"],
+  measureEvents,
+  ...[postmodern, POSTGRESQL],
+);

@@ -228,7 +228,7 @@ static void free_ring(struct sender *sender, struct allocation_ring *ring)
 static void take_in(struct allocation *allocation, uint64_t hold)
 {
     struct symbolizer *symbolizer = pipeline_symbolizer(allocation->pipeline);
-    uint64_t complete = clock_now() - SENDING_TIME;
+    uint64_t complete = clock_now() - (hold ? SENDING_TIME : 0);
     for (size_t i = 0; i < RING_COUNT; i++) {
         struct sender *sender = &allocation->senders[i];
         struct allocation_ring *ring = &allocation->rings[i];

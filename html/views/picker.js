@@ -104,6 +104,8 @@ export function createPicker(app) {
   const picker = /** @type {HTMLDetailsElement} */ (byId("threads"));
   // The label that tells the two profiles of a diff apart is not the reader's to choose.
   const keys = model.keys.map(({ key }) => key).filter((key) => key !== model.comparison?.key);
+  // It has many values, which would push the others out of sight.
+  keys.sort((a, b) => Number(a === "duration") - Number(b === "duration"));
   const labels = model.labels.map(({ key, value }, index) => ({
     key,
     index,

@@ -1,4 +1,4 @@
-/* Made-up samples and switches, of threads that do not exist, so no stack can be read. */
+/* Made-up samples, switches and looks. */
 #include "perf/live/sampling.h"
 #include "perf/live/wall.h"
 #include "tests/unit.h"
@@ -11,6 +11,7 @@ enum { PID = 1 << 30, FIRST = 0x1000, SECOND_PLACE = 0x2000 };
 static struct tally {
     uint64_t first, second, asleep, without_stack, lost;
 } tally;
+static uint64_t waits[WAIT_KINDS];
 
 static struct error *count(void *context, const struct event *event)
 {
@@ -25,6 +26,7 @@ static struct error *count(void *context, const struct event *event)
                     : sample->user.addresses[0] == FIRST ? &tally.first
                                                          : &tally.second;
     *sum += 1 + sample->repeats;
+    waits[sample->wait->kind] += 1 + sample->repeats;
     return NULL;
 }
 
@@ -45,6 +47,7 @@ static void send(struct wall *wall, uint64_t milliseconds, struct event event)
 static struct wall *open_wall(uint64_t end)
 {
     tally = (struct tally){0};
+    memset(waits, 0, sizeof waits);
     struct wall *wall = wall_create(&(struct wall_options){MILLISECOND, {count}});
     wall_set_span(wall, 100 * MILLISECOND, end * MILLISECOND);
     send(wall, 100, (struct event){EVENT_FORK});
@@ -106,4 +109,43 @@ TEST(the_time_of_lost_samples_counts_once_and_for_no_function)
     send(wall, 300, (struct event){EVENT_LOST, .counter = COUNTER_SAMPLES, .lost = 100});
     CHECK_OK(wall_advance(wall, 300 * MILLISECOND, true));
     CHECK(memcmp(&tally, &(struct tally){10, 10, .lost = 180}, sizeof tally) == 0);
+}
+
+/* A look at the thread in the round at MICROSECONDS, which finds it waiting for KIND. */
+static void look(struct wall *wall, uint64_t microseconds, enum wait_kind kind)
+{
+    uint64_t round = microseconds * 1000;
+    struct sleeping_stack *stack = allocate(1, sizeof *stack);
+    wall_add_look(wall, &(struct look){PID, round, round + 1000, {kind}, stack}, MILLISECOND);
+}
+
+TEST(a_look_counts_only_if_the_thread_was_away_all_through_it)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(300);
+    look(wall, 109999, WAIT_SOCKET);
+    look(wall, 250000, WAIT_PIPE);
+    run(wall, 100, 110, FIRST);
+    leave_cpu(wall, 110, 200, false);
+    leave_cpu(wall, 200, 300, false);
+    CHECK_OK(wall_advance(wall, 300 * MILLISECOND, true));
+    CHECK_EQUAL(waits[WAIT_SOCKET], 0);
+    CHECK_EQUAL(waits[WAIT_OTHER], 90);
+    CHECK_EQUAL(waits[WAIT_PIPE], 100);
+}
+
+TEST(short_sleeps_keep_their_time_though_few_are_seen)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(22100);
+    for (uint64_t start = 100; start < 22100; start += 11) {
+        /* Half of the looks at the brief one come too late. */
+        if (start % 2)
+            look(wall, start * 1000 + 500, WAIT_SOCKET);
+        for (uint64_t round = 1; round < 11; round++)
+            look(wall, (start + round) * 1000 + 500, WAIT_SLEEP);
+        leave_cpu(wall, start, start + 1, false);
+        leave_cpu(wall, start + 1, start + 11, false);
+    }
+    CHECK_OK(wall_advance(wall, 22100 * MILLISECOND, true));
+    CHECK(waits[WAIT_SOCKET] > 1900 && waits[WAIT_SOCKET] < 2100);
+    CHECK(waits[WAIT_SLEEP] > 19900 && waits[WAIT_SLEEP] < 20100);
 }
