@@ -131,9 +131,12 @@ static void write_charges(struct table *table, const struct profile *profile,
 static uint32_t reach_of(const struct own_time *own, const struct unit *unit)
 {
     struct own_time supposed = *own;
+    /* Its samples may all be idle, until the reader asks for those. */
+    struct unit sampled = *unit;
+    sampled.amount.count = 1;
     for (int level = OWNERS; level-- > 0;) {
         supposed.level = level;
-        if (own_time_leads(&supposed, unit))
+        if (own_time_leads(&supposed, &sampled))
             return (uint32_t)level;
     }
     return NO_INDEX;

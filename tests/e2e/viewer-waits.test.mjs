@@ -44,14 +44,12 @@ test("idle workers are left out until the reader asks, also after a reload", asy
 test("the timeline shows waits in their own colours", async (open) => {
   const page = await open(file);
   assert.deepEqual(await page.locator("#time-waits > span").allTextContents(), ["lock"]);
-  const colours = await page.locator("#timeline").evaluate((canvas) =>
-    [0.25, 0.75].map((across) => {
-      const { data } = canvas
-        .getContext("2d")
-        .getImageData(canvas.width * across, canvas.height - 2, 1, 1);
-      return `rgb(${data.slice(0, 3).join(", ")})`;
-    }),
-  );
+  const colours = await page.locator("#timeline").evaluate((canvas) => {
+    const { width, height } = canvas;
+    const { data } = canvas.getContext("2d").getImageData(0, height - 2, width, 1);
+    const at = (across) => 4 * Math.round(width * across);
+    return [0.25, 0.75].map(at).map((first) => `rgb(${data.slice(first, first + 3).join(", ")})`);
+  });
   const colourOf = (selector) =>
     page.locator(selector).evaluate((swatch) => getComputedStyle(swatch).backgroundColor);
   assert.deepEqual(colours, [
