@@ -158,6 +158,26 @@ uint64_t x86_frame_size(const struct code_view *code)
     return 0;
 }
 
+uint64_t x86_c_frame_size(const struct code_view *code)
+{
+    uint64_t size = 0;
+    bool has_frame = false;
+    struct x86_instruction next;
+    for (size_t at = 0; at < code->offset && decode_at(code, at, &next); at += next.length) {
+        bool leaves = next.operation == X86_CALL || next.operation == X86_JUMP ||
+                      next.operation == X86_BRANCH || next.operation == X86_RETURN;
+        if (!has_frame)
+            has_frame = sets_frame_pointer(&next);
+        else if (leaves)
+            break;
+        else if (next.operation == X86_PUSH)
+            size += WORD;
+        else if (next.operation == X86_ADD && is_register(&next.operand, X86_64_RSP))
+            size += (uint64_t)MAX(-next.immediate, 0);
+    }
+    return size;
+}
+
 static struct value get(const struct run *run, unsigned number)
 {
     if (!registers_have(&run->registers, number))

@@ -48,3 +48,6 @@ int64_t x86_detour_distance(const struct code_view *code);
 
 /* The bytes that an SBCL function keeps below its frame pointer; 0 if its start does not say. */
 uint64_t x86_frame_size(const struct code_view *code);
+
+/* The same for a C function, at least, once it has got to the code's offset. */
+uint64_t x86_c_frame_size(const struct code_view *code);

@@ -97,7 +97,8 @@ struct event_sink wall_watch_sink(struct wall_watch *watch)
 
 bool wall_watch_wait(struct wall_watch *watch, int wake, uint64_t usual, uint64_t longest)
 {
-    uint64_t now = clock_now(), until = now + MIN(twins_random_time(usual), longest);
+    uint64_t now = clock_now(), pause = twins_random_time(usual);
+    uint64_t until = now + MIN(pause, longest);
     if (now < watch->start || now > watch->end)
         return sampler_wait(watch->sampler, wake, usual, longest);
     for (;;) {

@@ -90,7 +90,7 @@ static enum wait_kind kind_of_first(const struct call *call)
 
 static enum wait_kind kind_of_poll(const struct call *call)
 {
-    struct pollfd watched[MOST_EXAMINED];
+    struct pollfd watched[MOST_EXAMINED] = {0};
     size_t count = MIN((uint32_t)call->arguments[1], COUNT_OF(watched));
     size_t size = count * sizeof *watched;
     if (size && process_read(call->pid, call->arguments[0], watched, size) != size)

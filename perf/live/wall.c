@@ -128,7 +128,8 @@ static uint64_t pay(struct wall *wall, const struct tracked *thread, uint64_t ti
                     struct sample sample, const struct wait *wait, uint64_t amount)
 {
     uint64_t period = wall->options.period;
-    uint64_t count = MIN((amount + hash_word(++wall->dice) % period) / period, UINT32_MAX);
+    uint64_t rounded = (amount + hash_word(++wall->dice) % period) / period;
+    uint64_t count = MIN(rounded, UINT32_MAX);
     sample.period = period;
     sample.repeats = (uint32_t)count - 1;
     sample.wait = wait;
@@ -260,9 +261,10 @@ static void pay_short_absence(struct wall *wall, struct tracked *thread, uint64_
         debt->owed -= (int64_t)pay_unknown(wall, thread, time,
                                            thread->state == ASLEEP ? WAIT_OTHER : WAIT_RUNNABLE,
                                            (uint64_t)debt->owed / 2);
-    if (debt->woken > LARGEST_DEBT)
-        debt->woken -=
-            MIN(debt->woken, pay_unknown(wall, thread, time, WAIT_RUNNABLE, debt->woken));
+    if (debt->woken > LARGEST_DEBT) {
+        pay_unknown(wall, thread, time, WAIT_RUNNABLE, debt->woken);
+        debt->woken = 0;
+    }
 }
 
 static bool is_long(const struct wall *wall, const struct tracked *thread, uint64_t time)

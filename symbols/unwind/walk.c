@@ -40,15 +40,30 @@ static bool is_frame_chain(const struct walk *walk, uint64_t frame, bool is_lisp
     return true;
 }
 
-/* /proc tells where a thread sleeps, but not its frame pointer. Look for the frame above it. */
+/* How far below its frame pointer the function keeps its variables, as far as its start says. */
+static uint64_t frame_size(const struct walk *walk, const struct location *location)
+{
+    struct code_view code;
+    struct native_symbol symbol;
+    if (!location->module)
+        return walk_view_code(walk, location, &code) ? x86_frame_size(&code) : 0;
+    if (walk->input->machine != MACHINE_X86_64 ||
+        !module_symbol(location->module, location->position - location->is_return, &symbol))
+        return 0;
+    uint64_t size = location->position - symbol.start;
+    code = (struct code_view){module_code(location->module, symbol.start, size), size, size};
+    return code.bytes ? x86_c_frame_size(&code) : 0;
+}
+
+/*
+ * /proc tells where a thread sleeps, but not its frame pointer. Look for the frame above the
+ * function's variables: those that are not yet set may hold frames of calls that have returned.
+ */
 static void search_frame_pointer(struct walk *walk, const struct location *location)
 {
     if (registers_have(walk->input->registers, walk->fp))
         return;
-    struct code_view code;
-    uint64_t frame = walk->registers.values[walk->sp];
-    if (walk_view_code(walk, location, &code))
-        frame += x86_frame_size(&code);
+    uint64_t frame = walk->registers.values[walk->sp] + frame_size(walk, location);
     for (int words = 0; words < MAX_SEARCHED_WORDS; words++, frame += STACK_WORD) {
         if (is_frame_chain(walk, frame, walk_is_lisp_frame(location))) {
             registers_set(&walk->registers, walk->fp, frame);

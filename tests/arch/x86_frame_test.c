@@ -203,3 +203,13 @@ TEST(any_bytes_are_safe_to_run)
     }
     CHECK_EQUAL(outcomes & 7, 1 << X86_SETTLED | 1 << X86_RETURNED | 1 << X86_FORWARDED);
 }
+
+TEST(a_c_function_s_frame_is_what_its_start_pushes_and_reserves)
+{
+    /* PUSH RBP; MOV RBP, RSP; PUSH RBX; SUB RSP, 32; JS +0; PUSH RAX */
+    static const uint8_t bytes[] = {0x55, 0x48, 0x89, 0xe5, 0x53, 0x48,
+                                    0x83, 0xec, 0x20, 0x78, 0x00, 0x50};
+    CHECK_EQUAL(x86_c_frame_size(&(struct code_view){bytes, sizeof bytes, sizeof bytes}), 40);
+    CHECK_EQUAL(x86_c_frame_size(&(struct code_view){bytes, sizeof bytes, 5}), 8);
+    CHECK_EQUAL(x86_c_frame_size(&(struct code_view){bytes + 4, 8, 8}), 0);
+}
