@@ -8,7 +8,9 @@
 #include "analysis/drift.h"
 #include "analysis/measure.h"
 #include "analysis/spread.h"
+#include "profile/census_words.h"
 #include "profile/label.h"
+#include "util/text.h"
 
 #include <math.h>
 
@@ -25,10 +27,11 @@ bool diff_is_of_time(const struct diff *diff)
     return strcmp(event_noun(diff->inputs[BEFORE]), "time") == 0;
 }
 
-/* Of a weight whose count of samples is a Poisson variable. Calls are timed, not sampled. */
+/* Of a weight whose count of samples is a Poisson variable. Calls and objects are not sampled. */
 static double variance_of(const struct diff *diff, struct amount amount)
 {
-    if (diff->inputs[BEFORE]->counts_calls || !amount.count)
+    if (diff->inputs[BEFORE]->counts_calls || measure_is_census(diff->inputs[BEFORE]) ||
+        !amount.count)
         return 0;
     return (double)amount.weight * (double)amount.weight / (double)amount.count;
 }
@@ -318,7 +321,11 @@ static int compare_rows(const void *first, const void *second, void *context)
     const struct diff_row *b = &diff->rows.items[*(const uint32_t *)second];
     if (!a->flagged != !b->flagged)
         return a->flagged ? -1 : 1;
-    int order = COMPARE(fabs(b->shown->growth), fabs(a->shown->growth));
+    /* Between two censuses, it is a leak that is looked for. */
+    int order = measure_is_census(diff->inputs[AFTER])
+                    ? COMPARE(b->shown->growth > 0, a->shown->growth > 0)
+                    : 0;
+    order = order ?: COMPARE(fabs(b->shown->growth), fabs(a->shown->growth));
     order = order ?: amount_compare(a->own.amounts[AFTER], b->own.amounts[AFTER]);
     order = order ?: amount_compare(a->self.amounts[AFTER], b->self.amounts[AFTER]);
     return order ?: strcmp(a->name, b->name);
@@ -371,6 +378,28 @@ const char *diff_cause(const struct diff *diff, const struct diff_row *row)
     return cause;
 }
 
+/*
+ * How much garbage a census has only tells how long ago the last collection was. And one that is
+ * taken from the REPL finds the one before it in a variable of ours.
+ */
+static struct profile without_garbage(const struct profile *census)
+{
+    struct profile view = *census;
+    view.tallies = (tally_vector){0};
+    vector_each (tally, &census->tallies) {
+        bool counts = true;
+        for (uint32_t at = tally->stack; counts && at != NO_INDEX;
+             at = census->stacks.items[at].parent) {
+            const char *name = profile_function_at(census, at)->name;
+            counts =
+                strcmp(name, NAME_GARBAGE) != 0 && !text_starts_with(name, "LISP-PERF-SAMPLING::*");
+        }
+        if (counts)
+            vector_push(&view.tallies, *tally);
+    }
+    return view;
+}
+
 struct error *diff_create(const struct profile *const profiles[SIDE_COUNT],
                           const char *const names[SIDE_COUNT], const struct diff_options *options,
                           struct diff **diff)
@@ -386,6 +415,11 @@ struct error *diff_create(const struct profile *const profiles[SIDE_COUNT],
     for (int side = 0; side < SIDE_COUNT; side++) {
         created->names[side] = names[side];
         created->inputs[side] = profiles[side];
+        if (!measure_is_census(profiles[side]))
+            continue;
+        created->views[side] = without_garbage(profiles[side]);
+        if (created->views[side].tallies.count)
+            created->inputs[side] = &created->views[side];
     }
     diff_match(created, options->by_self, sides);
     judge_rows(created, sides);
@@ -402,6 +436,8 @@ void diff_destroy_indirect(struct diff **diff)
     vector_deinit(&(*diff)->parts);
     string_set_deinit(&(*diff)->row_names);
     string_set_deinit(&(*diff)->calls);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        vector_deinit(&(*diff)->views[side].tallies);
     free((*diff)->order);
     free(TAKE(*diff));
 }

@@ -22,6 +22,9 @@ struct diff_limits {
 #define DIFF_DEFAULT_LIMITS                                                                        \
     ((struct diff_limits){.threshold = 20, .floor = 2, .drift = 60, .allowed = 20})
 
+/* A census is exact, and a leak is slow. */
+#define DIFF_CENSUS_LIMITS ((struct diff_limits){.threshold = 1, .floor = 0.2, .allowed = 1})
+
 struct diff_options {
     struct diff_limits limits;
     /* Above 1, each profile holds this many runs, and those with one number were made together. */
@@ -74,6 +77,7 @@ struct diff {
     uint32_t *order; /* of the rows: flagged ones first, then by the size of the change */
 
     /* Private. */
+    struct profile views[SIDE_COUNT]; /* of censuses: only the tallies are their own */
     VECTOR(struct diff_part) parts;
     struct string_set row_names, calls;
 };

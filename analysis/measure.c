@@ -1,5 +1,6 @@
 #include "analysis/measure.h"
 
+#include "profile/census_words.h"
 #include "profile/saved_words.h"
 #include "util/text.h"
 
@@ -18,9 +19,15 @@ const struct profile_event *measure_event(const struct profile *profile)
                                                   : &unknown;
 }
 
+bool measure_is_census(const struct profile *profile)
+{
+    const struct profile_event *event = measure_event(profile);
+    return event->unit == UNIT_BYTES && strcmp(event->name, EVENT_HEAP) == 0;
+}
+
 const char *measure_count_name(const struct profile *profile)
 {
-    return profile->counts_calls ? "calls" : "samples";
+    return profile->counts_calls ? "calls" : measure_is_census(profile) ? "objects" : "samples";
 }
 
 const char *measure_weight_name(const struct profile *profile)
@@ -113,7 +120,7 @@ const char *event_noun(const struct profile *profile)
 {
     const struct profile_event *event = measure_event(profile);
     if (event->unit == UNIT_BYTES)
-        return "allocation";
+        return measure_is_census(profile) ? "heap" : "allocation";
     bool counts_cycles = strstr(event->name, "cycles") && !strstr(event->name, "stall");
     if (event->unit == UNIT_NANOSECONDS || counts_cycles || !*event->name ||
         text_starts_with(event->name, EVENT_UNNAMED))

@@ -8,7 +8,10 @@
 /* The event that the tallies are of. */
 const struct profile_event *measure_event(const struct profile *profile);
 
-/* "samples" or "calls". */
+/* Whether it is of the objects in a heap, and its frames are roots and types. */
+bool measure_is_census(const struct profile *profile);
+
+/* "samples", "calls" or "objects". */
 const char *measure_count_name(const struct profile *profile);
 
 /* "nanoseconds", "bytes" or "events". */
@@ -49,7 +52,7 @@ void event_raise_scale(struct profile *profile, uint64_t scale);
 /* Gives two profiles the same scale, so that they can be added or compared. */
 void event_match_scales(struct profile *a, struct profile *b);
 
-/* What completes "60% of your ...": "time", "allocation", or the event's name. */
+/* What completes "60% of your ...": "time", "allocation", "heap", or the event's name. */
 const char *event_noun(const struct profile *profile);
 
 /* A weight for people, with its unit: printf("%s", event_quantity(unit, weight).text). */

@@ -8,7 +8,9 @@
 
 #include "analysis/libraries.h"
 #include "analysis/lookup.h"
+#include "analysis/measure.h"
 #include "analysis/short_name.h"
+#include "profile/census_words.h"
 #include "profile/lisp_name.h"
 #include "profile/name_shape.h"
 #include "util/text.h"
@@ -215,6 +217,39 @@ static bool *mark_own(struct profile *profile, const char *const *own)
     return has_any ? TAKE(marks) : NULL;
 }
 
+/*
+ * In a census, roots take the place of the user's functions and types that of the system's, so an
+ * object is charged to its root. What stands for no one root ranks between them. A stack starts
+ * with a root, and only a frame in brackets may have another below it, which then has no objects
+ * itself.
+ */
+static void assign_roots(struct profile *profile)
+{
+    static const char *const nobodys[] = {NAME_GARBAGE, NAME_SHARED, NAME_SMALL_ROOTS, NAME_IMAGE,
+                                          NAME_UNPLACED};
+    AUTO_FREE bool *is_type = allocate(profile->functions.count, sizeof *is_type);
+    vector_each (tally, &profile->tallies)
+        is_type[profile_stack_function(profile, tally->stack)] = true;
+    vector_each (function, &profile->functions) {
+        function->owner = OWNER_SYSTEM;
+        function->holder = function->name;
+        function->front = function->library = profile_string(profile, "");
+        function->short_holder = function->short_name;
+    }
+    for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+        uint32_t parent = profile->stacks.items[stack].parent;
+        uint32_t index = profile_stack_function(profile, stack);
+        if (parent != NO_INDEX &&
+            (is_type[index] || *profile_function_at(profile, parent)->name != '['))
+            continue;
+        struct function *root = &profile->functions.items[index];
+        root->owner = OWNER_USER;
+        for (size_t i = 0; i < COUNT_OF(nobodys); i++)
+            if (strcmp(root->name, nobodys[i]) == 0)
+                root->owner = OWNER_LIBRARY, root->library = root->name;
+    }
+}
+
 void owners_assign(struct profile *profile, const char *const *own)
 {
     AUTO_FREE bool *is_named = mark_own(profile, own);
@@ -229,6 +264,8 @@ void owners_assign(struct profile *profile, const char *const *own)
         if (text_starts_with(function->front, "COMMON-LISP:"))
             function->front = shortened(&survey, function->front, NULL);
     }
+    if (measure_is_census(profile))
+        assign_roots(profile);
     libraries_deinit(&survey.libraries);
     arena_deinit(&survey.arena);
     word_map_deinit(&survey.files);

@@ -1,6 +1,7 @@
 #include "cli/comparison.h"
 
 #include "analysis/diff_gate.h"
+#include "analysis/measure.h"
 #include "cli/message.h"
 #include "html/compared.h"
 #include "report/diff_report.h"
@@ -42,11 +43,12 @@ static const struct option_spec limit_specs[] = {
      "cannot tell",
      0, 1e6},
     {"threshold", 0, OPTION_NUMBER, "PERCENT",
-     "flag no change that is a smaller part of the function (default: 20, or --fail-above if that "
-     "is lower)",
+     "flag no change that is a smaller part of the function (default: 20, or 1 for censuses, or "
+     "--fail-above if that is lower)",
      0, 1e6},
     {"floor", 0, OPTION_NUMBER, "PERCENT",
-     "flag no change that is a smaller part of the whole profile (default: 2)", 0, 100},
+     "flag no change that is a smaller part of the whole profile (default: 2, or 0.2 for censuses)",
+     0, 100},
     {"drift", 0, OPTION_NUMBER, "PERCENT",
      "with one run a side, a change up to this that is common to most functions may be the "
      "machine's (default: 60)",
@@ -78,9 +80,11 @@ struct error *comparison_find_destinations(const struct arguments *arguments,
     return NULL;
 }
 
-static struct diff_limits limits_of(const struct arguments *arguments)
+static struct diff_limits limits_of(const struct arguments *arguments,
+                                    const struct profile *profile)
 {
-    struct diff_limits limits = DIFF_DEFAULT_LIMITS;
+    struct diff_limits limits =
+        measure_is_census(profile) ? DIFF_CENSUS_LIMITS : DIFF_DEFAULT_LIMITS;
     limits.threshold = fmin(limits.threshold, arguments_number(arguments, "fail-above", INFINITY));
     limits.threshold = arguments_number(arguments, "threshold", limits.threshold);
     limits.floor = arguments_number(arguments, "floor", limits.floor);
@@ -102,7 +106,7 @@ struct error *comparison_init(struct comparison *comparison, const struct argume
         shaped[side] = comparison->sides[side].shaped;
     }
     const struct diff_options options = {
-        .limits = limits_of(arguments),
+        .limits = limits_of(arguments, shaped[BEFORE]),
         .runs = runs,
         .by_self = arguments_have(arguments, "invert") || arguments_have(arguments, "offsets"),
     };

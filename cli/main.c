@@ -10,27 +10,17 @@
 #include <unistd.h>
 
 extern const struct command command_run, command_attach, command_report, command_diff,
-    command_compare, command_annotate, command_top, command_dump, command_exec, command_map,
-    command_inject, command_doctor, command_mcp, command_outline, command_locate, command_manual;
+    command_compare, command_annotate, command_top, command_dump, command_heap, command_exec,
+    command_map, command_inject, command_doctor, command_mcp, command_outline, command_locate,
+    command_manual;
 
 static command_table commands = {
-    &command_run,
-    &command_attach,
-    &command_report,
-    &command_diff,
-    &command_compare,
-    &command_annotate,
-    &command_top,
-    &command_dump,
-    &command_exec,
-    &command_map,
-    &command_inject,
-    &command_doctor,
-    &command_mcp,
-    &command_outline,
-    &command_locate,
-    &command_manual,
-    NULL,
+    &command_run,    &command_attach,  &command_report,
+    &command_diff,   &command_compare, &command_annotate,
+    &command_top,    &command_dump,    &command_heap,
+    &command_exec,   &command_map,     &command_inject,
+    &command_doctor, &command_mcp,     &command_outline,
+    &command_locate, &command_manual,  NULL,
 };
 
 static int failure_status = EXIT_FAILED;

@@ -4,6 +4,7 @@
 #include "cli/destination.h"
 #include "cli/formats.h"
 #include "cli/message.h"
+#include "profile/census_words.h"
 #include "report/summary.h"
 #include "util/output_file.h"
 #include "util/text.h"
@@ -185,7 +186,8 @@ static struct error *filter_and_write(const struct outputs *outputs, struct prof
     struct error *error = write_all(outputs, &filtered, &written);
     print_summary(outputs, profile, &filtered);
     vector_each (note, &filtered.shaped->notes)
-        message("%s", *note);
+        if (!text_starts_with(*note, NOTE_MEMORY))
+            message("%s", *note);
     destinations_announce(outputs->arguments, &written);
     return error;
 }

@@ -17,6 +17,7 @@ enum { MAX_LABEL_VALUES = 1000, MAX_LABEL_KEYS = 16 };
 #define LABEL_DURATION "duration"
 
 #define LABEL_THREAD "thread"
+#define LABEL_TYPE "type"
 
 /* Returns SET with LABEL in place of any other of its key. It copies the strings. */
 uint32_t label_add(struct profile *profile, uint32_t set, struct label label);

@@ -122,6 +122,12 @@ void diff_append_heading(struct buffer *out, const struct diff *diff, int line)
         append_side(out, diff, line - LINE_BEFORE);
     else if (line == LINE_WHOLE)
         append_whole(out, diff);
+    else if (line == LINE_NET && measure_is_census(diff->inputs[BEFORE]))
+        buffer_append_text(out,
+                           "Garbage is left out. A census is exact, so Net is the same as Change.");
+    else if (measure_is_census(diff->inputs[BEFORE]))
+        buffer_printf(out, "small: under the threshold of %g%% of the root or %g%% of the heap.",
+                      diff->limits.threshold, diff->limits.floor);
     else if (line == LINE_NET && diff->runs > 1)
         buffer_append_text(out,
                            "Before and After are means. Net is the change in a typical pair of "
@@ -185,7 +191,8 @@ static size_t print_table(const struct diff *diff, const struct format_options *
         }
         if (!printed++) {
             fputc('\n', out);
-            print_row(&titles, "Function", STYLE_BOLD, options->colour, out);
+            print_row(&titles, measure_is_census(diff->inputs[BEFORE]) ? "Root" : "Function",
+                      STYLE_BOLD, options->colour, out);
         }
         struct diff_cells cells = diff_row_cells(diff, row);
         enum text_style style = !row->flagged                           ? STYLE_PLAIN
@@ -210,8 +217,8 @@ void diff_write_brief(const struct diff *diff, const struct format_options *opti
     if (!left_out)
         return;
     fputc('\n', out);
-    text_print(out, options->colour, STYLE_FAINT, "--all shows %s unflagged function%s too.",
-               text_grouped(left_out).text, left_out == 1 ? "" : "s");
+    text_print(out, options->colour, STYLE_FAINT, "--all shows %s unflagged %s%s too.",
+               text_grouped(left_out).text, diff_row_noun(diff), left_out == 1 ? "" : "s");
     fputc('\n', out);
 }
 

@@ -25,6 +25,11 @@ struct quantity diff_quantity(const struct diff *diff, struct amount amount)
     return event_quantity(measure_event(diff->inputs[BEFORE])->unit, diff_mean(diff, amount));
 }
 
+const char *diff_row_noun(const struct diff *diff)
+{
+    return measure_is_census(diff->inputs[BEFORE]) ? "root" : "function";
+}
+
 static const char *name_of(const struct sentence *sentence, const struct diff_row *row)
 {
     return sentence->short_names ? row->short_name : row->name;
@@ -60,6 +65,8 @@ static void append_change(const struct sentence *sentence, const char *subject,
         buffer_printf(out, "%s is %s", subject, amounts[AFTER].weight ? "new" : "gone");
     } else if (diff_is_of_time(diff)) {
         buffer_printf(out, "%s is %s", subject, change->growth > 0 ? "slower" : "faster");
+    } else if (measure_is_census(diff->inputs[BEFORE])) {
+        buffer_printf(out, "%s keeps %s", subject, amount);
     } else if (measure_event(diff->inputs[BEFORE])->unit == UNIT_BYTES) {
         buffer_printf(out, "%s allocates %s", subject, amount);
     } else {
@@ -79,8 +86,8 @@ static void append_others(const struct sentence *sentence, const struct diff_row
     vector_each (row, &sentence->diff->rows)
         count += row->flagged && row != named;
     if (count)
-        buffer_printf(sentence->out, " %zu %sfunction%s changed.", count, named ? "other " : "",
-                      count == 1 ? "" : "s");
+        buffer_printf(sentence->out, " %zu %s%s%s changed.", count, named ? "other " : "",
+                      diff_row_noun(sentence->diff), count == 1 ? "" : "s");
 }
 
 static void append_row(const struct sentence *sentence, const struct diff_row *row)
@@ -89,7 +96,7 @@ static void append_row(const struct sentence *sentence, const struct diff_row *r
     const char *cause = diff_cause(sentence->diff, row);
     if (row->flagged != &row->own)
         buffer_append_text(sentence->out, ", with what it calls");
-    else if (cause)
+    else if (cause && !measure_is_census(sentence->diff->inputs[BEFORE]))
         buffer_printf(sentence->out, "; most of the change is in %s", cause);
     buffer_append_text(sentence->out, ".");
     append_others(sentence, row);
@@ -165,7 +172,9 @@ void diff_append_sentence(struct buffer *out, const struct diff *diff, bool shor
     bool has_whole_changed =
         change_matters(whole) || (diff->runs > 1 && whole->verdict == VERDICT_SMALL &&
                                   fabs(whole->percent) >= diff->limits.floor);
-    if (gate->outcome == OUTCOME_UNSURE) {
+    if (measure_is_census(diff->inputs[BEFORE]) && diff->rows.items[diff->order[0]].flagged) {
+        append_row(&sentence, &diff->rows.items[diff->order[0]]);
+    } else if (gate->outcome == OUTCOME_UNSURE) {
         /* The limit may be in doubt where the change is not. */
         if (diff->runs > 1 && top->flagged && top->flagged->low > diff->limits.threshold) {
             append_row(&sentence, top);

@@ -11,3 +11,6 @@ void diff_append_sentence(struct buffer *out, const struct diff *diff, bool shor
 /* The weight of AMOUNT in one run, as a number and for people. */
 uint64_t diff_mean(const struct diff *diff, struct amount amount);
 struct quantity diff_quantity(const struct diff *diff, struct amount amount);
+
+/* "function", or "root". */
+const char *diff_row_noun(const struct diff *diff);

@@ -3,6 +3,7 @@
 #include "analysis/category.h"
 #include "analysis/measure.h"
 #include "report/advice_text.h"
+#include "report/census_summary.h"
 #include "report/text_report.h"
 #include "report/verdict.h"
 #include "report/waits_text.h"
@@ -147,6 +148,10 @@ static void print_flaws(struct text_report *report)
 
 void summary_write(const struct profile *profile, const struct format_options *options, FILE *out)
 {
+    if (measure_is_census(profile)) {
+        census_summary_write(profile, options, out);
+        return;
+    }
     struct format_options by_function = *options;
     by_function.foreign_address = false;
     AUTO_TEXT_REPORT struct text_report report = text_report_of(profile, &by_function, out);

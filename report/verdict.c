@@ -3,6 +3,7 @@
 #include "analysis/measure.h"
 #include "analysis/owners.h"
 #include "analysis/short_name.h"
+#include "report/census_summary.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -18,6 +19,10 @@ static void append_percent(struct buffer *out, struct amount part, struct amount
 
 void verdict_append(struct buffer *out, const struct profile *profile, const struct own_time *own)
 {
+    if (measure_is_census(profile)) {
+        census_append_verdict(out, profile);
+        return;
+    }
     if (own->verdict == NO_INDEX) {
         buffer_printf(out, "The profile has no %s.", measure_count_name(profile));
         return;
@@ -72,7 +77,7 @@ void verdict_append_place(struct buffer *out, const struct profile *profile, uin
 void verdict_append_detail(struct buffer *out, const struct profile *profile,
                            const struct own_time *own)
 {
-    if (own->verdict == NO_INDEX)
+    if (own->verdict == NO_INDEX || measure_is_census(profile))
         return;
     const struct unit *unit = &own->units.items[own->verdict];
     if (unit->owner == OWNER_SYSTEM)

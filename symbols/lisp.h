@@ -25,6 +25,8 @@ struct named_landmark {
     enum landmark landmark;
 };
 
+struct census;
+struct census_options;
 struct location;
 struct walk;
 
@@ -43,6 +45,9 @@ struct lisp {
 
     const struct heap_reader *heap;
     bool prefers_heap; /* to the journal, which then serves only where the heap cannot tell */
+    /* As sbcl_take_census of symbols/sbcl/census.h. */
+    struct error *(*take_census)(const struct lisp_runtime *runtime,
+                                 const struct census_options *options, struct census *census);
     /* How the version that IMPLEMENTATION names reads source files. */
     struct source_dialect (*dialect)(const char *implementation);
 

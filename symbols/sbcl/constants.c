@@ -42,6 +42,25 @@ const struct sbcl_constant sbcl_widetags[WIDETAG_COUNT] = {
     [WIDETAG_CHARACTER_STRING] = {"SIMPLE-CHARACTER-STRING-WIDETAG", 0xe5},
     [WIDETAG_COMPLEX_BASE_STRING] = {"COMPLEX-BASE-STRING-WIDETAG", 0xe9},
     [WIDETAG_COMPLEX_CHARACTER_STRING] = {"COMPLEX-CHARACTER-STRING-WIDETAG", 0xed},
+    [WIDETAG_COMPLEX] = {"COMPLEX-WIDETAG", 0x21},
+    [WIDETAG_COMPLEX_SINGLE] = {"COMPLEX-SINGLE-FLOAT-WIDETAG", 0x25},
+    [WIDETAG_COMPLEX_DOUBLE] = {"COMPLEX-DOUBLE-FLOAT-WIDETAG", 0x29},
+    [WIDETAG_SAP] = {"SAP-WIDETAG", 0x31},
+    [WIDETAG_CLOSURE] = {"CLOSURE-WIDETAG", 0x45},
+    [WIDETAG_VALUE_CELL] = {"VALUE-CELL-WIDETAG", 0x4d},
+    [WIDETAG_UNBOUND] = {"UNBOUND-MARKER-WIDETAG", 0x09},
+    [WIDETAG_WEAK_POINTER] = {"WEAK-POINTER-WIDETAG", 0x59},
+    [WIDETAG_SIMD_PACK] = {"SIMD-PACK-WIDETAG", 0x65},
+    [WIDETAG_SIMD_PACK_256] = {"SIMD-PACK-256-WIDETAG", 0x69},
+    [WIDETAG_SIMPLE_ARRAY] = {"SIMPLE-ARRAY-WIDETAG", 0x81},
+    [WIDETAG_NILS] = {"SIMPLE-ARRAY-NIL-WIDETAG", 0x85},
+    [WIDETAG_SINGLE_FLOATS] = {"SIMPLE-ARRAY-SINGLE-FLOAT-WIDETAG", 0xd1},
+    [WIDETAG_DOUBLE_FLOATS] = {"SIMPLE-ARRAY-DOUBLE-FLOAT-WIDETAG", 0xd5},
+    [WIDETAG_COMPLEX_SINGLES] = {"SIMPLE-ARRAY-COMPLEX-SINGLE-FLOAT-WIDETAG", 0xd9},
+    [WIDETAG_COMPLEX_DOUBLES] = {"SIMPLE-ARRAY-COMPLEX-DOUBLE-FLOAT-WIDETAG", 0xdd},
+    [WIDETAG_COMPLEX_BITS] = {"COMPLEX-BIT-VECTOR-WIDETAG", 0xf1},
+    [WIDETAG_COMPLEX_VECTOR] = {"COMPLEX-VECTOR-WIDETAG", 0xf5},
+    [WIDETAG_COMPLEX_ARRAY] = {"COMPLEX-ARRAY-WIDETAG", 0xf9},
 };
 
 static const struct sbcl_constant assumptions[] = {
@@ -57,6 +76,17 @@ static const struct sbcl_constant assumptions[] = {
     {"CODE-BOXED-SIZE-SLOT", CODE_BOXED_SIZE_WORD},
     {"CODE-HEADER-SIZE-SHIFT", 32},
     {"+PSEUDO-STATIC-GENERATION+", PSEUDO_STATIC_GENERATION},
+};
+
+static const struct sbcl_constant thread_fields[THREAD_FIELDS] = {
+    [THREAD_SELF] = {"THREAD-THIS-SLOT", 24},
+    [THREAD_NEXT] = {"THREAD-NEXT-SLOT", 26},
+    [THREAD_STACK_START] = {"THREAD-CONTROL-STACK-START-SLOT", 22},
+    [THREAD_STACK_END] = {"THREAD-CONTROL-STACK-END-SLOT", 23},
+    [THREAD_BINDINGS_START] = {"THREAD-BINDING-STACK-START-SLOT", 21},
+    [THREAD_BINDINGS_END] = {"THREAD-BINDING-STACK-POINTER-SLOT", 2},
+    [THREAD_STORAGE_SIZE] = {"THREAD-TLS-SIZE-SLOT"},
+    [THREAD_OBJECT] = {"THREAD-LISP-THREAD-SLOT"},
 };
 
 /* Returns OTHERWISE if the image lacks it. */
@@ -100,6 +130,9 @@ void constants_read(struct sbcl_image *image)
     layout->array_displacement_word = constant(image, "ARRAY-DISPLACEMENT-SLOT", 4, LAST_WORD);
     layout->debug_info_word = constant(image, "CODE-DEBUG-INFO-SLOT", 0, LAST_WORD);
     layout->thread_id_word = constant(image, "THREAD-OS-KERNEL-TID-SLOT", 0, LAST_WORD);
+    for (enum thread_field field = 0; field < THREAD_FIELDS; field++)
+        layout->thread_words[field] =
+            constant(image, thread_fields[field].name, thread_fields[field].usual, LAST_WORD);
     layout->text_page_bytes = constant(image, "IMMOBILE-CARD-BYTES", 4096, LARGEST_PAGE);
     if (sbcl_has(image, VARIABLE_TEXT_PAGES))
         layout->fixed_space_bytes = constant(image, "FIXEDOBJ-SPACE-SIZE", 0, UINT32_MAX);

@@ -1,4 +1,5 @@
 #include "symbols/lisp.h"
+#include "symbols/sbcl/census.h"
 #include "symbols/sbcl/frames.h"
 #include "symbols/sbcl/reader.h"
 #include "util/text.h"
@@ -58,6 +59,7 @@ const struct lisp lisp_sbcl = {
     .fronts = sbcl_fronts,
     .type = "SBCL",
     .heap = &sbcl_heap_reader,
+    .take_census = sbcl_take_census,
     .dialect = dialect,
     .landmarks = landmarks,
     .caller_makes_frame = true,

@@ -13,17 +13,9 @@ enum {
     MAX_HEAP_PAGES = 1 << 26,
     PROBED_PAGES = 1 << 14,
     PROBES_PER_TYPE = 4,
-    PAGE_TYPES = 8,
     USUAL_CODE_PAGE_TYPE = 7,
     LINE_BYTES = 128,
     LINE_IS_FRESH = 0x20,
-};
-
-struct page_entry {
-    /* From the page's start to that of an object: in pages if the lowest bit is set, else words. */
-    uint32_t back;
-    uint16_t use;
-    uint8_t type, generation;
 };
 
 struct heap_page {
@@ -41,9 +33,7 @@ static bool marks_regions(const struct sbcl_image *image)
 
 static struct page_entry read_entry(struct sbcl_image *image, uint64_t index)
 {
-    uint64_t word = remote_word(&image->base.memory, image->page_table + index * WORD_BYTES);
-    /* The lowest bit of the use is a flag, and so are the upper ones of the type. */
-    return (struct page_entry){word, word >> 32 & ~1, (word >> 48) % PAGE_TYPES, word >> 56};
+    return page_entry_of(remote_word(&image->base.memory, image->page_table + index * WORD_BYTES));
 }
 
 static uint64_t page_start(const struct sbcl_image *image, uint64_t index)

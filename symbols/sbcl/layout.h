@@ -56,6 +56,26 @@ enum widetag {
     WIDETAG_CHARACTER_STRING,
     WIDETAG_COMPLEX_BASE_STRING,
     WIDETAG_COMPLEX_CHARACTER_STRING,
+    /* Only a census needs the rest. */
+    WIDETAG_COMPLEX,
+    WIDETAG_COMPLEX_SINGLE,
+    WIDETAG_COMPLEX_DOUBLE,
+    WIDETAG_SAP,
+    WIDETAG_CLOSURE,
+    WIDETAG_VALUE_CELL,
+    WIDETAG_UNBOUND,
+    WIDETAG_WEAK_POINTER,
+    WIDETAG_SIMD_PACK,
+    WIDETAG_SIMD_PACK_256,
+    WIDETAG_SIMPLE_ARRAY,
+    WIDETAG_NILS,
+    WIDETAG_SINGLE_FLOATS,
+    WIDETAG_DOUBLE_FLOATS,
+    WIDETAG_COMPLEX_SINGLES,
+    WIDETAG_COMPLEX_DOUBLES,
+    WIDETAG_COMPLEX_BITS,
+    WIDETAG_COMPLEX_VECTOR,
+    WIDETAG_COMPLEX_ARRAY,
     WIDETAG_COUNT,
 };
 
@@ -86,6 +106,19 @@ enum location_format {
     LOCATIONS_UNREADABLE,
 };
 
+/* What a census reads of the runtime's `struct thread`. */
+enum thread_field {
+    THREAD_SELF,
+    THREAD_NEXT,
+    THREAD_STACK_START,
+    THREAD_STACK_END,
+    THREAD_BINDINGS_START,
+    THREAD_BINDINGS_END,
+    THREAD_STORAGE_SIZE,
+    THREAD_OBJECT,
+    THREAD_FIELDS,
+};
+
 struct sbcl_layout {
     uint8_t widetags[256]; /* the enum widetag of each byte */
 
@@ -103,7 +136,8 @@ struct sbcl_layout {
     unsigned debug_info_word; /* of a code object */
     unsigned serial_shift;    /* in the word after a code object's constants; 0 if not known */
     enum location_format location_format;
-    unsigned thread_id_word; /* in the runtime's `struct thread`; 0 if it has none */
+    unsigned thread_id_word;              /* in the runtime's `struct thread`; 0 if it has none */
+    unsigned thread_words[THREAD_FIELDS]; /* in the same; 0 if not known */
 
     unsigned page_bytes, text_page_bytes, fixed_space_bytes;
     unsigned page_use_unit; /* the bytes that one counts for in the page table; 0 if not known */
@@ -134,6 +168,10 @@ enum sbcl_variable {
     VARIABLE_STATIC_START,
     VARIABLE_OBJECT_STARTS,
     VARIABLE_LINES,
+    VARIABLE_FIXED_END,
+    VARIABLE_READ_ONLY_START,
+    VARIABLE_READ_ONLY_END,
+    VARIABLE_SIGNAL_HANDLERS,
     VARIABLE_COUNT,
     NEEDED_VARIABLES = VARIABLE_PACKAGES,
 };

@@ -40,6 +40,10 @@ static const char *const variable_names[VARIABLE_COUNT][2] = {
     [VARIABLE_STATIC_START] = {"STATIC_SPACE_START"},
     [VARIABLE_OBJECT_STARTS] = {"allocation_bitmap"},
     [VARIABLE_LINES] = {"line_bytemap"},
+    [VARIABLE_FIXED_END] = {"fixedobj_free_pointer"},
+    [VARIABLE_READ_ONLY_START] = {"READ_ONLY_SPACE_START"},
+    [VARIABLE_READ_ONLY_END] = {"read_only_space_free_pointer"},
+    [VARIABLE_SIGNAL_HANDLERS] = {"lisp_sig_handlers"},
 };
 
 static const struct {

@@ -14,7 +14,7 @@ struct structure_type {
     const char *slots[MAX_SLOTS]; /* in the order of the instance; the rest are NULL */
 };
 
-static lisp_object layout_of(struct sbcl_image *image, lisp_object instance)
+lisp_object instance_layout(struct sbcl_image *image, lisp_object instance)
 {
     lisp_object layout = object_word(image, instance, 0) >> 32;
     /* Where it has a word of its own, a funcallable instance's comes after the instructions. */
@@ -66,7 +66,7 @@ static const struct structure_type *type_of(struct sbcl_image *image, lisp_objec
 {
     if (!is_instance(image, object))
         return NULL;
-    lisp_object layout = layout_of(image, object);
+    lisp_object layout = instance_layout(image, object);
     const struct structure_type *known = word_map_pointer(&image->core_types, layout);
     if (known)
         return known;
@@ -123,7 +123,7 @@ lisp_object structure_slot(struct sbcl_image *image, lisp_object structure, cons
 
 lisp_object instance_class_name(struct sbcl_image *image, lisp_object instance)
 {
-    lisp_object class = structure_slot(image, layout_of(image, instance), "CLASSOID");
+    lisp_object class = structure_slot(image, instance_layout(image, instance), "CLASSOID");
     return structure_slot(image, class, "NAME");
 }
 

@@ -15,7 +15,8 @@ bool structure_has(struct sbcl_image *image, lisp_object structure, const char *
 lisp_object structure_slot(struct sbcl_image *image, lisp_object structure, const char *name);
 /* How many slots INSTANCE really has, which may differ from its description. */
 uint64_t instance_length(struct sbcl_image *image, lisp_object instance);
-/* The name of the class of any instance, funcallable ones included. */
+/* These take any instance, funcallable ones included. */
+lisp_object instance_layout(struct sbcl_image *image, lisp_object instance);
 lisp_object instance_class_name(struct sbcl_image *image, lisp_object instance);
 
 /* Forgets the types that may move, or all. */

@@ -67,7 +67,9 @@ static lisp_object make_vector(struct sbcl_model *model, enum widetag widetag, s
 
 static lisp_object make_string(struct sbcl_model *model, const char *text)
 {
-    return make_vector(model, WIDETAG_BASE_STRING, 1, text, strlen(text));
+    lisp_object string = make_vector(model, WIDETAG_BASE_STRING, 1, text, strlen(text) + 1);
+    model_word(model, object_address(string))[VECTOR_LENGTH_WORD] -= 2;
+    return string;
 }
 
 static void fill_symbol(struct sbcl_model *model, uint64_t address, const char *name, uint64_t home)
@@ -123,6 +125,17 @@ static lisp_object make_layout(struct sbcl_model *model, const char *name, const
     return make_instance(model, 0, layout, COUNT_OF(layout));
 }
 
+lisp_object model_symbol(struct sbcl_model *model, const char *name, lisp_object value)
+{
+    return make_symbol(model, name, value);
+}
+
+lisp_object model_table(struct sbcl_model *model, lisp_object pairs, uint64_t flags)
+{
+    lisp_object layout = make_layout(model, "HASH-TABLE", ROW(slot_name, "PAIRS", "FLAGS"));
+    return make_instance(model, layout, WORDS(pairs, flags));
+}
+
 /* One function, from top-level form 0, with no variables and one location: subform 3. */
 static lisp_object make_fun_map(struct sbcl_model *model, lisp_object name)
 {
@@ -160,8 +173,8 @@ void model_erase(struct sbcl_model *model, uint64_t address)
         (uint64_t)(MODEL_CODE_BYTES / WORD_BYTES) << 32 | model_widetag(model, WIDETAG_FILLER);
 }
 
-static void set_page(struct sbcl_model *model, unsigned page, unsigned generation, unsigned type,
-                     uint64_t bytes)
+void model_use_page(struct sbcl_model *model, unsigned page, unsigned generation, unsigned type,
+                    uint64_t bytes)
 {
     uint64_t use = model->style->is_early ? bytes : bytes / WORD_BYTES * 2;
     *model_word(model, MODEL_PAGE_TABLE + page * WORD_BYTES) =
@@ -170,7 +183,7 @@ static void set_page(struct sbcl_model *model, unsigned page, unsigned generatio
 
 void model_set_page(struct sbcl_model *model, unsigned page, unsigned generation, unsigned count)
 {
-    set_page(model, page, generation, PAGE_OF_CODE, count * MODEL_CODE_BYTES);
+    model_use_page(model, page, generation, PAGE_OF_CODE, count * MODEL_CODE_BYTES);
 }
 
 static lisp_object make_text_tree(struct sbcl_model *model)
@@ -260,6 +273,7 @@ static void make_constants(struct sbcl_model *model, object_vector *symbols)
     vector_push(symbols, make_symbol(model, "CODE-DEBUG-INFO-SLOT", 2 * style->debug_info_word));
     vector_push(symbols,
                 make_symbol(model, "N-FIXNUM-TAG-BITS", 2 * (style->fixnum_tag_bits ?: 1)));
+    vector_push(symbols, make_symbol(model, "THREAD-TLS-SIZE-SLOT", 2 * MODEL_STORAGE_SIZE_WORD));
     if (!style->is_early)
         vector_push(symbols, make_symbol(model, "THREAD-OS-KERNEL-TID-SLOT", 2 * THREAD_ID_WORD));
 }
@@ -338,7 +352,7 @@ void model_init(struct sbcl_model *model, const struct model_style *style, size_
                            1 << VARIABLE_IS_SAVING | 1 << VARIABLE_CORE_TEXT_END;
     *model_word(model, FLAT_MISSING) = 1 << VARIABLE_OBJECT_STARTS | 1 << VARIABLE_LINES |
                                        (style->is_early ? early_lacks : 1 << VARIABLE_TEXT_PAGES);
-    set_page(model, MODEL_PAGES, PSEUDO_STATIC_GENERATION, 1, MODEL_PAGE_BYTES);
+    model_use_page(model, MODEL_PAGES, PSEUDO_STATIC_GENERATION, 1, MODEL_PAGE_BYTES);
     *model_word(model, MODEL_CORE_BYTES) = MODEL_PAGE_BYTES;
     make_objects(model);
 }

@@ -11,6 +11,7 @@ enum {
     MODEL_PAGES = 32, /* after which comes a page of the core */
     MODEL_PAGE_BYTES = 32768,
     MODEL_THREAD_ID = 1,
+    MODEL_STORAGE_SIZE_WORD = 29, /* of a thread */
     MODEL_CORE_BYTES = FLAT_GENERATIONS + PSEUDO_STATIC_GENERATION * GENERATION_RECORD_BYTES,
     MODEL_PAGE_TABLE = FLAT_GENERATIONS + FLAT_GENERATIONS_SIZE,
     /* It holds COMMON-LISP:LISP-IMPLEMENTATION-VERSION, and the slots for later code follow. */
@@ -58,9 +59,14 @@ uint8_t model_widetag(const struct sbcl_model *model, enum widetag widetag);
 /* Returns the address of SIZE zeroed bytes. */
 uint64_t model_reserve(struct sbcl_model *model, size_t size);
 lisp_object model_cons(struct sbcl_model *model, lisp_object car, lisp_object cdr);
+/* It is not in its package's table. */
+lisp_object model_symbol(struct sbcl_model *model, const char *name, lisp_object value);
+lisp_object model_table(struct sbcl_model *model, lisp_object pairs, uint64_t flags);
 /* Makes a code object at ADDRESS with one function and the next serial. */
 void model_define(struct sbcl_model *model, uint64_t address, lisp_object name);
 /* Leaves a filler at ADDRESS. */
 void model_erase(struct sbcl_model *model, uint64_t address);
+void model_use_page(struct sbcl_model *model, unsigned page, unsigned generation, unsigned type,
+                    uint64_t bytes);
 /* Makes PAGE a page of code that holds COUNT objects; a free page for 0. */
 void model_set_page(struct sbcl_model *model, unsigned page, unsigned generation, unsigned count);
