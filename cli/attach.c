@@ -22,9 +22,7 @@ static const struct option_group attach_options = {
         {"control", 0, OPTION_FLAG, NULL,
          "for programs: print \"ready\" once sampling, then obey \"stop\" on standard input; "
          "\"abort\" or the end of input writes nothing"},
-        {"detach", 0, OPTION_FLAG, NULL,
-         "for a program that profiles itself: go on in a process that is not its child, print that "
-         "one's ID, and start after a line of input"},
+        DETACH_OPTION,
         {0},
     },
 };
@@ -65,21 +63,6 @@ static enum order sample_until_told(struct recorder *recorder, bool is_controlle
     return order;
 }
 
-/* The wait lets the program allow the new process to read its memory. */
-static struct error *detach(void)
-{
-    pid_t pid = fork();
-    if (pid < 0)
-        return error_system(errno, "cannot start the sampler");
-    if (pid > 0)
-        _exit(EXIT_SUCCESS);
-    dprintf(STDOUT_FILENO, "%d\n", getpid());
-    for (char byte = 0; byte != '\n';)
-        if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) != 1)
-            return error_create(ERROR_USAGE, "--detach needs a line on standard input");
-    return NULL;
-}
-
 static struct error *choose_thread(const struct arguments *arguments,
                                    struct recorder_options *options)
 {
@@ -94,7 +77,7 @@ static struct error *choose_thread(const struct arguments *arguments,
 static struct error *attach(const struct arguments *arguments)
 {
     if (arguments_have(arguments, "detach"))
-        TRY(detach());
+        TRY(target_detach());
     /* Ctrl-C at the terminal is for the program that controls us. */
     bool is_controlled = arguments_have(arguments, "control");
     if (is_controlled)

@@ -32,6 +32,8 @@ static void volunteer_for_killing(void)
 
 static struct error *take_census(const struct arguments *arguments)
 {
+    if (arguments_have(arguments, "detach"))
+        TRY(target_detach());
     pid_t pid;
     TRY(target_parse(arguments->operands[0], &pid));
     AUTO_OUTPUTS struct outputs *outputs = NULL;
@@ -55,6 +57,7 @@ static const struct option_group heap_options = {
         {"above", 0, OPTION_NUMBER, "PERCENT", "wait until the dynamic space is this full", 0, 100},
         {"pause", 0, OPTION_FLAG, NULL,
          "stop the process while its heap is copied, for a census of one instant"},
+        DETACH_OPTION,
         {0},
     },
 };

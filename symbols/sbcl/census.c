@@ -133,7 +133,7 @@ static void analyse(struct heap_watch *watch, struct heap_copy *copy,
                     const struct census_options *options, struct census *census)
 {
     struct lisp_image *image = watch->image;
-    image->memory.reader = snapshot_reader(&copy->snapshot);
+    image->memory.reader = mirror_reader(&copy->mirror);
     remote_begin(&image->memory);
     watch->reader->begin(image);
     CLEANUP(graph_deinit) struct sbcl_graph graph = {.image = as_sbcl(image), .copy = copy};

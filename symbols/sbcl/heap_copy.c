@@ -41,7 +41,7 @@ struct copier {
     const struct sbcl_image *image;
     const struct census_options *options;
     struct heap_copy *copy;
-    size_t space_areas;           /* of the snapshot; the rest are taken anew in each round */
+    size_t space_areas;           /* of the mirror; the rest are taken anew in each round */
     struct collector_state state; /* of which the pages' entries are */
     object_vector table;          /* the page table, as last read */
     const struct freeze *freeze;  /* NULL while the process runs */
@@ -123,11 +123,11 @@ static struct error *reserve_spaces(struct copier *copier)
             return error_create(ERROR_MALFORMED, "its spaces make no sense");
         space->range.size -= space->range.size % OBJECT_ALIGNMENT;
         if (space->range.size &&
-            !(space->bytes = snapshot_reserve(&copier->copy->snapshot, space->range)))
+            !(space->bytes = mirror_reserve(&copier->copy->mirror, space->range)))
             return error_create(ERROR_LIMIT, "there is no room for a copy of its heap; raise "
                                              "\"ulimit -v\"");
     }
-    copier->space_areas = copier->copy->snapshot.areas.count;
+    copier->space_areas = copier->copy->mirror.areas.count;
     return NULL;
 }
 
@@ -234,7 +234,7 @@ static void discard_stale(struct copier *copier, int collected)
             struct copied_page *page = &space->pages.items[i];
             bool has_moved = generation_of(copier, space, page) <= collected;
             if (has_moved && page->copied && collected && !entry_now(copier, i))
-                snapshot_release(space->bytes + i * page_bytes, page_bytes);
+                mirror_release(space->bytes + i * page_bytes, page_bytes);
             if (has_moved || page->youngest <= collected)
                 page->copied = 0;
             if (has_moved)
@@ -302,7 +302,7 @@ static void copy_pages(struct copier *copier, bool takes_young)
 static void take_roots(struct copier *copier, struct address_range range)
 {
     struct heap_copy *copy = copier->copy;
-    const uint8_t *bytes = snapshot_take(&copy->snapshot, &copier->image->base.runtime, range);
+    const uint8_t *bytes = mirror_take(&copy->mirror, &copier->image->base.runtime, range);
     for (uint64_t at = 0, word; bytes && at + WORD_BYTES <= range.size; at += WORD_BYTES) {
         memcpy(&word, bytes + at, sizeof word);
         if (is_pointer(word & SYMBOL_NAME_MASK))
@@ -315,7 +315,7 @@ static void copy_roots(struct copier *copier)
     const struct sbcl_image *image = copier->image;
     const struct lisp_runtime *runtime = &image->base.runtime;
     struct heap_copy *copy = copier->copy;
-    snapshot_truncate(&copy->snapshot, copier->space_areas);
+    mirror_truncate(&copy->mirror, copier->space_areas);
     copy->runtime_roots.count = 0;
     static const enum sbcl_variable variables[] = {VARIABLE_PACKAGES, VARIABLE_SIGNAL_HANDLERS};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
@@ -328,8 +328,8 @@ static void copy_roots(struct copier *copier)
     /* NIL and T may lie at the far end of that space. */
     take_roots(copier, (struct address_range){image->base.nil / SMALLEST_PAGE * SMALLEST_PAGE,
                                               SMALLEST_PAGE});
-    snapshot_take(&copy->snapshot, runtime,
-                  (struct address_range){image->page_table, copier->table.count * WORD_BYTES});
+    mirror_take(&copy->mirror, runtime,
+                (struct address_range){image->page_table, copier->table.count * WORD_BYTES});
     thread_memory_forget(&copy->threads);
     thread_memory_list(image, &copy->threads);
     thread_memory_read_roots(image, copier->freeze, &copy->threads);
@@ -475,7 +475,7 @@ struct error *heap_copy_take(struct heap_watch *watch, const struct census_optio
 
 void heap_copy_deinit(struct heap_copy *copy)
 {
-    snapshot_truncate(&copy->snapshot, 0);
+    mirror_truncate(&copy->mirror, 0);
     for (size_t space = 0; space < HEAP_SPACES; space++)
         vector_deinit(&copy->spaces[space].pages);
     thread_memory_forget(&copy->threads);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "symbols/heap/census.h"
-#include "symbols/heap/snapshot.h"
+#include "symbols/heap/mirror.h"
 #include "symbols/heap/watch.h"
 #include "symbols/sbcl/thread_memory.h"
 
@@ -23,7 +23,7 @@ struct copied_space {
 };
 
 struct heap_copy {
-    struct snapshot snapshot; /* enough for all that reads objects, packages and structures */
+    struct mirror mirror; /* enough for all that reads objects, packages and structures */
     struct copied_space spaces[HEAP_SPACES];
     thread_memory_vector threads;
     object_vector runtime_roots;

@@ -160,20 +160,23 @@ static void add_thread(struct root_finder *finder, const struct thread_memory *t
     }
 }
 
-/* Layouts and packages are known by name too, and lead to all the others. */
+static bool is_registered_type(const char *type)
+{
+    static const char *const endings[] = {":PACKAGE", ":LAYOUT", ":WRAPPER", "CLASSOID", "-CLASS"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (is_systems(type) && text_ends_with(type, endings[i]))
+            return true;
+    return false;
+}
+
+/* Packages, classes and their layouts are known by name too, and lead to all the others. */
 static void add_registered(struct root_finder *finder, uint32_t root)
 {
     struct object_graph *graph = &finder->graph->base;
     const struct string_set *types = &finder->census->types;
     AUTO_FREE bool *is_registered = allocate(types->strings.count + 1, sizeof *is_registered);
-    for (size_t i = 0; i < types->strings.count; i++) {
-        const char *type = types->strings.items[i];
-        is_registered[i + 1] =
-            strcmp(type, "COMMON-LISP:PACKAGE") == 0 ||
-            (text_starts_with(type, "SB-KERNEL:") &&
-             (text_ends_with(type, ":LAYOUT") || text_ends_with(type, ":WRAPPER") ||
-              text_ends_with(type, "CLASSOID")));
-    }
+    for (size_t i = 0; i < types->strings.count; i++)
+        is_registered[i + 1] = is_registered_type(types->strings.items[i]);
     for (uint32_t object = 0; object < graph->size; object++)
         if (is_registered[graph->marks[object]])
             vector_push(&graph->roots, (struct root_reference){root, object, 1, true});
