@@ -63,7 +63,8 @@
                (:file "api/trace")
                (:file "api/trace-report")
                (:file "api/sampling")
-               (:file "api/report")))
+               (:file "api/report")
+               (:file "api/heap")))
 
 (defsystem "lisp-perf/mcp"
   :description "The Lisp's side of the command lisp-perf mcp."

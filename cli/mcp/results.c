@@ -8,6 +8,7 @@
 #include "analysis/reshape.h"
 #include "analysis/slow_spans.h"
 #include "cli/formats.h"
+#include "profile/census_words.h"
 #include "record/roles.h"
 #include "report/annotation_listing.h"
 #include "report/dump_report.h"
@@ -42,6 +43,8 @@ static json_t *describe_function(const struct profile *profile, const struct cal
                             percent_of(caption->total, tree->total));
     if (measure_event(profile)->unit == UNIT_NANOSECONDS)
         json_object_set_new(row, "self_seconds", json_real((double)caption->self.weight / SECOND));
+    if (measure_event(profile)->unit == UNIT_BYTES)
+        json_object_set_new(row, "total_bytes", json_integer((json_int_t)caption->total.weight));
     return row;
 }
 
@@ -147,6 +150,8 @@ static ssize_t keep_start(void *cookie, const char *bytes, size_t size)
 static void write_notes(const struct profile *profile, FILE *out)
 {
     vector_each (note, &profile->notes) {
+        if (text_starts_with(*note, NOTE_MEMORY))
+            continue;
         AUTO_BUFFER struct buffer printable = {0};
         text_append_printable(&printable, *note);
         fprintf(out, "Note: %s\n", buffer_text(&printable));

@@ -237,6 +237,21 @@ static struct error *run_dump(struct session *session, const json_t *arguments,
     return NULL;
 }
 
+static struct error *run_heap(struct session *session, const json_t *arguments,
+                              struct tool_result *result)
+{
+    pid_t pid = (pid_t)tool_number(arguments, "pid");
+    if (!pid)
+        TRY(lisp_await_idle(session->lisp));
+    AUTO_FREE char *operand = format_string("%d", pid ?: lisp_pid(session->lisp));
+    AUTO_SUBCOMMAND struct subcommand census = {0};
+    TRY(subcommand_start(
+        &census, (const char *[]){"heap", "--quiet", "-f", "json", "-o", "-", operand, NULL}));
+    AUTO_PROFILE struct profile *profile = NULL;
+    TRY(subcommand_finish(&census, session->client, &profile));
+    return result_report(result, profile, arguments);
+}
+
 static const char *const count_formats[] = {"flat", "callers", "callees", "graph", NULL};
 static const char *const sample_formats[] = {"flat", "callers", "callees", "graph",
                                              "tree", "spans",   NULL};
@@ -327,6 +342,16 @@ static const struct tool tools[] = {
       LABEL_PARAMETERS},
      run_report_file,
      "The file holds no samples."},
+    {"heap",
+     "Says what fills the heap of an SBCL, and which variables, functions and threads keep it "
+     "alive. "
+     "The process is neither stopped nor changed.",
+     EFFECT_READS,
+     {{"pid", PARAMETER_INTEGER, "A running SBCL; by default, or for 0, the Lisp of this server.",
+       false, 0, INT32_MAX, 0},
+      FORMAT_PARAMETER(sample_formats)},
+     run_heap,
+     "The heap holds no objects."},
     {"annotate",
      "Shows a function's source lines with the samples on each, those of what it calls included.",
      EFFECT_READS,

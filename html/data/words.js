@@ -52,7 +52,7 @@ export const timeText = (nanoseconds, resolution) =>
  */
 export function wordsOf(model) {
   const unit = model.events[model.event]?.unit;
-  const count = model.counts === "calls" ? "call" : "sample";
+  const count = model.counts === "calls" ? "call" : model.noun === "heap" ? "object" : "sample";
   if (unit === "nanoseconds") return { count, weight: "time", weightText: timeText };
   if (unit !== "bytes") return { count, weight: "weight", weightText: grouped };
   const weightText = (/** @type {number} */ bytes) => scaled(bytes, BYTE_UNITS);

@@ -75,7 +75,9 @@ export function factsOf({ model, words }) {
   const facts = [
     model.implementation,
     model.duration && timeText(model.duration),
-    ...(model.counts === "calls" ? [counted(model.total.count, "call")] : sampling()),
+    ...(model.counts === "calls"
+      ? [counted(model.total.count, "call")]
+      : sampling().slice(0, model.noun === "heap" ? 2 : undefined)),
     ...markerFacts(model),
   ];
   return facts.filter(Boolean).map((fact) => printable(String(fact)));
@@ -128,6 +130,13 @@ function verdictLines(app, { unit, verdict, byUnit, total }) {
   const hasFile = Boolean(model.functions[verdict.function].file);
   const see = hasFile ? `; see ${placeText(model, verdict.function, verdict.line)}` : "";
   const calls = callsText(verdict, byUnit.weight[unit], total.weight);
+  if (model.noun === "heap") {
+    const [kept, all] = [byUnit.weight[unit], total.weight].map(words.weightText);
+    return [
+      [`${kept} of ${all} is kept by `, linkTo(app, unitName(model, unit), verdict.function)],
+      [],
+    ];
+  }
   return [
     [
       `You are spending ${share} of your ${model.noun} in `,

@@ -65,7 +65,8 @@
   (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base #:lisp-perf-program #:lisp-perf-allocation)
   (:documentation "Sampling this image, by way of \"lisp-perf attach\".")
   (:export #:start-profiling #:end-profiling #:with-profiling #:meter #:*map-directory*
-           #:*spatch-directory-path* #:last-samples #:previous-samples #:forget-samples))
+           #:*spatch-directory-path* #:last-samples #:previous-samples #:keep-samples
+           #:forget-samples))
 
 (defpackage #:lisp-perf
   (:use #:common-lisp #:lisp-perf-base #:lisp-perf-program #:lisp-perf-calls #:lisp-perf-trace
@@ -73,7 +74,7 @@
   (:import-from #:lisp-perf-agent #:start-agent #:with-span)
   (:documentation "Profiling from the REPL: sampling, allocation, call counts and traces.")
   (:export #:start-profiling #:end-profiling #:with-profiling #:meter #:report #:annotate #:diff
-           #:reset #:*show-foreign-address* #:*map-directory* #:*program*
+           #:heap #:reset #:*show-foreign-address* #:*map-directory* #:*program*
            #:*page-source* #:start-agent #:with-span
            #:profile #:unprofile #:profile-names #:unprofile-names #:call-counts
            #:find-function-name #:name-text

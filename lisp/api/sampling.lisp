@@ -51,6 +51,9 @@ The perf map stays in /tmp.")
   "The text of the sampled profile before the last, or NIL."
   *previous-samples*)
 
+(defun keep-samples (document)
+  (setf *previous-samples* *last-samples* *last-samples* document *last-samples-time* (clock)))
+
 (defun forget-samples ()
   (setf *last-samples* nil *last-samples-time* nil *previous-samples* nil))
 
@@ -145,10 +148,8 @@ The perf map stays in /tmp.")
   (unless (shiftf (session-ended session) t)
     (multiple-value-bind (document messages) (funcall (session-stop session) abort)
       (when document
-        (setf *previous-samples* *last-samples*
-              *last-samples* document
-              *last-samples-time* (clock)
-              (session-sampled session) t
+        (keep-samples document)
+        (setf (session-sampled session) t
               (session-undelivered session) t)
         (say session messages)))))
 

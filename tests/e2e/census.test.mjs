@@ -168,17 +168,38 @@ for (const lisp of sbcls) {
     assert.ok(!threadStates(app.pid).includes("t"));
   });
 
+  test(`${lisp.label}: what a program has overwritten is unplaced`, lisp.needs(), async (t) => {
+    const app = await startScript(
+      t,
+      lisp,
+      `(defstruct item next) (defvar *good* (make-list 100000))
+       (defvar *items* (coerce (loop repeat 100000 collect (make-item :next (vector 1))) 'vector))
+       (defun damage ()
+         (loop for item across *items* for start = (- (sb-kernel:get-lisp-obj-address item) 3)
+               when (zerop (random 20))
+                 do (setf (sb-sys:sap-ref-32 (sb-sys:int-sap start) (* 4 (random 4)))
+                          (random (ash 1 32)))))
+       (gc :full t) (sb-sys:without-gcing (damage) ${ready} (read-line))`,
+    );
+    const { stacks, summary } = await census(t, app.pid);
+    assert.match(summary, /^[\d.]+ [kM]B could not be placed$/m);
+    assert.ok(under(stacks, "[unplaced]") > 10_000);
+    assert.equal(under(stacks, "COMMON-LISP-USER::*GOOD*"), 1_600_000);
+  });
+
   test(`${lisp.label}: (lisp-perf:heap) is the same from the REPL`, lisp.needs(), () => {
     const { stdout, cwd } = inImage(
       lisp,
       `(defstruct order) (defvar *orders* (loop repeat 500000 collect (make-order)))
-       (lisp-perf:heap :output "c.folded")`,
+       (lisp-perf:heap :output-file "c.folded")
+       (defvar *more* (make-list 100000)) (lisp-perf:heap :stream nil :pause t) (lisp-perf:diff)`,
     );
     assert.match(
       stdout,
       /16\.0 MB of \d+(\.\d)? MB is kept by COMMON-LISP-USER::\*ORDERS\*: 500,000 /,
     );
     const stacks = parseFolded(fs.readFileSync(path.join(cwd, "c.folded"), "utf8"));
+    assert.match(stdout, /^COMMON-LISP-USER::\*MORE\* is new: 0 bytes to 1\.60 MB/m);
     assert.equal(under(stacks, "COMMON-LISP-USER::*ORDERS*"), 16_000_000);
   });
 }

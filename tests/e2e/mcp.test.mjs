@@ -167,7 +167,7 @@ const modern = "2026-07-28";
 test(`a client of ${modern} is told how to correct itself`, needsSdk(sbcl, modern), async (t) => {
   const { client, call, ok, evaluate } = await connect(t, sbcl, modern);
   assert.equal(client.getNegotiatedProtocolVersion(), modern);
-  assert.equal((await client.listTools()).tools.length, 12);
+  assert.equal((await client.listTools()).tools.length, 13);
   for (const [name, given, type, remedy] of [
     ["profile_report", {}, "NO_DATA", /^No profiling data available .*profile_start/],
     ["sprof_report", {}, "NO_DATA", /sprof_start/],
@@ -196,7 +196,7 @@ test("the tools have their names, defaults and hints", needsSdk(sbcl), async (t)
   assert.deepEqual(byName.profile_report, { format: "flat" });
   assert.deepEqual(
     tools.filter((tool) => tool.annotations.readOnlyHint).map((tool) => tool.name),
-    ["profile_report", "sprof_report", "report_file", "annotate", "dump"],
+    ["profile_report", "sprof_report", "report_file", "heap", "annotate", "dump"],
   );
 });
 
@@ -285,6 +285,15 @@ test(
     await assert.rejects(call("report_file", { path: saved, format: "svg" }), invalidFormat);
   },
 );
+
+test("heap says what keeps the memory of the Lisp, or of another", needsSdk(sbcl), async (t) => {
+  const { call, ok, evaluate } = await connect(t, sbcl);
+  await evaluate("(defvar cl-user::*hoard* (make-list 1000000))");
+  const census = await ok("heap");
+  assert.match(census.verdict, /^16\.0 MB of .* kept by COMMON-LISP-USER::\*HOARD\*: 1,000,000 CONS/);
+  assert.ok(census.objects > 1e6 && census.functions[0].total_bytes > 16e6);
+  await assertFails(call("heap", { pid: process.pid }), /is not a running SBCL/);
+});
 
 test("ecl: a form is evaluated and sampled", needsSdk(ecl), async (t) => {
   const { ok, evaluate } = await connect(t, ecl);
