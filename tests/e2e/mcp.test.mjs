@@ -290,7 +290,10 @@ test("heap says what keeps the memory of the Lisp, or of another", needsSdk(sbcl
   const { call, ok, evaluate } = await connect(t, sbcl);
   await evaluate("(defvar cl-user::*hoard* (make-list 1000000))");
   const census = await ok("heap");
-  assert.match(census.verdict, /^16\.0 MB of .* kept by COMMON-LISP-USER::\*HOARD\*: 1,000,000 CONS/);
+  assert.match(
+    census.verdict,
+    /^16\.0 MB of .* kept by COMMON-LISP-USER::\*HOARD\*: 1,000,000 CONS/,
+  );
   assert.ok(census.objects > 1e6 && census.functions[0].total_bytes > 16e6);
   await assertFails(call("heap", { pid: process.pid }), /is not a running SBCL/);
 });
