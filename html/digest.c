@@ -188,8 +188,8 @@ void digest_write(const struct profile *profile, const struct format_options *op
     write_owners(profile, out);
     write_labels(profile, out);
     write_waits(profile, own, !diff, out);
-    /* A function whose calls were counted was asked for, whoever owns it. */
-    bool folds = options->short_names && !profile->counts_calls;
+    /* A function whose calls were counted was asked for, whoever owns it. So were types. */
+    bool folds = options->short_names && !profile->counts_calls && !measure_is_census(profile);
     /* %g would write the decimal comma of some locales. */
     fprintf(out,
             ",\n\"options\": {\"addresses\": %s, \"minPercent\": %.0fe-9, \"minCount\": %" PRIu64

@@ -41,7 +41,7 @@ static void add_value_type(struct encoder *encoder, unsigned field, const char *
 static const char *weight_type(const struct profile *profile)
 {
     const struct profile_event *event = measure_event(profile);
-    if (event->unit == UNIT_BYTES)
+    if (event->unit == UNIT_BYTES && !measure_is_census(profile))
         return text_ends_with(event->name, "_space") ? event->name : "alloc_space";
     if (text_starts_with(event->name, "cpu-clock") || text_starts_with(event->name, "task-clock"))
         return "cpu";

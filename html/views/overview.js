@@ -128,7 +128,7 @@ function overviewOf(app) {
     ),
   );
   // Wrappers see only Lisp functions, so the other kinds would be unmeasured rather than zero.
-  const kinds = !isCompared && model.counts !== "calls" && kindsText(app);
+  const kinds = !isCompared && app.words.count === "sample" && kindsText(app);
   const lines = (/** @type {(string | false)[]} */ texts, style = "") =>
     texts.flatMap((text) => (text ? element("li", style, printable(text)) : []));
   const own = `${isCompared ? "Changes in own" : "Own"} ${model.noun}`;
@@ -141,8 +141,9 @@ function overviewOf(app) {
       own,
       listed.map((unit) => unitItem(app, answers, unit)),
     ),
-    ...listSection("By library", libraryItems(app, answers)),
+    ...listSection("By library", model.noun === "heap" ? [] : libraryItems(app, answers)),
     listed.length > 0 &&
+      model.noun !== "heap" &&
       element("p", "dim", "Here a sample counts for its innermost frame outside the system."),
     ...(model.spanTable.length ? [element("h2", "", `Spans${ofAll}`), spanTable] : []),
     ...listSection("Advice", advice, "findings"),

@@ -181,7 +181,8 @@ export function chosenText({ model, state }) {
 }
 
 /** Own time by owner. @param {Model} model @param {Answer} answer */
-function legendOf({ units }, { byUnit, total, sides }) {
+function legendOf({ units, noun }, { byUnit, total, sides }) {
+  if (noun === "heap") return [];
   const unknown = HUES.indexOf("unknown");
   const weights = HUES.map(() => 0);
   units.owner.forEach(

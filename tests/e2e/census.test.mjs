@@ -113,6 +113,8 @@ for (const lisp of sbcls) {
       assert.equal(under(byType, "[type APP::NODE]"), 3_200_000);
       const { stderr } = report("--where", "type=APP::NODE", "-o", "p.html");
       assert.match(stderr, /^3\.20 MB of 3\.20 MB is kept by APP::\*CHAIN\*: 100,000 APP::NODE$/m);
+      const pprof = path.join(report("-o", "p.pb.gz").cwd, "p.pb.gz");
+      assert.equal(lispPerfOk(["report", pprof]).stderr.split("\n")[0], summary.split("\n")[0]);
       assert.equal(report("-o", "p.svg").stderr.split("Wrote")[0], summary.split("Wrote")[0]);
     });
   });

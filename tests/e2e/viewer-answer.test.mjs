@@ -330,3 +330,17 @@ test(
   },
   ONCE,
 );
+
+test("a census opens on its largest root, with the types that it holds", async (open) => {
+  const objects = [
+    { frames: ["APP::*ORDERS*", "COMMON-LISP:CONS"], count: 1000, weight: 16_000 },
+    { frames: ["APP::*ORDERS*", "COMMON-LISP:CONS", "APP::ORDER"], count: 1000, weight: 48_000 },
+    { frames: ["[garbage]", "COMMON-LISP:CONS"], count: 6000, weight: 96_000 },
+  ];
+  const events = [{ name: "heap", unit: "bytes", samples: 8000 }];
+  const page = await open(pageOf(savedProfile(objects, { events, frequency: 0 })));
+  await page.getByText("APP::ORDER", { exact: true }).first().waitFor();
+  const text = await page.locator("body").innerText();
+  assert.match(text, /64(\.0)? kB of 160 kB is kept by APP::\*ORDERS\*/);
+  assert.match(text, /8,000 objects/);
+});
