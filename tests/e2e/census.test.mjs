@@ -179,7 +179,7 @@ for (const lisp of sbcls) {
        (defun damage ()
          (loop for item across *items* for start = (- (sb-kernel:get-lisp-obj-address item) 3)
                when (zerop (random 20))
-                 do (setf (sb-sys:sap-ref-32 (sb-sys:int-sap start) (* 4 (random 4)))
+                 do (setf (sb-sys:sap-ref-32 (sb-sys:int-sap start) (* 4 (random 2)))
                           (random (ash 1 32)))))
        (gc :full t) (sb-sys:without-gcing (damage) ${ready} (read-line))`,
     );

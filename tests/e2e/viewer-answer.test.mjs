@@ -339,7 +339,7 @@ test("a census opens on its largest root, with the types that it holds", async (
   ];
   const events = [{ name: "heap", unit: "bytes", samples: 8000 }];
   const page = await open(pageOf(savedProfile(objects, { events, frequency: 0 })));
-  await page.getByText("APP::ORDER", { exact: true }).first().waitFor();
+  assert.equal(await page.locator("#internals").inputValue(), "show");
   const text = await page.locator("body").innerText();
   assert.match(text, /64(\.0)? kB of 160 kB is kept by APP::\*ORDERS\*/);
   assert.match(text, /8,000 objects/);
