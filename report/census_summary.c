@@ -48,6 +48,7 @@ static void add_to_row(struct digest *digest, row_vector *rows, struct word_map 
                        uint32_t stack, struct amount amount)
 {
     union word *known = word_map_put(index, profile_stack_function(digest->profile, stack));
+    vector_reserve(rows, 1);
     if (!known->number) {
         vector_push(rows,
                     (struct row){profile_function_at(digest->profile, stack), .stack = stack});
