@@ -2,11 +2,14 @@
  * Own time charges each sample to a frame. The samples of one frame, a call site, are judged
  * together, and get one rule at most. A collection counts for the rule of the site that set it off,
  * if that explains most of them. If not, they all count for the collector, so that its share is the
- * one that the summary gives elsewhere. A collector's own threads tell nothing of the cause.
+ * one that the summary gives elsewhere. A collector's own threads tell nothing of the cause. Nor
+ * does the site, where the time goes into copying survivors.
  */
 #include "analysis/advice.h"
 
+#include "analysis/collector.h"
 #include "analysis/measure.h"
+#include "analysis/new_pages.h"
 
 /* A call's overhead is in its stretch of code, and in those on each side that are within reach. */
 enum { STRETCH_BYTES = 32, STRETCH_REACH = 2 };
@@ -66,6 +69,8 @@ static struct path *paths_of_stacks(const struct profile *profile, const struct 
             paths[stack] = path_extended(above, frame, function);
         if (function->role == ROLE_COLLECTOR || above.descent.under & ROLE_SET(COLLECTOR))
             paths[stack].descent.under |= ROLE_SET(COLLECTOR);
+        if (function->owner == OWNER_SYSTEM && strcmp(function->front, FRONT_ALLOCATION) == 0)
+            paths[stack].descent.under |= ROLE_SET(ALLOCATOR);
         if (function->kind == FUNCTION_KERNEL)
             paths[stack].descent.under |= KERNEL_SET;
         paths[stack].has_lisp = above.has_lisp || function->kind == FUNCTION_LISP;
@@ -111,6 +116,8 @@ static struct advice_finding finding_at(const struct survey *survey, uint32_t st
     const struct frame *frame = frame_at(survey->profile, charge.stack);
     const struct unit *unit = &survey->own->units.items[charge.unit];
     bool is_named = can_be_blamed(survey->own, unit) || advice_rule(rule)->blames_anyone;
+    if (advice_rule(rule)->blames_nobody)
+        return (struct advice_finding){rule, NO_INDEX};
     uint32_t line = frame->line ?: survey->profile->functions.items[frame->function].line;
     return (struct advice_finding){rule, is_named ? charge.unit : NO_INDEX, frame->function,
                                    unit->owner == OWNER_SYSTEM ? 0 : line};
@@ -160,7 +167,7 @@ static void judge_sites(struct survey *survey)
     }
 }
 
-static void judge_collections(struct survey *survey)
+static void judge_collections(struct survey *survey, enum collector_cost cost)
 {
     size_t count = survey->profile->stacks.count;
     struct amount all = {0}, explained = {0};
@@ -172,9 +179,27 @@ static void judge_collections(struct survey *survey)
         if (survey->findings[stack].rule != NO_RULE)
             amount_add(&explained, survey->amounts[stack]);
     }
-    for (uint32_t stack = 0; amount_percent(explained, all) < 50 && stack < count; stack++)
+    if (cost == COLLECTOR_RUNS_OFTEN && amount_percent(explained, all) >= 50)
+        return;
+    uint8_t rule = cost == COLLECTOR_COPIES     ? RULE_COPYING
+                   : cost == COLLECTOR_RECOPIES ? RULE_RECOPYING
+                                                : RULE_COLLECTOR;
+    for (uint32_t stack = 0; stack < count; stack++)
         if (survey->paths[stack].descent.under & ROLE_SET(COLLECTOR))
-            survey->findings[stack] = finding_at(survey, stack, RULE_COLLECTOR);
+            survey->findings[stack] = finding_at(survey, stack, rule);
+}
+
+/* Getting memory counts by itself only where no other rule has taken it. */
+static void judge_allocation(struct survey *survey)
+{
+    AUTO_FREE bool *is_in_new_page = new_pages_of_stacks(survey->profile);
+    for (uint32_t stack = 0; stack < survey->profile->stacks.count; stack++) {
+        uint64_t under = survey->paths[stack].descent.under;
+        uint64_t others = ROLE_SET(COLLECTOR) | ROLE_SET(COMPILER) | ROLE_SET(LOADER) | LIBRARY_SET;
+        if (survey->findings[stack].rule == NO_RULE && !(under & others) &&
+            (is_in_new_page[stack] || under & ROLE_SET(ALLOCATOR)))
+            survey->findings[stack] = finding_at(survey, stack, RULE_ALLOCATION);
+    }
 }
 
 struct advice_finding *advice_of_stacks(const struct profile *profile, const struct own_time *own)
@@ -189,7 +214,11 @@ struct advice_finding *advice_of_stacks(const struct profile *profile, const str
     AUTO_FREE struct amount *amounts = own_time_amounts(own, profile);
     struct survey survey = {profile, own, paths, amounts, .findings = findings};
     judge_sites(&survey);
-    judge_collections(&survey);
+    enum collector_cost cost = collector_totals(profile).cost;
+    judge_collections(&survey, cost);
+    /* While the heap grows, its new pages are due to what survives too. */
+    if (cost != COLLECTOR_COPIES && measure_event(profile)->unit != UNIT_BYTES)
+        judge_allocation(&survey);
     word_map_deinit(&survey.stretches);
     return findings;
 }
@@ -270,12 +299,14 @@ advice_vector advice_find(const struct profile *profile, const struct own_time *
     AUTO_VECTOR sum_vector sums = sum_findings(profile, own);
     advice_vector found = {0};
     for (uint8_t rule = 0; advice_rule(rule); rule++) {
-        struct advice advice = {advice_rule(rule)};
+        struct advice advice = {advice_rule(rule), .unit = NO_INDEX};
         struct amount culprit = find_culprit(&sums, &advice);
-        advice.is_shared = amount_percent(culprit, advice.amount) < ADVICE_SOLE_PERCENT;
+        advice.is_shared = !advice.rule->blames_nobody &&
+                           amount_percent(culprit, advice.amount) < ADVICE_SOLE_PERCENT;
         if (advice.amount.count >= ADVICE_MIN_SAMPLES &&
             amount_percent(advice.amount, own->total) >= advice.rule->min_percent &&
-            amount_percent(culprit, own->total) >= ADVICE_MIN_CULPRIT_PERCENT)
+            (advice.rule->blames_nobody ||
+             amount_percent(culprit, own->total) >= ADVICE_MIN_CULPRIT_PERCENT))
             vector_push(&found, advice);
     }
     vector_sort(&found, compare_advice);

@@ -28,7 +28,7 @@ struct advice_finding *advice_of_stacks(const struct profile *profile, const str
 struct advice {
     const struct advice_rule *rule;
     struct amount amount;
-    uint32_t unit;           /* the heaviest; of equals, the first */
+    uint32_t unit;           /* the heaviest; of equals, the first; NO_INDEX for nobody */
     uint32_t function, line; /* that unit's heaviest; of equals, the first */
     bool is_shared;
 };

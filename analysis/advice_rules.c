@@ -132,12 +132,26 @@ static bool contends(const struct call_site *site)
     return 2 * calling >= count(site, (struct descent_pattern){.under = R(LOCKING)});
 }
 
+#define LARGER_NURSERY                                                                             \
+    "(setf (sb-ext:bytes-consed-between-gcs) (* 4 (sb-ext:bytes-consed-between-gcs)))"
+
 /*
- * The first is RULE_COLLECTOR. Where several others fit, the earliest wins.
+ * The first four are those that advice_rules.h names. Where several others fit, the earliest wins.
  * tests/fixtures/advice shows that each remedy works.
  */
 static const struct advice_rule rules[] = {
     {"garbage collection",
+     "Reuse objects; \"-e alloc\" shows where they are made. On SBCL, a larger nursery helps "
+     "too:\n" LARGER_NURSERY,
+     20},
+    {"copying what survives collections",
+     "Keep less alive, or keep it in unboxed arrays; \"lisp-perf heap PID\" shows what holds it.",
+     20, .blames_nobody = true},
+    {"copying what survives a collection and then dies",
+     "\"lisp-perf heap PID\" shows what holds it. In a larger nursery, more of it dies "
+     "uncopied:\n" LARGER_NURSERY,
+     20, .blames_nobody = true},
+    {"allocation and its new pages",
      "Reuse objects in place of making new ones; \"-e alloc\" shows where they are made.", 20},
     {"warm-up of CLOS's caches",
      "It is paid once: run the code before you time it, or before you save an image.",

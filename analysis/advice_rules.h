@@ -37,20 +37,21 @@ struct call_site {
 
 struct advice_rule {
     const char *cost;                           /* completes "12% goes to ..." */
-    const char *remedy;                         /* one line */
+    const char *remedy;                         /* one line, or two */
     int min_percent;                            /* of the profile; less is not worth a line */
     struct descent_pattern patterns[2];         /* a stack shows the cost if it fits either */
     bool (*is_fault)(const struct call_site *); /* NULL if the cost always is one */
     bool is_only_time;                          /* it says nothing of bytes that were allocated */
     bool blames_anyone;                         /* it holds even with no frame of the user's */
+    bool blames_nobody; /* whoever is running when it falls due is not its cause */
 };
 
-enum { RULE_COLLECTOR = 0, NO_RULE = UINT8_MAX };
+enum { RULE_COLLECTOR, RULE_COPYING, RULE_RECOPYING, RULE_ALLOCATION, NO_RULE = UINT8_MAX };
 
 /* Returns NULL past the last rule. */
 const struct advice_rule *advice_rule(uint8_t index);
 
 bool advice_rule_fits(const struct advice_rule *rule, struct descent descent);
 
-/* The one rule for SITE, or NO_RULE. It is never that of the collector. */
+/* The one rule for SITE, or NO_RULE. It is never one of those that are named above. */
 uint8_t advice_rule_of_site(const struct call_site *site, enum weight_unit unit);

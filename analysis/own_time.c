@@ -7,6 +7,7 @@
 #include "analysis/own_time.h"
 
 #include "analysis/idle.h"
+#include "analysis/new_pages.h"
 #include "analysis/owners.h"
 #include "profile/name_shape.h"
 
@@ -65,7 +66,7 @@ static bool replaces(const struct function *call, const struct function *caller,
 {
     if (called->kind == FUNCTION_GC)
         return call->owner == OWNER_SYSTEM && (!*call->front || call->kind != FUNCTION_LISP ||
-                                               strcmp(call->front, "allocation") == 0);
+                                               strcmp(call->front, FRONT_ALLOCATION) == 0);
     if (!passes_on(call) || called->kind == FUNCTION_KERNEL)
         return false;
     if (called->owner != OWNER_SYSTEM || call->role == ROLE_DISPATCH)
@@ -139,14 +140,27 @@ static struct charge charge_of(struct builder *builder, struct state state, uint
     return (struct charge){unit_for(builder, charged, has_call), charged, NO_INDEX};
 }
 
+/* Calls are told apart by the addresses of their names. */
+static const char *allocation_front(const struct profile *profile)
+{
+    vector_each (function, &profile->functions)
+        if (strcmp(function->front, FRONT_ALLOCATION) == 0)
+            return function->front;
+    return FRONT_ALLOCATION;
+}
+
 static void charge_stacks(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
     AUTO_FREE struct state *states = allocate(profile->stacks.count, sizeof *states);
+    AUTO_FREE bool *is_in_new_page = new_pages_of_stacks(profile);
+    const char *allocation = allocation_front(profile);
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
         uint32_t parent = profile->stacks.items[stack].parent;
         states[stack] = step(builder, parent == NO_INDEX ? nobody : states[parent], stack);
         builder->own->charges[stack] = charge_of(builder, states[stack], stack);
+        if (is_in_new_page[stack] && states[stack].rank && is_in_new_page[states[stack].call])
+            builder->own->charges[stack].call = allocation;
     }
 }
 

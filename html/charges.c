@@ -169,7 +169,8 @@ static void write_rules(FILE *out)
         json_write_text(advice_rule(i)->cost, out);
         fputs(", \"remedy\": ", out);
         json_write_text(advice_rule(i)->remedy, out);
-        fprintf(out, ", \"minPercent\": %d}", advice_rule(i)->min_percent);
+        fprintf(out, ", \"minPercent\": %d, \"blamesNobody\": %s}", advice_rule(i)->min_percent,
+                advice_rule(i)->blames_nobody ? "true" : "false");
     }
     fputc(']', out);
 }

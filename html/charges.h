@@ -12,7 +12,7 @@
  * for that `place`; the function of the `method`; the names of the `call` and the `library`; and
  * for advice the `rule`, and the `culprit` unit with its `culpritFunction` and `culpritLine`
  *   chargeOfTally  an index into `charges`
- *   rules          of advice: each `cost`, `remedy` and `minPercent`
+ *   rules          of advice: each `cost`, `remedy`, `minPercent` and `blamesNobody`
  *   folding        a digit for each stack: 0 if its frame stays when the system's are folded, 1 if
  * it goes, 2 if it is part of the start-up. Zeros at the end are left out
  */

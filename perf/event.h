@@ -40,6 +40,7 @@ struct sample {
     struct stack_window stack;         /* empty if not recorded */
     const struct second_stack *second_stack; /* or NULL */
     const struct wait *wait;                 /* NULL unless it is of elapsed time */
+    const char *object_type;                 /* of what was allocated; or NULL */
 };
 
 struct mapping_event {

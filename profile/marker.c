@@ -10,7 +10,7 @@ static void add_to_sum(struct profile *profile, struct marker more)
         }
     }
     const char *other = profile_string(profile, "other");
-    more.start = 0;
+    more = (struct marker){more.name, more.thread, 0, more.duration, more.count};
     if (profile->marker_sums.count < MAX_MARKERS || (more.name == other && more.thread == NO_INDEX))
         vector_push(&profile->marker_sums, more);
     else

@@ -9,6 +9,8 @@
 /* It also bounds the sums: further ones go into one that is called "other". */
 enum { MAX_MARKERS = 1000 };
 
+#define MARKER_COLLECTION "collection"
+
 /* Adds a marker, or a sum if it has a count. It copies the name. */
 void marker_add(struct profile *profile, struct marker marker);
 

@@ -131,6 +131,9 @@ struct marker {
     uint32_t thread;          /* NO_INDEX if it is of the whole process */
     uint64_t start, duration; /* nanoseconds; a sum has no start */
     uint64_t count;           /* of a sum */
+    /* Of a collection: */
+    uint32_t generations;    /* how many it collected, from the youngest on; 0 if unknown */
+    uint64_t survived, heap; /* bytes, of those and in all; `heap` is 0 if they are unknown */
 };
 
 /* One traced call. Spans are in order of thread, then start; a caller comes before its callees. */

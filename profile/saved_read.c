@@ -172,13 +172,19 @@ static void read_label_set(struct reader *reader, const json_t *object)
 
 static void read_marker(struct reader *reader, const json_t *object)
 {
-    marker_add(reader->profile,
-               (struct marker){.name = read_text(reader, object, "name"),
-                               .thread = read_index_or_none(reader, saved_field(object, "thread"),
-                                                            &reader->threads),
-                               .start = read_u63(reader, saved_field(object, "start")),
-                               .duration = read_u63(reader, saved_field(object, "duration")),
-                               .count = read_u63(reader, saved_field(object, "count"))});
+    struct saved_value generation = saved_field(object, "generation");
+    uint32_t generations = (uint32_t)MIN(read_u63(reader, generation), UINT8_MAX) + 1;
+    marker_add(
+        reader->profile,
+        (struct marker){
+            .name = read_text(reader, object, "name"),
+            .thread = read_index_or_none(reader, saved_field(object, "thread"), &reader->threads),
+            .start = read_u63(reader, saved_field(object, "start")),
+            .duration = read_u63(reader, saved_field(object, "duration")),
+            .count = read_u63(reader, saved_field(object, "count")),
+            .generations = json_object_get(object, "generation") ? generations : 0,
+            .survived = read_u63(reader, saved_field(object, "survived")),
+            .heap = read_u63(reader, saved_field(object, "heap"))});
 }
 
 static void read_objects(struct reader *reader, struct saved_value list,

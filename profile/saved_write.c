@@ -178,6 +178,12 @@ static void write_marker(const struct marker *marker, FILE *out)
     write_number_field(marker->count ? "count" : "start", amount(marker->count ?: marker->start),
                        out);
     write_number_field("duration", amount(marker->duration), out);
+    if (marker->generations)
+        write_number_field("generation", marker->generations - 1, out);
+    if (marker->heap) {
+        write_number_field("survived", amount(marker->survived), out);
+        write_number_field("heap", amount(marker->heap), out);
+    }
     fputc('}', out);
 }
 

@@ -23,7 +23,7 @@ static const struct front common_fronts[] = {
 
 static const char *const fronts_of_roles[ROLES] = {
     [ROLE_COLLECTOR] = FRONT_COLLECTOR,
-    [ROLE_ALLOCATOR] = "allocation",
+    [ROLE_ALLOCATOR] = FRONT_ALLOCATION,
     [ROLE_COMPILER] = "COMPILE",
     [ROLE_WARM_UP] = "warm-up",
     [ROLE_SIGNALLING] = "signalling",

@@ -1,5 +1,7 @@
 #include "record/pipeline.h"
 
+#include "profile/label.h"
+#include "record/collections.h"
 #include "record/holders.h"
 #include "record/naming.h"
 #include "record/raw_profile.h"
@@ -32,6 +34,7 @@ struct pipeline {
     int32_t awaited_pid; /* whose agent is yet to start; or 0 */
     uint64_t agent_started;
     uint64_t init_file_samples;
+    struct collection_window collections;
     struct kernel_identity kernel;
     struct kernel_symbols *kernel_symbols;
     struct debug_server *debug_server; /* or NULL */
@@ -58,6 +61,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     pipeline->symbolizer = symbolizer;
     pipeline->spans = spans_create();
     pipeline->awaited_pid = options->launched_pid;
+    pipeline->collections.until = FOREVER;
     pipeline->kernel.time = options->symbols.recorded_at;
     start_afresh(pipeline, 0);
     return NULL;
@@ -91,8 +95,22 @@ void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weig
 void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time, uint64_t length)
 {
     pipeline->raw.start = time;
+    pipeline->collections.from = pipeline->collections.from ?: time;
     if (length)
         profile_bucket(pipeline->raw.tables, length);
+}
+
+void pipeline_end_timeline(struct pipeline *pipeline, uint64_t time)
+{
+    pipeline->collections.until = time;
+}
+
+/* Those that had ended by RIPE. Until an agent has started, the profile may yet begin afresh. */
+static void place_collections(struct pipeline *pipeline, uint64_t ripe)
+{
+    struct collection_window window = pipeline->collections;
+    window.from = MAX(window.from, pipeline->agent_started);
+    collections_place(symbolizer_collections(pipeline->symbolizer), window, ripe, &pipeline->raw);
 }
 
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
@@ -102,6 +120,7 @@ struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
 
 struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
 {
+    place_collections(pipeline, pipeline->raw.last_time);
     struct pipeline_progress progress = pipeline->progress;
     progress.samples = pipeline->raw.samples;
     progress.agent_started = pipeline->agent_started;
@@ -171,11 +190,23 @@ static bool has_landmark(const struct unwound *unwound, enum landmark landmark)
     return false;
 }
 
+static void sight_collector(struct pipeline *pipeline, const struct event *event,
+                            struct known_process *process)
+{
+    struct collection_log *log = &known_process_names(process)->collections;
+    if (!log->has_reading)
+        return;
+    bool is_time = pipeline->events.items[event->counter].unit == UNIT_NANOSECONDS;
+    collection_log_sight(log, event->tid, event->time, is_time ? event->sample.period : 0,
+                         has_landmark(&pipeline->unwound, LANDMARK_COLLECTOR));
+}
+
 /* Its stack is NO_INDEX if the sample is not of the user's program. */
 static struct placement place_anew(struct pipeline *pipeline, const struct event *event,
                                    struct known_process *process)
 {
     unwind_sample(pipeline, event, process);
+    sight_collector(pipeline, event, process);
     if (event->sample.is_asleep && !pipeline->options.keeps_helpers &&
         has_landmark(&pipeline->unwound, LANDMARK_HELPER))
         return (struct placement){NO_INDEX};
@@ -264,6 +295,9 @@ static uint64_t accept_sample(struct pipeline *pipeline, const struct event *eve
                           .weight = count * sample->period};
     if (sample->wait)
         tally.labels = note_wait(pipeline, event, thread, placement.stack);
+    if (sample->object_type)
+        tally.labels = label_add(pipeline->raw.tables, tally.labels,
+                                 (struct label){LABEL_TYPE, sample->object_type});
     raw_profile_count(&pipeline->raw, &tally, placement);
     if (spans_are_noted(pipeline->spans, event->pid))
         spans_hold(pipeline->spans, event->pid, inner_tid(pipeline, thread), event->time, &tally);
@@ -500,6 +534,7 @@ struct profile *pipeline_take_interval(struct pipeline *pipeline)
     settle_spans(pipeline, true);
     word_map_each (entry, &pipeline->threads.threads)
         ask_name_last_time(pipeline, entry->value.pointer);
+    place_collections(pipeline, pipeline->collections.from ? FOREVER : 0);
     struct profile *profile = profile_create();
     profile->machine = pipeline->options.machine;
     profile->implementation = profile_string(profile, raw->tables->implementation);

@@ -35,6 +35,9 @@ void pipeline_add_counter(struct pipeline *pipeline, const char *name, enum weig
  */
 void pipeline_start_timeline(struct pipeline *pipeline, uint64_t time, uint64_t length);
 
+/* Collections that begin after TIME are left out. */
+void pipeline_end_timeline(struct pipeline *pipeline, uint64_t time);
+
 struct event_sink pipeline_sink(struct pipeline *pipeline);
 
 /* Counts COUNT samples of PERIOD that no sample stands for, in PID or its descendants by TIME. */

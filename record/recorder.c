@@ -316,6 +316,7 @@ void recorder_stop(struct recorder *recorder)
     sampler_set(recorder->sampler, SAMPLING_OFF);
     uint64_t now = clock_now();
     recorder->end = MIN(recorder->end, now);
+    pipeline_end_timeline(recorder->pipeline, recorder->end);
     if (recorder->wall)
         wall_watch_set_span(recorder->wall, recorder->has_begun ? recorder->start : FOREVER,
                             recorder->end);

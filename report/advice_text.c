@@ -9,6 +9,11 @@ enum { MAX_LENGTH = 98 /* with its indent, 100 columns */, MIN_NAME_LENGTH = 24 
 void advice_append(struct buffer *out, const struct profile *profile, const struct own_time *own,
                    const struct advice *advice)
 {
+    if (advice->unit == NO_INDEX) {
+        buffer_printf(out, "%.0f%% goes to %s", amount_percent(advice->amount, own->total),
+                      advice->rule->cost);
+        return;
+    }
     const char *name = own->units.items[advice->unit].name;
     AUTO_FREE char *head = format_string(
         "%.0f%% goes to %s, from ", amount_percent(advice->amount, own->total), advice->rule->cost);
@@ -43,6 +48,11 @@ void advice_print(const struct profile *profile, const struct own_time *own,
         advice_append(&finding, profile, own, advice);
         fputs("  ", out);
         text_print(out, options->colour, STYLE_BOLD, "%s", buffer_text(&finding));
-        fprintf(out, "\n    %s\n", advice->rule->remedy);
+        for (const char *line = advice->rule->remedy; *line; line += *line == '\n') {
+            int length = (int)strcspn(line, "\n");
+            fprintf(out, "\n    %.*s", length, line);
+            line += length;
+        }
+        fputc('\n', out);
     }
 }

@@ -167,6 +167,11 @@ static void write_markers(const struct profile *profile, FILE *out)
         for (int is_end = 0; is_end < 2; is_end++) {
             open_event(",", is_end ? 'e' : 'b', thread, marker->name, out);
             write_time("ts", marker->start + (is_end ? marker->duration : 0), out);
+            if (!is_end && marker->generations && marker->heap)
+                fprintf(out,
+                        ",\"args\":{\"generation\":%" PRIu32 ",\"survived\":%" PRIu64
+                        ",\"heap\":%" PRIu64 "}",
+                        marker->generations - 1, marker->survived, marker->heap);
             fprintf(out, ",\"cat\":\"marker\",\"id\":%td}", marker - profile->markers.items + 1);
         }
     }

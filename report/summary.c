@@ -4,7 +4,9 @@
 #include "analysis/measure.h"
 #include "report/advice_text.h"
 #include "report/census_summary.h"
+#include "report/collections.h"
 #include "report/text_report.h"
+#include "report/types.h"
 #include "report/verdict.h"
 #include "report/waits_text.h"
 #include "util/text.h"
@@ -170,8 +172,10 @@ void summary_write(const struct profile *profile, const struct format_options *o
         print_list(&report, own, "Not under those", verdict_append_others);
         print_list(&report, own, "By library", verdict_append_libraries);
         print_lines(&report, &waits.details);
+        types_print(profile, out);
         print_split(&report);
     }
+    collections_print(profile, out);
     print_flaws(&report);
     fputs(waits.spans.strings.count ? "\n" : "", out);
     print_lines(&report, &waits.spans);

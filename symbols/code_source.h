@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbols/collection_log.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/hash.h"
@@ -124,6 +125,8 @@ struct code_source {
     uint64_t started;           /* on its own clock, when it began to describe the process; or 0 */
     struct interpreter *interpreter; /* what runs its interpreted functions; or NULL */
     bool has_stopped;                /* it knows of no change from some time on */
+    reading_vector
+        readings; /* of the collector; a refresh appends, and the caller takes them out */
     /* If not 0, it holds only what changed since a fork, which left the parent's at that time. */
     uint32_t parent_key;
     uint64_t parent_time;

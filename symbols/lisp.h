@@ -18,6 +18,7 @@ enum landmark {
     LANDMARK_HELPER,    /* the loop of a housekeeping thread, whose sleep delays nobody */
     LANDMARK_GUARD,     /* runs a body under a lock, to which its frame points */
     LANDMARK_LOCKING,   /* takes that lock, or has let go of it */
+    LANDMARK_COLLECTOR, /* collects garbage, while the other threads are stopped */
 };
 
 struct named_landmark {

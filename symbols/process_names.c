@@ -52,6 +52,7 @@ void process_names_deinit(struct process_names *names)
     free(names->ancestor);
     file_search_deinit(&names->files);
     error_destroy(names->heap_error);
+    collection_log_deinit(&names->collections);
 }
 
 static struct process_names *elder_of(const struct process_names *names)
@@ -293,6 +294,36 @@ bool process_names_refresh(struct process_names *names)
     if (had_agent != has_agent(names) || clock_now() >= names->next_search)
         has_changed |= search(names) || had_agent != has_agent(names);
     return has_changed;
+}
+
+static void note_readings(struct process_names *names, struct code_source *source, bool is_wanted)
+{
+    if (is_wanted && source->readings.count && names->collections_source != source) {
+        /* Each source has totals of its own. A runtime's are 0 when its program starts. */
+        bool counts_from_start = source == names->heap && names->began && !names->parent &&
+                                 !names->collections_source && !names->jitdump;
+        collection_log_deinit(&names->collections);
+        names->collections.has_reading = counts_from_start;
+        names->collections_source = source;
+    }
+    for (size_t i = 0; is_wanted && i < source->readings.count; i++)
+        collection_log_note(&names->collections, &source->readings.items[i],
+                            &names->context->collections);
+    vector_deinit(&source->readings);
+}
+
+/* An agent misses no collection, and has the exact time of each. */
+void process_names_note_collections(struct process_names *names)
+{
+    struct code_source *journal = names->journal;
+    bool is_live = names->context->options.is_live;
+    if (journal)
+        note_readings(names, journal, is_live);
+    bool is_told = journal && names->collections_source == journal && !journal->has_stopped;
+    if (names->heap)
+        note_readings(names, names->heap, !is_told);
+    if (names->has_ended && names->collections_source == names->heap)
+        collection_log_end(&names->collections, &names->context->collections);
 }
 
 uint64_t process_names_horizon(const struct process_names *names)

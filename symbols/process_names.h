@@ -18,6 +18,7 @@ struct naming_context {
     uint32_t given_key;        /* if not 0, it does so only for the process that wrote it */
     bool has_used_given;
     struct string_set warnings;
+    collection_vector collections; /* of live processes, until somebody takes them out */
 };
 
 struct process_names {
@@ -28,6 +29,7 @@ struct process_names {
     const char *jitdump;          /* the path of the last that it has mapped as its own; or NULL */
     const struct lisp *lisp;      /* as far as is known yet; or NULL */
     bool has_ended;
+    struct collection_log collections;
 
     /* Private. */
     struct code_source *journal, *map, *heap;
@@ -36,6 +38,7 @@ struct process_names {
     struct process_names *ancestor; /* stands for the parent, if the fork was not seen; or NULL */
     bool is_wanted, has_new_jitdump, has_tried_heap;
     unsigned heap_questions;
+    const struct code_source *collections_source;
     uint64_t next_search;
 };
 
@@ -67,6 +70,9 @@ bool process_names_read_facts(struct process_names *names, const word_list *word
 
 /* Returns TID as the process's own PID namespace has it; 0 if the thread has gone. */
 int32_t process_names_inner_tid(const struct process_names *names, int32_t tid);
+
+/* Adds to the context's collections those that the sources have learned of. */
+void process_names_note_collections(struct process_names *names);
 
 /* Such as "SBCL 2.2.9"; or NULL. */
 const char *process_names_implementation(const struct process_names *names);

@@ -86,6 +86,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     if (symbolizer->context.given)
         symbolizer->context.given->methods->destroy(symbolizer->context.given);
     string_set_deinit(&symbolizer->context.warnings);
+    vector_deinit(&symbolizer->context.collections);
     string_set_deinit(&symbolizer->paths);
     free(symbolizer);
 }
@@ -96,6 +97,7 @@ void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
     if (!process)
         return;
     process->names.has_ended = true;
+    process_names_note_collections(&process->names);
     forget_meanings(process);
     address_space_deinit(&process->space);
     word_map_remove(&symbolizer->running, (uint64_t)pid);
@@ -405,6 +407,13 @@ void symbolizer_refresh(struct symbolizer *symbolizer)
             process->generation_until = 0;
         }
     }
+}
+
+collection_vector *symbolizer_collections(struct symbolizer *symbolizer)
+{
+    word_map_each (entry, &symbolizer->running)
+        process_names_note_collections(&((struct known_process *)entry->value.pointer)->names);
+    return &symbolizer->context.collections;
 }
 
 static uint64_t least(const struct symbolizer *symbolizer,

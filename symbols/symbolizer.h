@@ -59,6 +59,10 @@ void symbolizer_refresh(struct symbolizer *symbolizer);
 /* Samples after this time should wait for a later refresh. */
 uint64_t symbolizer_horizon(const struct symbolizer *symbolizer);
 
+/* The garbage collections that the refreshes have found. The caller takes out those that it uses.
+ */
+collection_vector *symbolizer_collections(struct symbolizer *symbolizer);
+
 /* The next refresh should come within this many nanoseconds. */
 uint64_t symbolizer_patience(const struct symbolizer *symbolizer);
 /* If a running process has a second stack, returns its layout; else NULL. */

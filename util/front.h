@@ -14,6 +14,7 @@ enum conduct {
 };
 
 #define FRONT_ITSELF "="
+#define FRONT_ALLOCATION "allocation"
 #define FRONT_COLLECTOR "GC"
 #define FRONT_KERNEL "kernel"
 

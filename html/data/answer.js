@@ -137,6 +137,9 @@ function adviceOf({ charges, rules, limits }, sums, whole) {
   const found = rules.flatMap((rule, index) => {
     const { count, weight } = amountAt(byRule, index);
     if (count < limits.adviceSamples || 100 * weight < rule.minPercent * whole) return [];
+    if (rule.blamesNobody) {
+      return [{ ...rule, count, weight, unit: -1, function: -1, line: 0, isShared: false }];
+    }
     const blamed = chargesWith(sums, charges.rule, index).filter((at) => charges.culprit[at] >= 0);
     const [culprit] = sharesBy(sums, blamed, charges.culprit);
     if (!culprit || 100 * culprit.weight < limits.culpritPercent * whole) return [];

@@ -25,7 +25,8 @@ import { addIdleLabel, labelsOf, MOST_BUCKETS } from "./labels.js";
  * @property {{function: number}[]} code
  * @property {{parent: number[], frame: number[]}} stacks
  * @property {Record<"stack" | "thread" | "bucket" | "count" | "weight" | "labels", number[]>} tallies
- * @property {{name: string, thread: number, start: number, duration: number}[]} markers
+ * @property {{name: string, thread: number, start: number, duration: number,
+ *   generation?: number, survived?: number}[]} markers
  * @property {{name: string, count: number, duration: number}[]} marker_sums
  * @property {Spans} [spans]
  *
@@ -46,7 +47,7 @@ import { addIdleLabel, labelsOf, MOST_BUCKETS } from "./labels.js";
  * @property {Record<"name" | "owner" | "isUnknown" | "isBuild" | "reach", number[]>} units
  * @property {Record<ChargeColumn, number[]>} charges
  * @property {number[]} chargeOfTally
- * @property {{cost: string, remedy: string, minPercent: number}[]} rules
+ * @property {{cost: string, remedy: string, minPercent: number, blamesNobody?: boolean}[]} rules
  * @property {Record<Limit, number>} limits
  * @property {Comparison} [comparison]
  * @property {{addresses: boolean, minPercent: number, minCount: number, internals: string}} options

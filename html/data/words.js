@@ -46,6 +46,9 @@ function scaled(number, units, resolution) {
 export const timeText = (nanoseconds, resolution) =>
   nanoseconds ? scaled(nanoseconds, TIME_UNITS, resolution) : "0";
 
+/** @param {number} bytes */
+export const bytesText = (bytes) => scaled(bytes, BYTE_UNITS);
+
 /**
  * What this profile's counts and weights are called, and how a weight is written.
  * @param {Model} model
@@ -55,8 +58,7 @@ export function wordsOf(model) {
   const count = model.counts === "calls" ? "call" : model.noun === "heap" ? "object" : "sample";
   if (unit === "nanoseconds") return { count, weight: "time", weightText: timeText };
   if (unit !== "bytes") return { count, weight: "weight", weightText: grouped };
-  const weightText = (/** @type {number} */ bytes) => scaled(bytes, BYTE_UNITS);
-  return { count, weight: "bytes", weightText };
+  return { count, weight: "bytes", weightText: bytesText };
 }
 
 /** @param {Model} model @param {Amount} amount */

@@ -110,9 +110,11 @@ export function callsText({ calls, self }, weight, whole) {
  * @param {App} app @param {Answer["advice"][number]} advice @param {number} whole @returns {Child[]}
  */
 export function findingOf(app, { cost, weight, unit, function: func, line, isShared }, whole) {
+  const share = `${roundPercentText(weight, whole)} goes to ${cost}`;
+  if (unit < 0) return [share];
   const [name, place] = [unitName(app.model, unit), placeText(app.model, func, line)];
   return [
-    `${roundPercentText(weight, whole)} goes to ${cost}, from `,
+    `${share}, from `,
     linkTo(app, name, func),
     line > 0 && place && place !== name && ` at ${place}`,
     isShared && " and others",

@@ -2,7 +2,7 @@
 import { derived } from "../data/analysis.js";
 import { choiceOf, omittedThreads } from "../data/labels.js";
 import { COLLECTOR, HUES, sumOf, TIMELINE_HUES, timelineOf, WAITS } from "../data/model.js";
-import { shortName, timeText } from "../data/words.js";
+import { bytesText, shortName, timeText } from "../data/words.js";
 import { createPalette, DARK_SCHEME, prepareCanvas } from "./canvas.js";
 import { byId, clamp, element, fill, onKey, swatch } from "./dom.js";
 /** @import { App } from "../app.js" */
@@ -13,6 +13,13 @@ const MARK_HEIGHT = 6;
 /** @param {Model} model @param {number[]} range */
 export function rangeText({ bucket_width: width }, [first, last]) {
   return `${timeText(first * width, width)} to ${timeText((last + 1) * width, width)}`;
+}
+
+/** @param {Model["markers"][number]} marker */
+function markerText({ name, duration, generation, survived }) {
+  const which = generation === undefined ? "" : ` of generation ${generation}`;
+  const left = survived === undefined ? "" : `, ${bytesText(survived)} survived`;
+  return `${shortName(name)}${which}: ${timeText(duration)}${left}`;
 }
 
 /**
@@ -105,7 +112,7 @@ export function createTimeline(app) {
       ({ start, duration }) => start <= to && start + duration >= from,
     );
     const [longest] = near.sort((a, b) => b.duration - a.duration);
-    canvas.title = longest ? `${shortName(longest.name)}: ${timeText(longest.duration)}` : "";
+    canvas.title = longest ? markerText(longest) : "";
   });
   const bucketAt = (/** @type {PointerEvent} */ event) =>
     clamp(Math.floor((event.offsetX / canvas.clientWidth) * size), 0, size - 1);

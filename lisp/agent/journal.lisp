@@ -24,9 +24,10 @@
 (defconstant +inheritance-record+ #x4C0A)
 (defconstant +vacancy-record+ #x4C0B)
 (defconstant +ring-record+ #x4C0C)
+(defconstant +collection-record+ #x4C0D)
 
-(defconstant +threads-before-ring+ 65536
-  "The records of any further threads go round a ring, so that a server's journal stops growing.")
+(defconstant +records-before-ring+ 65536
+  "Of threads and collections. Any more go round a ring, so that a server's journal stops growing.")
 (defconstant +ring-size+ (ash 1 20))
 (defconstant +longest-thread-name+ 1000)
 
@@ -53,7 +54,7 @@
   ;; The source file that the last file record named, and its date.
   (file '(nil . nil) :type cons)
   (next-index 0 :type index)
-  (thread-count 0 :type index)
+  (passing-count 0 :type index)
   ;; Where the ring is in the file, all that it has taken, and what it is yet to take.
   (ring-position 0 :type index)
   (ring-written 0 :type index)
@@ -326,16 +327,31 @@ second mapping. Returns false if that is not allowed."
   (with-record (output journal +doubt-record+)
     (put-64 output since)))
 
-(declaim (ftype (function (journal integer string) *) record-thread))
-(defun record-thread (journal id name)
-  "NAME is empty for a thread that has none, so that it does not get that of an earlier one."
-  (when (= (incf (journal-thread-count journal)) +threads-before-ring+)
+(declaim (ftype (function (journal) (values buffer &optional)) passing-records))
+(defun passing-records (journal)
+  "Returns where to put one more record of a kind that a program may make without end."
+  (when (= (incf (journal-passing-count journal)) +records-before-ring+)
     (with-record (output journal +ring-record+)
       (setf (journal-ring-position journal) (+ (output-written output) (output-size output)))
       (put-octets output (make-octets +ring-size+))))
-  (with-record (output journal +thread-record+ (if (zerop (journal-ring-position journal))
-                                                   (journal-output journal)
-                                                   (journal-ring-records journal)))
+  (if (zerop (journal-ring-position journal))
+      (journal-output journal)
+      (journal-ring-records journal)))
+
+(declaim (ftype (function (journal list) *) record-collection))
+(defun record-collection (journal totals)
+  "TOTALS are the number and the time of all collections, then each generation's bytes and count."
+  (with-record (output journal +collection-record+ (passing-records journal))
+    (put-64 output (pop totals))
+    (put-64 output (pop totals))
+    (loop while totals
+          do (put-64 output (pop totals))
+             (put-32 output (pop totals)))))
+
+(declaim (ftype (function (journal integer string) *) record-thread))
+(defun record-thread (journal id name)
+  "NAME is empty for a thread that has none, so that it does not get that of an earlier one."
+  (with-record (output journal +thread-record+ (passing-records journal))
     (put-32 output id)
     (put-text output (if (> (length name) +longest-thread-name+)
                          (subseq name 0 +longest-thread-name+)

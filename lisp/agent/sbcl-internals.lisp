@@ -84,6 +84,7 @@
           #:compiled-debug-info-tlf-number #:debug-name-marker #:debug-source-plist
           #:debug-source-start-positions #:file-info-pathname #:file-info-untruename)
   ("SB-DI" #:debug-fun-tlf-and-offset #:uncompact-fun-map)
+  ("SB-EXT" #:generation-bytes-allocated #:generation-number-of-gcs)
   ("SB-FASL" #:*assembler-routines*)
   ("SB-KERNEL" #:immobile-space-obj-p #:%make-lisp-obj #:symbol-tls-index)
   ("SB-THREAD" #:current-thread-sap #:thread-os-tid)

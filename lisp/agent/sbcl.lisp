@@ -2,10 +2,11 @@
 
 (in-package #:lisp-perf-agent)
 
-(declaim (type list *own-code*) (type index *collections*))
+(declaim (type list *own-code*) (type index *collections*) (type nanoseconds *pause*))
 (defvar *own-code* '()
   "The agent's code stays put, because it runs between a collection and the records of the moves.")
 (defvar *collections* 0)
+(defvar *pause* 0 "How long those have taken.")
 
 (defun code-state (code)
   (cond ((original-code-p code) :original)
@@ -14,6 +15,15 @@
 
 (defun collection-count ()
   *collections*)
+
+(declaim (ftype (function () (values list &optional)) collector-totals))
+(defun collector-totals ()
+  "For RECORD-COLLECTION; or NIL if this SBCL has no generations."
+  (if-defined (sb:generation-bytes-allocated sb:generation-number-of-gcs)
+    (list* *collections* *pause*
+           (loop for generation to 6
+                 collect (sb:generation-bytes-allocated generation)
+                 collect (sb:generation-number-of-gcs generation)))))
 
 (defun code-may-return-p ()
   t)
@@ -27,13 +37,15 @@
 (defun collect-garbage (collect generation)
   "Runs while the world is stopped. Profiles show it as the caller of the collector."
   ;; The collector moves nothing that a stack points to.
-  (let ((pins (make-array (the (integer 0 4000) (length *own-code*)) :initial-element 0)))
+  (let ((pins (make-array (the (integer 0 4000) (length *own-code*)) :initial-element 0))
+        (start (monotonic-time)))
     (declare (dynamic-extent pins))
     (replace pins *own-code*)
     (incf *collections*)
     (multiple-value-prog1 (funcall collect generation)
       (fill pins 0)
-      (in-main-heap (note-collection)))))
+      (incf *pause* (- (monotonic-time) start))
+      (in-main-heap (note-collection (collector-totals))))))
 
 (defvar *fasl-input* nil)
 
@@ -178,6 +190,7 @@
     (name-thread sb-thread:*current-thread* (thread-id)))
   ;; In a mark-region heap, LIST-CODE finds only what has survived a collection.
   (if-defined (sb:map-objects-in-discontiguous-range) (sb-ext:gc))
+  (note-first-totals #'collector-totals)
   (push 'stop-agent sb-ext:*save-hooks*)
   (push 'note-exit sb-ext:*exit-hooks*))
 

@@ -208,12 +208,27 @@ in doubt, unless every piece is where it was and cannot have been elsewhere."
 (defun note-new-code (codes)
   (call-with-agent (lambda (agent) (add-code agent codes t))))
 
-(declaim (ftype (function () *) note-collection))
-(defun note-collection ()
-  "No other thread runs, and none has been stopped inside CALL-EXCLUSIVELY."
+(declaim (ftype (function (list) *) note-collection))
+(defun note-collection (totals)
+  "No other thread runs, and none has been stopped inside CALL-EXCLUSIVELY. A forked child leaves out
+the TOTALS, which are no reason for it to have files."
   (let ((agent *agent*))
     (when (and agent (eq (agent-strategy agent) :hooks))
-      (update-alone agent (lambda () (follow-code agent))))))
+      (update-alone agent (lambda ()
+                            (let ((journal (agent-journal agent)))
+                              (when (and totals (zerop (journal-first-index journal)))
+                                (record-collection journal totals)))
+                            (follow-code agent))))))
+
+(declaim (ftype (function (function) *) note-first-totals))
+(defun note-first-totals (get-totals)
+  "The totals of later collections count from these."
+  (let ((agent *agent*))
+    (when (and agent (eq (agent-strategy agent) :hooks))
+      (update agent (lambda ()
+                      (let ((totals (funcall get-totals)))
+                        (when totals
+                          (record-collection (agent-journal agent) totals))))))))
 
 (declaim (ftype (function (integer string) *) note-thread))
 (defun note-thread (id name)

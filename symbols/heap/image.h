@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "symbols/collection_log.h"
 #include "symbols/heap/epochs.h"
 #include "symbols/heap/runtime.h"
 
@@ -60,6 +61,11 @@ struct heap_reader {
     bool (*init)(struct lisp_image *image);
     /* Reads the collector's state as it is now. */
     enum observation (*observe)(struct lisp_image *image, struct collector_state *state);
+    /*
+     * Fills in the totals of a loaded image, once after each collection; and its generations,
+     * unless the next is running. Returns false until the last has been accounted for. May be NULL.
+     */
+    bool (*read_totals)(struct lisp_image *image, struct collector_reading *reading);
     /* Whether the runtime has read its image in. */
     bool (*has_booted)(const struct lisp_image *image);
     /* Learns what all later passes need. Returns whether the image makes sense. */

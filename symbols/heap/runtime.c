@@ -91,7 +91,8 @@ static bool read_symbols(Elf *elf, Elf_Scn *section, size_t names,
         if (!name || symbol.st_shndx == SHN_UNDEF)
             continue;
         has_mark |= is_either(name, wanted->mark);
-        for (size_t j = 0; GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && j < wanted->variable_count;
+        int type = GELF_ST_TYPE(symbol.st_info);
+        for (size_t j = 0; (type == STT_OBJECT || type == STT_FUNC) && j < wanted->variable_count;
              j++)
             if (is_either(name, wanted->variables[j]))
                 runtime->variables[j] = (struct runtime_variable){symbol.st_value, symbol.st_size};

@@ -8,7 +8,7 @@
 
 #define START_AGENT_REMEDY "load the system lisp-perf and call (lisp-perf:start-agent) in the Lisp"
 
-enum { MAX_RUNTIME_VARIABLES = 28, MAX_VERSION_BYTES = 64 };
+enum { MAX_RUNTIME_VARIABLES = 32, MAX_VERSION_BYTES = 64 };
 
 /* What to look for among the dynamic symbols of a runtime. Each may have a second name. */
 struct runtime_symbols {

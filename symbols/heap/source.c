@@ -2,6 +2,7 @@
  */
 #include "symbols/heap/source.h"
 
+#include "symbols/heap/collection_watch.h"
 #include "symbols/heap/tenancies.h"
 #include "symbols/heap/thread_names.h"
 #include "symbols/heap/watch.h"
@@ -32,6 +33,7 @@ static const struct pace usual_pace = {16 * MILLISECOND, MILLISECOND, 16 * MILLI
 struct heap_source {
     struct code_source source;
     struct heap_watch watch;
+    struct collection_watch collections;
     uint64_t waiting_since; /* for a collection to end; 0 if the heap can be read */
     const struct pace *pace;
     uint64_t interval, adapted;
@@ -237,6 +239,7 @@ static bool heap_refresh(struct code_source *source)
     memcpy(spaces, watch->image->spaces, sizeof spaces);
     word_map_deinit(&heap->misses);
     watch_update(watch);
+    collection_watch_update(&heap->collections, watch, &source->readings);
     if (!should_wait(watch))
         heap->waiting_since = 0;
     else if (!heap->waiting_since)
@@ -260,7 +263,8 @@ static uint64_t heap_patience(const struct code_source *source)
 {
     const struct heap_source *heap = heap_of(source);
     bool is_close = heap->watch.reader->needs_close_watch || heap->interval < heap->pace->longest;
-    return is_close && !heap->watch.has_ended ? heap->interval : FOREVER;
+    uint64_t patience = collection_watch_patience(&heap->collections, &heap->watch);
+    return is_close && !heap->watch.has_ended ? MIN(heap->interval, patience) : patience;
 }
 
 static void forget_code(struct heap_source *heap)
@@ -366,6 +370,7 @@ static void heap_destroy(struct code_source *source)
     word_map_deinit(&heap->thread_blocks);
     word_map_deinit(&heap->misses);
     watch_deinit(&heap->watch);
+    vector_deinit(&source->readings);
     free(heap);
 }
 

@@ -28,7 +28,7 @@ struct description {
     VECTOR(struct code_place) places;
 };
 
-/* The part of the file that the records of threads go round. */
+/* The part of the file that the records of threads and collections go round. */
 struct ring {
     uint64_t position, size;
     uint64_t read; /* of all the bytes that have gone into it */
@@ -164,6 +164,18 @@ static void read_thread(struct journal *journal, struct cursor *record, uint64_t
         thread_log_add(&journal->threads, (int32_t)tid, name, time);
 }
 
+static void read_collection(struct journal *journal, struct cursor *record, uint64_t time)
+{
+    struct collector_reading reading = {.count = cursor_u64(record), .ended = time, .taken = time};
+    reading.pause = cursor_u64(record);
+    for (size_t i = 0; i < GENERATIONS_READ; i++) {
+        reading.generations[i].bytes = cursor_u64(record);
+        reading.generations[i].collections = cursor_u32(record);
+    }
+    if (!record->failed)
+        vector_push(&journal->source.readings, reading);
+}
+
 static void read_interpreter(struct journal *journal, struct cursor *record)
 {
     uint64_t start = cursor_u64(record);
@@ -221,6 +233,9 @@ static void read_own_record(struct journal *journal, uint32_t kind, uint64_t tim
         break;
     case JOURNAL_THREAD:
         read_thread(journal, record, time);
+        break;
+    case JOURNAL_COLLECTION:
+        read_collection(journal, record, time);
         break;
     case JOURNAL_RING:
         journal->ring =
@@ -437,9 +452,9 @@ static void read_ring(struct journal *journal, uint64_t written)
         uint32_t size = cursor_u32(&input);
         uint64_t time = cursor_u64(&input);
         struct cursor record = cursor_section(&input, size - JITDUMP_RECORD_HEADER_SIZE);
-        is_whole = !input.failed && kind == JOURNAL_THREAD;
+        is_whole = !input.failed && (kind == JOURNAL_THREAD || kind == JOURNAL_COLLECTION);
         if (is_whole)
-            read_thread(journal, &record, time);
+            read_own_record(journal, kind, time, &record);
     }
     if (!is_whole)
         thread_log_note_gap(&journal->threads);
@@ -518,6 +533,7 @@ static void journal_destroy(struct code_source *source)
 {
     struct journal *journal = (struct journal *)source;
     close(journal->descriptor);
+    vector_deinit(&source->readings);
     buffer_deinit(&journal->unread);
     code_history_destroy(journal->history);
     overlay_deinit(&journal->vacancies);

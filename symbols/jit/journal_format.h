@@ -38,6 +38,7 @@ enum journal_record {
     JOURNAL_INHERITANCE,
     JOURNAL_VACANCY,
     JOURNAL_RING,
+    JOURNAL_COLLECTION,
 };
 
 enum description_flag {

@@ -4,24 +4,32 @@
 #include "symbols/sbcl/objects.h"
 #include "util/cursor.h"
 
+bool collector_read_generations(const struct lisp_runtime *runtime,
+                                struct generation_state *generations, size_t count)
+{
+    uint8_t records[PSEUDO_STATIC_GENERATION + 1][GENERATION_RECORD_BYTES];
+    if (!runtime_copy(runtime, runtime->variables[VARIABLE_GENERATIONS].address, records,
+                      count * sizeof *records))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct cursor bytes = cursor_over(records[i] + GENERATION_ALLOCATED_OFFSET, 8, false);
+        struct cursor times = cursor_over(records[i] + GENERATION_COLLECTIONS_OFFSET, 4, false);
+        generations[i] = (struct generation_state){cursor_u64(&bytes), cursor_u32(&times)};
+    }
+    return true;
+}
+
 static bool read_generations(const struct lisp_runtime *runtime, struct generations *state)
 {
-    uint8_t records[PSEUDO_STATIC_GENERATION][GENERATION_RECORD_BYTES];
-    if (!runtime_copy(runtime, runtime->variables[VARIABLE_GENERATIONS].address, records,
-                      sizeof records))
+    if (!collector_read_generations(runtime, state->generations, PSEUDO_STATIC_GENERATION))
         return false;
-    for (size_t i = 0; i < PSEUDO_STATIC_GENERATION; i++) {
-        struct cursor bytes = cursor_over(records[i] + GENERATION_ALLOCATED_OFFSET, 8, false);
-        struct cursor count = cursor_over(records[i] + GENERATION_COLLECTIONS_OFFSET, 4, false);
-        state->generations[i] = (struct generation_state){cursor_u64(&bytes), cursor_u32(&count)};
-    }
     state->young_bytes = state->generations[0].bytes;
     state->generations[0].bytes = 0;
     return true;
 }
 
-/* Returns false unless the symbol's value is a fixnum. */
-static bool read_counter(const struct sbcl_image *image, enum known_symbol known, uint64_t *number)
+bool collector_read_counter(const struct sbcl_image *image, enum known_symbol known,
+                            uint64_t *number)
 {
     lisp_object symbol = image->symbols[known], value = 1;
     uint64_t address = object_address(symbol) + SYMBOL_VALUE_WORD * WORD_BYTES;
@@ -33,7 +41,8 @@ static bool read_counter(const struct sbcl_image *image, enum known_symbol known
 static uint32_t read_next_serial(const struct sbcl_image *image)
 {
     uint64_t serial;
-    bool is_known = image->layout.serial_shift && read_counter(image, SYMBOL_CODE_SERIAL, &serial);
+    bool is_known =
+        image->layout.serial_shift && collector_read_counter(image, SYMBOL_CODE_SERIAL, &serial);
     return is_known && serial <= UINT32_MAX ? serial : 0;
 }
 
@@ -43,8 +52,8 @@ static uint64_t read_tally(const struct sbcl_image *image)
     uint64_t freed, time;
     if (sbcl_has(image, VARIABLE_COLLECTION_COUNT))
         return TALLY_NEEDLESS;
-    if (!read_counter(image, SYMBOL_BYTES_FREED, &freed) ||
-        !read_counter(image, SYMBOL_COLLECTOR_TIME, &time))
+    if (!collector_read_counter(image, SYMBOL_BYTES_FREED, &freed) ||
+        !collector_read_counter(image, SYMBOL_COLLECTOR_TIME, &time))
         return TALLY_UNKNOWN;
     return hash_pair(freed, time) | 2;
 }

@@ -50,6 +50,7 @@ static const struct named_landmark landmarks[] = {
     {"SB-THREAD::%%WAIT-FOR-MUTEX", LANDMARK_LOCKING},
     {"SB-THREAD::%MUTEX-TIMEDLOCK", LANDMARK_LOCKING},
     {"SB-THREAD::%CONDITION-WAIT", LANDMARK_LOCKING},
+    {"SB-KERNEL::COLLECT-GARBAGE", LANDMARK_COLLECTOR},
     {0},
 };
 

@@ -1,6 +1,7 @@
 /* What SBCL's generational collector proves about where code was. */
 #pragma once
 
+#include "symbols/collection_log.h"
 #include "symbols/heap/epochs.h"
 #include "symbols/sbcl/layout.h"
 
@@ -14,10 +15,7 @@ struct generations {
      * over and before the next begins; or TALLY_UNKNOWN. It is read during a collection too.
      */
     uint64_t tally;
-    struct generation_state {
-        uint64_t bytes;       /* left 0 for the youngest */
-        uint64_t collections; /* since it was last promoted */
-    } generations[PSEUDO_STATIC_GENERATION];
+    struct generation_state generations[PSEUDO_STATIC_GENERATION]; /* the youngest's bytes are 0 */
     /* Derived: code with a serial below promoted[G] has reached generation G. */
     uint64_t promoted[PSEUDO_STATIC_GENERATION];
 };

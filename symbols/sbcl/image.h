@@ -14,6 +14,7 @@ enum known_symbol {
     SYMBOL_ROUTINES,
     SYMBOL_BYTES_FREED,
     SYMBOL_COLLECTOR_TIME,
+    SYMBOL_COLLECTOR_PAUSE,
     KNOWN_SYMBOLS,
 };
 
@@ -28,6 +29,7 @@ struct sbcl_image {
     struct address_range core_text;     /* the part of the text space that came from the core */
     VECTOR(uint32_t) core_code_offsets; /* of the code objects there, in order */
     uint64_t page_table;
+    uint64_t pause_sum, pause_mark; /* see pauses.c */
 
     /* Layout's address to struct structure_type: those of the core, and others in this pass. */
     struct word_map core_types, current_types;

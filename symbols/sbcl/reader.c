@@ -8,6 +8,7 @@
 #include "symbols/sbcl/locks.h"
 #include "symbols/sbcl/objects.h"
 #include "symbols/sbcl/packages.h"
+#include "symbols/sbcl/pauses.h"
 #include "symbols/sbcl/probe.h"
 #include "symbols/sbcl/spaces.h"
 #include "symbols/sbcl/structures.h"
@@ -44,6 +45,9 @@ static const char *const variable_names[VARIABLE_COUNT][2] = {
     [VARIABLE_READ_ONLY_START] = {"READ_ONLY_SPACE_START"},
     [VARIABLE_READ_ONLY_END] = {"read_only_space_free_pointer"},
     [VARIABLE_SIGNAL_HANDLERS] = {"lisp_sig_handlers"},
+    [VARIABLE_TRIGGER] = {"auto_gc_trigger"},
+    [VARIABLE_NURSERY_SIZE] = {"bytes_consed_between_gcs"},
+    [VARIABLE_RESTART_FUNCTION] = {"gc_start_the_world"},
 };
 
 static const struct {
@@ -57,7 +61,8 @@ static const struct {
     [SYMBOL_ALL_THREADS] = {"*ALL-THREADS*", {"SB-THREAD"}},
     [SYMBOL_ROUTINES] = {"*ASSEMBLER-ROUTINES*", {"SB-FASL"}},
     [SYMBOL_BYTES_FREED] = {"*N-BYTES-FREED-OR-PURIFIED*", {"SB-KERNEL"}, true},
-    [SYMBOL_COLLECTOR_TIME] = {"*GC-RUN-TIME*", {"SB-EXT"}, true},
+    [SYMBOL_COLLECTOR_TIME] = {"*GC-RUN-TIME*", {"SB-EXT"}},
+    [SYMBOL_COLLECTOR_PAUSE] = {"*GC-REAL-TIME*", {"SB-EXT"}},
 };
 
 /* The first thread is made once the core is in place, and later fills the vector of packages. */
@@ -203,6 +208,7 @@ const struct heap_reader sbcl_heap_reader = {
     .image_size = sizeof(struct sbcl_image),
     .init = init,
     .observe = collector_observe,
+    .read_totals = pauses_read,
     .has_booted = has_booted,
     .load = load,
     .unload = unload,

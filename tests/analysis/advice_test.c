@@ -1,6 +1,7 @@
 #include "analysis/advice.h"
 #include "analysis/category.h"
 #include "analysis/owners.h"
+#include "profile/marker.h"
 #include "report/advice_text.h"
 #include "tests/profile/examples.h"
 
@@ -150,6 +151,39 @@ TEST(the_collector_s_share_is_that_of_the_split)
                            "40% goes to APPEND in a loop, from APP::F;");
 }
 
+/* Adds 20 collections that each leave SURVIVED bytes, and a heap that is GROWTH larger. */
+static void check_collections(uint64_t survived, uint64_t growth, uint32_t generations,
+                              const char *expected)
+{
+    AUTO_PROFILE struct profile *profile = example_of("APP::F 50\nAPP::F;SB-KERNEL::SUB-GC 50\n");
+    for (uint64_t i = 0; i < 20; i++)
+        marker_add(profile, (struct marker){MARKER_COLLECTION, NO_INDEX, i, 20000000, 0,
+                                            generations, survived, 99000000 + i * growth});
+    check_profile(profile, expected);
+}
+
+TEST(survivors_say_why_the_collector_is_slow)
+{
+    check_collections(100000, 0, 1, "50% goes to garbage collection, from APP::F;");
+    check_collections(20000000, 10000000, 1, "50% goes to copying what survives collections;");
+    check_collections(20000000, 0, 1,
+                      "50% goes to copying what survives a collection and then dies;");
+    check_collections(20000000, 0, 6, "50% goes to copying what survives collections;");
+}
+
+TEST(faults_on_new_pages_count_as_allocation)
+{
+    const char *folded = "APP::F;asm_exc_page_fault_[k];do_anonymous_page_[k] 30\n"
+                         "APP::F;SB-VM::ALLOC-TRAMP;memset 25\n"
+                         "APP::F;asm_exc_page_fault_[k];do_swap_page_[k] 45\n";
+    check_advice(folded, "55% goes to allocation and its new pages, from APP::F;");
+    AUTO_PROFILE struct profile *profile = example_of(folded);
+    AUTO_OWN_TIME struct own_time *own = own_time_create(profile);
+    const struct share *call = &own->units.items[own->verdict].calls.items[0];
+    CHECK_TEXT(call->name, "allocation");
+    CHECK_EQUAL(call->amount.count, 55);
+}
+
 TEST(bytecode_is_to_be_compiled_before_its_types_are_declared)
 {
     AUTO_PROFILE struct profile *profile = example_of("APP::F 20\nAPP::F;ecl_plus 80\n");
@@ -170,7 +204,8 @@ TEST(advice_suits_the_event)
 TEST(every_line_fits_100_columns)
 {
     for (uint8_t i = 0; advice_rule(i); i++)
-        CHECK(strlen("    ") + strlen(advice_rule(i)->remedy) <= 100);
+        for (const char *line = advice_rule(i)->remedy; line; line = strchr(line + 1, '\n'))
+            CHECK(strlen("    ") + strcspn(line + (*line == '\n'), "\n") <= 100);
     check_advice(
         "A-PACKAGE-WITH-A-LONG-NAME::A-FUNCTION-WITH-A-LONGER-NAME-STILL;COMMON-LISP:TYPEP 50\n",
         "100% goes to TYPEP of a type made at run time, from "

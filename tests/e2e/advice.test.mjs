@@ -7,7 +7,8 @@ import test from "node:test";
 import { programs } from "../fixtures/advice/programs.mjs";
 import { fixture, lispPerfOk, sbcls, shared, source, statistically } from "./support/lisp-perf.mjs";
 
-const COLLECTOR = "garbage collection";
+/** The costs of memory. */
+const MEMORY = [...programs.keys()].slice(0, 4);
 
 /** The cost of each function of kinds/faults.lisp, by the start of its name. */
 const kinds = {
@@ -35,13 +36,16 @@ function advise(profile, focus) {
   const filter = focus ? ["--focus", focus] : [];
   const { stderr } = lispPerfOk(["report", "-o", "p.folded", ...filter, profile]);
   assert.match(stderr, /^You are spending/m);
-  const lines = stderr.matchAll(/^ {2}\d+% goes to (.+?), from (.+?)(?: and others)?$/gm);
-  return { summary: stderr, blames: new Map([...lines].map((match) => [match[1], match[2]])) };
+  const lines = stderr.matchAll(/^ {2}\d+% goes to (.+?)(?:, from (.+?)(?: and others)?)?$/gm);
+  return {
+    summary: stderr,
+    blames: new Map([...lines].map((match) => [match[1], match[2] ?? "nobody"])),
+  };
 }
 
-/** Checks that only the collector gets advice: how much it takes depends on the machine. */
+/** Checks that only memory gets advice: how much it costs depends on the machine. */
 function checkSilent({ summary, blames }) {
-  blames.delete(COLLECTOR);
+  for (const cost of MEMORY) blames.delete(cost);
   assert.equal(blames.size, 0, summary);
 }
 
@@ -76,9 +80,12 @@ for (const lisp of sbcls) {
         () => record(lisp.script(file)),
         (profile) => {
           const [slow, fixed] = ["CULPRIT", "FIXED"].map((f) => advise(profile, `ADVICE::${f}`));
-          const blame = new RegExp(`^(ADVICE::)?CULPRIT at ${name}.lisp:${line}$`);
+          const blame = line ? RegExp(`^(ADVICE::)?CULPRIT at ${name}.lisp:${line}$`) : /^nobody$/;
           assert.match(slow.blames.get(cost) ?? "", blame, slow.summary);
-          assert.ok(!fixed.blames.has(cost), fixed.summary);
+          // A larger nursery makes the copying rarer, and does not end it.
+          const collecting = ({ summary }) => Number(summary.match(/, GC ([\d.]+)%/)[1]);
+          const isRarer = name === "recopying" && collecting(fixed) < collecting(slow);
+          assert.ok(isRarer || !fixed.blames.has(cost), fixed.summary);
         },
       );
     });
