@@ -1,5 +1,6 @@
 /* lisp-perf attach: profiles a process that is already running. */
 #include "cli/fleet/continuous.h"
+#include "cli/launch/allocation.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/sampling.h"
@@ -74,6 +75,32 @@ static struct error *choose_thread(const struct arguments *arguments,
     return NULL;
 }
 
+/* The Lisp that has started us samples itself, and learns from our first line where to send. */
+static struct error *receive_allocation(const struct arguments *arguments)
+{
+    pid_t pid;
+    TRY(target_parse(arguments->operands[0], &pid));
+    AUTO_OUTPUTS struct outputs *outputs = NULL;
+    TRY(outputs_create(arguments, &outputs));
+    signals_catch_stop();
+    AUTO_ALLOCATION struct allocation *allocation = NULL;
+    TRY(allocation_create(arguments, &allocation));
+    AUTO_FREE char *command = process_command_line(pid);
+    dprintf(STDOUT_FILENO, "ready %d\n", allocation_segment(allocation));
+
+    AUTO_BUFFER struct buffer line = {0};
+    enum order order = ORDER_NONE;
+    while (order == ORDER_NONE && !signals_stop_requested() && process_is_running(pid))
+        if (allocation_step(allocation, STDIN_FILENO))
+            order = read_order(&line);
+    if (order == ORDER_ABORT)
+        return NULL;
+    AUTO_PROFILE struct profile *profile = allocation_take_profile(allocation, command);
+    if (!profile)
+        return error_create(ERROR_USAGE, "process %d did not begin to sample its allocation", pid);
+    return outputs_write(outputs, profile, true);
+}
+
 static struct error *attach(const struct arguments *arguments)
 {
     if (arguments_have(arguments, "detach"))
@@ -82,6 +109,8 @@ static struct error *attach(const struct arguments *arguments)
     bool is_controlled = arguments_have(arguments, "control");
     if (is_controlled)
         setsid();
+    if (is_controlled && arguments_have(arguments, "detach") && allocation_is_wanted(arguments))
+        return receive_allocation(arguments);
     struct recorder_options options;
     TRY(sampling_parse(arguments, &options));
     TRY(target_parse(arguments->operands[0], &options.pid));

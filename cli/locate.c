@@ -109,7 +109,7 @@ static struct error *locate(const struct arguments *arguments)
 const struct command command_locate = {
     .name = "locate",
     .synopsis = "< PROFILE",
-    .summary = "for the Lisp API: add source lines to a profile",
+    .summary = "add source lines to a profile that a Lisp has written",
     .description = "Reads a saved profile that a Lisp has written from standard input, finds the "
                    "forms that it names in their source files, and prints it with their lines.",
     .perform = locate,

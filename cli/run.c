@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "cli/sampling.h"
 #include "symbols/jit/code_files.h"
+#include "util/text.h"
 
 static const struct option_group run_options = {
     "Files",
@@ -122,7 +123,11 @@ static struct error *profile_allocation(const struct arguments *arguments,
 {
     if (!child_release(child))
         return NULL;
-    AUTO_PROFILE struct profile *profile = allocation_record(allocation, child);
+    while (!child->has_ended && !child->stop_signal)
+        if (allocation_step(allocation, child->signals))
+            child_poll(child);
+    AUTO_FREE char *command = text_shell_command(arguments->operands);
+    AUTO_PROFILE struct profile *profile = allocation_take_profile(allocation, command);
     if (!profile)
         message("there is no profile, because no SBCL began to sample its allocation");
     else if (child->has_ended)
@@ -151,7 +156,7 @@ static int run(const struct arguments *arguments)
     AUTO_LAUNCH struct launch *launch = NULL;
     error = launch_create(arguments, &launch);
     if (!error && is_allocation)
-        error = allocation_create(arguments, launch, &allocation);
+        error = allocation_create(arguments, &allocation) ?: allocation_load(allocation, launch);
     else if (!error)
         options.has_agent = load_agent(arguments, launch);
     if (error)

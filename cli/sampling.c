@@ -28,9 +28,12 @@ struct error *sampling_parse(const struct arguments *arguments, struct recorder_
 {
     const char *event = arguments_text(arguments, "event", "cpu");
     if (strcmp(event, "alloc") == 0)
-        return error_create(ERROR_USAGE,
-                            "-e alloc needs our code in the Lisp; start SBCL with \"lisp-perf run "
-                            "-e alloc\", or use (lisp-perf:with-profiling (:event :alloc) ...)");
+        return error_create(
+            ERROR_USAGE,
+            "-e alloc needs our code in the Lisp. For a running SBCL, \"lisp-perf heap "
+            "PID\" shows what fills its heap, and (lisp-perf:with-profiling (:event "
+            ":alloc) (sleep 10)) in its REPL who allocates; or start it with "
+            "\"lisp-perf run -e alloc\"");
     *options = (struct recorder_options){
         .is_wall = strcmp(event, "wall") == 0,
         .frequency = (uint32_t)arguments_number(arguments, "frequency", DEFAULT_FREQUENCY),

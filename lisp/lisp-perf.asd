@@ -42,19 +42,19 @@
    (:file "host/ccl" :if-feature :ccl)
    (:file "host/ecl" :if-feature :ecl)
    (:file "host/sbcl-allocator" :if-feature (:and :sbcl :x86-64 :sb-thread :gencgc))
-   (:file "host/sbcl-allocation-stacks" :if-feature (:and :sbcl :x86-64 :sb-thread :gencgc))
+   (:file "host/sbcl-allocation-types" :if-feature (:and :sbcl :x86-64 :sb-thread :gencgc))
    (:file "host/sbcl-allocation-ring" :if-feature (:and :sbcl :x86-64 :sb-thread :gencgc))
    (:file "host/no-allocator" :if-feature (:not (:and :sbcl :x86-64 :sb-thread :gencgc)))
-   (:file "api/conditions")
-   (:file "api/threads")
-   (:file "api/saved")
    (:file "api/allocation")))
 
 (defsystem "lisp-perf"
   :description "Profiling from the REPL: sampling, allocation, call counts and traces."
   :depends-on ("lisp-perf/allocation")
   :serial t
-  :components ((:file "api/names")
+  :components ((:file "api/conditions")
+               (:file "api/threads")
+               (:file "api/saved")
+               (:file "api/names")
                (:file "api/program")
                (:file "api/options")
                (:file "api/calls")

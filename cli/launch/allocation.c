@@ -4,6 +4,7 @@
 #include "cli/launch/tracee.h"
 #include "perf/live/running.h"
 #include "record/pipeline.h"
+#include "symbols/heap/syntax.h"
 #include "util/text.h"
 
 #include <dirent.h>
@@ -21,12 +22,21 @@ enum { STEP_MILLISECONDS = 5 };
 
 /* A sample is in its ring this long after its time, at the latest. */
 #define SENDING_TIME (100 * MILLISECOND)
+/* For so long, the spans after a sample wait with it for its type. */
+#define LONGEST_TYPE_WAIT (10 * SECOND)
+
+/* A sample that awaits its type; there is none while its count is 0. */
+struct waiting_sample {
+    struct ring_record record;
+    VECTOR(uint64_t) addresses;
+};
 
 /* What we know of a ring. Its words are the program's to spoil, so we keep our own copies. */
 struct sender {
     pid_t pid; /* 0 while the ring is free */
     uint64_t read, lost, forks;
     uint64_t looked;
+    struct waiting_sample waiting[RING_TICKETS];
 };
 
 struct allocation {
@@ -35,7 +45,7 @@ struct allocation {
     struct sender senders[RING_COUNT];
     struct pipeline *pipeline;
     struct event_sink sink;
-    char *const *command;
+    struct thread_selection selection;
     uint64_t delay, duration;
     uint64_t from, until; /* 0 before the first Lisp has come */
     pid_vector processes;
@@ -66,20 +76,36 @@ static struct error *share_rings(struct allocation *allocation)
     return NULL;
 }
 
-struct error *allocation_create(const struct arguments *arguments, struct launch *launch,
-                                struct allocation **result)
+struct error *allocation_create(const struct arguments *arguments, struct allocation **result)
 {
     AUTO_ALLOCATION struct allocation *allocation = allocate(1, sizeof *allocation);
-    allocation->command = arguments->operands;
     allocation->delay = arguments_nanoseconds(arguments, "delay", 0);
     allocation->duration = arguments_nanoseconds(arguments, "duration", 0);
     TRY(share_rings(allocation));
-    struct pipeline_options options = {.machine = MACHINE_HOST,
-                                       .symbols = {.is_live = true, .is_monotonic = true}};
+    if (arguments_have(arguments, "tid"))
+        word_map_put(&allocation->selection.tids, (uint64_t)arguments_number(arguments, "tid", 0));
+    struct pipeline_options options = {
+        .machine = MACHINE_HOST,
+        .symbols = {.is_live = true,
+                    .is_monotonic = true,
+                    .journal = arguments_text(arguments, "journal", NULL)},
+        .max_samples = (uint64_t)arguments_number(arguments, "max-samples", 0),
+        .selection = &allocation->selection,
+    };
     TRY(pipeline_create(&options, &allocation->pipeline));
     pipeline_add_counter(allocation->pipeline, "alloc", UNIT_BYTES);
     allocation->sink = pipeline_sink(allocation->pipeline);
+    *result = TAKE(allocation);
+    return NULL;
+}
 
+int allocation_segment(const struct allocation *allocation)
+{
+    return allocation->segment;
+}
+
+struct error *allocation_load(struct allocation *allocation, struct launch *launch)
+{
     /* If our code could not be loaded, that has been said, and the program goes on. */
     AUTO_FREE char *form =
         format_string("(CL:IGNORE-ERRORS (CL:FUNCALL (CL:INTERN \"PROFILE-ALLOCATION-UNTIL-EXIT\" "
@@ -91,7 +117,6 @@ struct error *allocation_create(const struct arguments *arguments, struct launch
                             "-e alloc works only with SBCL, and needs our code in it: %s; "
                             "(lisp-perf:profile ...) counts the bytes of chosen functions",
                             launch_obstacle(launch));
-    *result = TAKE(allocation);
     return NULL;
 }
 
@@ -104,6 +129,10 @@ void allocation_destroy_indirect(struct allocation **address)
         shmdt(allocation->rings);
     pipeline_destroy_indirect(&allocation->pipeline);
     vector_deinit(&allocation->processes);
+    word_map_deinit(&allocation->selection.tids);
+    for (size_t i = 0; i < RING_COUNT; i++)
+        for (size_t j = 0; j < RING_TICKETS; j++)
+            vector_deinit(&allocation->senders[i].waiting[j].addresses);
     free(allocation);
 }
 
@@ -129,7 +158,8 @@ static void greet(struct allocation *allocation, struct sender *sender,
                   struct allocation_ring *ring)
 {
     struct symbolizer *symbolizer = pipeline_symbolizer(allocation->pipeline);
-    *sender = (struct sender){.pid = (pid_t)ring->pid};
+    sender->pid = (pid_t)ring->pid;
+    sender->read = sender->lost = sender->forks = 0;
     vector_push(&allocation->processes, sender->pid);
     /* An earlier Lisp may have had its ID. */
     symbolizer_exit(symbolizer, sender->pid);
@@ -141,21 +171,30 @@ static void greet(struct allocation *allocation, struct sender *sender,
         allocation->until =
             allocation->duration ? allocation->from + allocation->duration : FOREVER;
         pipeline_start_timeline(allocation->pipeline, allocation->from, 0);
+        pipeline_end_timeline(allocation->pipeline, allocation->until);
     }
     ring->from = allocation->from;
     ring->until = allocation->until;
 }
 
+/* TYPE is NULL if it is not known. */
 static void deliver_sample(struct allocation *allocation, pid_t pid,
-                           const struct ring_sample *sample, const uint64_t *calls)
+                           const struct ring_record *sample, const uint64_t *addresses,
+                           const char *type)
 {
+    /* A byte before a return address lies the call. No frame here is half made. */
+    uint64_t calls[RING_DEPTH];
+    calls[0] = 0;
+    for (size_t i = 0; i < sample->length; i++)
+        calls[i] = addresses[i] - 1;
     struct event event = {EVENT_SAMPLE, sample->time, pid, (int32_t)sample->tid};
     event.sample = (struct sample){
         .period = sample->bytes / sample->count,
         .repeats = (uint32_t)sample->count - 1,
-        .user = {calls, sample->depth},
-        .callchain_is_full = sample->depth == RING_DEPTH,
+        .user = {calls, MAX(sample->length, 1)},
+        .callchain_is_full = sample->length == RING_DEPTH,
         .callchain_is_branches = true,
+        .object_type = type,
     };
     /* One of a large object's samples takes the remainder, so that its size stays exact. */
     uint64_t remainder = sample->bytes % sample->count;
@@ -168,34 +207,68 @@ static void deliver_sample(struct allocation *allocation, pid_t pid,
     deliver(allocation, &event);
 }
 
-/* Takes in the samples from before BEFORE. */
-static void read_samples(struct allocation *allocation, struct sender *sender,
+static void deliver_waiting(struct allocation *allocation, struct sender *sender, uint64_t ticket,
+                            const char *type)
+{
+    struct waiting_sample *waiting = &sender->waiting[ticket];
+    if (waiting->record.count)
+        deliver_sample(allocation, sender->pid, &waiting->record, waiting->addresses.items, type);
+    waiting->record.count = waiting->addresses.count = 0;
+}
+
+static void accept_sample(struct allocation *allocation, struct sender *sender,
+                          const struct ring_record *sample, const uint64_t *addresses)
+{
+    if (sample->ticket >= RING_TICKETS) {
+        deliver_sample(allocation, sender->pid, sample, addresses,
+                       sample->ticket == CONS_TICKET ? "COMMON-LISP:CONS" : NULL);
+        return;
+    }
+    deliver_waiting(allocation, sender, sample->ticket, NULL);
+    struct waiting_sample *waiting = &sender->waiting[sample->ticket];
+    waiting->record = *sample;
+    for (size_t i = 0; i < sample->length; i++)
+        vector_push(&waiting->addresses, addresses[i]);
+}
+
+static void accept_type(struct allocation *allocation, struct sender *sender,
+                        const struct ring_record *type, const uint64_t *characters)
+{
+    AUTO_BUFFER struct buffer package = {0}, symbol = {0}, name = {0};
+    for (size_t i = 0; i < type->length; i++)
+        syntax_append_code_point(i < type->package_length ? &package : &symbol,
+                                 (uint32_t)characters[i]);
+    syntax_append_symbol(&name, SYNTAX_SBCL, package.bytes, type->spelling == SPELLING_EXTERNAL,
+                         buffer_text(&symbol));
+    if (type->ticket < RING_TICKETS)
+        deliver_waiting(allocation, sender, type->ticket,
+                        buffer_text(type->spelling == SPELLING_PRINTED ? &symbol : &name));
+}
+
+/* Takes in the records up to the first sample from BEFORE or later. */
+static void read_records(struct allocation *allocation, struct sender *sender,
                          struct allocation_ring *ring, uint64_t before)
 {
+    enum { FIELDS = sizeof(struct ring_record) / sizeof(uint64_t) };
     uint64_t written = ring->written;
     while (sender->read != written) {
-        uint64_t at = sender->read;
-        uint64_t words[sizeof(struct ring_sample) / sizeof at];
-        for (size_t i = 0; i < COUNT_OF(words); i++)
+        uint64_t at = sender->read, left = written - at;
+        uint64_t words[RING_DEPTH];
+        for (size_t i = 0; i < FIELDS; i++)
             words[i] = ring->words[at++ % RING_WORDS];
-        struct ring_sample sample;
-        memcpy(&sample, words, sizeof sample);
-        uint64_t left = written - sender->read;
-        if (left > RING_WORDS || sample.depth > RING_DEPTH ||
-            COUNT_OF(words) + sample.depth > left || !sample.count || sample.count > UINT32_MAX) {
+        struct ring_record record;
+        memcpy(&record, words, sizeof record);
+        if (left > RING_WORDS || record.length > RING_DEPTH || FIELDS + record.length > left ||
+            record.count > UINT32_MAX) {
             ring->read = sender->read = written;
             return;
         }
-        if (sample.time >= before)
+        if (record.count && record.time >= before)
             return;
-        /* A byte before a return address lies the call. No frame here is half made. */
-        uint64_t calls[RING_DEPTH];
-        calls[0] = 0;
-        for (size_t i = 0; i < sample.depth; i++)
-            calls[i] = ring->words[at++ % RING_WORDS] - 1;
+        for (size_t i = 0; i < record.length; i++)
+            words[i] = ring->words[at++ % RING_WORDS];
         ring->read = sender->read = at;
-        sample.depth = MAX(sample.depth, 1);
-        deliver_sample(allocation, sender->pid, &sample, calls);
+        (record.count ? accept_sample : accept_type)(allocation, sender, &record, words);
     }
 }
 
@@ -242,22 +315,32 @@ static void take_in(struct allocation *allocation, uint64_t hold)
         symbolizer_refresh(symbolizer);
         uint64_t horizon = has_ended ? now : symbolizer_horizon(symbolizer);
         uint64_t before = MIN(now, MAX(horizon, now - hold));
-        read_samples(allocation, sender, ring, before);
+        read_records(allocation, sender, ring, before);
         complete = MIN(complete, before);
         read_counts(allocation, sender, ring);
+        for (size_t j = 0; j < RING_TICKETS; j++) {
+            const struct ring_record *waiting = &sender->waiting[j].record;
+            if (has_ended || !hold)
+                deliver_waiting(allocation, sender, j, NULL);
+            else if (waiting->count && now - waiting->time < LONGEST_TYPE_WAIT)
+                complete = MIN(complete, waiting->time);
+        }
         if (has_ended)
             free_ring(sender, ring);
     }
     pipeline_advance(allocation->pipeline, complete);
 }
 
-struct profile *allocation_record(struct allocation *allocation, struct child *child)
+bool allocation_step(struct allocation *allocation, int wake)
 {
-    while (!child->has_ended && !child->stop_signal) {
-        poll(&(struct pollfd){child->signals, POLLIN}, 1, STEP_MILLISECONDS);
-        child_poll(child);
-        take_in(allocation, LONGEST_HOLD);
-    }
+    bool is_woken = poll(&(struct pollfd){wake, POLLIN}, 1, STEP_MILLISECONDS) > 0;
+    take_in(allocation, LONGEST_HOLD);
+    pipeline_progress(allocation->pipeline);
+    return is_woken;
+}
+
+struct profile *allocation_take_profile(struct allocation *allocation, const char *command)
+{
     uint64_t end = MAX(allocation->from, MIN(allocation->until, clock_now()));
     for (size_t i = 0; i < RING_COUNT; i++)
         allocation->rings[i].until = 1;
@@ -266,7 +349,6 @@ struct profile *allocation_record(struct allocation *allocation, struct child *c
     take_in(allocation, 0);
 
     struct profile *profile = pipeline_take_profile(allocation->pipeline);
-    AUTO_FREE char *command = text_shell_command(allocation->command);
     profile->command = profile_string(profile, command);
     profile->duration = end - allocation->from;
     profile->started = (clock_read(CLOCK_REALTIME) - clock_now() + allocation->from) / MILLISECOND;

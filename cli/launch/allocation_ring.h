@@ -1,8 +1,10 @@
 /*
  * The shared memory through which Lisps send allocation samples;
  * lisp/host/sbcl-allocation-ring.lisp is the other side. Each Lisp takes a ring for itself, by
- * storing its ID in a free one. A sample is the words of a `struct ring_sample`, then its return
- * addresses, the innermost first.
+ * storing its ID in a free one.
+ *
+ * An object has no type yet when it is sampled. So its sample has a ticket, and a later record with
+ * that ticket names the type. If the ticket goes to another sample first, the type is not known.
  */
 #pragma once
 
@@ -22,6 +24,24 @@ struct allocation_ring {
     uint64_t words[RING_WORDS];
 };
 
-struct ring_sample {
-    uint64_t depth, time, tid, count, bytes;
+/* Tickets are below RING_TICKETS. That number itself is a cons's, and a higher one is no type's. */
+enum { RING_TICKETS = 64, CONS_TICKET = RING_TICKETS };
+
+/* How the characters of a type are to be read. */
+enum { SPELLING_INTERNAL, SPELLING_EXTERNAL, SPELLING_PRINTED };
+
+struct ring_record {
+    uint64_t length; /* of the words that follow; at most RING_DEPTH */
+    uint64_t ticket;
+    uint64_t count; /* of samples; 0 if it is a type */
+    union {
+        /* Return addresses follow, the innermost first. */
+        struct {
+            uint64_t bytes, time, tid;
+        };
+        /* The characters of the package's name follow, and then those of the symbol's. */
+        struct {
+            uint64_t package_length, spelling;
+        };
+    };
 };

@@ -15,8 +15,7 @@
            #:environment-variable
            #:native-name #:file-access-p
            #:call-at-exit #:add-module-provider
-           #:allocation-obstacle #:start-allocation-sampling #:stop-allocation-sampling
-           #:send-allocation-samples))
+           #:allocation-obstacle #:send-allocation-samples #:stop-allocation-samples))
 
 (defpackage #:lisp-perf-base
   (:use #:common-lisp #:lisp-perf-host)
@@ -57,12 +56,12 @@
            #:tape-structure #:last-trace-time #:trace-document))
 
 (defpackage #:lisp-perf-allocation
-  (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base #:lisp-perf-saved)
-  (:documentation "Which stacks allocate how many bytes.")
-  (:export #:start-allocation-profile #:profile-allocation-until-exit))
+  (:use #:common-lisp #:lisp-perf-host)
+  (:documentation "The Lisp's side of \"lisp-perf run -e alloc\".")
+  (:export #:profile-allocation-until-exit))
 
 (defpackage #:lisp-perf-sampling
-  (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base #:lisp-perf-program #:lisp-perf-allocation)
+  (:use #:common-lisp #:lisp-perf-host #:lisp-perf-base #:lisp-perf-program)
   (:documentation "Sampling this image, by way of \"lisp-perf attach\".")
   (:export #:start-profiling #:end-profiling #:with-profiling #:meter #:*map-directory*
            #:*spatch-directory-path* #:last-samples #:previous-samples #:keep-samples

@@ -80,27 +80,45 @@ The perf map stays in /tmp.")
              ,@(and journal (list "--journal" journal))
              ,(format nil "~d" (lisp-perf-agent:process-id))))
 
+(defun check-allocation (obstacle)
+  (when obstacle
+    (fail 'profiler-error "Allocation cannot be sampled here: ~a. PROFILE counts the bytes of ~
+                           chosen functions." obstacle)))
+
+(defun await-sampler (child)
+  "Returns what follows the word \"ready\" in CHILD's next line; or NIL if it says something else."
+  (let ((line (or (read-child-line child) "")))
+    (and (eql (search "ready" line) 0) (subseq line (length "ready")))))
+
 (defun start-sampler (event frequency seconds alone)
   "Returns the function that stops it, once the sampler runs."
   (let* ((arguments (attach-arguments event frequency seconds alone
                                       (and (needs-agent-p) (ensure-agent))))
          (child (start-detached-child arguments))
+         (sending nil)
          (ready nil))
     (flet ((stop (abort)
              (unwind-protect
-                  (cond ((not (child-ours-p child)) nil)
-                        ;; A forked child may hold the pipe open, so its end would not do.
-                        (abort (ignore-errors (finish-child child (format nil "abort~%"))) nil)
-                        (t (lisp-perf-agent:refresh-agent)
-                           (finish-child child (format nil "stop~%"))))
+                  (progn
+                    (when sending
+                      (stop-allocation-samples))
+                    (cond ((not (child-ours-p child)) nil)
+                          ;; A forked child may hold the pipe open, so its end would not do.
+                          (abort (ignore-errors (finish-child child (format nil "abort~%"))) nil)
+                          (t (lisp-perf-agent:refresh-agent)
+                             (finish-child child (format nil "stop~%")))))
                (allow-to-read 0))))
       (unwind-protect
-           (progn (unless (equal (read-child-line child) "ready")
-                    (setf ready :failed)
-                    (stop nil)
-                    (fail 'profiler-error "The sampler did not start. Run \"lisp-perf doctor\"."))
-                  (setf ready t)
-                  #'stop)
+           (let ((segment (await-sampler child)))
+             (unless segment
+               (setf ready :failed)
+               (stop nil)
+               (fail 'profiler-error "The sampler did not start. Run \"lisp-perf doctor\"."))
+             (when (string= event "alloc")
+               (check-allocation (send-allocation-samples (parse-integer segment)))
+               (setf sending t))
+             (setf ready t)
+             #'stop)
         (unless ready
           (stop t))))))
 
@@ -108,12 +126,10 @@ The perf map stays in /tmp.")
   "ALONE: only the calling thread is sampled."
   (unless (typep event '(or string (and symbol (not null))))
     (fail 'profiler-error "~s is not an event. Give :CPU, :WALL, :ALLOC or a perf event." event))
-  (if (string-equal event "alloc")
-      (let ((stop (start-allocation-profile seconds (and alone (current-thread)))))
-        (lambda (abort)
-          (let ((document (funcall stop)))
-            (and (not abort) (values (run-child '("locate") document))))))
-      (start-sampler (if (symbolp event) (string-downcase event) event) frequency seconds alone)))
+  (start-sampler (cond ((string-equal event "alloc") (check-allocation (allocation-obstacle)) "alloc")
+                       ((symbolp event) (string-downcase event))
+                       (t event))
+                 frequency seconds alone))
 
 ;;; Sessions
 

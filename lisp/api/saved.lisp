@@ -21,10 +21,9 @@
   (stack-indexes (make-hash-table :test #'equal)))
 
 (declaim (ftype (function (document string) *) add-thread add-note)
-         (ftype (function (document string &key (:kind t) (:file t) (:definition list)) *)
-                add-function)
+         (ftype (function (document string &key (:kind t)) *) add-function)
          (ftype (function (document t) *) add-named-function)
-         (ftype (function (document (or null fixnum) fixnum &optional list) *) add-stack)
+         (ftype (function (document (or null fixnum) fixnum) *) add-stack)
          (ftype (function (document fixnum fixnum integer integer) *) add-tally)
          (ftype (function (document fixnum fixnum fixnum integer integer) *) add-span)
          (ftype (function (document) (values string &optional)) document-text))
@@ -36,9 +35,8 @@
 (defun add-thread (document name)
   (vector-push-extend name (document-threads document)))
 
-(defun add-function (document name &key kind file definition)
-  "DEFINITION is a list (TOPLEVEL FORM EXTENT DATE), for \"lisp-perf locate\"."
-  (intern-row (list* name (or kind :lisp) (or file "") definition)
+(defun add-function (document name &key kind)
+  (intern-row (list name (or kind :lisp))
               (document-functions document) (document-function-indexes document)))
 
 (defun add-named-function (document name)
@@ -47,11 +45,10 @@
       (setf (gethash name (document-name-indexes document))
             (add-function document (lisp-perf-agent:frame-name name)))))
 
-(defun add-stack (document parent function &optional place)
-  "The index of the stack in which the stack PARENT, or NIL, calls FUNCTION. PLACE, in FUNCTION, is
-a list (TOPLEVEL FORM)."
+(defun add-stack (document parent function)
+  "The index of the stack in which the stack PARENT, or NIL, calls FUNCTION."
   (intern-row (list (or parent -1)
-                    (intern-row (cons function (or place '(0 0)))
+                    (intern-row (list function)
                                 (document-frames document) (document-frame-indexes document)))
               (document-stacks document) (document-stack-indexes document)))
 
@@ -122,11 +119,8 @@ a list (TOPLEVEL FORM)."
                         (lambda (name index)
                           (list :pid (lisp-perf-agent:process-id) :tid (1+ index) :name name))
                         threads (indexes threads))
-          :functions (map 'vector
-                          (lambda (row)
-                            (mapcan #'list '(:name :kind :file :toplevel :form :extent :date) row))
-                          functions)
-          :frames (columns (document-frames document) :function :toplevel :form)
+          :functions (map 'vector (lambda (row) (mapcan #'list '(:name :kind) row)) functions)
+          :frames (columns (document-frames document) :function)
           :stacks (columns (document-stacks document) :parent :frame)
           :tallies (columns tallies :stack :thread :count :weight)
           :spans (columns (document-spans document) :thread :function :depth :start :end))))

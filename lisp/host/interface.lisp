@@ -53,14 +53,9 @@
 
  ;; Why allocation cannot be sampled here, or NIL.
  (ftype (function () *) allocation-obstacle)
- ;; Samples until the CLOCK reaches its argument, if one is given.
- (ftype (function (&optional nanoseconds) *) start-allocation-sampling)
- ;; Sends samples to "lisp-perf run" instead, through that shared memory. Returns NIL, or why not.
+ ;; Sends samples to the lisp-perf program, through that shared memory. Returns NIL, or why not.
  (ftype (function (fixnum) (values (or null string) &optional)) send-allocation-samples)
- ;; Returns a vector with a property list for each node of the tree of stacks, parents first. A root
- ;; has :THREAD; the others have :PARENT (an index), :NAME (a string), :KIND, :FILE and :FORM.
- ;; Any may have a :COUNT of samples and their :BYTES.
- (ftype (function () *) stop-allocation-sampling))
+ (ftype (function () *) stop-allocation-samples))
 
 (define-c-function c-prctl "prctl" :int :int :long)
 

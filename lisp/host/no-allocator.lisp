@@ -18,11 +18,8 @@
   (format nil "it needs a threaded SBCL on x86-64 with the default collector, and this is ~a on ~a"
           (lisp-implementation-type) (machine-type)))
 
-(defun start-allocation-sampling (&optional deadline)
-  (declare (ignorable deadline)))
-
 (defun send-allocation-samples (segment)
   (declare (ignorable segment)))
 
-(defun stop-allocation-sampling ()
-  (vector))
+(defun stop-allocation-samples ()
+  nil)

@@ -1,6 +1,7 @@
 ;;;; Watching SBCL's allocator on x86-64, for each thread's bytes and for sampling.
 ;;;;
-;;;; A thread allocates inline from two regions of its own, for conses and for other objects. When
+;;;; A thread allocates inline from two regions of its own, for conses and for other objects. Later
+;;;; releases have two more, for what must stay out of arenas, as instances of classes must. When
 ;;;; a request does not fit, it calls the C runtime through the alien linkage table, and we put
 ;;;; ourselves in that table. SBCL's own sampler hooks the same moment but is not told the size, and
 ;;;; since regions end where pages do, a regular loop has the same function take every sample. So we
@@ -22,7 +23,8 @@
          (type (unsigned-byte 32) *random-bits*)
          (type boolean *hooked*))
 (sb-ext:defglobal *on-sample* nil
-  "While sampling, a function of a frame pointer, a number of samples and their bytes.")
+  "While sampling, a function of a frame pointer, a number of samples, their bytes, and the
+object's address, which is 0 for conses.")
 (sb-ext:defglobal *random-bits* 1)
 (sb-ext:defglobal *hooked* nil)
 (defvar *hook-users* '())
@@ -31,12 +33,14 @@
   `(sb-sys:sap-ref-word (sb-sys:int-sap ,address) (* 8 ,index)))
 
 (defmacro with-region ((kind) &body body)
-  "Names the parts of this thread's region of KIND, :CONS or :MIXED. MARK is where FREE was when we
-last looked, and DUE the number of bytes from there to the next sample."
+  "Names the parts of this thread's region of KIND. MARK is where FREE was when we last looked, and
+DUE the number of bytes from there to the next sample."
   (destructuring-bind (slot mark due)
       (ecase kind
         (:cons '(sb:thread-cons-tlab-slot cons-mark cons-due))
-        (:mixed '(sb:thread-mixed-tlab-slot mixed-mark mixed-due)))
+        (:mixed '(sb:thread-mixed-tlab-slot mixed-mark mixed-due))
+        (:system-cons '(sb:thread-sys-cons-tlab-slot system-cons-mark system-cons-due))
+        (:system-mixed '(sb:thread-sys-mixed-tlab-slot system-mixed-mark system-mixed-due)))
     `(symbol-macrolet ((thread (sb-sys:sap-int (sb:current-thread-sap)))
                        (free (the address (word thread ,slot)))
                        (end (the address (word thread (+ ,slot 1))))
@@ -46,6 +50,12 @@ last looked, and DUE the number of bytes from there to the next sample."
        (macrolet ((set-mark (value) `(set-thread-number ,',mark ,value))
                   (set-due (value) `(set-thread-number ,',due ,value)))
          ,@body))))
+
+(defmacro if-system-regions (then &optional else)
+  (let ((features (lisp-perf-agent::find-internal "SB-IMPL" "+INTERNAL-FEATURES+")))
+    (if (member :system-tlabs (append *features* (and features (symbol-value features))))
+        then
+        else)))
 
 (defmacro add-to-total (bytes)
   `(set-thread-number total-bytes (+ (thread-number total-bytes) ,bytes)))
@@ -64,6 +74,8 @@ last looked, and DUE the number of bytes from there to the next sample."
   (declare #.*hot-path*)
   (cond (*hooked* (with-region (:cons) (count-inline-bytes))
                   (with-region (:mixed) (count-inline-bytes))
+                  (if-system-regions (progn (with-region (:system-cons) (count-inline-bytes))
+                                            (with-region (:system-mixed) (count-inline-bytes))))
                   (thread-number total-bytes))
         ;; They cannot have the hook.
         (*hook-users* (logand (sb-ext:get-bytes-consed) most-positive-fixnum))
@@ -76,12 +88,12 @@ last looked, and DUE the number of bytes from there to the next sample."
   (setf *random-bits* (logand (+ (* *random-bits* 1664525) 1013904223) #xffffffff))
   (+ (/ +sample-interval+ 2) (ash (* *random-bits* +sample-interval+) -32)))
 
-(defmacro take-due-samples (bytes frame)
+(defmacro take-due-samples (bytes frame object)
   "Inside WITH-REGION, samples a request of BYTES, and makes the next sample's request not fit."
   `(let ((on-sample *on-sample*))
      (when on-sample
        (if (>= ,bytes +exact-size+)
-           (funcall on-sample ,frame (round ,bytes +sample-interval+) ,bytes)
+           (funcall on-sample ,frame (round ,bytes +sample-interval+) ,bytes ,object)
            ;; DUE is 0 in a new thread, and far below where bytes were counted without sampling.
            (let ((left (- (if (or (zerop due) (< due -16)) (next-interval) due) ,bytes))
                  (samples 0))
@@ -90,7 +102,7 @@ last looked, and DUE the number of bytes from there to the next sample."
                    do (incf samples) (incf left (next-interval)))
              (set-due (logior left 1))
              (when (plusp samples)
-               (funcall on-sample ,frame samples (* samples +sample-interval+)))))
+               (funcall on-sample ,frame samples (* samples +sample-interval+) ,object))))
        ;; The runtime finds a region's last page by its end, so that must stay on the same page.
        (let ((limit (+ free (logandc2 (max due 0) 15))))
          (when (and (< 0 start limit end)
@@ -135,11 +147,14 @@ last looked, and DUE the number of bytes from there to the next sample."
                          (bytes (allocated-bytes block result)))
                     (set-mark free)
                     (add-to-total bytes)
-                    (take-due-samples bytes (+ block 32))
+                    (take-due-samples bytes (+ block 32)
+                                      ,(if (member kind '(:cons :system-cons)) 0 'result))
                     result))))
-    (if (zerop (word block))
-        (serve :mixed)
-        (serve :cons))))
+    (or (if-system-regions
+         ;; The last argument, an int, says so.
+         (and (logtest (word block (if (< (word block) 2) 2 3)) #xffffffff)
+              (if (zerop (word block)) (serve :system-mixed) (serve :system-cons))))
+        (if (zerop (word block)) (serve :mixed) (serve :cons)))))
 
 ;;; Installing it
 
@@ -207,8 +222,7 @@ be bignums, which would have to be allocated."
 (defun allocation-obstacle ()
   (unless (and (not (lisp-perf-agent::missing-internal *allocator-internals*))
                (compiled-function-p #'allocate)
-               (every #'sb:find-dynamic-foreign-symbol-address
-                      (cons "component_ptr_from_pc" *entry-points*))
+               (every #'sb:find-dynamic-foreign-symbol-address *entry-points*)
                (every #'linkage-cell *entry-points*)
                (<= 12 (sb:tn-offset sb:thread-tn) 15)
                (region-layout-p))

@@ -8,12 +8,15 @@
 (lisp-perf-agent::define-internals *allocator-internals*
   ("SB-ALIEN" #:alien-lambda)
   ("SB-C" #:tn-offset)
-  ("SB-DI" #:debug-fun-from-pc #:debug-fun-name)
+  ("SB-IMPL" #:package-%name)
   ("SB-INT" #:make-static-vector)
-  ("SB-KERNEL" #:code-component-p #:%make-lisp-obj #:symbol-tls-index)
-  ("SB-SYS" #:find-dynamic-foreign-symbol-address #:foreign-symbol-address #:sap-foreign-symbol)
+  ("SB-KERNEL" #:classoid-name #:dynamic-space-obj-p #:*gc-epoch* #:%instance-layout
+               #:%make-lisp-obj #:symbol-tls-index)
+  ("SB-SYS" #:find-dynamic-foreign-symbol-address #:foreign-symbol-address)
   ("SB-THREAD" #:current-thread-sap)
-  ("SB-VM" #:gencgc-page-bytes #:other-pointer-lowtag #:thread-cons-tlab-slot
+  ("SB-VM" #:gencgc-page-bytes #:instance-pointer-lowtag #:instance-widetag
+           #:other-pointer-lowtag #:saetp-specifier #:saetp-typecode
+           #:*specialized-array-element-type-properties* #:thread-cons-tlab-slot
            #:thread-control-stack-end-slot #:thread-control-stack-start-slot
            #:thread-mixed-tlab-slot #:thread-tn))
 
@@ -28,6 +31,8 @@
   ("SB-C" #:unpack-code-fixup-locs)
   ("SB-EXT" #:unencapsulated-function)
   ("SB-KERNEL" #:%closure-fun #:closurep #:code-header-ref #:code-header-words #:do-closure-values
-               #:fdefn-name #:fdefn-p #:%funcallable-instance-fun #:value-cell-ref #:widetag-of)
+               #:fdefn-name #:fdefn-p #:%funcallable-instance-fun #:value-cell-ref #:widetag-of
+               #:layout-classoid #:wrapper-classoid #:wrapper-of)
   ("SB-PCL" #:safe-method-fast-function)
-  ("SB-VM" #:code-constants-offset #:%code-fixups #:linkage-addr->name #:value-cell-widetag))
+  ("SB-VM" #:code-constants-offset #:%code-fixups #:linkage-addr->name #:value-cell-widetag
+           #:thread-sys-cons-tlab-slot #:thread-sys-mixed-tlab-slot))

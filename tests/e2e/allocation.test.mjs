@@ -3,17 +3,21 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
-import { lispSuite } from "./support/image.mjs";
+import { allocationByType } from "./support/collections.mjs";
+import { inImage, lispSuite } from "./support/image.mjs";
 import {
   ccl,
   ecl,
   eventually,
+  fixture,
   lispPerf,
+  lispPerfOk,
   program,
   sbcl,
   sbcls,
   scratchFile,
   start,
+  statistically,
   succeed,
 } from "./support/lisp-perf.mjs";
 import { childOf } from "./support/processes.mjs";
@@ -46,6 +50,7 @@ for (const lisp of sbcls) {
     assert.ok(Math.abs(total(stacks, more) / bytes - 0.75) <= 0.05, stderr);
     assert.ok(Math.abs(bytes / (50000 * 6400) - 1) <= 0.05, `${bytes} bytes`);
     assert.match(stderr, /in COMMON-LISP-USER::MORE/);
+    assert.match(stderr, /^By type: CONS \d+%, \(SIMPLE-ARRAY CHARACTER \(\*\)\) \d+%/m);
   });
 
   test(`a program that dies of an error is profiled, on ${lisp.label}`, lisp.needs(), () => {
@@ -54,6 +59,56 @@ for (const lisp of sbcls) {
     assert.ok(total(stacks, more) > 200e6, stderr);
   });
 }
+
+const loadTypes = `(load ${JSON.stringify(fixture("allocation-types.lisp"))})`;
+
+for (const lisp of sbcls) {
+  const ways = {
+    run() {
+      const file = scratchFile("types.lisp", `${loadTypes} (shop::truth) (shop::work)`);
+      return lispPerfOk(["run", "-e", "alloc", "-o", "p.json", ...lisp.script(file)]);
+    },
+    "the REPL": () =>
+      inImage(
+        lisp,
+        `${loadTypes} (shop::truth)
+        (lisp-perf:with-profiling (:event :alloc :output-file "p.json" :quiet t) (shop::work))`,
+      ),
+  };
+  for (const [way, profile] of Object.entries(ways)) {
+    test(`${way} has each type's bytes and line, on ${lisp.label}`, lisp.needs(), (t) =>
+      statistically(t, profile, ({ cwd, stdout }) => {
+        const types = allocationByType(path.join(cwd, "p.json"), stdout);
+        assert.equal(types.length, 8);
+        for (const { bytes, found, atLine } of types) {
+          const isNear = [found, atLine].every((sum) => Math.abs(sum / bytes - 1) <= 0.05);
+          assert.ok(isNear, JSON.stringify(types, null, 1));
+        }
+      }),
+    );
+  }
+}
+
+test("attach -e alloc is refused, and says what serves a running Lisp", () => {
+  const { status, stderr } = lispPerf(["attach", "-e", "alloc", String(process.pid)]);
+  assert.notEqual(status, 0);
+  assert.match(stderr, /"lisp-perf heap PID".*with-profiling/s);
+});
+
+test("locate gives lines to a profile that has only forms", () => {
+  const file = scratchFile("a.lisp", "\n\n(defun f ()\n  (g))\n");
+  const profile = {
+    ...{ format: "lisp-perf", version: 1, implementation: "SBCL 2.2.9" },
+    events: [{ name: "alloc", unit: "bytes" }],
+    threads: [{ pid: 1, tid: 1, name: "main" }],
+    functions: [{ name: "APP::F", kind: "lisp", file, toplevel: 1, form: 0 }],
+    frames: { function: [0], toplevel: [1], form: [0] },
+    stacks: { parent: [-1], frame: [0] },
+    tallies: { stack: [0], thread: [0], count: [1], weight: [16] },
+  };
+  const located = JSON.parse(lispPerfOk(["locate"], { input: JSON.stringify(profile) }).stdout);
+  assert.deepEqual([located.functions[0].line, located.frames.line[0]], [3, 3]);
+});
 
 const SOME = "(dotimes (i 5000) (more))";
 const assertSome = ({ stacks, stderr }) =>

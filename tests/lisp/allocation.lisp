@@ -85,3 +85,17 @@
   (lisp-perf:start-profiling :event :alloc :output-file "bytes.folded")
   (deep 0)
   (check (search "APP::DEEP" (file-text (lisp-perf:end-profiling)))))
+
+(deftest "only the calling thread is sampled, if that is asked for"
+  (lisp-perf:with-profiling (:event :alloc :threads :current :output-file nil :quiet t)
+    (in-threads 2 (lambda () (build 100000)))
+    (deep 0))
+  (check (near (/ (bytes-under "APP::DEEP") 16e6) 1 0.05))
+  (check (zerop (bytes-under "APP::BUILD"))))
+
+(deftest "the shared memory is given back"
+  (sampling-allocation (deep 0))
+  (with-open-file (maps "/proc/self/maps")
+    (loop for line = (read-line maps nil)
+          while line
+          do (check (not (search "/SYSV" line))))))
