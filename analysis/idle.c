@@ -2,6 +2,8 @@
 
 #include "profile/label.h"
 
+#include <string.h>
+
 enum {
     FEWEST_LEFT = 25,  /* samples */
     HANDLER_DEPTH = 3, /* functions of libraries above it; a portable MAKE-THREAD has fewer */
@@ -137,7 +139,7 @@ bool *idle_of_tallies(const struct profile *profile)
         if (!leaves_enough(&survey))
             mark_waits(&survey);
         if (leaves_enough(&survey))
-            return TAKE(is_idle);
+            return memchr(is_idle, true, profile->tallies.count) ? TAKE(is_idle) : NULL;
     }
     return NULL;
 }
