@@ -40,8 +40,7 @@ static uint32_t index_of(const struct dumper *dumper, uint64_t inner_tid)
 
 static void read_facts(struct dumper *dumper, struct dump *dump)
 {
-    struct process_names *names =
-        known_process_names(symbolizer_process(pipeline_symbolizer(dumper->pipeline), dumper->pid));
+    struct process_names *names = pipeline_names(dumper->pipeline, dumper->pid);
     for (int i = 0; i < TRIES; i++) {
         if (process_names_read_facts(names, &dumper->snapshot.words, &dumper->facts))
             break;

@@ -118,6 +118,11 @@ struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
     return pipeline->symbolizer;
 }
 
+struct process_names *pipeline_names(struct pipeline *pipeline, int32_t pid)
+{
+    return known_process_names(symbolizer_process(pipeline->symbolizer, pid));
+}
+
 struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
 {
     place_collections(pipeline, pipeline->raw.last_time);
@@ -249,9 +254,8 @@ static uint64_t within_limit(const struct pipeline *pipeline, uint64_t count)
 static int32_t inner_tid(struct pipeline *pipeline, struct known_thread *thread)
 {
     if (!thread->inner_tid)
-        thread->inner_tid = process_names_inner_tid(
-            known_process_names(symbolizer_process(pipeline->symbolizer, thread->pid)),
-            thread->tid);
+        thread->inner_tid =
+            process_names_inner_tid(pipeline_names(pipeline, thread->pid), thread->tid);
     return thread->inner_tid;
 }
 

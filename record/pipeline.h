@@ -51,6 +51,7 @@ void pipeline_advance(struct pipeline *pipeline, uint64_t time);
 size_t pipeline_stack_size(struct pipeline *pipeline, int32_t tid, uint64_t sp);
 
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);
+struct process_names *pipeline_names(struct pipeline *pipeline, int32_t pid);
 
 /* What the samples since the last call to pipeline_progress would have needed, and totals. */
 struct pipeline_progress {

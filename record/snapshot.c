@@ -28,11 +28,6 @@ void snapshot_deinit(struct snapshot *snapshot)
     error_destroy(TAKE(snapshot->obstacle));
 }
 
-static struct process_names *names_of(struct pipeline *pipeline, pid_t pid)
-{
-    return known_process_names(symbolizer_process(pipeline_symbolizer(pipeline), pid));
-}
-
 static void pause_briefly(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = STEP}, NULL);
@@ -75,7 +70,7 @@ static void give(struct taker *taker, struct glimpsed_thread *thread, uint64_t t
 
 static struct stack_places places_of(const struct taker *taker, int32_t tid)
 {
-    struct process_names *names = names_of(taker->pipeline, taker->pid);
+    struct process_names *names = pipeline_names(taker->pipeline, taker->pid);
     const struct second_stack_layout *layout = names->lisp ? names->lisp->second_stack : NULL;
     return (struct stack_places){0, layout, layout ? process_names_thread_block(names, tid) : 0};
 }
@@ -104,7 +99,7 @@ static enum blocking_state try_blocked(struct taker *taker, struct glimpsed_thre
     struct wait wait = {blocking_kind(taker->pid, thread->tid, &before)};
     uint64_t futex = blocking_futex(&before);
     if (futex)
-        process_names_identify_futex(names_of(taker->pipeline, taker->pid), futex, &wait);
+        process_names_identify_futex(pipeline_names(taker->pipeline, taker->pid), futex, &wait);
     if (blocking_read(taker->pid, thread->tid, &file, &after) != THREAD_BLOCKED ||
         memcmp(&before, &after, sizeof before) != 0 || turns != turns_of(taker->pid, thread->tid) ||
         !catch_up(taker))
@@ -174,8 +169,8 @@ static struct error *take(struct taker *taker)
     struct event_sink sink = pipeline_sink(taker->pipeline);
     TRY(error_remedy(running_describe(taker->pid, 0, &sink),
                      "run lisp-perf as the process's user, or with CAP_SYS_PTRACE"));
-    process_names_lisp(names_of(taker->pipeline, taker->pid));
-    process_names_open_heap(names_of(taker->pipeline, taker->pid));
+    process_names_lisp(pipeline_names(taker->pipeline, taker->pid));
+    process_names_open_heap(pipeline_names(taker->pipeline, taker->pid));
     taker->deadline = clock_now() + LONGEST_PAUSE;
     catch_up(taker);
     AUTO_VECTOR pid_vector tids = {0};
@@ -211,6 +206,6 @@ bool snapshot_look_again(pid_t pid, struct pipeline *pipeline, const struct glim
     if (blocking_read(pid, thread->tid, &file, &blocking) != THREAD_BLOCKED ||
         blocking_futex(&blocking) != thread->futex)
         return false;
-    process_names_identify_futex(names_of(pipeline, pid), thread->futex, wait);
+    process_names_identify_futex(pipeline_names(pipeline, pid), thread->futex, wait);
     return true;
 }

@@ -16,24 +16,20 @@ struct wall_watch {
     uint64_t start, end;
 };
 
-static struct process_names *names_of(const struct wall_watch *watch, pid_t pid)
-{
-    return known_process_names(symbolizer_process(pipeline_symbolizer(watch->pipeline), pid));
-}
-
 static struct stack_places find_stacks(void *context, pid_t pid, pid_t tid, uint64_t sp)
 {
     const struct wall_watch *watch = context;
-    struct process_names *names = names_of(watch, pid);
+    struct process_names *names = pipeline_names(watch->pipeline, pid);
     if (!names->lisp || !names->lisp->second_stack)
         return (struct stack_places){pipeline_stack_size(watch->pipeline, tid, sp)};
     return (struct stack_places){0, names->lisp->second_stack,
                                  process_names_thread_block(names, tid)};
 }
 
-static void identify(void *watch, pid_t pid, uint64_t address, struct wait *wait)
+static void identify(void *context, pid_t pid, uint64_t address, struct wait *wait)
 {
-    process_names_identify_futex(names_of(watch, pid), address, wait);
+    const struct wall_watch *watch = context;
+    process_names_identify_futex(pipeline_names(watch->pipeline, pid), address, wait);
 }
 
 static void tell(void *context, const struct look *look)
