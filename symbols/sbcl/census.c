@@ -1,5 +1,6 @@
 #include "symbols/sbcl/census.h"
 
+#include "symbols/sbcl/collector.h"
 #include "symbols/sbcl/reader.h"
 #include "symbols/sbcl/roots.h"
 #include "util/clock.h"
@@ -59,12 +60,11 @@ static struct error *load(struct heap_watch *watch, uint64_t patience)
 
 static uint64_t dynamic_usage(const struct lisp_runtime *runtime)
 {
-    uint64_t records[PSEUDO_STATIC_GENERATION + 1][GENERATION_RECORD_BYTES / WORD_BYTES] = {0};
-    runtime_copy(runtime, runtime->variables[VARIABLE_GENERATIONS].address, records,
-                 sizeof records);
+    struct generation_state generations[PSEUDO_STATIC_GENERATION + 1] = {0};
+    collector_read_generations(runtime, generations, COUNT_OF(generations));
     uint64_t usage = 0;
-    for (size_t i = 0; i < COUNT_OF(records); i++)
-        usage += records[i][GENERATION_ALLOCATED_OFFSET / WORD_BYTES];
+    for (size_t i = 0; i < COUNT_OF(generations); i++)
+        usage += generations[i].bytes;
     return usage;
 }
 
