@@ -31,7 +31,7 @@ const SPAN_COSTS = `(defmacro nanoseconds (form)
   (defun measure (name)
     (nanoseconds (lisp-perf:with-span ("GET /orders") i))
     (nanoseconds (lisp-perf:with-span (name) i))
-    (nanoseconds (logxor (lisp-perf-agent::span-clock) (lisp-perf-agent::span-clock))))
+    (nanoseconds (logxor (lisp-perf-agent:quick-clock) (lisp-perf-agent:quick-clock))))
   (measure (make-string 20 :initial-element #\\a))`;
 
 const [shares, spans] = [[], []];

@@ -14,6 +14,7 @@
                (:file "agent/names")
                (:file "agent/output")
                (:file "agent/clock")
+               (:file "agent/sbcl-clock" :if-feature :sbcl)
                (:file "agent/journal")
                (:file "agent/chores")
                (:file "agent/pieces")

@@ -8,6 +8,7 @@
            #:journal-path
            #:perf-map-path
            #:frame-name
+           #:quick-clock
            #:with-span
            #:prepare-spans
            #:thread-slot

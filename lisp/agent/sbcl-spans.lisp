@@ -117,19 +117,7 @@
 
 ;;; Each span
 
-(declaim (inline span-clock claim-lane))
-(defun span-clock ()
-  (declare (optimize (safety 0) (sb-c:alien-funcall-saves-fp-and-pc 0)))
-  (let ((timespec (make-array 2 :element-type 'sb-ext:word)))
-    (declare (dynamic-extent timespec))
-    (sb-sys:with-pinned-objects (timespec)
-      (sb-alien:alien-funcall
-       (sb-alien:extern-alien "clock_gettime"
-                              (function sb-alien:void sb-alien:int sb-sys:system-area-pointer))
-       +clock-monotonic+ (sb-sys:vector-sap timespec)))
-    (+ (* (the (unsigned-byte 32) (aref timespec 0)) 1000000000)
-       (the (unsigned-byte 30) (aref timespec 1)))))
-
+(declaim (inline claim-lane))
 (declaim (ftype (function (span-area) (values fixnum &optional)) find-lane)
          (ftype (function (t) (values fixnum &optional)) begin-span)
          (ftype (function (fixnum) (values null &optional)) end-span))
@@ -219,7 +207,7 @@
                       (logior (put-span-name name (+ slot +record-head+)) (ash depth 16)
                               (ash (the (unsigned-byte 30) (thread-number span-thread)) 32)))
                 (sb-thread:barrier (:write))
-                (setf (span-word slot) (span-clock))
+                (setf (span-word slot) (quick-clock))
                 (logior depth (ash (ldb (byte 30 0) (thread-number span-generation)) 8))))))))
 
 (defun end-span (token)
@@ -231,7 +219,7 @@
            (slot (+ lane (* (1+ depth) +record-bytes+)))
            (size (logandc2 (+ +record-head+ (ldb (byte 8 0) (span-word slot 16)) 7) 7)))
       (declare (type place lane slot))
-      (setf (span-word slot 8) (span-clock))
+      (setf (span-word slot 8) (quick-clock))
       (let* ((written (span-number lane))
              (to (+ lane +ring-start+ (mod written +span-ring-bytes+))))
         (loop for offset of-type (unsigned-byte 9) below size by 8

@@ -2,21 +2,11 @@
 
 (in-package #:lisp-perf-host)
 
-(defconstant +clock-monotonic+ 1)
-
 (declaim (inline clock current-thread thread-hash))
 
 (defun clock ()
-  (declare #.*hot-path* (optimize (sb-c:alien-funcall-saves-fp-and-pc 0)))
-  (let ((timespec (make-array 2 :element-type 'sb-ext:word)))
-    (declare (dynamic-extent timespec))
-    (sb-sys:with-pinned-objects (timespec)
-      (sb-alien:alien-funcall
-       (sb-alien:extern-alien "clock_gettime"
-                              (function sb-alien:void sb-alien:int sb-sys:system-area-pointer))
-       +clock-monotonic+ (sb-sys:vector-sap timespec)))
-    (+ (* (the (unsigned-byte 32) (aref timespec 0)) 1000000000)
-       (the (unsigned-byte 30) (aref timespec 1)))))
+  (declare #.*hot-path*)
+  (lisp-perf-agent:quick-clock))
 
 ;;; Threads
 
