@@ -15,11 +15,15 @@ enum {
     X86_64_RSP = 7,
     X86_64_R10 = 10,
     X86_64_R13 = 13,
+    AARCH64_FIRST_SBCL_FRAME = 26, /* CFP, before SBCL moved it to FP */
+    AARCH64_SBCL_TOP = 27,
     AARCH64_FP = 29,
     AARCH64_LR = 30,
     AARCH64_SP = 31,
     REGISTER_COUNT = 32,
 };
+
+#define AARCH64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 struct registers {
     uint64_t pc;

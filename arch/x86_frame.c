@@ -427,3 +427,30 @@ enum x86_outcome x86_find_caller(const struct code_view *code, const struct stac
     }
     return outcome;
 }
+
+bool x86_is_signal_return(const struct code_view *code)
+{
+    /* MOV RAX, 15 and SYSCALL */
+    static const uint8_t bytes[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+    static const size_t boundaries[] = {0, sizeof bytes - 2, sizeof bytes};
+    for (size_t i = 0; i < COUNT_OF(boundaries); i++) {
+        size_t start = code->offset - boundaries[i];
+        if (start <= code->offset && code->size - start >= sizeof bytes &&
+            memcmp(code->bytes + start, bytes, sizeof bytes) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A new thread starts behind glibc's call of clone or clone3, with its parent's frame pointer. */
+bool x86_is_birth(const struct code_view *code, const struct registers *registers)
+{
+    /* MOV EAX, the call's number, and SYSCALL */
+    static const uint8_t calls[][7] = {{0xb8, 0x38, 0x00, 0x00, 0x00, 0x0f, 0x05},
+                                       {0xb8, 0xb3, 0x01, 0x00, 0x00, 0x0f, 0x05}};
+    if (!registers_have(registers, X86_64_RAX) ||
+        registers->values[X86_64_RAX] || code->offset < sizeof *calls)
+        return false;
+    const uint8_t *before = code->bytes + code->offset - sizeof *calls;
+    return !memcmp(before, calls[0], sizeof *calls) || !memcmp(before, calls[1], sizeof *calls);
+}

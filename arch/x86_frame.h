@@ -8,16 +8,8 @@
  */
 #pragma once
 
+#include "arch/code_view.h"
 #include "arch/registers.h"
-
-/* Machine code around an address. */
-struct code_view {
-    const uint8_t *bytes;
-    size_t size;
-    size_t offset;           /* of the address; at most `size` */
-    bool caller_makes_frame; /* as in SBCL's call sequence */
-    bool is_routine;         /* short, and may have no frame at all */
-};
 
 enum x86_outcome {
     X86_SETTLED,  /* as far as the code tells. The registers now describe the settled frame. */
@@ -37,13 +29,10 @@ bool x86_is_calling(const struct code_view *code);
 /* Whether the instruction here is SBCL's entry, before which the frame has no return address. */
 bool x86_is_entering(const struct code_view *code);
 
-/* Whether the instruction here is an unconditional jump. */
+/* These four are as in struct processor. */
 bool x86_is_jump(const struct code_view *code);
-
-/*
- * If this is the return address in one of SBCL's detours to its allocator, the distance to where
- * that rejoins the function, which is negative. Otherwise 0.
- */
+bool x86_is_signal_return(const struct code_view *code);
+bool x86_is_birth(const struct code_view *code, const struct registers *registers);
 int64_t x86_detour_distance(const struct code_view *code);
 
 /* The bytes that an SBCL function keeps below its frame pointer; 0 if its start does not say. */

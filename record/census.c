@@ -203,7 +203,7 @@ struct profile *census_profile(const struct census *census, pid_t pid)
 {
     struct profile *profile = profile_create();
     profile->implementation = profile_string(profile, census->implementation);
-    profile->machine = MACHINE_X86_64;
+    profile->machine = MACHINE_HOST;
     AUTO_FREE uint32_t *frames = allocate(census->types.strings.count, sizeof *frames);
     AUTO_FREE uint32_t *labels = allocate(census->types.strings.count, sizeof *labels);
     struct builder builder = {census, profile, profile_thread(profile, pid, pid, EVENT_HEAP),

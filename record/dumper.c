@@ -155,8 +155,7 @@ static void find_lost_owners(const struct dumper *dumper, struct dump *dump)
 struct error *dumper_take(pid_t pid, struct dump *dump)
 {
     CLEANUP(dumper_deinit) struct dumper dumper = {pid};
-    const struct pipeline_options options = {.machine = MACHINE_HOST,
-                                             .symbols = {.is_live = true, .is_monotonic = true},
+    const struct pipeline_options options = {.symbols = {.machine = MACHINE_HOST, .is_live = true, .is_monotonic = true},
                                              .is_frugal = true,
                                              .keeps_helpers = true};
     TRY(pipeline_create(&options, &dumper.pipeline));

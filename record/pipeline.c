@@ -118,6 +118,26 @@ struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline)
     return pipeline->symbolizer;
 }
 
+/* How much of a thread's stack above SP its samples have needed; 0 if that is not known. */
+static size_t needed_stack(struct pipeline *pipeline, int32_t tid, uint64_t sp)
+{
+    /* The walk looks a little beyond the last frame. */
+    enum { MARGIN = 1024, LARGEST = 60 * 1024 };
+    const struct known_thread *thread = thread_table_find(&pipeline->threads, tid);
+    return thread && thread->stack_top - sp < LARGEST ? thread->stack_top - sp + MARGIN : 0;
+}
+
+struct stack_places pipeline_stack_places(struct pipeline *pipeline, int32_t pid, int32_t tid,
+                                          uint64_t sp)
+{
+    struct known_process *process = symbolizer_process(pipeline->symbolizer, pid);
+    const struct second_stack_layout *layout = known_process_second_stack(process);
+    if (!layout)
+        return (struct stack_places){needed_stack(pipeline, tid, sp)};
+    return (struct stack_places){0, layout,
+                                 process_names_thread_block(known_process_names(process), tid)};
+}
+
 struct process_names *pipeline_names(struct pipeline *pipeline, int32_t pid)
 {
     return known_process_names(symbolizer_process(pipeline->symbolizer, pid));
@@ -171,7 +191,7 @@ static void unwind_sample(struct pipeline *pipeline, const struct event *event,
         .tid = event->tid,
         .time = event->time,
         .second_stack = sample->second_stack,
-        .machine = pipeline->options.machine,
+        .machine = pipeline->options.symbols.machine,
         .registers = sample->is_in_guest ? NULL : sample->registers,
         .stack = sample->stack,
         .chain = sample->user.addresses,
@@ -492,14 +512,6 @@ void pipeline_advance(struct pipeline *pipeline, uint64_t time)
     settle_spans(pipeline, false);
 }
 
-size_t pipeline_stack_size(struct pipeline *pipeline, int32_t tid, uint64_t sp)
-{
-    /* The walk looks a little beyond the last frame. */
-    enum { MARGIN = 1024, LARGEST = 60 * 1024 };
-    const struct known_thread *thread = thread_table_find(&pipeline->threads, tid);
-    return thread && thread->stack_top - sp < LARGEST ? thread->stack_top - sp + MARGIN : 0;
-}
-
 static void add_note(void *profile, const char *text)
 {
     profile_note(profile, "%s", text);
@@ -540,7 +552,7 @@ struct profile *pipeline_take_interval(struct pipeline *pipeline)
         ask_name_last_time(pipeline, entry->value.pointer);
     place_collections(pipeline, pipeline->collections.from ? FOREVER : 0);
     struct profile *profile = profile_create();
-    profile->machine = pipeline->options.machine;
+    profile->machine = pipeline->options.symbols.machine;
     profile->implementation = profile_string(profile, raw->tables->implementation);
     profile->duration = raw->last_time - MIN(raw->start, raw->last_time);
     profile->event = pipeline->options.counter;

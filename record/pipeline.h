@@ -2,12 +2,12 @@
 #pragma once
 
 #include "perf/event.h"
+#include "perf/live/sleeping_stack.h"
 #include "profile/profile.h"
 #include "record/thread_table.h"
 #include "symbols/symbolizer.h"
 
 struct pipeline_options {
-    enum machine machine;
     struct symbolizer_options symbols;
     int32_t launched_pid;    /* if its agent starts, the samples until then are left out; or 0 */
     uint64_t max_samples;    /* later ones are left out; 0 for no limit */
@@ -47,8 +47,9 @@ void pipeline_add_short_threads(struct pipeline *pipeline, int32_t pid, uint64_t
 /* For a live run: all samples up to TIME have come. It reads the spans, so call it often. */
 void pipeline_advance(struct pipeline *pipeline, uint64_t time);
 
-/* How much of a thread's stack above SP its samples have needed; 0 if that is not known. */
-size_t pipeline_stack_size(struct pipeline *pipeline, int32_t tid, uint64_t sp);
+/* What is known of the stacks of a live thread. SP is its stack pointer, or 0. */
+struct stack_places pipeline_stack_places(struct pipeline *pipeline, int32_t pid, int32_t tid,
+                                          uint64_t sp);
 
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);
 struct process_names *pipeline_names(struct pipeline *pipeline, int32_t pid);

@@ -155,8 +155,7 @@ static struct error *create_pipeline(struct recorder *recorder)
 {
     const struct counter *counter = &recorder->options.counter;
     struct pipeline_options options = {
-        .machine = MACHINE_HOST,
-        .symbols = {.is_live = true, .is_monotonic = true, .journal = recorder->options.journal},
+        .symbols = {.machine = MACHINE_HOST, .is_live = true, .is_monotonic = true, .journal = recorder->options.journal},
         .launched_pid = recorder->options.has_agent ? recorder->options.pid : 0,
         .max_samples = recorder->options.max_samples,
         .is_frugal = recorder->options.is_endless,
@@ -223,7 +222,7 @@ struct error *recorder_create(const struct recorder_options *options, struct rec
     if (!options->command)
         TRY(meet_running_target(recorder));
     copy_second_stack(
-        recorder, options->lisp ? options->lisp->second_stack
+        recorder, options->lisp ? options->lisp->second_stacks[MACHINE_HOST]
                                 : symbolizer_second_stack(pipeline_symbolizer(recorder->pipeline)));
 
     recorder->created = clock_now();

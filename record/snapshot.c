@@ -68,13 +68,6 @@ static void give(struct taker *taker, struct glimpsed_thread *thread, uint64_t t
     word_map_remove(&taker->wanted, (uint64_t)thread->tid);
 }
 
-static struct stack_places places_of(const struct taker *taker, int32_t tid)
-{
-    struct process_names *names = pipeline_names(taker->pipeline, taker->pid);
-    const struct second_stack_layout *layout = names->lisp ? names->lisp->second_stack : NULL;
-    return (struct stack_places){0, layout, layout ? process_names_thread_block(names, tid) : 0};
-}
-
 /* How often the thread has got a CPU; 0 if the kernel does not count that. */
 static uint64_t turns_of(pid_t pid, int32_t tid)
 {
@@ -95,7 +88,7 @@ static enum blocking_state try_blocked(struct taker *taker, struct glimpsed_thre
     if (state != THREAD_BLOCKED)
         return state;
     AUTO_FREE struct sleeping_stack *stack =
-        sleeping_stack_read(taker->pid, before.sp, before.pc, places_of(taker, thread->tid));
+        sleeping_stack_read(taker->pid, before.sp, before.pc, pipeline_stack_places(taker->pipeline, taker->pid, thread->tid, 0));
     struct wait wait = {blocking_kind(taker->pid, thread->tid, &before)};
     uint64_t futex = blocking_futex(&before);
     if (futex)
@@ -143,7 +136,7 @@ static struct error *sample_running(struct taker *taker)
     struct sampler *sampler = NULL;
     TRY(counter_find("cpu-clock", &options.counter));
     taker->snapshot->obstacle = sampler_create(&options, &sampler);
-    const struct second_stack_layout *layout = places_of(taker, taker->pid).layout;
+    const struct second_stack_layout *layout = pipeline_stack_places(taker->pipeline, taker->pid, taker->pid, 0).layout;
     if (sampler && layout)
         sampler_copy_second_stack(sampler, layout);
     if (sampler)

@@ -19,11 +19,7 @@ struct wall_watch {
 static struct stack_places find_stacks(void *context, pid_t pid, pid_t tid, uint64_t sp)
 {
     const struct wall_watch *watch = context;
-    struct process_names *names = pipeline_names(watch->pipeline, pid);
-    if (!names->lisp || !names->lisp->second_stack)
-        return (struct stack_places){pipeline_stack_size(watch->pipeline, tid, sp)};
-    return (struct stack_places){0, names->lisp->second_stack,
-                                 process_names_thread_block(names, tid)};
+    return pipeline_stack_places(watch->pipeline, pid, tid, sp);
 }
 
 static void identify(void *context, pid_t pid, uint64_t address, struct wait *wait)

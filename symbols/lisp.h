@@ -29,6 +29,7 @@ struct named_landmark {
 struct census;
 struct census_options;
 struct location;
+struct module;
 struct walk;
 
 /* Only `name`, `roles` and `type` are required. */
@@ -58,7 +59,9 @@ struct lisp {
     bool has_nameless_trampolines;
     enum frame_step (*step)(struct walk *walk, const struct location *location);
     size_t (*step_in_chain)(struct walk *walk, size_t index);
-    const struct second_stack_layout *second_stack;
+    const struct second_stack_layout *second_stacks[MACHINE_COUNT]; /* NULL where it has none */
+    /* Completes such a layout, if MODULE is the Lisp's runtime. */
+    bool (*read_layout)(struct module *module, struct second_stack_layout *layout);
 };
 
 extern const struct role_table sbcl_roles, ccl_roles, ecl_roles;

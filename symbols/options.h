@@ -7,6 +7,7 @@
 /* The strings must outlive the symbolizer. */
 struct symbolizer_options {
     const struct lisp_list *lisps;
+    enum machine machine;
     bool is_live;              /* the processes are running here and now */
     bool is_monotonic;         /* event times are on CLOCK_MONOTONIC, like the journals' */
     bool is_other_machine;     /* recorded under another kernel */

@@ -357,6 +357,7 @@ int32_t process_names_inner_tid(const struct process_names *names, int32_t tid)
 
 uint64_t process_names_thread_block(struct process_names *names, int32_t tid)
 {
+    open_heap_beside_agent(names, true);
     return names->heap ? names->heap->methods->thread_block(names->heap,
                                                             process_names_inner_tid(names, tid))
                        : 0;

@@ -1,6 +1,6 @@
 #include "symbols/symbolizer.h"
 
-#include "arch/x86_frame.h"
+#include "arch/processor.h"
 #include "symbols/address_space.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -29,6 +29,8 @@ struct known_process {
     const char *image_path;              /* if its Lisp was known by mapping that */
     const struct other_lisp *other_lisp; /* or NULL */
     struct word_map memos;               /* by thread */
+    struct second_stack_layout second_stack;
+    enum { LAYOUT_UNREAD, LAYOUT_PARTIAL, LAYOUT_WHOLE } layout_state;
     uint64_t needed_from; /* during `forget`: the earliest time that a child may ask about */
 };
 
@@ -185,6 +187,8 @@ void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, uint64_t time,
         own.live_pid = symbolizer->context.options.is_live ? pid : 0;
         mapping.module = module_set_open(symbolizer->modules, &own);
         recognize_lisp(process, &mapping);
+        if (process->layout_state == LAYOUT_PARTIAL)
+            process->layout_state = LAYOUT_UNREAD;
         if (is_image(process, &mapping))
             mapping.path = NULL;
     }
@@ -272,7 +276,8 @@ static void follow_detour(struct known_process *process, uint64_t time, struct l
     /* Allocation samples give the last byte of each call. */
     uint64_t skipped = !location->is_return;
     struct code_view code = {location->bytes, location->byte_count, location->position + skipped};
-    int64_t distance = code.offset <= code.size ? x86_detour_distance(&code) : 0;
+    const struct processor *processor = processor_of(process->symbolizer->context.options.machine);
+    int64_t distance = code.offset <= code.size ? processor->detour_distance(&code) : 0;
     uint64_t before = location->address + skipped + (uint64_t)distance - 1;
     struct code_match match;
     if (distance && process_names_find(&process->names, before, time, NULL, &match) == CODE_FOUND &&
@@ -437,12 +442,30 @@ uint64_t symbolizer_patience(const struct symbolizer *symbolizer)
     return least(symbolizer, process_names_patience);
 }
 
+const struct second_stack_layout *known_process_second_stack(struct known_process *process)
+{
+    const struct lisp *lisp = process->names.lisp;
+    const struct second_stack_layout *stated =
+        lisp ? lisp->second_stacks[process->symbolizer->context.options.machine] : NULL;
+    if (!stated || !lisp->read_layout)
+        return stated;
+    if (process->layout_state == LAYOUT_UNREAD) {
+        process->layout_state = LAYOUT_PARTIAL;
+        process->second_stack = *stated;
+        vector_each (mapping, &process->space.mappings)
+            if (mapping->module && process->layout_state != LAYOUT_WHOLE &&
+                lisp->read_layout(mapping->module, &process->second_stack))
+                process->layout_state = LAYOUT_WHOLE;
+    }
+    return &process->second_stack;
+}
+
 const struct second_stack_layout *symbolizer_second_stack(const struct symbolizer *symbolizer)
 {
     word_map_each (entry, &symbolizer->running) {
-        const struct lisp *lisp = ((struct known_process *)entry->value.pointer)->names.lisp;
-        if (lisp && lisp->second_stack)
-            return lisp->second_stack;
+        const struct second_stack_layout *layout = known_process_second_stack(entry->value.pointer);
+        if (layout)
+            return layout;
     }
     return NULL;
 }

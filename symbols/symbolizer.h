@@ -45,6 +45,9 @@ void known_process_look_ahead(struct known_process *process);
 /* The sources of PROCESS's Lisp names. */
 struct process_names *known_process_names(struct known_process *process);
 
+/* Returns NULL unless PROCESS is known to have a second stack. */
+const struct second_stack_layout *known_process_second_stack(struct known_process *process);
+
 /* What the unwinder remembers of a thread from one sample to the next. It starts out zeroed. */
 struct thread_memo {
     uint64_t seen;                 /* the time of its last sample */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum machine { MACHINE_OTHER, MACHINE_X86_64, MACHINE_AARCH64 };
+enum { MACHINE_COUNT = MACHINE_AARCH64 + 1 };
 
 #if defined(__x86_64__)
 #define MACHINE_HOST MACHINE_X86_64

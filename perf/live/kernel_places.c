@@ -3,6 +3,8 @@
 #include "config.h"
 
 #ifdef HAVE_LIBBPF
+#include "util/machine.h"
+
 #include <bpf/btf.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -24,6 +26,13 @@ static int member_offset(const struct btf *types, const struct btf_type *type, c
     return -1;
 }
 
+static int find_thread_base(const struct btf *types)
+{
+    const struct btf_type *thread = struct_named(types, "thread_struct");
+    /* On aarch64 it comes first among the user's registers there. */
+    return member_offset(types, thread, MACHINE_HOST == MACHINE_AARCH64 ? "uw" : "gsbase");
+}
+
 static void find_places(void)
 {
     struct btf *types = btf__load_vmlinux_btf();
@@ -31,7 +40,7 @@ static void find_places(void)
         return;
     const struct btf_type *task = struct_named(types, "task_struct");
     int thread = member_offset(types, task, "thread");
-    int base = member_offset(types, struct_named(types, "thread_struct"), "gsbase");
+    int base = find_thread_base(types);
     places = (struct kernel_places){
         member_offset(types, task, "group_leader"),
         member_offset(types, task, "flags"),

@@ -3,8 +3,9 @@
 
 /* Each is below 0 if it is not known. */
 struct kernel_places {
-    int leader, flags, gs_base; /* offsets in the kernel's struct for a thread */
-    int fork_hook;              /* the ID of the type of the tracepoint for a new thread */
+    int leader, flags; /* offsets in the kernel's struct for a thread */
+    int thread_base;   /* likewise, of the base of GS on x86-64, and TPIDR_EL0 on aarch64 */
+    int fork_hook;     /* the ID of the type of the tracepoint for a new thread */
 };
 
 /* The first call takes some milliseconds. It needs libbpf. */

@@ -25,7 +25,8 @@ enum {
 struct sampler {
     struct event_set set;
     enum sampling sampling;
-    const struct second_stack_layout *second_stack; /* NULL until it is to be copied */
+    bool copies_second_stack;
+    struct second_stack_layout second_stack;
     uint64_t created;                               /* nanoseconds since 1970 */
     uint64_t cpus_checked;
 
@@ -102,7 +103,8 @@ void sampler_processes(const struct sampler *sampler, pid_vector *processes)
 
 bool sampler_copy_second_stack(struct sampler *sampler, const struct second_stack_layout *layout)
 {
-    sampler->second_stack = layout;
+    sampler->copies_second_stack = true;
+    sampler->second_stack = *layout;
     return stack_probe_set(sampler->set.probe, layout,
                            sampler->sampling == SAMPLING_WIDE ? WIDE_STACK : NARROW_STACK);
 }
@@ -113,8 +115,8 @@ void sampler_set(struct sampler *sampler, enum sampling sampling)
     if (sampling == earlier)
         return;
     sampler->sampling = sampling;
-    if (sampler->second_stack && sampling != SAMPLING_OFF)
-        sampler_copy_second_stack(sampler, sampler->second_stack);
+    if (sampler->copies_second_stack && sampling != SAMPLING_OFF)
+        sampler_copy_second_stack(sampler, &sampler->second_stack);
     if (earlier != SAMPLING_OFF)
         twins_switch(&sampler->set.events[role_of(earlier)], false);
     if (sampling != SAMPLING_OFF)
@@ -336,7 +338,7 @@ static struct error *pass_on(void *context, const struct event *original)
         return NULL;
     if (event.type == EVENT_SAMPLE && event.counter == COUNTER_SAMPLES) {
         event.sample.repeats = thinning_count(&sampler->thinning, event.time) - 1;
-        if (sampler->second_stack)
+        if (sampler->copies_second_stack)
             event.sample.second_stack = stack_probe_take(sampler->set.probe, &event);
     }
     uint64_t began = clock_now();

@@ -11,17 +11,40 @@ static uint64_t read_word(pid_t pid, uint64_t address)
     return word;
 }
 
+/* Sets the addresses between which the stack lies. Returns false if the block cannot be read. */
+static bool find_second(pid_t pid, struct stack_places place, struct second_stack *second,
+                        uint64_t *low, uint64_t *high)
+{
+    const struct second_stack_layout *layout = place.layout;
+    if (process_read(pid, place.block + layout->block_start, second->block, sizeof second->block) !=
+        sizeof second->block)
+        return false;
+    if (layout->grows_up) {
+        *low = 0;
+        *high = second->block[EXIT_TOP] + BYTES_ABOVE_TOP;
+        return layout->block_start && second->block[EXIT_TOP];
+    }
+    uint64_t bounds = second->block[layout->bounds / sizeof(uint64_t)];
+    *low = read_word(pid, bounds + layout->low);
+    *high = read_word(pid, bounds + layout->high);
+    return true;
+}
+
+/* What lies below a stack may not be there. The copy then starts at a later page. */
 static void read_second(pid_t pid, struct stack_places place, uint8_t *bytes,
                         struct second_stack *second)
 {
-    if (process_read(pid, place.block, second->block, sizeof second->block) != sizeof second->block)
+    enum { SMALLEST_PAGE = 4096 };
+    uint64_t low, high;
+    if (!find_second(pid, place, second, &low, &high))
         return;
-    uint64_t bounds = second->block[place.layout->bounds / sizeof(uint64_t)];
-    uint64_t high = read_word(pid, bounds + place.layout->high);
-    uint64_t room = high - read_word(pid, bounds + place.layout->low);
-    uint64_t start = high - MIN(room, WIDE_STACK);
-    second->window =
-        (struct stack_window){start, bytes, process_read(pid, start, bytes, high - start)};
+    for (uint64_t start = high - MIN(high - low, WIDE_STACK); start < high;
+         start = (start | (SMALLEST_PAGE - 1)) + 1) {
+        if (process_read(pid, start, bytes, high - start) == high - start) {
+            second->window = (struct stack_window){start, bytes, high - start};
+            return;
+        }
+    }
 }
 
 struct sleeping_stack *sleeping_stack_read(pid_t pid, uint64_t sp, uint64_t pc,

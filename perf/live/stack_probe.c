@@ -2,7 +2,8 @@
 
 #include "config.h"
 
-#if defined HAVE_LIBBPF && defined __x86_64__
+#ifdef HAVE_LIBBPF
+#include "arch/processor.h"
 #include "perf/live/kernel_places.h"
 #include "perf/live/stack_program.h"
 #include "util/clock.h"
@@ -38,6 +39,7 @@ struct stack_probe {
     struct ring_buffer *reader; /* NULL until it is set, and if that failed */
     struct word_map programs;   /* by size: 1 + a descriptor */
     size_t size;
+    struct second_stack_layout layout; /* of those programs */
 
     struct word_map queues; /* by CPU */
     size_t queued_bytes;
@@ -72,6 +74,15 @@ static struct copy *dequeue(struct stack_probe *probe, struct queue *queue)
     return copy;
 }
 
+static void forget_programs(struct stack_probe *probe)
+{
+    word_map_each (entry, &probe->programs)
+        if (entry->value.number)
+            close((int)entry->value.number - 1);
+    word_map_deinit(&probe->programs);
+    probe->size = 0;
+}
+
 void stack_probe_destroy(struct stack_probe *probe)
 {
     if (!probe)
@@ -82,12 +93,9 @@ void stack_probe_destroy(struct stack_probe *probe)
             destroy_copy(dequeue(probe, queue));
         free(queue);
     }
-    word_map_each (entry, &probe->programs)
-        if (entry->value.number)
-            close((int)entry->value.number - 1);
+    forget_programs(probe);
     word_map_deinit(&probe->queues);
     word_map_deinit(&probe->latest);
-    word_map_deinit(&probe->programs);
     destroy_copy(probe->taken);
     ring_buffer__free(probe->reader);
     if (probe->ring >= 0)
@@ -145,7 +153,7 @@ static void open_ring(struct stack_probe *probe)
 {
     probe->has_tried = true;
     uint32_t size = sysconf(_SC_NPROCESSORS_ONLN) <= FEW_CPUS ? SMALL_RING : LARGE_RING;
-    if (kernel_places()->gs_base >= 0)
+    if (kernel_places()->thread_base >= 0)
         probe->ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, size, NULL);
     if (probe->ring >= 0)
         probe->reader = ring_buffer__new(probe->ring, accept_page, probe, NULL);
@@ -158,9 +166,12 @@ bool stack_probe_set(struct stack_probe *probe, const struct second_stack_layout
         open_ring(probe);
     if (!probe || !probe->reader)
         return false;
+    if (memcmp(layout, &probe->layout, sizeof *layout) != 0)
+        forget_programs(probe);
+    probe->layout = *layout;
     if (!word_map_find(&probe->programs, size)) {
         /* Neither end of the stack is at the end of a page. */
-        int program = stack_program_load(layout, kernel_places()->gs_base, probe->ring,
+        int program = stack_program_load(layout, kernel_places()->thread_base, probe->ring,
                                          size / PROBE_PAGE + 2);
         word_map_put(&probe->programs, size)->number = program < 0 ? 0 : 1 + (uint64_t)program;
     }
@@ -199,7 +210,7 @@ const struct second_stack *stack_probe_take(struct stack_probe *probe, const str
     struct queue *queue = probe ? word_map_pointer(&probe->queues, event->sample.cpu) : NULL;
     while (queue && registers && queue->first) {
         const struct copy *copy = queue->first, *next = copy->next;
-        bool is_match = copy->pc == registers->pc && copy->sp == registers->values[X86_64_RSP] &&
+        bool is_match = copy->pc == registers->pc && copy->sp == registers->values[processor_of(MACHINE_HOST)->stack_pointer] &&
                         distance(copy, event->time) <= TOLERANCE &&
                         (!next || distance(copy, event->time) <= distance(next, event->time));
         if (!is_match && copy->stack.time > event->time)

@@ -5,9 +5,13 @@
 
 #ifdef HAVE_LIBBPF
 #include "perf/live/bpf_code.h"
+#include "util/machine.h"
 
-/* In the kernel's struct pt_regs for x86-64. */
-enum { SAVED_PC = 16 * 8, SAVED_SP = 19 * 8 };
+/* In the kernel's struct pt_regs. On aarch64 the other registers come first, by number. */
+enum {
+    SAVED_PC = 8 * (MACHINE_HOST == MACHINE_AARCH64 ? 32 : 16),
+    SAVED_SP = 8 * (MACHINE_HOST == MACHINE_AARCH64 ? 31 : 19),
+};
 
 enum { BLOCK = KEPT, USER, ADDRESS, PAGE };
 enum { SLOT_WORD = -8, SLOT_TIME = -16 };
@@ -35,31 +39,51 @@ int stack_program_load_dispatcher(int table)
     return finish(&code, 1, 0);
 }
 
-/* Sets BLOCK, USER and ADDRESS. Ends if the sample's own copy is of the second stack already. */
-static void find_stack(program *code, const struct second_stack_layout *layout, int gs_base)
+/* Ends if the sample's own copy is of the second stack already. */
+static void find_oldest_end(program *code, const struct second_stack_layout *layout)
 {
-    call(code, BPF_FUNC_ktime_get_ns);
-    store(code, FRAME, SLOT_TIME, RESULT);
-    call(code, BPF_FUNC_get_current_task_btf);
-    load(code, BLOCK, RESULT, gs_base);
     end_if_zero(code, BLOCK);
-    move(code, 1, RESULT, 0);
-    call(code, BPF_FUNC_task_pt_regs);
-    move(code, USER, RESULT, 0);
     load_user(code, PAGE, BLOCK, layout->bounds);
     load_user(code, ADDRESS, PAGE, layout->high);
     load_user(code, PAGE, PAGE, layout->low);
     load(code, RESULT, USER, SAVED_SP);
     emit(code, BPF_JMP | BPF_JLT | BPF_X, RESULT, PAGE, 1, 0);
     emit(code, BPF_JMP | BPF_JLT | BPF_X, RESULT, ADDRESS, TO_END, 0);
+}
+
+/* Without a block, the register is all there is. C may have put it to other use. */
+static void find_newest_end(program *code, const struct second_stack_layout *layout)
+{
+    if (layout->block_slot)
+        load_user(code, BLOCK, BLOCK, layout->block_slot);
+    else
+        set(code, BLOCK, 0);
+    add(code, BLOCK, layout->block_start);
+    load_user(code, ADDRESS, BLOCK, EXIT_TOP * sizeof(uint64_t));
+    emit(code, BPF_JMP | BPF_JNE | BPF_K, ADDRESS, 0, 1, 0);
+    load(code, ADDRESS, USER, layout->top_register * (int)sizeof(uint64_t));
+    add(code, ADDRESS, BYTES_ABOVE_TOP);
+}
+
+/* Sets BLOCK, USER, and ADDRESS to the stack's highest page. */
+static void find_stack(program *code, const struct second_stack_layout *layout, int thread_base)
+{
+    call(code, BPF_FUNC_ktime_get_ns);
+    store(code, FRAME, SLOT_TIME, RESULT);
+    call(code, BPF_FUNC_get_current_task_btf);
+    load(code, BLOCK, RESULT, thread_base);
+    move(code, 1, RESULT, 0);
+    call(code, BPF_FUNC_task_pt_regs);
+    move(code, USER, RESULT, 0);
+    (layout->grows_up ? find_newest_end : find_oldest_end)(code, layout);
     add(code, ADDRESS, -1);
     emit(code, BPF_ALU64 | BPF_AND | BPF_K, ADDRESS, 0, 0, -PROBE_PAGE);
 }
 
 #define AT(member) offsetof(struct stack_page, member)
 
-/* A page that the thread has never touched cannot be read, which ends the copy. */
-static void send_page(program *code, int ring)
+/* A page that the thread has never touched cannot be read. Unless it MAY_LACK, that ends the copy. */
+static void send_page(program *code, int ring, bool may_lack)
 {
     set_to_map(code, 1, ring);
     set(code, 2, sizeof(struct stack_page));
@@ -82,18 +106,18 @@ static void send_page(program *code, int ring)
     set(code, 2, BPF_RB_NO_WAKEUP);
     emit(code, BPF_JMP | BPF_JEQ | BPF_K, RESULT, 0, 2, 0);
     call(code, BPF_FUNC_ringbuf_discard);
-    emit(code, BPF_JMP | BPF_JA, 0, 0, TO_END, 0);
+    emit(code, BPF_JMP | BPF_JA, 0, 0, may_lack ? 1 : TO_END, 0);
     call(code, BPF_FUNC_ringbuf_submit);
     add(code, ADDRESS, -PROBE_PAGE);
 }
 
-int stack_program_load(const struct second_stack_layout *layout, int gs_base, int ring,
+int stack_program_load(const struct second_stack_layout *layout, int thread_base, int ring,
                        unsigned pages)
 {
     AUTO_VECTOR program code = {0};
-    find_stack(&code, layout, gs_base);
-    while (pages--)
-        send_page(&code, ring);
+    find_stack(&code, layout, thread_base);
+    for (unsigned page = 0; page < pages; page++)
+        send_page(&code, ring, layout->grows_up && !page);
     return finish(&code, 1, 0);
 }
 #endif

@@ -5,7 +5,7 @@
 
 enum { PROBE_PAGE = 4096 };
 
-/* A copy is one of these for each page, from the oldest page down. */
+/* A copy is one of these for each page, from the highest page down. */
 struct stack_page {
     uint64_t time, cpu;
     uint64_t pc, sp; /* of user mode, as the sample has them */
@@ -19,6 +19,6 @@ struct stack_page {
 /* A program that runs the one in slot 0 of the map TABLE, if there is one. */
 int stack_program_load_dispatcher(int table);
 
-/* A program that sends up to PAGES pages to the map RING. GS_BASE is of kernel_places. */
-int stack_program_load(const struct second_stack_layout *layout, int gs_base, int ring,
+/* A program that sends up to PAGES pages to the map RING. THREAD_BASE is of kernel_places. */
+int stack_program_load(const struct second_stack_layout *layout, int thread_base, int ring,
                        unsigned pages);

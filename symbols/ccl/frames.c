@@ -161,17 +161,11 @@ static bool enter_second_stack(struct walk *walk, uint64_t address)
 {
     const struct second_stack *second = walk->input->second_stack;
     uint64_t word;
-    if (!second || walk->stack.bytes == second->window.bytes)
+    if (!second || walk->stack.bytes == second->window.bytes ||
+        !walk_read_second(walk, address, &word))
         return false;
-    uint64_t depth = second->window.start + second->window.size - address;
-    bool is_held = stack_window_read(&second->window, address, &word);
-    if (depth <= UINT16_MAX) {
-        walk->result->stack_used = MAX(walk->result->stack_used, depth);
-        walk->result->wants_more_stack |= !is_held;
-    }
-    if (is_held)
-        walk->stack = second->window;
-    return is_held;
+    walk->stack = second->window;
+    return true;
 }
 
 static uint64_t in_block(const struct walk *walk, unsigned offset)

@@ -4,9 +4,6 @@
 
 enum { X86_64_RIP = 16, EXPRESSION_STACK = 16 };
 
-/* What lies above these bits of a return address is a pointer authentication code. */
-#define AARCH64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
-
 enum outcome {
     KNOWN,
     UNKNOWN,
@@ -183,8 +180,7 @@ enum frame_step frame_rule_apply(const struct frame_rule *rule, const struct sta
         outcome = recover_register(&state, &rule->return_address, &pc);
     if (outcome != KNOWN)
         return outcome == BEYOND ? STEP_BEYOND_WINDOW : STEP_FAILED;
-    if (rule->machine == MACHINE_AARCH64)
-        pc &= AARCH64_ADDRESS_MASK;
+    pc &= processor_of(rule->machine)->address_mask;
     /* Only a signal handler may run on another stack. */
     if (!rule->is_signal_frame && (state.cfa < state.stack_pointer ||
                                    (state.cfa == state.stack_pointer && pc == registers->pc)))

@@ -130,6 +130,13 @@ bool module_symbol(struct module *module, uint64_t address, struct native_symbol
     return symbol_table_find(&module->symbols, address, symbol);
 }
 
+bool module_symbol_named(struct module *module, const char *name, struct native_symbol *symbol)
+{
+    if (!module->has_read_symbols)
+        read_symbols(module);
+    return symbol_table_find_named(&module->symbols, name, symbol);
+}
+
 bool module_detail_is_costly(const struct module *module)
 {
     return !module->has_read_debug_info && module->debug_sizes.inflated > CHEAP_INFLATED_SIZE;

@@ -42,6 +42,8 @@ bool module_address(const struct module *module, uint64_t file_offset, uint64_t 
  * nearest one before it is never a substitute.
  */
 bool module_symbol(struct module *module, uint64_t address, struct native_symbol *symbol);
+/* Finds a C function, by a search through all symbols. */
+bool module_symbol_named(struct module *module, const char *name, struct native_symbol *symbol);
 
 /*
  * Like module_symbol, with what DWARF adds. The first call for a module can take tens of

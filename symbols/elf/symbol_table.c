@@ -229,6 +229,17 @@ void symbol_table_add_stubs(struct symbol_table *table, const struct elf_file *f
         symbol_table_finish(table);
 }
 
+bool symbol_table_find_named(const struct symbol_table *table, const char *name,
+                             struct native_symbol *found)
+{
+    vector_each (symbol, &table->symbols)
+        if (strcmp(symbol->name, name) == 0) {
+            *found = (struct native_symbol){symbol->name, symbol->start, symbol->size};
+            return true;
+        }
+    return false;
+}
+
 void symbol_table_deinit(struct symbol_table *table)
 {
     vector_deinit(&table->symbols);

@@ -18,5 +18,7 @@ void symbol_table_finish(struct symbol_table *table);
 void symbol_table_add_stubs(struct symbol_table *table, const struct elf_file *file);
 /* The name lives as long as TABLE. */
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct native_symbol *found);
+bool symbol_table_find_named(const struct symbol_table *table, const char *name,
+                             struct native_symbol *found);
 /* Leaves TABLE empty and usable. */
 void symbol_table_deinit(struct symbol_table *table);

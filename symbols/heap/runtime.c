@@ -159,7 +159,7 @@ static bool read_file(int descriptor, const struct runtime_symbols *symbols,
         }
     }
     *entry = header.e_entry;
-    if (!is_found || header.e_machine != EM_X86_64)
+    if (!is_found || (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64))
         memset(runtime->variables, 0, sizeof runtime->variables);
     if (is_found && constants && symbols->version_format)
         read_version(elf_getdata(constants, NULL), symbols->version_format, runtime);

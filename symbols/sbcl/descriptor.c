@@ -67,4 +67,7 @@ const struct lisp lisp_sbcl = {
     .has_nameless_trampolines = true,
     .step = sbcl_step,
     .step_in_chain = sbcl_step_in_chain,
+    .second_stacks[MACHINE_AARCH64] =
+        &(struct second_stack_layout){.grows_up = true, .top_register = AARCH64_SBCL_TOP},
+    .read_layout = sbcl_read_layout,
 };

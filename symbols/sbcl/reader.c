@@ -217,6 +217,7 @@ const struct heap_reader sbcl_heap_reader = {
     .list = list,
     .read = read_contents,
     .read_thread_names = threads_read_names,
+    .read_thread_blocks = threads_read_blocks,
     .read_wait = locks_read_wait,
     .read_held_locks = locks_read_held,
     .read_conditions = threads_read_conditions,

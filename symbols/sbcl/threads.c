@@ -63,6 +63,18 @@ void threads_read_names(struct lisp_image *base, struct string_set *strings, str
     }
 }
 
+void threads_read_blocks(struct lisp_image *base, struct word_map *blocks)
+{
+    struct sbcl_image *image = as_sbcl(base);
+    AUTO_VECTOR object_vector threads = list_threads(image);
+    vector_each (thread, &threads) {
+        uint32_t id = thread_id(image, *thread);
+        uint64_t block = structure_slot(image, *thread, "PRIMITIVE-THREAD");
+        if (id && sbcl_is_sound(image))
+            word_map_put(blocks, id)->number = block;
+    }
+}
+
 int32_t threads_id_of(struct sbcl_image *image, lisp_object thread)
 {
     if (!is_fixnum(thread))

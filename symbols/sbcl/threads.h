@@ -7,6 +7,9 @@
 void threads_read_names(struct lisp_image *base, struct string_set *strings,
                         struct word_map *names);
 
+/* Maps the ID of each thread to the runtime's `struct thread`. */
+void threads_read_blocks(struct lisp_image *base, struct word_map *blocks);
+
 /* THREAD is the object, or the address of its block. Returns 0 if it does not run. */
 int32_t threads_id_of(struct sbcl_image *image, lisp_object thread);
 

@@ -1,6 +1,5 @@
 #include "symbols/unwind/unwind.h"
 
-#include "arch/x86_frame.h"
 /* More than a copy of the stack can hold, so it only ends a loop. */
 enum { MAX_FRAMES = 16384 };
 
@@ -10,7 +9,7 @@ static bool belongs_to_caller(const struct walk *walk, const struct location *lo
     struct code_view code;
     return location->landmark == LANDMARK_BARRIER ||
            (!walk->is_return && location->kind == LOCATION_UNNAMED &&
-            walk_view_code(walk, location, &code) && x86_is_jump(&code));
+            walk_view_code(walk, location, &code) && walk->processor->is_jump(&code));
 }
 
 /* Returns the index in the kernel's chain of the return address in FRAME; 0 if it is not there. */
@@ -91,7 +90,7 @@ static void unwind_stack(struct walk *walk)
         if (outcome == STEP_CALLER && belongs_to_caller(walk, location))
             result->frames.count--;
         /* A handler "returns" to the very start of the signal trampoline. */
-        if (outcome == STEP_INTERRUPTED && location->module)
+        if (outcome == STEP_INTERRUPTED && location->module && *vector_last(&result->frames))
             *vector_last(&result->frames) = walk_locate(walk, pc, false);
         note_stack_use(walk, location);
 
@@ -124,7 +123,7 @@ static bool can_walk(const struct walk *walk)
     if (input->stack.size || !input->stack.start)
         return input->stack.size > 0;
     const struct location *sampled = walk_locate(walk, input->registers->pc, false);
-    return sampled->rule || sampled->module;
+    return sampled->rule || sampled->module || walk->processor->has_link_register;
 }
 
 void unwind(const struct unwind_input *input, struct unwound *result)
@@ -133,6 +132,7 @@ void unwind(const struct unwind_input *input, struct unwound *result)
     struct walk walk = {
         .input = input,
         .result = result,
+        .processor = processor_of(input->machine),
         .lisp = process_names_lisp(known_process_names(input->process)),
         .time = input->second_stack ? MIN(input->time, input->second_stack->time) : input->time,
         .stack = input->stack,

@@ -1,6 +1,6 @@
 #include "symbols/unwind/walk.h"
 
-#include <string.h>
+#include "arch/x86_frame.h"
 
 enum { MAX_SEARCHED_WORDS = 512, CHECKED_LINKS = 4 };
 
@@ -15,7 +15,21 @@ bool walk_view_code(const struct walk *walk, const struct location *location,
         .is_routine = location->function ? location->function->is_routine
                                          : location->kind == LOCATION_UNNAMED,
     };
-    return location->bytes && walk->input->machine == MACHINE_X86_64;
+    return location->bytes && walk->input->machine != MACHINE_OTHER;
+}
+
+bool walk_read_second(struct walk *walk, uint64_t address, uint64_t *word)
+{
+    const struct second_stack *second = walk->input->second_stack;
+    if (!second)
+        return false;
+    uint64_t depth = second->window.start + second->window.size - address;
+    bool is_held = stack_window_read(&second->window, address, word);
+    if (depth <= UINT16_MAX) {
+        walk->result->stack_used = MAX(walk->result->stack_used, depth);
+        walk->result->wants_more_stack |= !is_held;
+    }
+    return is_held;
 }
 
 /* Whether a chain of frames starts at FRAME. Only Lisp calls a Lisp function directly. */
@@ -47,8 +61,7 @@ static uint64_t frame_size(const struct walk *walk, const struct location *locat
     struct native_symbol symbol;
     if (!location->module)
         return walk_view_code(walk, location, &code) ? x86_frame_size(&code) : 0;
-    if (walk->input->machine != MACHINE_X86_64 ||
-        !module_symbol(location->module, location->position - location->is_return, &symbol))
+    if (!module_symbol(location->module, location->position - location->is_return, &symbol))
         return 0;
     uint64_t size = location->position - symbol.start;
     code = (struct code_view){module_code(location->module, symbol.start, size), size, size};
@@ -61,7 +74,7 @@ static uint64_t frame_size(const struct walk *walk, const struct location *locat
  */
 static void search_frame_pointer(struct walk *walk, const struct location *location)
 {
-    if (registers_have(walk->input->registers, walk->fp))
+    if (registers_have(walk->input->registers, walk->fp) || walk->processor->has_link_register)
         return;
     uint64_t frame = walk->registers.values[walk->sp] + frame_size(walk, location);
     for (int words = 0; words < MAX_SEARCHED_WORDS; words++, frame += STACK_WORD) {
@@ -86,6 +99,7 @@ enum frame_step walk_step_by_frame_pointer(struct walk *walk)
     if (!stack_window_read(&walk->stack, frame, &next))
         return STEP_BEYOND_WINDOW;
     bool has_return = stack_window_read(&walk->stack, frame + STACK_WORD, &registers->pc);
+    registers->pc &= walk->processor->address_mask;
     if (!next && (!has_return || walk_locate(walk, registers->pc, true)->kind != LOCATION_FILE))
         return STEP_OUTERMOST;
     if (!has_return)
@@ -93,8 +107,11 @@ enum frame_step walk_step_by_frame_pointer(struct walk *walk)
     if (next == frame)
         return STEP_FAILED;
     registers->known = 0;
-    registers_set(registers, walk->fp, next);
     registers_set(registers, walk->sp, frame + 2 * STACK_WORD);
+    /* There the value is only a lower bound: variables may lie above the frame pointer. */
+    if (walk->processor->has_link_register)
+        registers->known = 0;
+    registers_set(registers, walk->fp, next);
     return STEP_CALLER;
 }
 
@@ -116,6 +133,8 @@ static enum frame_step read_code(struct walk *walk, const struct code_view *code
 
 static enum frame_step follow_rule(struct walk *walk, const struct location *location)
 {
+    if (!registers_have(&walk->registers, walk->sp) && walk->is_return)
+        return walk_step_by_frame_pointer(walk);
     enum frame_step result = frame_rule_apply(location->rule, &walk->stack, &walk->registers);
     if (result != STEP_FAILED || registers_have(&walk->registers, walk->fp))
         return result;
@@ -123,10 +142,10 @@ static enum frame_step follow_rule(struct walk *walk, const struct location *loc
     return frame_rule_apply(location->rule, &walk->stack, &walk->registers);
 }
 
-static bool view_library(const struct walk *walk, const struct location *location,
-                         struct code_view *code)
+bool walk_view_library(const struct walk *walk, const struct location *location,
+                       struct code_view *code)
 {
-    if (!location->module || walk->input->machine != MACHINE_X86_64)
+    if (!location->module || module_machine(location->module) != walk->input->machine)
         return false;
     uint64_t start = 0, size = 0;
     const uint8_t *bytes = module_code_near(location->module, location->position, &start, &size);
@@ -134,50 +153,28 @@ static bool view_library(const struct walk *walk, const struct location *locatio
     return bytes;
 }
 
-/* Whether the code is at, or within, the two instructions that end a signal handler. */
-static bool is_signal_return(const struct code_view *code)
-{
-    /* MOV RAX, 15 and SYSCALL */
-    static const uint8_t bytes[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
-    static const size_t boundaries[] = {0, sizeof bytes - 2, sizeof bytes};
-    for (size_t i = 0; i < COUNT_OF(boundaries); i++) {
-        size_t start = code->offset - boundaries[i];
-        if (start <= code->offset && code->size - start >= sizeof bytes &&
-            memcmp(code->bytes + start, bytes, sizeof bytes) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* A new thread starts behind glibc's call of clone or clone3, with its parent's frame pointer. */
-static bool is_birth(const struct walk *walk, const struct code_view *code)
-{
-    /* MOV EAX, the call's number, and SYSCALL */
-    static const uint8_t calls[][7] = {{0xb8, 0x38, 0x00, 0x00, 0x00, 0x0f, 0x05},
-                                       {0xb8, 0xb3, 0x01, 0x00, 0x00, 0x0f, 0x05}};
-    if (walk->is_return || !registers_have(&walk->registers, X86_64_RAX) ||
-        walk->registers.values[X86_64_RAX] || code->offset < sizeof *calls)
-        return false;
-    const uint8_t *before = code->bytes + code->offset - sizeof *calls;
-    return !memcmp(before, calls[0], sizeof *calls) || !memcmp(before, calls[1], sizeof *calls);
-}
-
-/* The stack pointer is at the kernel's ucontext_t, whose registers have an order of their own. */
 static enum frame_step leave_signal_frame(struct walk *walk)
 {
-    static const uint8_t numbers[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
-    enum { FIRST_REGISTER = 40 };
+    const struct signal_frame *frame = &walk->processor->signal_frame;
     struct registers saved = {0};
-    uint64_t at = walk->registers.values[walk->sp] + FIRST_REGISTER;
-    for (size_t i = 0; i < COUNT_OF(numbers); i++, at += STACK_WORD) {
+    uint64_t at = walk->registers.values[walk->sp] + frame->offset;
+    for (unsigned i = 0; i < frame->count; i++, at += STACK_WORD) {
         uint64_t value;
         if (stack_window_read(&walk->stack, at, &value))
-            registers_set(&saved, numbers[i], value);
+            registers_set(&saved, frame->order ? frame->order[i] : i, value);
     }
     if (!stack_window_read(&walk->stack, at, &saved.pc))
         return STEP_BEYOND_WINDOW;
     walk->registers = saved;
     return STEP_INTERRUPTED;
+}
+
+static bool is_birth(const struct walk *walk, const struct location *location)
+{
+    struct code_view code;
+    return !walk->is_return && registers_have(&walk->registers, 0) && !walk->registers.values[0] &&
+           walk_view_library(walk, location, &code) &&
+           walk->processor->is_birth(&code, &walk->registers);
 }
 
 /*
@@ -189,12 +186,10 @@ static enum frame_step leave_library_code(struct walk *walk, const struct locati
 {
     struct code_view code;
     struct registers found = walk->registers;
-    if (view_library(walk, location, &code) && registers_have(&found, walk->sp)) {
-        if (is_signal_return(&code))
+    if (walk_view_library(walk, location, &code) && registers_have(&found, walk->sp)) {
+        if (walk->processor->is_signal_return(&code))
             return leave_signal_frame(walk);
-        if (is_birth(walk, &code))
-            return STEP_OUTERMOST;
-        if (x86_find_caller(&code, &walk->stack, &found) == X86_RETURNED &&
+        if (walk->processor->run_to_return(&code, &walk->stack, &found) &&
             walk_locate(walk, found.pc, true)->kind > LOCATION_UNNAMED) {
             walk->registers = found;
             return STEP_CALLER;
@@ -205,6 +200,8 @@ static enum frame_step leave_library_code(struct walk *walk, const struct locati
 
 enum frame_step walk_step_without_rule(struct walk *walk, const struct location *location)
 {
+    if (walk->processor->has_link_register)
+        return leave_library_code(walk, location);
     struct code_view code;
     if (walk_view_code(walk, location, &code) && (!walk->is_return || code.is_routine)) {
         enum frame_step result = read_code(walk, &code);
@@ -221,6 +218,8 @@ enum frame_step walk_step_without_rule(struct walk *walk, const struct location 
 
 enum frame_step walk_step(struct walk *walk, const struct location *location)
 {
+    if (is_birth(walk, location))
+        return STEP_OUTERMOST;
     if (location->rule)
         return follow_rule(walk, location);
     /* The system call that ends a signal handler is the last instruction that its table covers. */

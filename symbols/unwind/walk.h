@@ -1,7 +1,7 @@
 /* The state of one walk up a stack, and the steps that any Lisp's own are made of. */
 #pragma once
 
-#include "arch/x86_frame.h"
+#include "arch/processor.h"
 #include "symbols/symbolizer.h"
 
 enum { STACK_WORD = 8, MOST_LOCK_WORDS = 6 };
@@ -34,6 +34,7 @@ struct unwound {
 struct walk {
     const struct unwind_input *input;
     struct unwound *result;
+    const struct processor *processor;
     const struct lisp *lisp; /* or NULL */
     uint64_t time;           /* at which the addresses on the stack were true */
     struct registers registers;
@@ -43,6 +44,8 @@ struct walk {
     bool was_forwarded;            /* see X86_FORWARDED */
     bool is_locking;               /* the next LANDMARK_GUARD does not hold its lock */
     const struct location *callee; /* of the previous step; or NULL */
+    /* On a second stack that grows up: the last frame that was left, and the last call of C. */
+    uint64_t callee_frame, exit_frame;
 };
 
 static inline const struct location *walk_locate(const struct walk *walk, uint64_t address,
@@ -61,6 +64,12 @@ static inline bool walk_is_lisp_frame(const struct location *location)
 /* Returns false if there is no code to look at. */
 bool walk_view_code(const struct walk *walk, const struct location *location,
                     struct code_view *code);
+/* The same for code in a file, with all that is near it. */
+bool walk_view_library(const struct walk *walk, const struct location *location,
+                       struct code_view *code);
+
+/* Reads from the copy of the second stack, and notes how large a copy that takes. */
+bool walk_read_second(struct walk *walk, uint64_t address, uint64_t *word);
 
 /*
  * A step goes from the frame at LOCATION, which is the last in the result, to its caller: it sets

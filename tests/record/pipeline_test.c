@@ -56,7 +56,7 @@ static struct rig rig_with(struct pipeline_options options)
     } header = {JITDUMP_MAGIC, 1, JOURNAL_HEADER_SIZE, .trusted_until = FOREVER};
     memcpy(header.mark, JOURNAL_MARK, sizeof header.mark);
     CHECK(file_write_all(rig.journal, &header, sizeof header));
-    options.machine = MACHINE_X86_64;
+    options.symbols.machine = MACHINE_X86_64;
     options.symbols = (struct symbolizer_options){
         .is_live = true, .is_monotonic = true, .journal = rig.journal_path};
     CHECK_OK(pipeline_create(&options, &rig.pipeline));
