@@ -84,6 +84,8 @@ static bool compute(struct run *run, const struct aarch64_instruction *instructi
 /* A branch is passed by and taken in turn, which gets the run out of any loop. */
 static bool takes_branch(struct run *run)
 {
+    if (aarch64_decode(&run->code, 1).operation == AARCH64_TRAP)
+        return true;
     for (size_t i = 0; i < run->branch_count; i++)
         if (run->branches[i] == run->code.offset) {
             run->branches[i] = run->branches[--run->branch_count];
@@ -209,19 +211,11 @@ bool aarch64_follows_foreign_call(const struct code_view *code,
            last.offset == layout->block_start + EXIT_TOP * WORD;
 }
 
-/*
- * call_into_lisp loads the thread's block from thread-local storage, at an offset that the linker
- * has put in a MOVZ and a MOVK. On its way out it stores CFP and the top of the stack there.
- */
+/* On its way out, call_into_lisp stores CFP and the top of the stack in the thread's block. */
 bool aarch64_read_layout(const struct code_view *code, struct second_stack_layout *layout)
 {
     for (int64_t index = 0; index < (int64_t)code->size / AARCH64_INSTRUCTION; index++) {
         struct aarch64_instruction next = aarch64_decode(code, index);
-        uint32_t high = aarch64_decode(code, index - 2).bits;
-        uint32_t low = aarch64_decode(code, index - 1).bits;
-        if ((next.bits & ~0x1fu) == 0xd53bd040 && high == 0xd2a00000 &&
-            (low & 0xffe0001f) == 0xf2800000)
-            layout->block_slot = (uint16_t)(low >> 5);
         if (next.operation == AARCH64_STORE && next.base != AARCH64_SP && next.offset > 0 &&
             next.first != AARCH64_ZERO && next.second != AARCH64_ZERO) {
             layout->frame_register = (uint8_t)next.first;

@@ -33,11 +33,13 @@ void coverage_note_losses(struct coverage *coverage, bool has_begun, struct prof
                      "%s records about mappings and threads were lost; the mappings were read "
                      "again from /proc",
                      text_grouped(coverage->lost_bookkeeping).text);
-    if (coverage->lacks_second_stack && has_frame(profile, NAME_TRUNCATED))
+    if (coverage->lack && has_frame(profile, NAME_TRUNCATED))
         profile_note(profile,
-                     "samples in C and in the collector have only their direct Lisp caller, "
-                     "under [truncated]; whole stacks take root, Linux 5.15 with BTF, and a "
-                     "lisp-perf built with libbpf");
+                     "%s, under [truncated]; whole stacks take root, Linux 5.15 with BTF, and a "
+                     "lisp-perf built with libbpf",
+                     coverage->lack == LACKS_ALL_CALLERS
+                         ? "on this processor, a Lisp function is shown with one caller at most"
+                         : "samples in C and in the collector have only their direct Lisp caller");
     coverage->lost_bookkeeping = 0;
 }
 

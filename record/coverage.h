@@ -7,7 +7,8 @@
 /* A zeroed one has missed nothing. */
 struct coverage {
     uint64_t lost_bookkeeping; /* records about mappings and threads, since the last profile */
-    bool lacks_second_stack;   /* the Lisp has one, and samples come without it */
+    /* What samples lack because they come without the Lisp's second stack. */
+    enum { LACKS_NOTHING, LACKS_CALLERS_OF_C, LACKS_ALL_CALLERS } lack;
 };
 
 /* Notes on PROFILE what was lost, and why it is empty if it is. HAS_BEGUN: the delay has passed. */

@@ -147,8 +147,8 @@ static void begin(struct recorder *recorder)
 static void copy_second_stack(struct recorder *recorder, const struct second_stack_layout *layout)
 {
     if (layout)
-        recorder->coverage.lacks_second_stack =
-            !sampler_copy_second_stack(recorder->sampler, layout);
+        recorder->coverage.lack = sampler_copy_second_stack(recorder->sampler, layout) ? LACKS_NOTHING
+            : layout->grows_up ? LACKS_ALL_CALLERS : LACKS_CALLERS_OF_C;
 }
 
 static struct error *create_pipeline(struct recorder *recorder)

@@ -87,7 +87,7 @@ static bool may_call(enum level level, enum level last, const struct check *chec
     return level + 1 == last || (check->is_recursive && level == CHECKED && last == CHECKED);
 }
 
-enum verdict { WRONG, WHOLE, GAP };
+enum verdict { WRONG, WHOLE, GAP, EARLY_GAP /* before any of our frames */ };
 
 /* Goes from the innermost frame to the root. */
 static enum verdict judge_stack(const struct profile *profile, uint32_t stack,
@@ -97,8 +97,8 @@ static enum verdict judge_stack(const struct profile *profile, uint32_t stack,
     for (; stack != NO_INDEX; stack = profile->stacks.items[stack].parent) {
         const struct function *function = function_of(profile, stack);
         enum level level = level_of(function->name, check);
-        if (strcmp(function->name, NAME_TRUNCATED) == 0 && last != NOT_OURS)
-            return GAP;
+        if (strcmp(function->name, NAME_TRUNCATED) == 0)
+            return last == NOT_OURS ? EARLY_GAP : GAP;
         if (!may_call(level, last, check) || function->kind == FUNCTION_UNKNOWN)
             return WRONG;
         if (level != NOT_OURS)
@@ -108,7 +108,7 @@ static enum verdict judge_stack(const struct profile *profile, uint32_t stack,
 }
 
 struct judgement judge_check(const struct profile *profile, const struct check *check,
-                             bool has_second_stack)
+                             const struct second_stack_layout *second_stack)
 {
     struct judgement judgement = {.wrong_stack = NO_INDEX};
     AUTO_FREE uint64_t *wrong = allocate(profile->stacks.count + 1, sizeof *wrong);
@@ -119,12 +119,14 @@ struct judgement judge_check(const struct profile *profile, const struct check *
             continue;
         const struct function *innermost = function_of(profile, tally->stack);
         enum verdict verdict = judge_stack(profile, tally->stack, check);
-        bool may_have_gap =
-            has_second_stack && check->leaves_lisp && innermost->kind != FUNCTION_LISP;
+        bool is_gap = second_stack && second_stack->grows_up
+                          ? verdict == GAP || verdict == EARLY_GAP
+                          : second_stack && verdict == GAP && check->leaves_lisp &&
+                                innermost->kind != FUNCTION_LISP;
         judgement.all += thread == NO_INDEX ? 0 : tally->count;
-        if (verdict == WHOLE || (verdict == GAP && may_have_gap)) {
+        if (verdict == WHOLE || is_gap) {
             judgement.right += tally->count;
-            judgement.gaps += verdict == GAP ? tally->count : 0;
+            judgement.gaps += is_gap ? tally->count : 0;
             judgement.deeper += level_of(innermost->name, check) != CHECKED ? tally->count : 0;
             continue;
         }

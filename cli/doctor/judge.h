@@ -1,6 +1,7 @@
 /* Whether the stacks in a profile of self-test.lisp are those that the program had. */
 #pragma once
 
+#include "arch/second_stack.h"
 #include "profile/profile.h"
 #include "util/buffer.h"
 
@@ -18,13 +19,14 @@ extern const struct check checks[];
 /* Counts of samples. */
 struct judgement {
     uint64_t all, right;
-    uint64_t gaps;   /* of the right ones: those with [truncated] above the direct Lisp caller */
+    uint64_t gaps;   /* of the right ones: those with [truncated] for a second stack */
     uint64_t deeper; /* of the right ones: those in what the check's function calls */
     uint32_t wrong_stack; /* the commonest, or NO_INDEX */
 };
 
+/* SECOND_STACK may be NULL. One that grows up holds all of Lisp's frames, so any may be missing. */
 struct judgement judge_check(const struct profile *profile, const struct check *check,
-                             bool has_second_stack);
+                             const struct second_stack_layout *second_stack);
 bool judgement_passes(const struct judgement *judgement);
 
 /* Appends the names in STACK from the root on, with a run of one name only once. */

@@ -28,7 +28,7 @@ static bool open_channel(channel_vector *channels, struct perf_event_attr attr, 
     attr.wakeup_watermark = (uint32_t)(size / 4);
     int descriptor = counter_open(&attr, 0, cpu);
     if (descriptor < 0)
-        return errno == ENODEV; /* it is offline */
+        return false;
     vector_push(channels, (struct channel){cpu, is_for_samples, descriptor});
     return ring_map(&vector_last(channels)->ring, descriptor, size);
 }
@@ -44,11 +44,16 @@ static bool has_channel(const channel_vector *channels, int cpu)
 static bool open_all(channel_vector *channels, const struct perf_event_attr *idle,
                      const struct cpus *cpus, size_t size)
 {
-    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
-        if (cpus_have(cpus, cpu) && !has_channel(channels, cpu) &&
-            !(open_channel(channels, *idle, cpu, true, size) &&
-              open_channel(channels, *idle, cpu, false, MIN(size / 2, BOOKKEEPING_RING))))
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+        size_t first = channels->count;
+        if (!cpus_have(cpus, cpu) || has_channel(channels, cpu) ||
+            (open_channel(channels, *idle, cpu, true, size) &&
+             open_channel(channels, *idle, cpu, false, MIN(size / 2, BOOKKEEPING_RING))))
+            continue;
+        if (errno != ENODEV) /* else it is offline */
             return false;
+        close_from(channels, first);
+    }
     return true;
 }
 

@@ -14,7 +14,15 @@ struct channel {
     bool is_for_samples;
     int descriptor;
     struct ring ring;
+    /* An event on the whole CPU that writes here, and for how long it was last seen enabled. */
+    struct witness {
+        bool exists;
+        int event;
+        uint64_t time;
+    } witness;
 };
+
+enum { CHANNELS_OF_A_CPU = 2 }; /* that for samples, and then the other */
 
 typedef VECTOR(struct channel) channel_vector;
 

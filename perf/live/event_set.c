@@ -49,6 +49,7 @@ static struct perf_event_attr role_attr(const struct event_set *set, enum event_
     attr.inherit = !set->marks;
     if (role == ROLE_BOOKKEEPING) {
         attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
         /* Linux leaves a record's flag for it set, which would mislead all other profilers. */
         attr.build_id = set->is_recent_kernel && !set->marks;
         return attr;
@@ -150,7 +151,7 @@ static int open_event(struct event_set *set, const struct perf_event_attr *attr,
 
 /* Returns false with errno set. */
 static bool open_twins(struct event_set *set, enum event_role role, pid_t tid,
-                       const struct channel *channel)
+                       struct channel *channel)
 {
     static const enum sampler_counter counters[] = {COUNTER_BOOKKEEPING, COUNTER_SAMPLES,
                                                     COUNTER_SAMPLES, COUNTER_SWITCHES};
@@ -170,18 +171,20 @@ static bool open_twins(struct event_set *set, enum event_role role, pid_t tid,
     if (count) {
         record_decoder_declare(set->decoder, &attr, ids, count, counter);
         twins_add(&set->events[role], events, ids);
+        if (tid == ANY_THREAD && role == ROLE_BOOKKEEPING)
+            channel->witness = (struct witness){true, events[0]};
     }
     return count == wanted;
 }
 
-/* On the channels from FIRST on. Returns false with errno set. */
-static bool open_thread(struct event_set *set, pid_t tid, size_t first)
+/* On the channels from FIRST up to END. Returns false with errno set. */
+static bool open_thread(struct event_set *set, pid_t tid, size_t first, size_t end)
 {
     for (enum event_role role = 0; role < EVENT_ROLES; role++) {
         if (role == ROLE_SWITCHES && !set->options.glimpse.accept)
             continue;
-        for (size_t i = first; i < set->channels.count; i++) {
-            const struct channel *channel = &set->channels.items[i];
+        for (size_t i = first; i < end; i++) {
+            struct channel *channel = &set->channels.items[i];
             if (channel->is_for_samples != (role == ROLE_NARROW || role == ROLE_WIDE) ||
                 open_twins(set, role, tid, channel))
                 continue;
@@ -242,7 +245,7 @@ static struct error *open_threads(struct event_set *set, pid_vector *processes, 
         set->may_sample_twice |= scan > 0 && threads.count;
         vector_each (tid, &threads) {
             pid_t pid = (pid_t)word_map_find(&seen, (uint64_t)*tid)->number;
-            if (open_thread(set, *tid, first))
+            if (open_thread(set, *tid, first, set->channels.count))
                 continue;
             int number = errno;
             /* A thread that has ended belongs to root. */
@@ -283,7 +286,7 @@ static struct error *open_cpus(struct event_set *set, const struct cpus *cpus,
         return NULL;
     if (!set->marks)
         return open_threads(set, processes, first);
-    return open_thread(set, ANY_THREAD, first) ? NULL : refusal(set, errno);
+    return open_thread(set, ANY_THREAD, first, set->channels.count) ? NULL : refusal(set, errno);
 }
 
 struct error *event_set_open(struct event_set *set, pid_vector *processes)
@@ -304,13 +307,27 @@ struct error *event_set_open(struct event_set *set, pid_vector *processes)
                : refusal(set, ESRCH);
 }
 
+/* A CPU that goes offline, as when the machine sleeps, ends its events for good. Their time stops. */
+static bool has_ended(struct witness *witness)
+{
+    uint64_t count_and_time[2], before = witness->time;
+    if (!witness->exists ||
+        read(witness->event, count_and_time, sizeof count_and_time) != sizeof count_and_time)
+        return false;
+    witness->time = count_and_time[1];
+    return witness->time == before;
+}
+
 bool event_set_follow_cpus(struct event_set *set, pid_vector *processes)
 {
-    size_t before = set->channels.count;
+    size_t before = set->events[ROLE_WIDE].pairs.count;
+    for (size_t i = 0; i < set->channels.count; i += CHANNELS_OF_A_CPU)
+        if (has_ended(&set->channels.items[i + CHANNELS_OF_A_CPU - 1].witness))
+            set->misses_new_cpus |= !open_thread(set, ANY_THREAD, i, i + CHANNELS_OF_A_CPU);
     struct cpus cpus = cpus_of(set, processes);
     AUTO_ERROR struct error *error = open_cpus(set, &cpus, processes);
     set->misses_new_cpus |= error != NULL;
-    return set->channels.count > before;
+    return set->events[ROLE_WIDE].pairs.count > before;
 }
 
 void event_set_deinit(struct event_set *set)

@@ -339,7 +339,7 @@ static struct error *pass_on(void *context, const struct event *original)
     if (event.type == EVENT_SAMPLE && event.counter == COUNTER_SAMPLES) {
         event.sample.repeats = thinning_count(&sampler->thinning, event.time) - 1;
         if (sampler->copies_second_stack)
-            event.sample.second_stack = stack_probe_take(sampler->set.probe, &event);
+            event.sample.second_stack = stack_probe_take(sampler->set.probe, &event, sampler_period(sampler->set.options.frequency));
     }
     uint64_t began = clock_now();
     struct error *error = sampler->sink->accept(sampler->sink->context, &event);

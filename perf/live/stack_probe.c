@@ -6,7 +6,6 @@
 #include "arch/processor.h"
 #include "perf/live/kernel_places.h"
 #include "perf/live/stack_program.h"
-#include "util/clock.h"
 #include "util/hash.h"
 #include "util/memory.h"
 
@@ -19,12 +18,10 @@
 
 enum { SMALL_RING = 8 << 20, LARGE_RING = 32 << 20, FEW_CPUS = 4, MAX_QUEUED_BYTES = 64 << 20 };
 
-/* The kernel reads the clock for a sample just before its program runs, or just after. */
-#define TOLERANCE (MILLISECOND / 10)
-
 struct copy {
     struct copy *next;
     uint64_t pc, sp;
+    uint64_t finished;
     struct second_stack stack;
 };
 
@@ -139,6 +136,7 @@ static int accept_page(void *context, void *data, size_t size)
     struct copy *copy = word_map_pointer(&probe->latest, page->cpu);
     if (!copy || copy->stack.time != page->time)
         copy = word_map_put(&probe->latest, page->cpu)->pointer = begin_copy(probe, page);
+    copy->finished = page->sent;
     struct stack_window *window = &copy->stack.window;
     if (page->address + PROBE_PAGE != window->start)
         return 0;
@@ -200,18 +198,21 @@ static void put_in_order(const struct stack_window *window)
 
 static uint64_t distance(const struct copy *copy, uint64_t time)
 {
-    return MAX(copy->stack.time, time) - MIN(copy->stack.time, time);
+    return time < copy->stack.time ? copy->stack.time - time : time - MIN(time, copy->finished);
 }
 
-/* A copy whose sample was lost stays in its queue, so the nearest in time is the one. */
-const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event)
+/*
+ * The kernel reads the clock for a sample just before its program runs, or just after. A copy whose
+ * sample was lost stays in its queue, and is a whole period away from the thread's next sample.
+ */
+const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event, uint64_t period)
 {
     const struct registers *registers = event->sample.registers;
     struct queue *queue = probe ? word_map_pointer(&probe->queues, event->sample.cpu) : NULL;
     while (queue && registers && queue->first) {
         const struct copy *copy = queue->first, *next = copy->next;
         bool is_match = copy->pc == registers->pc && copy->sp == registers->values[processor_of(MACHINE_HOST)->stack_pointer] &&
-                        distance(copy, event->time) <= TOLERANCE &&
+                        distance(copy, event->time) <= period / 2 &&
                         (!next || distance(copy, event->time) <= distance(next, event->time));
         if (!is_match && copy->stack.time > event->time)
             break;
@@ -261,9 +262,9 @@ void stack_probe_drain(struct stack_probe *probe)
     (void)probe;
 }
 
-const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event)
+const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event, uint64_t period)
 {
-    (void)probe, (void)event;
+    (void)probe, (void)event, (void)period;
     return NULL;
 }
 #endif

@@ -102,6 +102,10 @@ static void send_page(program *code, int ring, bool may_lack)
     store(code, PAGE, AT(address), ADDRESS);
     read_user(code, PAGE, AT(block), THREAD_BLOCK_BYTES, BLOCK, 0);
     read_user(code, PAGE, AT(bytes), PROBE_PAGE, ADDRESS, 0);
+    store(code, FRAME, SLOT_WORD, RESULT);
+    call(code, BPF_FUNC_ktime_get_ns);
+    store(code, PAGE, AT(sent), RESULT);
+    load(code, RESULT, FRAME, SLOT_WORD);
     move(code, 1, PAGE, 0);
     set(code, 2, BPF_RB_NO_WAKEUP);
     emit(code, BPF_JMP | BPF_JEQ | BPF_K, RESULT, 0, 2, 0);

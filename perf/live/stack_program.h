@@ -7,7 +7,8 @@ enum { PROBE_PAGE = 4096 };
 
 /* A copy is one of these for each page, from the highest page down. */
 struct stack_page {
-    uint64_t time, cpu;
+    uint64_t time, sent; /* when the copy began, and when this page was done */
+    uint64_t cpu;
     uint64_t pc, sp; /* of user mode, as the sample has them */
     uint64_t address;
     uint64_t block[THREAD_BLOCK_BYTES / sizeof(uint64_t)];

@@ -137,6 +137,27 @@ bool module_symbol_named(struct module *module, const char *name, struct native_
     return symbol_table_find_named(&module->symbols, name, symbol);
 }
 
+/* The executable's variables come after two words of the C library's. */
+uint64_t module_thread_variable(const struct module *module, const char *name)
+{
+    uint64_t start = 0;
+    bool is_executable = false;
+    vector_each (segment, &module->file->segments) {
+        is_executable |= segment->p_type == PT_INTERP;
+        if (segment->p_type == PT_TLS)
+            start = MAX(segment->p_align, 2 * sizeof(uint64_t));
+    }
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Scn *section = elf_file_section(module->file, ".dynsym", &header);
+    Elf_Data *symbols = section && start && is_executable ? elf_getdata(section, NULL) : NULL;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_TLS && symbol.st_shndx != SHN_UNDEF &&
+            !strcmp(elf_strptr(module->file->elf, header.sh_link, symbol.st_name) ?: "", name))
+            return start + symbol.st_value;
+    return 0;
+}
+
 bool module_detail_is_costly(const struct module *module)
 {
     return !module->has_read_debug_info && module->debug_sizes.inflated > CHEAP_INFLATED_SIZE;

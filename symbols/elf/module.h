@@ -46,6 +46,12 @@ bool module_symbol(struct module *module, uint64_t address, struct native_symbol
 bool module_symbol_named(struct module *module, const char *name, struct native_symbol *symbol);
 
 /*
+ * Where an executable for aarch64 has its exported thread-local variable NAME, from the thread
+ * pointer. Returns 0 if it has none, and for a library, whose place is chosen when it is loaded.
+ */
+uint64_t module_thread_variable(const struct module *module, const char *name);
+
+/*
  * Like module_symbol, with what DWARF adds. The first call for a module can take tens of
  * milliseconds, or more for a large one.
  */

@@ -23,6 +23,8 @@ bool sbcl_read_layout(struct module *module, struct second_stack_layout *layout)
     if (!module_symbol_named(module, "call_into_lisp", &entry))
         return false;
     struct code_view code = {module_code(module, entry.start, entry.size), entry.size};
+    uint64_t slot = module_thread_variable(module, "current_thread");
+    layout->block_slot = slot <= UINT16_MAX ? (uint16_t)slot : 0;
     return code.bytes && aarch64_read_layout(&code, layout);
 }
 

@@ -113,7 +113,7 @@ static const char *frames(void)
     AUTO_FREE char *path = format_string("/proc/self/fd/%d", journal);
     struct symbolizer *symbolizer;
     CHECK_OK(symbolizer_create(
-        &(struct symbolizer_options){&known_lisps, .is_monotonic = true, .map = path},
+        &(struct symbolizer_options){&known_lisps, scene.input.machine, .is_monotonic = true, .map = path},
         &symbolizer));
     CHECK_OK(process_each_region(getpid(), map_region, symbolizer));
     scene.input.process = symbolizer_process(symbolizer, 1);
