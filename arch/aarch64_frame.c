@@ -155,7 +155,8 @@ static bool is_entry(const struct aarch64_instruction *instruction)
            instruction->base >= AARCH64_FIRST_SBCL_FRAME && instruction->base <= AARCH64_FP;
 }
 
-/* Returns the index of a branch just before TARGET that leads there; or one that is too far back. */
+/* Returns the index of a branch just before TARGET that leads there; or one that is too far back.
+ */
 static int64_t find_branch_to(const struct code_view *code, int64_t target)
 {
     int64_t index = target - 1;
@@ -243,7 +244,8 @@ bool aarch64_is_signal_return(const struct code_view *code)
     return false;
 }
 
-/* The child leaves its parent's unwind table two instructions after the call. A fork has no stack. */
+/* The child leaves its parent's unwind table two instructions after the call. A fork has no stack.
+ */
 bool aarch64_is_birth(const struct code_view *code, const struct registers *registers)
 {
     enum { NUMBER = 8, CLONE = 220, CLONE3 = 435 };

@@ -43,7 +43,8 @@ bool aarch64_follows_call(const struct code_view *code);
 bool aarch64_follows_foreign_call(const struct code_view *code,
                                   const struct second_stack_layout *layout);
 
-/* Completes LAYOUT from SBCL's call_into_lisp, at whose start CODE is. Returns false if it fails. */
+/* Completes LAYOUT from SBCL's call_into_lisp, at whose start CODE is. Returns false if it fails.
+ */
 bool aarch64_read_layout(const struct code_view *code, struct second_stack_layout *layout);
 
 /* These four are as in struct processor. */

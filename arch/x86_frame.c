@@ -448,8 +448,8 @@ bool x86_is_birth(const struct code_view *code, const struct registers *register
     /* MOV EAX, the call's number, and SYSCALL */
     static const uint8_t calls[][7] = {{0xb8, 0x38, 0x00, 0x00, 0x00, 0x0f, 0x05},
                                        {0xb8, 0xb3, 0x01, 0x00, 0x00, 0x0f, 0x05}};
-    if (!registers_have(registers, X86_64_RAX) ||
-        registers->values[X86_64_RAX] || code->offset < sizeof *calls)
+    if (!registers_have(registers, X86_64_RAX) || registers->values[X86_64_RAX] ||
+        code->offset < sizeof *calls)
         return false;
     const uint8_t *before = code->bytes + code->offset - sizeof *calls;
     return !memcmp(before, calls[0], sizeof *calls) || !memcmp(before, calls[1], sizeof *calls);

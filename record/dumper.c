@@ -155,9 +155,10 @@ static void find_lost_owners(const struct dumper *dumper, struct dump *dump)
 struct error *dumper_take(pid_t pid, struct dump *dump)
 {
     CLEANUP(dumper_deinit) struct dumper dumper = {pid};
-    const struct pipeline_options options = {.symbols = {.machine = MACHINE_HOST, .is_live = true, .is_monotonic = true},
-                                             .is_frugal = true,
-                                             .keeps_helpers = true};
+    const struct pipeline_options options = {
+        .symbols = {.machine = MACHINE_HOST, .is_live = true, .is_monotonic = true},
+        .is_frugal = true,
+        .keeps_helpers = true};
     TRY(pipeline_create(&options, &dumper.pipeline));
     pipeline_add_counter(dumper.pipeline, "threads", UNIT_EVENTS);
     pipeline_start_timeline(dumper.pipeline, clock_now(), 0);

@@ -150,7 +150,8 @@ static struct pipeline_options options_for(const struct perf_data_options *given
 {
     const struct perf_event_attr *attr = &choice->counter->attr;
     struct pipeline_options options = {
-        .symbols = {.machine = recording_machine(recording), .map = given->map,
+        .symbols = {.machine = recording_machine(recording),
+                    .map = given->map,
                     .symfs = given->symfs,
                     .is_other_machine = is_other_machine(recording)},
         .counter = choice->shown,

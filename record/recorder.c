@@ -147,15 +147,20 @@ static void begin(struct recorder *recorder)
 static void copy_second_stack(struct recorder *recorder, const struct second_stack_layout *layout)
 {
     if (layout)
-        recorder->coverage.lack = sampler_copy_second_stack(recorder->sampler, layout) ? LACKS_NOTHING
-            : layout->grows_up ? LACKS_ALL_CALLERS : LACKS_CALLERS_OF_C;
+        recorder->coverage.lack = sampler_copy_second_stack(recorder->sampler, layout)
+                                      ? LACKS_NOTHING
+                                  : layout->grows_up ? LACKS_ALL_CALLERS
+                                                     : LACKS_CALLERS_OF_C;
 }
 
 static struct error *create_pipeline(struct recorder *recorder)
 {
     const struct counter *counter = &recorder->options.counter;
     struct pipeline_options options = {
-        .symbols = {.machine = MACHINE_HOST, .is_live = true, .is_monotonic = true, .journal = recorder->options.journal},
+        .symbols = {.machine = MACHINE_HOST,
+                    .is_live = true,
+                    .is_monotonic = true,
+                    .journal = recorder->options.journal},
         .launched_pid = recorder->options.has_agent ? recorder->options.pid : 0,
         .max_samples = recorder->options.max_samples,
         .is_frugal = recorder->options.is_endless,

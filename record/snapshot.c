@@ -88,7 +88,8 @@ static enum blocking_state try_blocked(struct taker *taker, struct glimpsed_thre
     if (state != THREAD_BLOCKED)
         return state;
     AUTO_FREE struct sleeping_stack *stack =
-        sleeping_stack_read(taker->pid, before.sp, before.pc, pipeline_stack_places(taker->pipeline, taker->pid, thread->tid, 0));
+        sleeping_stack_read(taker->pid, before.sp, before.pc,
+                            pipeline_stack_places(taker->pipeline, taker->pid, thread->tid, 0));
     struct wait wait = {blocking_kind(taker->pid, thread->tid, &before)};
     uint64_t futex = blocking_futex(&before);
     if (futex)
@@ -136,7 +137,8 @@ static struct error *sample_running(struct taker *taker)
     struct sampler *sampler = NULL;
     TRY(counter_find("cpu-clock", &options.counter));
     taker->snapshot->obstacle = sampler_create(&options, &sampler);
-    const struct second_stack_layout *layout = pipeline_stack_places(taker->pipeline, taker->pid, taker->pid, 0).layout;
+    const struct second_stack_layout *layout =
+        pipeline_stack_places(taker->pipeline, taker->pid, taker->pid, 0).layout;
     if (sampler && layout)
         sampler_copy_second_stack(sampler, layout);
     if (sampler)

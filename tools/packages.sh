@@ -14,6 +14,7 @@ test_packages="nodejs:node npm:npm sbcl-source ecl libgmp-dev libgc-dev libffi-d
     postgresql cl-postmodern cl-split-sequence"
 check_packages="clang-format clang-tidy shellcheck libclang-rt-14-dev debhelper"
 aarch64_packages="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+guest_packages="qemu-system-arm qemu-system-x86 mmdebstrap cpio e2fsprogs kmod"
 
 say() {
     printf '==> %s\n' "$*" >&2

@@ -19,8 +19,8 @@ extern const struct check checks[];
 /* Counts of samples. */
 struct judgement {
     uint64_t all, right;
-    uint64_t gaps;   /* of the right ones: those with [truncated] for a second stack */
-    uint64_t deeper; /* of the right ones: those in what the check's function calls */
+    uint64_t gaps;        /* of the right ones: those with [truncated] for a second stack */
+    uint64_t deeper;      /* of the right ones: those in what the check's function calls */
     uint32_t wrong_stack; /* the commonest, or NO_INDEX */
 };
 

@@ -132,7 +132,8 @@ static struct error *profile_program(const struct trial *trial, const char *even
 static void report_check(const struct trial *trial, const struct profile *profile,
                          const struct check *check)
 {
-    struct judgement judgement = judge_check(profile, check, trial->launcher->lisp->second_stacks[MACHINE_HOST]);
+    struct judgement judgement =
+        judge_check(profile, check, trial->launcher->lisp->second_stacks[MACHINE_HOST]);
     bool passes = judgement_passes(&judgement);
     AUTO_BUFFER struct buffer text = {0};
     buffer_printf(&text, "right in %s of %s samples", text_grouped(judgement.right).text,

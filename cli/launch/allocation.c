@@ -85,7 +85,8 @@ struct error *allocation_create(const struct arguments *arguments, struct alloca
     if (arguments_have(arguments, "tid"))
         word_map_put(&allocation->selection.tids, (uint64_t)arguments_number(arguments, "tid", 0));
     struct pipeline_options options = {
-        .symbols = {.machine = MACHINE_HOST, .is_live = true,
+        .symbols = {.machine = MACHINE_HOST,
+                    .is_live = true,
                     .is_monotonic = true,
                     .journal = arguments_text(arguments, "journal", NULL)},
         .max_samples = (uint64_t)arguments_number(arguments, "max-samples", 0),

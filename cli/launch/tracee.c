@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -85,19 +86,88 @@ void tracee_program_deinit(struct tracee_program *program)
     buffer_deinit(&program->environment_text);
 }
 
+#if defined __x86_64__ || defined __aarch64__
+
+/* What a process is to call, and where it goes on if that fails. */
+struct exec_call {
+    uint64_t instruction, path, words, environment;
+    uint64_t entry; /* which also lies just below the stack pointer */
+};
+
 #ifdef __x86_64__
+static const uint8_t call_and_return[] = {0x0f, 0x05, 0xc3}; /* SYSCALL, RET */
+
+static uint64_t stack_pointer(const struct user_regs_struct *registers)
+{
+    return registers->rsp;
+}
+
+static uint64_t next_instruction(const struct user_regs_struct *registers)
+{
+    return registers->rip;
+}
+
+/* The address of the path, if the process is about to exec; else 0. */
+static uint64_t exec_argument(const struct user_regs_struct *registers)
+{
+    return registers->orig_rax == SYS_execve && (int64_t)registers->rax == -ENOSYS ? registers->rdi
+                                                                                   : 0;
+}
+
+static void steer(struct user_regs_struct *registers, const struct exec_call *call)
+{
+    registers->rdi = call->path;
+    registers->rsi = call->words;
+    registers->rdx = call->environment;
+    registers->rax = SYS_execve;
+    registers->rsp -= sizeof call->entry;
+    registers->rip = call->instruction;
+}
+#else
+static const uint8_t call_and_return[] = {1, 0, 0, 0xd4, 0xc0, 3, 0x5f, 0xd6}; /* SVC, RET */
+
+static uint64_t stack_pointer(const struct user_regs_struct *registers)
+{
+    return registers->sp;
+}
+
+static uint64_t next_instruction(const struct user_regs_struct *registers)
+{
+    return registers->pc;
+}
+
+/* During such a stop, the kernel shows X7 as 0 on the way in and 1 on the way out. */
+static uint64_t exec_argument(const struct user_regs_struct *registers)
+{
+    return registers->regs[8] == SYS_execve && !registers->regs[7] ? registers->regs[0] : 0;
+}
+
+static void steer(struct user_regs_struct *registers, const struct exec_call *call)
+{
+    registers->regs[0] = call->path;
+    registers->regs[1] = call->words;
+    registers->regs[2] = call->environment;
+    registers->regs[8] = SYS_execve;
+    registers->regs[30] = call->entry;
+    registers->pc = call->instruction;
+}
+#endif
 
 struct error *tracee_check_processor(void)
 {
     return NULL;
 }
 
+/* REQUEST is PTRACE_GETREGSET or PTRACE_SETREGSET. */
+#define MOVE_REGISTERS(request, pid, registers)                                                    \
+    (ptrace(request, pid, NT_PRSTATUS, &(struct iovec){registers, sizeof *(registers)}) == 0)
+
 char *tracee_exec_target(pid_t pid)
 {
-    struct user_regs_struct registers;
-    bool is_entering = ptrace(PTRACE_GETREGS, pid, 0, &registers) == 0 &&
-                       registers.orig_rax == SYS_execve && (int64_t)registers.rax == -ENOSYS;
-    return is_entering ? read_path(pid, registers.rdi) : NULL;
+    struct user_regs_struct registers = {0};
+    return MOVE_REGISTERS(PTRACE_GETREGSET, pid, &registers) && exec_argument(&registers)
+               ? read_path(pid, exec_argument(&registers))
+               : NULL;
 }
 
 struct call_search {
@@ -107,7 +177,6 @@ struct call_search {
 
 static void find_system_call(void *context, const struct process_region *region)
 {
-    static const uint8_t call_and_return[] = {0x0f, 0x05, 0xc3};
     struct call_search *search = context;
     size_t size = MIN(region->end - region->start, MAX_TEXT);
     if (search->address || !region->executable)
@@ -130,14 +199,15 @@ static bool finish_exec(pid_t pid)
 
 /*
  * No code is changed. The arguments go below the stack pointer, and one change of the registers
- * sends the process to a SYSCALL and RET that its loader has, with its entry as the return address.
+ * sends the process to a system call and return in its loader, with its entry as the return
+ * address.
  */
 struct error *tracee_exec_again(const struct tracee_program *program, const word_vector *words)
 {
     pid_t pid = program->pid;
     AUTO_CLOSE int memory = open_memory(pid);
-    struct user_regs_struct registers;
-    if (memory < 0 || !finish_exec(pid) || ptrace(PTRACE_GETREGS, pid, 0, &registers) != 0)
+    struct user_regs_struct registers = {0};
+    if (memory < 0 || !finish_exec(pid) || !MOVE_REGISTERS(PTRACE_GETREGSET, pid, &registers))
         return error_system(errno, "cannot stop it");
     struct call_search search = {memory};
     TRY(process_each_region(pid, find_system_call, &search));
@@ -154,31 +224,29 @@ struct error *tracee_exec_again(const struct tracee_program *program, const word
     const uint64_t word_size = sizeof(uint64_t);
     while (block.size % word_size)
         buffer_append(&block, "", 1);
-    uint64_t list = registers.rsp - (pointers.count + 2) * word_size, start = list - block.size;
+    uint64_t top = stack_pointer(&registers), entry = next_instruction(&registers);
+    uint64_t list = top - (pointers.count + 2) * word_size, start = list - block.size;
     vector_each (pointer, &pointers)
         *pointer += start;
     vector_push(&pointers, 0);
-    vector_push(&pointers, registers.rip);
+    vector_push(&pointers, entry);
     buffer_append(&block, pointers.items, pointers.count * word_size);
     if (pwrite(memory, block.bytes, block.size, (off_t)start) != (ssize_t)block.size)
         return error_create(ERROR_LIMIT, "its command line is too long");
 
     /* A new stack holds the number of words, the words and the environment. */
-    registers.rdx = registers.rsp + (1 + program->words.count) * word_size;
-    registers.rsi = list;
-    registers.rdi = start;
-    registers.rax = SYS_execve;
-    registers.rsp -= word_size;
-    registers.rip = search.address;
-    return ptrace(PTRACE_SETREGS, pid, 0, &registers) == 0 ? NULL
-                                                           : error_system(errno, "cannot steer it");
+    uint64_t environment = top + (1 + program->words.count) * word_size;
+    steer(&registers, &(struct exec_call){search.address, start, list, environment, entry});
+    return MOVE_REGISTERS(PTRACE_SETREGSET, pid, &registers)
+               ? NULL
+               : error_system(errno, "cannot steer it");
 }
 
 #else
 
 struct error *tracee_check_processor(void)
 {
-    return error_create(ERROR_UNSUPPORTED, "that works only on x86-64");
+    return error_create(ERROR_UNSUPPORTED, "that works only on x86-64 and aarch64");
 }
 
 char *tracee_exec_target(pid_t pid)

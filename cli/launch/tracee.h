@@ -1,4 +1,4 @@
-/* A process that is stopped under our ptrace. The registers are those of x86-64. */
+/* A process that is stopped under our ptrace. */
 #pragma once
 
 #include "cli/launch/words.h"

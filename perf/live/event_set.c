@@ -307,7 +307,8 @@ struct error *event_set_open(struct event_set *set, pid_vector *processes)
                : refusal(set, ESRCH);
 }
 
-/* A CPU that goes offline, as when the machine sleeps, ends its events for good. Their time stops. */
+/* A CPU that goes offline, as when the machine sleeps, ends its events for good. Their time stops.
+ */
 static bool has_ended(struct witness *witness)
 {
     uint64_t count_and_time[2], before = witness->time;

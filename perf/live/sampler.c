@@ -27,7 +27,7 @@ struct sampler {
     enum sampling sampling;
     bool copies_second_stack;
     struct second_stack_layout second_stack;
-    uint64_t created;                               /* nanoseconds since 1970 */
+    uint64_t created; /* nanoseconds since 1970 */
     uint64_t cpus_checked;
 
     struct word_map
@@ -339,7 +339,8 @@ static struct error *pass_on(void *context, const struct event *original)
     if (event.type == EVENT_SAMPLE && event.counter == COUNTER_SAMPLES) {
         event.sample.repeats = thinning_count(&sampler->thinning, event.time) - 1;
         if (sampler->copies_second_stack)
-            event.sample.second_stack = stack_probe_take(sampler->set.probe, &event, sampler_period(sampler->set.options.frequency));
+            event.sample.second_stack = stack_probe_take(
+                sampler->set.probe, &event, sampler_period(sampler->set.options.frequency));
     }
     uint64_t began = clock_now();
     struct error *error = sampler->sink->accept(sampler->sink->context, &event);

@@ -205,13 +205,15 @@ static uint64_t distance(const struct copy *copy, uint64_t time)
  * The kernel reads the clock for a sample just before its program runs, or just after. A copy whose
  * sample was lost stays in its queue, and is a whole period away from the thread's next sample.
  */
-const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event, uint64_t period)
+const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event,
+                                            uint64_t period)
 {
     const struct registers *registers = event->sample.registers;
     struct queue *queue = probe ? word_map_pointer(&probe->queues, event->sample.cpu) : NULL;
     while (queue && registers && queue->first) {
         const struct copy *copy = queue->first, *next = copy->next;
-        bool is_match = copy->pc == registers->pc && copy->sp == registers->values[processor_of(MACHINE_HOST)->stack_pointer] &&
+        bool is_match = copy->pc == registers->pc &&
+                        copy->sp == registers->values[processor_of(MACHINE_HOST)->stack_pointer] &&
                         distance(copy, event->time) <= period / 2 &&
                         (!next || distance(copy, event->time) <= distance(next, event->time));
         if (!is_match && copy->stack.time > event->time)
@@ -262,7 +264,8 @@ void stack_probe_drain(struct stack_probe *probe)
     (void)probe;
 }
 
-const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event, uint64_t period)
+const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event,
+                                            uint64_t period)
 {
     (void)probe, (void)event, (void)period;
     return NULL;

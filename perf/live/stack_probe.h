@@ -32,4 +32,5 @@ void stack_probe_drain(struct stack_probe *probe);
  * Returns the copy for EVENT, a sample, which lives until the next call; or NULL. The samples of
  * each CPU must come in order of time. PERIOD is the time between two of a thread.
  */
-const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event, uint64_t period);
+const struct second_stack *stack_probe_take(struct stack_probe *probe, const struct event *event,
+                                            uint64_t period);

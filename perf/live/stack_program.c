@@ -82,7 +82,8 @@ static void find_stack(program *code, const struct second_stack_layout *layout, 
 
 #define AT(member) offsetof(struct stack_page, member)
 
-/* A page that the thread has never touched cannot be read. Unless it MAY_LACK, that ends the copy. */
+/* A page that the thread has never touched cannot be read. Unless it MAY_LACK, that ends the copy.
+ */
 static void send_page(program *code, int ring, bool may_lack)
 {
     set_to_map(code, 1, ring);

@@ -14,6 +14,6 @@ const struct lisp lisp_ccl = {
     .landmarks = (const struct named_landmark[]){{"CCL::HOUSEKEEPING-LOOP", LANDMARK_HELPER}, {0}},
     .step = ccl_step,
     .step_in_chain = ccl_step_in_chain,
-    .second_stacks[MACHINE_X86_64] =
- &(struct second_stack_layout){.bounds = TCR_VALUE_STACK, .low = AREA_LOW, .high = AREA_HIGH},
+    .second_stacks[MACHINE_X86_64] = &(
+        struct second_stack_layout){.bounds = TCR_VALUE_STACK, .low = AREA_LOW, .high = AREA_HIGH},
 };

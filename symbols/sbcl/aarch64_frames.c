@@ -125,8 +125,8 @@ static bool find_exit(struct walk *walk, struct frame *exit)
     const uint64_t *block = walk->input->second_stack->block;
     uint64_t address = walk->exit_frame;
     if (!address && block[EXIT_TOP])
-        address = block[is_allocating(walk, block[EXIT_FRAME], block[EXIT_TOP]) ? EXIT_TOP
-                                                                                : EXIT_FRAME];
+        address =
+            block[is_allocating(walk, block[EXIT_FRAME], block[EXIT_TOP]) ? EXIT_TOP : EXIT_FRAME];
     if (!read_frame(walk, address, exit) || exit->caller >= address)
         return false;
     const struct location *location = walk_locate(walk, exit->pc, false);
@@ -143,9 +143,9 @@ static enum frame_step skip_to_exit(struct walk *walk, enum frame_step otherwise
     walk->result->wants_more_stack |= otherwise == STEP_BEYOND_WINDOW;
     vector_push(&walk->result->frames, NULL);
     return_from(walk, &exit);
-    bool is_call = view_lisp(walk, exit.pc, true, &code) &&
-                   (aarch64_follows_call(&code) ||
-                    aarch64_follows_foreign_call(&code, layout_of(walk)));
+    bool is_call =
+        view_lisp(walk, exit.pc, true, &code) &&
+        (aarch64_follows_call(&code) || aarch64_follows_foreign_call(&code, layout_of(walk)));
     return is_call ? STEP_CALLER : STEP_INTERRUPTED;
 }
 

@@ -1,5 +1,5 @@
 /*
- * How an SBCL for x86-64 lays out its heap. The enums are what we assume of every release, and
+ * How a 64-bit SBCL lays out its heap. The enums are what we assume of every release, and
  * constants.c checks them where the image states them. The rest is learned from each image.
  */
 #pragma once
@@ -112,6 +112,7 @@ enum thread_field {
     THREAD_NEXT,
     THREAD_STACK_START,
     THREAD_STACK_END,
+    THREAD_STACK_TOP, /* where it grows up; 0 unless C runs */
     THREAD_BINDINGS_START,
     THREAD_BINDINGS_END,
     THREAD_STORAGE_SIZE,

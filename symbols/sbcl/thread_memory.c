@@ -1,6 +1,7 @@
 #include "symbols/sbcl/thread_memory.h"
 
 #include "symbols/sbcl/objects.h"
+#include "util/machine.h"
 #include "util/process.h"
 
 #include <string.h>
@@ -63,6 +64,8 @@ static void add_pointers(object_vector *pointers, const uint64_t *words, size_t 
             vector_push(pointers, words[i]);
 }
 
+static const uint64_t zeros[CHUNK_WORDS];
+
 /* Without a stack pointer, it is read down to where it has never reached, or has been cleared. */
 static void read_stack(const struct sbcl_image *image, struct address_range stack,
                        const object_vector *stack_pointers, object_vector *pointers)
@@ -71,12 +74,25 @@ static void read_stack(const struct sbcl_image *image, struct address_range stac
     vector_each (pointer, stack_pointers)
         if (range_holds(stack, *pointer - RED_ZONE_BYTES))
             lowest = object_address(*pointer - RED_ZONE_BYTES);
-    static const uint64_t zeros[CHUNK_WORDS];
     uint64_t words[CHUNK_WORDS];
     for (uint64_t end = stack.start + stack.size, size; end > lowest; end -= size) {
         size = MIN(end - lowest, sizeof words);
         if (!runtime_copy(&image->base.runtime, end - size, words, size) ||
             (lowest == stack.start && memcmp(words, zeros, size) == 0))
+            return;
+        add_pointers(pointers, words, size / WORD_BYTES);
+    }
+}
+
+/* The same for a stack that grows up. TOP is 0 if it is not known. */
+static void read_rising_stack(const struct sbcl_image *image, struct address_range stack,
+                              uint64_t top, object_vector *pointers)
+{
+    uint64_t words[CHUNK_WORDS], end = range_holds(stack, top) ? top : stack.start + stack.size;
+    for (uint64_t start = stack.start, size; start < end; start += size) {
+        size = MIN(end - start, sizeof words);
+        if (!runtime_copy(&image->base.runtime, start, words, size) ||
+            (end != top && memcmp(words, zeros, size) == 0))
             return;
         add_pointers(pointers, words, size / WORD_BYTES);
     }
@@ -130,7 +146,11 @@ void thread_memory_read_roots(const struct sbcl_image *image, const struct freez
     vector_each (thread, threads) {
         uint64_t start = thread_field(image, thread, THREAD_STACK_START);
         struct address_range stack = {start, thread_field(image, thread, THREAD_STACK_END) - start};
-        if (stack.size <= MAX_STACK_BYTES)
+        uint64_t top = thread_field(image, thread, THREAD_STACK_TOP);
+        if (stack.size <= MAX_STACK_BYTES && MACHINE_HOST == MACHINE_AARCH64 &&
+            image->base.runtime.pid)
+            read_rising_stack(image, stack, top, &thread->stack);
+        else if (stack.size <= MAX_STACK_BYTES)
             read_stack(image, stack, &stack_pointers, &thread->stack);
         if (freeze)
             read_registers(freeze, stack, &thread->stack);

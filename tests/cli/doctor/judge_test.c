@@ -34,7 +34,8 @@ static const struct check *check_of(const char *function)
 static const struct second_stack_layout of_ccl = {0}, of_aarch64 = {.grows_up = true};
 
 /* Half of the samples have the right stack, and half have FOLDED. */
-static bool passes_with(const char *function, const char *folded, const struct second_stack_layout *second_stack)
+static bool passes_with(const char *function, const char *folded,
+                        const struct second_stack_layout *second_stack)
 {
     AUTO_PROFILE struct profile *profile = profile_create();
     AUTO_FREE char *right = format_string("start;:RUN-CHECK;:%s-CALLER;:%s;f", function, function);

@@ -112,9 +112,9 @@ static const char *frames(void)
     AUTO_CLOSE int journal = write_journal();
     AUTO_FREE char *path = format_string("/proc/self/fd/%d", journal);
     struct symbolizer *symbolizer;
-    CHECK_OK(symbolizer_create(
-        &(struct symbolizer_options){&known_lisps, scene.input.machine, .is_monotonic = true, .map = path},
-        &symbolizer));
+    CHECK_OK(symbolizer_create(&(struct symbolizer_options){&known_lisps, scene.input.machine,
+                                                            .is_monotonic = true, .map = path},
+                               &symbolizer));
     CHECK_OK(process_each_region(getpid(), map_region, symbolizer));
     scene.input.process = symbolizer_process(symbolizer, 1);
     unwind(&scene.input, &scene.result);
@@ -124,6 +124,40 @@ static const char *frames(void)
     vector_deinit(&scene.result.frames);
     symbolizer_destroy(symbolizer);
     return scene.text + 1;
+}
+
+/* On aarch64 the functions start a byte later, so that their instructions are aligned. */
+#define ARM(index, instruction) (ENTRY(index) + 1 + 4 * (instruction))
+
+static void set_arm_scene(uint64_t pc, uint64_t link)
+{
+    static const uint64_t stack[4];
+    set_scene(SBCL, pc, 0, stack, COUNT_OF(stack));
+    scene.input.machine = MACHINE_AARCH64;
+    registers_set(&scene.registers, AARCH64_SP, AT(0));
+    registers_set(&scene.registers, AARCH64_LR, link);
+    for (size_t i = 0; i < FUNCTIONS; i++) /* STR LR, [CFP, #8]; NOP; BLR LR; NOP */
+        PUT_CODE(i, 1, "\x5e\x07\x00\xf9\x1f\x20\x03\xd5\xc0\x03\x3f\xd6\x1f\x20\x03\xd5");
+}
+
+TEST(without_its_second_stack_sbcl_on_aarch64_has_only_the_caller_that_lr_proves)
+{
+    set_arm_scene(ARM(LEAF, 1), ARM(INNER, 3));
+    CHECK_TEXT(frames(), "... INNER LEAF");
+    set_arm_scene(ARM(LEAF, 3), ARM(LEAF, 3)); /* after a call of its own */
+    CHECK_TEXT(frames(), "... LEAF");
+    set_arm_scene(ARM(LEAF, 2), ARM(INNER, 0)); /* just before one */
+    CHECK_TEXT(frames(), "... LEAF");
+    set_arm_scene(ARM(LEAF, 0), ARM(LEAF, 3)); /* at the entry, even a recursion is sure */
+    CHECK_TEXT(frames(), "... LEAF LEAF");
+}
+
+TEST(the_kernels_chain_has_no_lisp_callers_on_aarch64)
+{
+    set_arm_scene(0, 0);
+    scene.input.registers = NULL;
+    set_chain(WORDS(ARM(LEAF, 1), ARM(OUTER, 3)));
+    CHECK_TEXT(frames(), "... LEAF");
 }
 
 TEST(sbcl_frames_are_followed_by_frame_pointer_up_to_the_root)
