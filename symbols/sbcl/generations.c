@@ -48,8 +48,9 @@ static uint64_t collections_inferred(const struct epoch_history *history,
     const struct period *last = epochs_latest(history);
     uint64_t before = DETAIL(&last->state)->tally, now = DETAIL(state)->tally;
     bool is_known = before != TALLY_UNKNOWN && now != TALLY_UNKNOWN;
+    /* A collection belongs to the epochs on both its sides, so the unseen one is between those. */
     if (state->is_collecting)
-        return !last->state.is_collecting + !(is_known && before == now);
+        return is_known && before == now ? !last->state.is_collecting : 2;
     if (last->state.is_collecting) {
         const struct period *quiet = epochs_quiet(history, last->epoch);
         return !(quiet && quiet->epoch + 1 == last->epoch &&

@@ -248,5 +248,8 @@ TEST(nor_where_the_runtime_does_not_count_its_collections)
     struct score score = {0};
     for (uint64_t seed = 1; seed <= SEEDS / 2; seed++)
         simulate(&model_styles[STYLE_EARLY], seed, &score);
+    /* In these, whole collections go unseen between two that are seen under way. */
+    for (const uint64_t *seed = (const uint64_t[]){2280, 2400, 2429, 0}; *seed; seed++)
+        simulate(&model_styles[STYLE_EARLY], *seed, &score);
     CHECK(score.named > score.asked / 4);
 }
