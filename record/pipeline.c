@@ -133,7 +133,7 @@ struct stack_places pipeline_stack_places(struct pipeline *pipeline, int32_t pid
     struct known_process *process = symbolizer_process(pipeline->symbolizer, pid);
     const struct second_stack_layout *layout = known_process_second_stack(process);
     if (!layout)
-        return (struct stack_places){needed_stack(pipeline, tid, sp)};
+        return (struct stack_places){sp ? needed_stack(pipeline, tid, sp) : 0};
     return (struct stack_places){0, layout,
                                  process_names_thread_block(known_process_names(process), tid)};
 }

@@ -183,7 +183,7 @@ static struct error *meet_running_target(struct recorder *recorder)
 {
     struct symbolizer *symbolizer = pipeline_symbolizer(recorder->pipeline);
     TRY(error_remedy(running_describe(recorder->options.pid, 0, &recorder->sink),
-                     "run lisp-perf as the process's user, or with CAP_SYS_PTRACE"));
+                     "run lisp-perf as the process's user, or with " READING_CAPABILITIES));
     AUTO_VECTOR pid_vector processes = {0};
     sampler_processes(recorder->sampler, &processes);
     vector_each (pid, &processes)

@@ -5,6 +5,7 @@
 #include "perf/live/sampler.h"
 #include "perf/live/sleeping_stack.h"
 #include "util/file.h"
+#include "util/process.h"
 
 /* For a collection to end, and for each running thread to get a CPU. */
 #define LONGEST_PAUSE (300 * MILLISECOND)
@@ -163,7 +164,7 @@ static struct error *take(struct taker *taker)
 {
     struct event_sink sink = pipeline_sink(taker->pipeline);
     TRY(error_remedy(running_describe(taker->pid, 0, &sink),
-                     "run lisp-perf as the process's user, or with CAP_SYS_PTRACE"));
+                     "run lisp-perf as the process's user, or with " READING_CAPABILITIES));
     process_names_lisp(pipeline_names(taker->pipeline, taker->pid));
     process_names_open_heap(pipeline_names(taker->pipeline, taker->pid));
     taker->deadline = clock_now() + LONGEST_PAUSE;

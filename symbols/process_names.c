@@ -106,6 +106,9 @@ static void open_heap(struct process_names *names)
     names->has_tried_heap = true;
     names->heap_error =
         lisp_open_runtime(names->context->options.lisps, names->pid, &lisp, &runtime);
+    /* A process that is ending belongs to root. */
+    if (names->heap_error && !process_is_running(names->pid))
+        error_destroy(TAKE(names->heap_error));
     if (lisp) {
         names->lisp = lisp;
         names->heap = heap_source_create(lisp->heap, &runtime);
@@ -461,6 +464,6 @@ void process_names_warn(const struct process_names *names, bool has_unnamed_code
     /* The shell that became a Lisp has the same ID, and no need of its map. */
     if (names->files.error && (has_unnamed_code || names->jitdump))
         string_set_intern(warnings, names->files.error->message);
-    if (names->heap_error && !names->map && !names->has_ended)
+    if (names->heap_error && !names->map && (has_unnamed_code || !names->has_ended))
         string_set_intern(warnings, names->heap_error->message);
 }

@@ -12,6 +12,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* What it takes to read another user's process. Some of its files in /proc are for its owner. */
+#define READING_CAPABILITIES "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+
 struct process_status {
     pid_t pid;            /* of the process, also when a thread was asked for */
     pid_t inner_pid;      /* what was asked for, as its own PID namespace numbers it */

@@ -138,7 +138,10 @@ static void check_reading(struct findings *findings)
         findings_add(findings, FINDING_NOTE, subject,
                      "kernel.yama.ptrace_scope is %ld, so %s; " START_AGENT_REMEDY, scope, loss);
     else if (has_capability(CAP_SYS_PTRACE))
-        findings_add(findings, FINDING_OK, subject, "any process");
+        findings_add(findings, FINDING_OK, subject,
+                     has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE)
+                         ? "any process"
+                         : "this user's own");
     else if (scope > 0)
         findings_add(findings, FINDING_NOTE, subject,
                      "kernel.yama.ptrace_scope is %ld, so %s; use sudo, or set it to 0", scope,

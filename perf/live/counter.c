@@ -39,21 +39,23 @@ static struct error *permission_refusal(int number, pid_t pid)
                             "kernel.perf_event_paranoid=2\" as root, or run lisp-perf with sudo",
                             paranoid);
     if (number != EACCES && is_filtered)
-        return error_create(ERROR_SYSTEM,
-                            "cannot sample: a seccomp filter forbids perf_event_open; give the "
-                            "container --cap-add PERFMON, add perf_event_open to the service's "
-                            "SystemCallFilter, or attach from the host");
+        return error_create(
+            ERROR_SYSTEM,
+            "cannot sample: a seccomp filter forbids perf_event_open; attach from the host, "
+            "add perf_event_open to the service's SystemCallFilter, or give the container "
+            "--cap-add SYS_ADMIN (for Docker, PERFMON may be enough)");
     struct process_status status;
     AUTO_ERROR struct error *gone = process_status(pid, &status);
     if (!gone && status.owner != geteuid())
-        return error_create(ERROR_SYSTEM,
-                            "cannot sample process %d: it belongs to another user (ID %u); run "
-                            "lisp-perf as that user or with sudo, or give it CAP_PERFMON and "
-                            "CAP_SYS_PTRACE",
-                            pid, status.owner);
-    return error_remedy(error_system(number, "cannot sample process %d", pid),
-                        "a security module forbids it, or the process has changed its user or "
-                        "is not dumpable; run lisp-perf with sudo, or give it CAP_PERFMON");
+        return error_create(
+            ERROR_SYSTEM,
+            "cannot sample process %d: it belongs to another user (ID %u); run "
+            "lisp-perf as that user or with sudo, or give it CAP_PERFMON, " READING_CAPABILITIES,
+            pid, status.owner);
+    return error_remedy(
+        error_system(number, "cannot sample process %d", pid),
+        "a security module forbids it, or the process has changed its user or "
+        "is not dumpable; run lisp-perf with sudo, or give it CAP_PERFMON, " READING_CAPABILITIES);
 }
 
 static struct error *descriptor_refusal(int number)

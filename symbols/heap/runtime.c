@@ -52,13 +52,14 @@ static const char *refusal_remedy(pid_t pid, int number)
     if (scope >= 3)
         return "kernel.yama.ptrace_scope is 3, which refuses everyone until the next boot";
     if (status.owner != geteuid())
-        return "it is another user's process: run lisp-perf as that user, or with CAP_SYS_PTRACE";
+        return "it is another user's process: run lisp-perf as that user, or "
+               "with " READING_CAPABILITIES;
     if (scope > 0 && geteuid() != 0 && number == EPERM)
         return "kernel.yama.ptrace_scope is not 0: run lisp-perf as root, or have root run "
                "\"sysctl kernel.yama.ptrace_scope=0\"";
     if (number == EACCES)
         return "it has privileges that lisp-perf lacks, or is not dumpable: run lisp-perf as root, "
-               "with CAP_SYS_PTRACE";
+               "or with " READING_CAPABILITIES;
     return "a seccomp filter or a security module forbids process_vm_readv: allow it (for a "
            "container, --cap-add SYS_PTRACE)";
 }
@@ -247,6 +248,12 @@ struct error *runtime_open(pid_t pid, const struct runtime_symbols *symbols,
         !(library = read_library(symbols, runtime)))
         return NULL;
 
+    /* Unlike the memory, this is guarded by the mode of a file too. */
+    AUTO_FREE char *vector_path = process_path(pid, "auxv");
+    AUTO_CLOSE int vector = open(vector_path, O_RDONLY | O_CLOEXEC);
+    int number = errno;
+    if (vector < 0)
+        return process_is_running(pid) ? refusal(pid, number) : NULL;
     struct live_process process = {pid, await_auxiliary_value(pid, path, AT_RANDOM)};
     if (!read_process(&process, process.random_address, process.random, sizeof process.random))
         return refusal(pid, errno);

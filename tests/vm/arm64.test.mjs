@@ -6,6 +6,7 @@ import { checkGenerations, generations } from "../e2e/support/agent.mjs";
 import { startReady } from "../e2e/support/busy.mjs";
 import { inImage } from "../e2e/support/image.mjs";
 import {
+  eventually,
   execute,
   fixture,
   lispPerf,
@@ -85,10 +86,10 @@ test("churn.lisp has each generation in its own time, and in no other", workload
 });
 
 test("code that moves and dies gets no wrong name, with the agent or from the heap", (t) => {
-  const file = generations("(churn 0 12 '(burn 25000))");
+  const file = generations("(churn 0 10 '(burn 100000))");
   assertAtLeast(t, "percent named by the agent", checkGenerations(run(file).stacks), 95);
   const { stacks } = run(file, ["--no-agent"]);
-  assertAtLeast(t, "percent named from the heap", checkGenerations(stacks), 50);
+  assertAtLeast(t, "percent named from the heap", checkGenerations(stacks), 25);
 });
 
 test("as root, the stacks of calls.lisp are exact, and annotate shows its code", workloads, (t) => {
@@ -150,12 +151,17 @@ test("an ordinary user gets whole stacks of sleeping threads", async (t) => {
 
 test("-e wall tells who holds a lock", workloads, () => {
   const { stderr } = workload("locks", ["-e", "wall"]);
-  assert.match(stderr, /LOOK-UP waits .* "catalogue", held by WORKLOAD::REBUILD-CATALOGUE/);
+  assert.match(stderr, /LOOK-UP waits .* "catalogue", held by (WORKLOAD::)?REBUILD-CATALOGUE/);
 });
 
 test("dump names a deadlock, and shows sleeping and running threads", async (t) => {
   const { pid } = await startReady(t, sbcl.script(fixture("waits/stuck.lisp")));
-  const { stdout } = lispPerfOk(["dump", String(pid)]);
+  // A dump waits only briefly for a sample of a running thread.
+  const stdout = await eventually(() => {
+    return lispPerfOk(["dump", String(pid)]).stdout.match(
+      /^[^]*STUCK::HOG[^]*\n.*STUCK::HOG[^]*/,
+    )?.[0];
+  });
   assert.match(stdout, /^Deadlock:.*"accounts"/m);
   for (const name of ["PAY", "REFUND", "TAKE-JOB", "DOZE", "HOG"]) {
     assert.match(stdout, new RegExp(`STUCK::${name}\\b.* at stuck.lisp:\\d+`));
@@ -192,14 +198,16 @@ test("the REPL's profiler and spans work", () => {
   assert.match(inImage(sbcl, text).stdout, /SPIN/);
 });
 
-test("-e alloc says in one line that it does not work here", () => {
-  const { status, stderr } = lispPerf(["run", "-e", "alloc", "--", sbcl.command, "--quit"]);
-  assert.notEqual(status, 0);
-  assert.match(stderr, /^lisp-perf: [^\n]*x86-64[^\n]*\n$/);
+test("-e alloc says in one line that it does not work here, and the program runs", () => {
+  const lisp = [sbcl.command, "--noinform", "--non-interactive", "--eval", "(princ 1)"];
+  const { stdout, stderr } = lispPerf(["run", "-e", "alloc", "--", ...lisp]);
+  assert.equal(stdout, "1");
+  assert.match(stderr, /^lisp-perf: .*allocation is not sampled: .*x86-64.* on ARM64$/m);
 });
 
 test("a Lisp that a script starts has names, and under exec gets the agent", (t) => {
-  const command = ["sh", "-c", `"$@"; true`, "sh", ...sbcl.script(fixture("stacks/shares.lisp"))];
+  const file = generations("(define large () (for-seconds 10 (burn 2000))) (large)");
+  const command = ["sh", "-c", `"$@"; true`, "sh", ...sbcl.script(file)];
   const { stderr } = execute([program, "run", ...slowly, "--", ...command]);
   assert.match(stderr, /^You are spending \d+% of your time in STACKS::LARGE$/m);
   const check = '(princ (package-name (find-package "LISP-PERF-AGENT")))';

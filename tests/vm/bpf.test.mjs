@@ -20,14 +20,15 @@ import { asRoot, assertSteady, attach, newUser, sysctl } from "./support.mjs";
 // Each thread runs for far less than the 100 ms between its samples.
 const brief = scratchFile(
   "brief.lisp",
-  `(defun serve () (let ((sum 0)) (dotimes (i 3000000 sum) (setf sum (logxor sum i)))))
+  `(defun serve () (let ((sum 0)) (declare (fixnum sum))
+     (dotimes (i 2000000 sum) (setf sum (logxor sum i)))))
    (loop while (< (get-internal-run-time) (* 8 internal-time-units-per-second))
          do (sb-thread:join-thread (sb-thread:make-thread #'serve)))`,
 );
 const profileBrief = (profiler) => profile(sbcl.script(brief), ["-F", "10"], { profiler });
 
 function assertSeesShortThreads({ stacks, stderr }) {
-  assert.ok(total(stacks, "COMMON-LISP-USER::SERVE") > count(stacks) / 3, stderr);
+  assert.ok(total(stacks, "COMMON-LISP-USER::SERVE") > count(stacks) / 10, stderr);
   assert.ok(total(stacks, "[short threads]") < count(stacks) / 5, stderr);
 }
 

@@ -84,8 +84,12 @@ test("the capabilities that are named for another user's process suffice", async
   sysctl(t, PARANOID, 2);
   const { pid } = await startReady(t, sbcl.script(steadyFile));
   const refused = attach(plain, pid);
-  assert.match(refused.stderr, /belongs to another user.*CAP_PERFMON and CAP_SYS_PTRACE/);
-  assertSteady(attach(withCapabilities(refused.stderr), pid));
+  assert.match(refused.stderr, /belongs to another user.*CAP_PERFMON/);
+  const capable = withCapabilities(refused.stderr);
+  assertSteady(attach(capable, pid));
+  assert.match(succeed([...capable, "dump", String(pid)]).stdout, /READ-LINE/);
+  const { stderr } = attach(withCapabilities("CAP_PERFMON CAP_SYS_PTRACE"), pid);
+  assert.match(stderr, /cannot read the memory.*CAP_DAC_READ_SEARCH/);
 });
 
 test("kernel frames come with the setting that doctor names", (t) => {
@@ -105,7 +109,7 @@ for (const scope of [1, 2]) {
     const script = ["sh", "-c", '"$@"; true', "sh", ...SHARES];
     const { stderr, status } = execute([...plain, "run", ...slowly, "--", ...script]);
     assert.equal(status, 0);
-    assert.match(stderr, scope === 1 ? VERDICT : /ptrace_scope.*put lisp-perf right before/);
+    assert.match(stderr, scope === 1 ? VERDICT : /cannot read the memory.*ptrace_scope=0/);
   });
 
   test(`under scope ${scope}, attach gives no wrong name, and each remedy works`, async (t) => {

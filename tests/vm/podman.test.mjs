@@ -57,20 +57,14 @@ test("a user attaches to a rootless container of their own", async (t) => {
 });
 
 for (const paranoid of [3, 2]) {
-  test(`inside, at perf_event_paranoid ${paranoid}, the remedies lead to a profile`, (t) => {
+  test(`inside, at perf_event_paranoid ${paranoid}, the remedy leads to a profile`, (t) => {
     sysctl(t, "kernel.perf_event_paranoid", paranoid);
     const inside = ["/app/lisp-perf", "run", ...slowly, "-o", "/tmp/p.json", "--"];
     const run = (options) =>
       execute([...podmanRun(...options), ...inside, ...LISP, "/app/shares.lisp"]);
     const refused = run([]);
     assert.match(refused.stderr, /^lisp-perf: cannot sample: .*\n$/);
-    const setting = refused.stderr.match(/"(sysctl \S+)"/);
-    if (setting) shell(setting[1]);
-    const { stderr } = run(
-      refused.stderr
-        .match(/--cap-add \w+|--security-opt [\w=]+/g)
-        .flatMap((option) => option.split(" ")),
-    );
+    const { stderr } = run(refused.stderr.match(/--cap-add \w+/)[0].split(" "));
     assert.match(stderr, /^You are spending \d+% of your time in STACKS::LARGE$/m);
   });
 }
