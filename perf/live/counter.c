@@ -43,7 +43,7 @@ static struct error *permission_refusal(int number, pid_t pid)
             ERROR_SYSTEM,
             "cannot sample: a seccomp filter forbids perf_event_open; attach from the host, "
             "add perf_event_open to the service's SystemCallFilter, or give the container "
-            "--cap-add SYS_ADMIN (for Docker, PERFMON may be enough)");
+            "--cap-add SYS_ADMIN (with Docker, PERFMON may be enough)");
     struct process_status status;
     AUTO_ERROR struct error *gone = process_status(pid, &status);
     if (!gone && status.owner != geteuid())

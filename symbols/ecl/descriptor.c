@@ -13,6 +13,7 @@ static enum frame_step step(struct walk *walk, const struct location *location)
         process_names_interpreter(known_process_names(walk->input->process));
     uint64_t object;
     if (outcome != STEP_CALLER || !location->rule || !interpreter ||
+        walk->input->machine != MACHINE_X86_64 ||
         !interpreter_object(interpreter, &walk->stack, frame, &object))
         return outcome;
     const struct location *running = walk_locate(walk, object, false);

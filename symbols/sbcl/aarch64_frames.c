@@ -328,11 +328,9 @@ static enum frame_step step(struct walk *walk, const struct location *location)
 /* The kernel's chain follows C's frames, and so ends at the first of Lisp's. */
 static size_t step_in_chain(struct walk *walk, size_t index)
 {
-    size_t next = walk_step_in_chain(walk, index);
-    if (next == CHAIN_END || (*vector_last(&walk->result->frames))->kind == LOCATION_FILE)
-        return next;
     walk->result->is_truncated = true;
-    return CHAIN_END;
+    size_t next = walk_step_in_chain(walk, index);
+    return (*vector_last(&walk->result->frames))->kind == LOCATION_FILE ? next : CHAIN_END;
 }
 
 static bool find_variables(const struct walk *walk, struct frame_variables *variables)
