@@ -9,7 +9,7 @@
  * Without a copy there is one caller at most: the one that C returns to, or the one in LR.
  */
 #include "arch/aarch64_frame.h"
-#include "symbols/sbcl/frames.h"
+#include "symbols/sbcl/steps.h"
 
 #include <string.h>
 

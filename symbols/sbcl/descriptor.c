@@ -2,6 +2,7 @@
 #include "symbols/sbcl/census.h"
 #include "symbols/sbcl/frames.h"
 #include "symbols/sbcl/reader.h"
+#include "symbols/sbcl/steps.h"
 #include "util/text.h"
 
 #include <ctype.h>

@@ -2,6 +2,7 @@
 #include "symbols/sbcl/frames.h"
 
 #include "symbols/sbcl/layout.h"
+#include "symbols/sbcl/steps.h"
 #include "util/text.h"
 
 #include <string.h>

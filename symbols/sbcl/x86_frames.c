@@ -1,6 +1,6 @@
 /* SBCL's steps on x86-64. The caller makes the frame; arch/x86_frame.h tells how. */
 #include "arch/x86_frame.h"
-#include "symbols/sbcl/frames.h"
+#include "symbols/sbcl/steps.h"
 
 /* Whether the call that returns to LOCATION was one that made a frame for its callee. */
 static bool made_callees_frame(const struct walk *walk, const struct location *location)
