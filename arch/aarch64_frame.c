@@ -104,7 +104,8 @@ static enum aarch64_outcome leave(struct run *run, unsigned through, struct regi
         return AARCH64_LOST;
     *registers = run->registers;
     registers->pc = registers->values[AARCH64_LR] & AARCH64_ADDRESS_MASK;
-    registers->known &= KEPT_BY_CALLS;
+    /* SBCL's routines keep more than C does. */
+    registers->known &= is_return ? ~(UINT32_C(1) << AARCH64_LR) : KEPT_BY_CALLS;
     return is_return ? AARCH64_RETURNED : AARCH64_FORWARDED;
 }
 

@@ -92,6 +92,14 @@ static bool view_lisp(const struct walk *walk, uint64_t pc, bool is_return, stru
     return walk_is_lisp_frame(location) && walk_view_code(walk, location, code);
 }
 
+/* Whether PC is a return address in one of the Lisp's routines, which call each other. */
+static bool returns_to_routine(const struct walk *walk, uint64_t pc, struct code_view *code)
+{
+    const struct location *location = walk_locate(walk, pc, true);
+    return location->function && location->function->is_routine &&
+           walk_view_code(walk, location, code) && aarch64_follows_call(code);
+}
+
 /* LR also serves as a scratch register. Returns 0 unless it holds a return address in Lisp code. */
 static uint64_t lisp_link(const struct walk *walk)
 {
@@ -109,7 +117,8 @@ static bool is_allocating(struct walk *walk, uint64_t noted, uint64_t top)
     struct frame at_top, below;
     struct code_view code;
     if (!read_frame(walk, top, &at_top) || at_top.caller != noted ||
-        !view_lisp(walk, at_top.pc, true, &code) || !aarch64_detour_distance(&code))
+        !walk_view_code(walk, walk_locate(walk, at_top.pc, true), &code) ||
+        !aarch64_detour_distance(&code))
         return false;
     /* Above another exit, this may be left over. A function's own frame returns to a call. */
     return top != noted + FRAME_HEAD ||
@@ -143,6 +152,8 @@ static enum frame_step skip_to_exit(struct walk *walk, enum frame_step otherwise
     walk->result->wants_more_stack |= otherwise == STEP_BEYOND_WINDOW;
     vector_push(&walk->result->frames, NULL);
     return_from(walk, &exit);
+    if (returns_to_routine(walk, exit.pc, &code))
+        return return_to(walk, exit.pc);
     bool is_call =
         view_lisp(walk, exit.pc, true, &code) &&
         (aarch64_follows_call(&code) || aarch64_follows_foreign_call(&code, layout_of(walk)));
@@ -166,8 +177,9 @@ static enum frame_step run_to_caller(struct walk *walk, const struct location *l
         aarch64_find_caller(&code, &walk->stack, second ? &second->window : NULL, &found) !=
             AARCH64_RETURNED)
         return STEP_FAILED;
+    /* A trampoline's jump to a function looks like a return too. */
     const struct location *caller = walk_locate(walk, found.pc, true);
-    if (!caller->module && !walk_is_lisp_frame(caller))
+    if (!caller->module && !(walk_view_code(walk, caller, &code) && aarch64_follows_call(&code)))
         return STEP_FAILED;
     walk->registers = found;
     walk->callee_frame = 0;
@@ -251,8 +263,10 @@ static enum frame_step leave_routine(struct walk *walk, const struct location *l
         return skip_to_exit(walk, STEP_FAILED);
     if (link && !(read_frame(walk, current_frame(walk), &frame) && frame.pc == link))
         return return_to(walk, link);
-    /* Other code that we cannot name may be anything. */
-    return location->function ? pop_frame(walk, current_frame(walk)) : STEP_FAILED;
+    /* Code that we cannot name may be anything, and a routine that has made a call was called. */
+    bool has_frame = location->function && registers_have(&walk->registers, AARCH64_LR) &&
+                     !returns_to_routine(walk, target, &code);
+    return has_frame ? pop_frame(walk, current_frame(walk)) : STEP_FAILED;
 }
 
 /* LR is the caller's until the function makes a call, and then points into the function itself. */

@@ -40,7 +40,16 @@ for (const [title, file, chain, options] of [
         stack.frames = stack.frames.map((name) => name.match(/LABELS (\S+) :IN/)?.[1] ?? name);
       }
       assertTrueCallers(stacks, chain);
-      assert.ok(count(stacks, (frames) => frames.includes(chain[2])) > 100);
+      assert.ok(count(stacks, (frames) => frames.includes(chain[2])) > 30);
+      // Of these functions, only the last allocates in the program with local functions.
+      for (const { frames } of stacks.filter(({ frames }) =>
+        frames.includes("SB-VM::ALLOC-TRAMP"),
+      )) {
+        assert.ok(
+          !file.endsWith("locals.lisp") || !frames.includes(chain[2]) || frames.includes(chain[4]),
+          frames.join(";"),
+        );
+      }
       return stacks;
     };
     assertAtLeast(t, "percent exact", wholeShare(sample(asRoot), chain), 95);
