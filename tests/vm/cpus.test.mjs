@@ -15,7 +15,7 @@ const confine = (cpus) => fs.writeFileSync(`${GROUP}/cpuset.cpus`, cpus);
 const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 const ringsOf = (pid) => fs.readFileSync(`/proc/${pid}/maps`, "utf8").match(/perf_event/g)?.length;
 
-for (const cpu of [1, 5, 6, 7, 31]) setOnline(cpu, 0);
+for (let cpu = 1; cpu < 32; cpu++) setOnline(cpu, Number(![1, 5, 6, 7, 31].includes(cpu)));
 shell(`echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control; mkdir -p ${GROUP}`);
 const user = newUser();
 
