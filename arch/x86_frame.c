@@ -451,6 +451,9 @@ bool x86_is_birth(const struct code_view *code, const struct registers *register
     if (!registers_have(registers, X86_64_RAX) || registers->values[X86_64_RAX] ||
         code->offset < sizeof *calls)
         return false;
+    /* A fork asks for no new stack, and keeps its callers. */
+    if (registers_have(registers, X86_64_RSI) && !registers->values[X86_64_RSI])
+        return false;
     const uint8_t *before = code->bytes + code->offset - sizeof *calls;
     return !memcmp(before, calls[0], sizeof *calls) || !memcmp(before, calls[1], sizeof *calls);
 }

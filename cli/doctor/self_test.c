@@ -167,6 +167,14 @@ static void run_checks(const struct trial *trial, const char *event)
     AUTO_BUFFER struct buffer said = {0};
     AUTO_PROFILE struct profile *profile = NULL;
     AUTO_ERROR struct error *error = profile_program(trial, event, &said, &profile);
+    /* One stall of the machine can lose all the samples of a check, which says nothing of names. */
+    if (profile && count_is_notable(profile->events.items[0].lost, profile_total(profile).count)) {
+        findings_add(trial->findings, FINDING_NOTE, trial->lisp,
+                     "samples were lost under -e %s, so the program is run once more", event);
+        profile_destroy(TAKE(profile));
+        buffer_deinit(&said);
+        error = profile_program(trial, event, &said, &profile);
+    }
     if (error)
         findings_add(trial->findings, FINDING_FAILURE, trial->lisp, "%s", error->message);
     if (profile)

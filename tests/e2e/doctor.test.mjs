@@ -79,7 +79,11 @@ test("doctor passes without privilege where memory is slow", needsNobody(sbcl.ne
 test("doctor fails a Lisp that drops a caller, and shows the stack", sbcl.needs(), () => {
   const form = "(setf (fdefinition 'self-test::in-c-caller) #'self-test::in-c)";
   const { status, stdout } = lispPerf(["doctor", "sbcl"], spoiledBy(form));
-  assert.deepEqual(stdout.match(/^FAIL.* right in \d+/gm), ["FAIL  sbcl: stacks in C: right in 0"]);
+  assert.deepEqual(
+    stdout.match(/^FAIL.* right in \d+/gm),
+    ["FAIL  sbcl: stacks in C: right in 0"],
+    stdout,
+  );
   assert.match(stdout, /^note +sbcl: a wrong stack: .*RUN-CHECK;SELF-TEST::IN-C;.*rand/m);
   assert.match(stdout, /^note +sbcl: the run printed: SBCL \d/m);
   assert.equal(status, 1);
