@@ -49,9 +49,12 @@ for (const lisp of sbcls) {
     const needs = (...names) => user.needs(lisp.needs(...names));
     const workload = (file) => path.join(user.readable(shared("workloads")), file);
 
-    test(name("short sleeps keep their share"), needs(shared("workloads")), (t) =>
-      statistically(t, () => wall(lisp.script(workload("waits.lisp")), user), checkShares),
-    );
+    test(name("short sleeps keep their share"), needs(shared("workloads")), (t) => {
+      const clock = ["--load", user.readable(fixture("waits/fine-clock.lisp"))];
+      const options = ["--noinform", "--no-sysinit", "--no-userinit", "--non-interactive"];
+      const command = [lisp.command, ...options, ...clock, "--load", workload("waits.lisp")];
+      return statistically(t, () => wall(command, user), checkShares);
+    });
 
     test(name("so do sleeps of 100 microseconds"), needs(), (t) =>
       statistically(
