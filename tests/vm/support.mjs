@@ -45,9 +45,6 @@ export function assertSteady({ status, stacks, stdout, stderr }) {
   assert.match(stdout, /^SB-THREAD::RUN;.*;STEADY::BUSY-LOOP;STEADY::HEAVY \d+$/m);
 }
 
-/** The samples that have a stack. */
-export const kept = (stacks) => stacks.filter(({ frames }) => frames[0] !== "[lost]");
-
 /**
  * Asserts that wherever the functions of `chain` call each other, none is skipped or out of order,
  * and that the first of them is the outermost unless the stack says that it is cut.
