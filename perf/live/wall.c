@@ -47,12 +47,9 @@ struct tracked {
 
     int64_t unseen; /* time on a CPU, less that of its samples */
     uint64_t samples;
-    bool has_sample;    /* since it last slept */
-    uint64_t preempted; /* time for its next sample */
-    struct debt {
-        int64_t owed;
-        uint64_t woken; /* time that it was seen to be runnable, for the class's next stack */
-    } debts[2][CLASSES];
+    bool has_sample;           /* since it last slept */
+    uint64_t preempted;        /* time for its next sample */
+    int64_t debts[2][CLASSES]; /* what its short absences are owed */
 };
 
 struct wall {
@@ -219,30 +216,23 @@ static size_t class_of(uint64_t length)
     return class;
 }
 
+/* One that has woken unseen has no stack. Its class is no clue: the wait for a CPU made its length.
+ */
 static void pay_sighting(struct wall *wall, struct tracked *thread, struct sighting *sighting,
-                         double weight, struct debt *debt)
+                         double weight, int64_t *debt)
 {
     double share = (double)MIN(sighting->count, EVENING_LOOKS) / EVENING_LOOKS;
-    uint64_t amount =
-        (uint64_t)fmax(weight * (double)sighting->count + share * (double)debt->owed, 0);
-    uint64_t time = sighting->wait.owned_from;
-    if (!thread->stack && sighting->wait.kind == WAIT_RUNNABLE) {
-        debt->woken += amount;
-        debt->owed -= (int64_t)amount;
-        return;
-    }
+    uint64_t amount = (uint64_t)fmax(weight * (double)sighting->count + share * (double)*debt, 0);
     sighting->wait.is_brief = true;
-    struct sample sample = sample_of_absence(thread);
-    debt->owed -= (int64_t)pay(wall, thread, time, sample, &sighting->wait, amount);
-    pay(wall, thread, time, sample, &(struct wait){WAIT_RUNNABLE}, debt->woken);
-    debt->woken = 0;
+    *debt -= (int64_t)pay(wall, thread, sighting->wait.owned_from, sample_of_absence(thread),
+                          &sighting->wait, amount);
 }
 
 static void pay_short_absence(struct wall *wall, struct tracked *thread, uint64_t time)
 {
     size_t class = class_of(time - thread->changed);
     struct stratum *stratum = &wall->strata[thread->state == ASLEEP][class];
-    struct debt *debt = &thread->debts[thread->state == ASLEEP][class];
+    int64_t *debt = &thread->debts[thread->state == ASLEEP][class];
     double factor = (stratum->rounds + PRIOR_LOOKS) / (stratum->looks + PRIOR_LOOKS);
     double weight = fmin(factor, LARGEST_FACTOR) * (double)wall->interval;
     vector_each (sighting, &thread->sightings) {
@@ -256,15 +246,11 @@ static void pay_short_absence(struct wall *wall, struct tracked *thread, uint64_
     stratum->rounds += (double)amount / (double)wall->interval;
     if (stratum->looks > REMEMBERED_LOOKS)
         *stratum = (struct stratum){stratum->rounds / 2, stratum->looks / 2};
-    debt->owed += (int64_t)amount;
-    if (debt->owed > (int64_t)MAX(LARGEST_DEBT, EVENING_LOOKS * wall->options.period))
-        debt->owed -= (int64_t)pay_unknown(wall, thread, time,
-                                           thread->state == ASLEEP ? WAIT_OTHER : WAIT_RUNNABLE,
-                                           (uint64_t)debt->owed / 2);
-    if (debt->woken > LARGEST_DEBT) {
-        pay_unknown(wall, thread, time, WAIT_RUNNABLE, debt->woken);
-        debt->woken = 0;
-    }
+    *debt += (int64_t)amount;
+    if (*debt > (int64_t)MAX(LARGEST_DEBT, EVENING_LOOKS * wall->options.period))
+        *debt -= (int64_t)pay_unknown(wall, thread, time,
+                                      thread->state == ASLEEP ? WAIT_OTHER : WAIT_RUNNABLE,
+                                      (uint64_t)*debt / 2);
 }
 
 static bool is_long(const struct wall *wall, const struct tracked *thread, uint64_t time)
@@ -371,12 +357,9 @@ static void accept_cpu_sample(struct wall *wall, struct tracked *thread, const s
 static void close_accounts(struct wall *wall, struct tracked *thread, uint64_t time)
 {
     change_state(wall, thread, time, RUNNING);
-    for (size_t i = 0; i < (size_t)2 * CLASSES; i++) {
-        struct debt *debt = &thread->debts[i / CLASSES][i % CLASSES];
-        wall->owed += debt->owed;
-        thread->preempted += debt->woken;
-        *debt = (struct debt){0};
-    }
+    for (size_t i = 0; i < (size_t)2 * CLASSES; i++)
+        wall->owed += thread->debts[i / CLASSES][i % CLASSES];
+    memset(thread->debts, 0, sizeof thread->debts);
     give_up_preempted(wall, thread, time);
     wall->owed = MAX(wall->owed, -(int64_t)LARGEST_DEBT);
     if (wall->owed > (int64_t)MAX(PIECE, wall->options.period))

@@ -4,8 +4,9 @@
  * The switches say exactly when each thread ran and when it was away. That time is placed so:
  *
  *   running      Each CPU sample has its period. What they do not cover has no stack: without
- *                privilege, that is the time in the kernel.
- *   away, long   It has its own time, and the stack that a look found.
+ *                privilege, the time in the kernel; in a virtual machine, what its host took.
+ *   away, long   It has its own time, and the stack that a look found. If no look hit it, we were
+ *                held up. What held us may have stretched it too, so no other stands for it.
  *   away, short  Only some are seen. They are classed by length, and each look stands for the time
  *                of its class divided by the looks that hit it. So neither the briefest, which may
  *                be over before they are read, nor a round that comes late shifts time between

@@ -9,6 +9,7 @@ import { publicCopy, users } from "./support/nobody.mjs";
 import { assertShares, count, parseFolded, percent, profile, total } from "./support/stacks.mjs";
 import { startStuck } from "./support/stuck.mjs";
 
+const SECONDS_PER_SAMPLE = 1.01618034 / 999;
 const BY = ["--by", "wait", "--by", "holder"];
 const wall = (command, user, flags = BY) =>
   profile(command, ["-e", "wall", ...flags], { profiler: user.profiler() });
@@ -25,10 +26,28 @@ function attach(user, pid, flags) {
   return { ...result, stacks };
 }
 
-/** On a busy machine, some time without a CPU has no stack unless we have privilege. */
-function checkShares({ stacks, truth }) {
-  const unplaced = percent(stacks, having("[wait runnable]", "[unknown]"));
-  assertShares(stacks, truth, 3 + unplaced);
+/** The seconds for which a virtual machine's host has kept its CPUs from running. */
+const stolenSeconds = () => Number(fs.readFileSync("/proc/stat", "utf8").split(/ +/)[8]) / 100;
+
+function clocked(command, user) {
+  const before = stolenSeconds();
+  const run = wall(command, user);
+  return { ...run, stolen: stolenSeconds() - before };
+}
+
+/**
+ * No function may get another's time. It may lack time that is shown as unknown, if that was a wait
+ * for a CPU, or as far as the host has taken the CPUs.
+ */
+function checkShares({ stacks, truth, stolen }) {
+  const seconds = [...truth.values()].reduce((a, b) => a + b);
+  for (const [name, own] of truth) {
+    const excess = (100 * (total(stacks, name) * SECONDS_PER_SAMPLE - own)) / seconds;
+    assert.ok(excess <= 3, `${name} has ${excess.toFixed(1)} points that are not its own`);
+  }
+  const unknown = percent(stacks, (frames) => /^\[(unknown|lost)\]$/.test(frames.at(-1)));
+  const runnable = percent(stacks, having("[wait runnable]", "[unknown]"));
+  assertShares(stacks, truth, 3 + Math.min(unknown, runnable + (100 * stolen) / seconds));
 }
 
 function checkCatalogue({ stacks, stderr }) {
@@ -53,13 +72,13 @@ for (const lisp of sbcls) {
       const clock = ["--load", user.readable(fixture("waits/fine-clock.lisp"))];
       const options = ["--noinform", "--no-sysinit", "--no-userinit", "--non-interactive"];
       const command = [lisp.command, ...options, ...clock, "--load", workload("waits.lisp")];
-      return statistically(t, () => wall(command, user), checkShares);
+      return statistically(t, () => clocked(command, user), checkShares);
     });
 
     test(name("so do sleeps of 100 microseconds"), needs(), (t) =>
       statistically(
         t,
-        () => wall(lisp.script(user.readable(fixture("waits/brief.lisp"))), user),
+        () => clocked(lisp.script(user.readable(fixture("waits/brief.lisp"))), user),
         checkShares,
       ),
     );

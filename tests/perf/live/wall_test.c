@@ -11,7 +11,7 @@ enum { PID = 1 << 30, FIRST = 0x1000, SECOND_PLACE = 0x2000 };
 static struct tally {
     uint64_t first, second, asleep, without_stack, lost;
 } tally;
-static uint64_t waits[WAIT_KINDS];
+static uint64_t waits[WAIT_KINDS], with_stack;
 
 static struct error *count(void *context, const struct event *event)
 {
@@ -27,6 +27,7 @@ static struct error *count(void *context, const struct event *event)
                                                          : &tally.second;
     *sum += 1 + sample->repeats;
     waits[sample->wait->kind] += 1 + sample->repeats;
+    with_stack += sample->user.count ? 1 + sample->repeats : 0;
     return NULL;
 }
 
@@ -48,6 +49,7 @@ static struct wall *open_wall(uint64_t end)
 {
     tally = (struct tally){0};
     memset(waits, 0, sizeof waits);
+    with_stack = 0;
     struct wall *wall = wall_create(&(struct wall_options){MILLISECOND, {count}});
     wall_set_span(wall, 100 * MILLISECOND, end * MILLISECOND);
     send(wall, 100, (struct event){EVENT_FORK});
@@ -148,4 +150,33 @@ TEST(short_sleeps_keep_their_time_though_few_are_seen)
     CHECK_OK(wall_advance(wall, 22100 * MILLISECOND, true));
     CHECK(waits[WAIT_SOCKET] > 1900 && waits[WAIT_SOCKET] < 2100);
     CHECK(waits[WAIT_SLEEP] > 19900 && waits[WAIT_SLEEP] < 20100);
+}
+
+TEST(a_sleep_that_a_stall_has_stretched_gives_no_time_to_others_of_that_length)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(2100);
+    for (uint64_t start = 100; start < 2100; start += 20) {
+        for (uint64_t round = 10; round < 20; round++)
+            look(wall, (start + round) * 1000 + 500, WAIT_SLEEP);
+        leave_cpu(wall, start, start + 10, false);
+        leave_cpu(wall, start + 10, start + 20, false);
+    }
+    CHECK_OK(wall_advance(wall, 2100 * MILLISECOND, true));
+    CHECK_EQUAL(waits[WAIT_SLEEP], 1000);
+    CHECK_EQUAL(waits[WAIT_OTHER], 1000);
+}
+
+TEST(the_wait_for_a_cpu_of_a_thread_that_woke_unseen_gets_no_other_sleeps_stack)
+{
+    CLEANUP(close_wall) struct wall *wall = open_wall(2100);
+    for (uint64_t start = 100; start < 2100; start += 2) {
+        uint64_t round = start * MILLISECOND + MILLISECOND / 2;
+        wall_add_look(wall, &(struct look){PID, round, round + 1000, {WAIT_RUNNABLE}}, MILLISECOND);
+        look(wall, (start + 1) * 1000 + 500, WAIT_SLEEP);
+        leave_cpu(wall, start, start + 1, false);
+        leave_cpu(wall, start + 1, start + 2, false);
+    }
+    CHECK_OK(wall_advance(wall, 2100 * MILLISECOND, true));
+    CHECK(waits[WAIT_RUNNABLE] > 950 && waits[WAIT_RUNNABLE] < 1050);
+    CHECK_EQUAL(with_stack, waits[WAIT_SLEEP]);
 }
