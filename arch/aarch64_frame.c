@@ -8,7 +8,7 @@ enum {
     MAX_STORES = 64,
     MAX_BRANCHES = 32,
     SEQUENCE = 12, /* the instructions from a change of CFP to its call or return, at most */
-    KEPT_BY_CALLS = 0x3ff80000 | 1u << AARCH64_SP,
+    KEPT_BY_CALLS = AARCH64_CALLEE_SAVED | 1u << AARCH64_SP,
     LINKER_SCRATCH = 16, /* and 17; a jump through one of them leaves the function */
 };
 
@@ -250,7 +250,7 @@ bool aarch64_is_signal_return(const struct code_view *code)
 bool aarch64_is_birth(const struct code_view *code, const struct registers *registers)
 {
     enum { NUMBER = 8, CLONE = 220, CLONE3 = 435 };
-    if (!registers_have(registers, NUMBER) || registers->values[0] || !registers->values[1] ||
+    if (!registers_have(registers, NUMBER) || !registers->values[1] ||
         (registers->values[NUMBER] != CLONE && registers->values[NUMBER] != CLONE3))
         return false;
     return aarch64_decode(code, -1).operation == AARCH64_SYSTEM_CALL ||

@@ -33,7 +33,10 @@ struct processor {
     /* Whether the code is at, or within, the two instructions that end a signal handler. */
     bool (*is_signal_return)(const struct code_view *code);
     struct signal_frame signal_frame;
-    /* Whether this is a new thread, which is still in the code that its parent called. */
+    /*
+     * Whether this is a new thread, which is still in the code that its parent called. Register 0,
+     * a system call's result, is known to be 0.
+     */
     bool (*is_birth)(const struct code_view *code, const struct registers *registers);
     /*
      * If this is the return address in one of SBCL's detours to its allocator, the distance to

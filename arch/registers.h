@@ -24,6 +24,9 @@ enum {
     REGISTER_COUNT = 32,
 };
 
+/* rbx, rbp and r12 to r15; x19 to x29. */
+enum { X86_64_CALLEE_SAVED = 0xf048, AARCH64_CALLEE_SAVED = 0x3ff80000 };
+
 #define AARCH64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 struct registers {

@@ -448,8 +448,7 @@ bool x86_is_birth(const struct code_view *code, const struct registers *register
     /* MOV EAX, the call's number, and SYSCALL */
     static const uint8_t calls[][7] = {{0xb8, 0x38, 0x00, 0x00, 0x00, 0x0f, 0x05},
                                        {0xb8, 0xb3, 0x01, 0x00, 0x00, 0x0f, 0x05}};
-    if (!registers_have(registers, X86_64_RAX) || registers->values[X86_64_RAX] ||
-        code->offset < sizeof *calls)
+    if (code->offset < sizeof *calls)
         return false;
     /* A fork asks for no new stack, and keeps its callers. */
     if (registers_have(registers, X86_64_RSI) && !registers->values[X86_64_RSI])

@@ -68,6 +68,8 @@ MUST_CHECK struct error *process_threads(pid_t pid, pid_vector *threads);
 /* Appends the children of all its threads. */
 void process_children(pid_t pid, pid_vector *children);
 
+enum { SMALLEST_PAGE = 4096 };
+
 /* Copies memory without stopping PID. Returns how many bytes it got; errno tells why no more. */
 size_t process_read(pid_t pid, uint64_t address, void *to, size_t size);
 

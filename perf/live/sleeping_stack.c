@@ -34,7 +34,6 @@ static bool find_second(pid_t pid, struct stack_places place, struct second_stac
 static void read_second(pid_t pid, struct stack_places place, uint8_t *bytes,
                         struct second_stack *second)
 {
-    enum { SMALLEST_PAGE = 4096 };
     uint64_t low, high;
     if (!find_second(pid, place, second, &low, &high))
         return;

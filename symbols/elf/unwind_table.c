@@ -8,9 +8,6 @@
 
 enum { MAX_REMEMBERED_ADDRESSES = 1 << 15, MAX_OPERATIONS = 32 };
 
-/* rbx, rbp and r12 to r15; x19 to x29. */
-enum { X86_64_CALLEE_SAVED = 0xf048, AARCH64_CALLEE_SAVED = 0x3ff80000 };
-
 struct unwind_table {
     const struct elf_file *file;
     enum machine machine;

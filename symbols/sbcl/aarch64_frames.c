@@ -8,12 +8,13 @@
  *
  * Without a copy there is one caller at most: the one that C returns to, or the one in LR.
  */
+#include "arch/aarch64_decode.h"
 #include "arch/aarch64_frame.h"
 #include "symbols/sbcl/steps.h"
 
 #include <string.h>
 
-enum { INSTRUCTION = 4, FRAME_HEAD = 2 * STACK_WORD };
+enum { FRAME_HEAD = 2 * STACK_WORD };
 #define NO_FRAME UINT64_MAX
 enum { C_ALIGNMENT = 16, MAX_SEARCHED_BYTES = 16 << 10, MAX_C_FRAMES = 256 };
 
@@ -105,7 +106,7 @@ static uint64_t lisp_link(const struct walk *walk)
 {
     struct code_view code;
     uint64_t link = walk->registers.values[AARCH64_LR];
-    return registers_have(&walk->registers, AARCH64_LR) && link % INSTRUCTION == 0 &&
+    return registers_have(&walk->registers, AARCH64_LR) && link % AARCH64_INSTRUCTION == 0 &&
                    view_lisp(walk, link, true, &code) && aarch64_follows_call(&code)
                ? link
                : 0;
@@ -283,9 +284,9 @@ static enum frame_step leave_by_link(struct walk *walk, const struct location *l
 static enum frame_step leave_entry(struct walk *walk, const struct code_view *code)
 {
     /* The entry of a local function counts as the end of the function before it. */
-    if (code->offset + INSTRUCTION == code->size)
+    if (code->offset + AARCH64_INSTRUCTION == code->size)
         *vector_last(&walk->result->frames) =
-            walk_locate(walk, walk->registers.pc + INSTRUCTION, false);
+            walk_locate(walk, walk->registers.pc + AARCH64_INSTRUCTION, false);
     struct frame frame;
     if (!registers_have(&walk->registers, AARCH64_LR))
         return STEP_FAILED;

@@ -14,6 +14,7 @@
 #include "symbols/sbcl/generations.h"
 #include "symbols/sbcl/objects.h"
 #include "util/clock.h"
+#include "util/process.h"
 
 #include <string.h>
 
@@ -21,7 +22,6 @@ enum {
     CATCH_UPS = 4,
     ENTRIES_PER_READ = 4096,
     PAGES_PER_REPORT = 512,
-    SMALLEST_PAGE = 4096,
     REGION_WORDS = 64, /* of a thread, among which its regions are */
     MAX_OUTER_SPACE = 1 << 30,
     UNBOXED_PAGE = 1,
