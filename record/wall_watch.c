@@ -99,7 +99,9 @@ bool wall_watch_wait(struct wall_watch *watch, int wake, uint64_t usual, uint64_
         next = longest > usual && round < until + usual / 2 ? round : next;
         if (sampler_wait(watch->sampler, wake, usual, next - MIN(next, now)))
             return true;
+        uint64_t due = MAX(next, now);
         now = clock_now();
+        wall_add_waking(watch->wall, due, now);
         sampler_drain(watch->sampler);
         if (now >= round)
             lookout_go_round(watch->lookout);

@@ -107,6 +107,13 @@ static enum verdict judge_stack(const struct profile *profile, uint32_t stack,
     return last == RUNNER ? WHOLE : WRONG;
 }
 
+/* Under -e wall, a stall of the machine leaves time that has no stack, right or wrong. */
+static bool is_unplaced(const struct profile *profile, uint32_t stack, const struct check *check)
+{
+    return strcmp(check->event, "wall") == 0 && profile->stacks.items[stack].parent == NO_INDEX &&
+           strcmp(function_of(profile, stack)->name, NAME_UNKNOWN) == 0;
+}
+
 struct judgement judge_check(const struct profile *profile, const struct check *check,
                              const struct second_stack_layout *second_stack)
 {
@@ -115,7 +122,8 @@ struct judgement judge_check(const struct profile *profile, const struct check *
     uint32_t thread = thread_of(profile, check);
     vector_each (tally, &profile->tallies) {
         /* With no names at all, any stack shows what went wrong. */
-        if (tally->thread != thread && thread != NO_INDEX)
+        if (thread != NO_INDEX &&
+            (tally->thread != thread || is_unplaced(profile, tally->stack, check)))
             continue;
         const struct function *innermost = function_of(profile, tally->stack);
         enum verdict verdict = judge_stack(profile, tally->stack, check);

@@ -47,8 +47,8 @@ void lookout_go_round(struct lookout *lookout);
 /* Whether the kernel has refused to show a thread. */
 bool lookout_was_refused(const struct lookout *lookout);
 
-/* With rounds at INTERVAL, an absence of this length is missed only if we are held up. */
+/* With rounds at INTERVAL, an absence of this length is hardly ever missed. */
 static inline uint64_t long_absence(uint64_t interval)
 {
-    return 2 * interval;
+    return MAX(3 * interval, 20 * MILLISECOND);
 }

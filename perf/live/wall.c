@@ -12,6 +12,8 @@
 #define LONGEST_PIECE SECOND
 /* Up to this much between a wake-up and a CPU is part of any sleep. */
 #define WAKE_UP (MILLISECOND / 10)
+/* If we wake this late, the machine has stalled. A thread may get going half as long before us. */
+#define STALL MILLISECOND
 #define FIRST_CLASS_LIMIT (MILLISECOND / 16)
 /* What short absences are owed beyond this is no chance: they cannot be seen. */
 #define LARGEST_DEBT (2 * PIECE)
@@ -56,9 +58,10 @@ struct wall {
     struct wall_options options;
     uint64_t start, end;
     struct word_map threads;
-    VECTOR(struct look) looks;
+    VECTOR(struct look) looks; /* one of no thread is a stall */
     size_t next_look;
     uint64_t interval;
+    uint64_t stalled; /* when the last stall began */
     struct stratum {
         double rounds, looks; /* that its absences lasted; that hit them */
     } strata[2][CLASSES];
@@ -106,6 +109,12 @@ void wall_add_look(struct wall *wall, const struct look *look, uint64_t interval
 {
     vector_push(&wall->looks, *look);
     wall->interval = interval;
+}
+
+void wall_add_waking(struct wall *wall, uint64_t due, uint64_t woke)
+{
+    if (woke >= due + STALL)
+        vector_push(&wall->looks, (struct look){.round = due, .end = woke - STALL / 2});
 }
 
 uint64_t wall_take_unseen(struct wall *wall)
@@ -256,6 +265,7 @@ static void pay_short_absence(struct wall *wall, struct tracked *thread, uint64_
 static bool is_long(const struct wall *wall, const struct tracked *thread, uint64_t time)
 {
     return thread->is_assumed || thread->accounted > thread->changed ||
+           thread->changed < wall->stalled ||
            time - thread->changed >= long_absence(wall->interval);
 }
 
@@ -304,6 +314,10 @@ static void change_state(struct wall *wall, struct tracked *thread, uint64_t tim
 /* All events up to the look's end have come. It holds if the thread was away since its round. */
 static void accept_look(struct wall *wall, struct look *look)
 {
+    if (!look->tid) {
+        wall->stalled = look->round;
+        return;
+    }
     AUTO_FREE struct sleeping_stack *stack = look->stack;
     struct tracked *thread = word_map_pointer(&wall->threads, (uint64_t)look->tid);
     if (!thread || thread->state == RUNNING || was_interrupted(thread) ||

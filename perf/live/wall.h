@@ -5,8 +5,9 @@
  *
  *   running      Each CPU sample has its period. What they do not cover has no stack: without
  *                privilege, the time in the kernel; in a virtual machine, what its host took.
- *   away, long   It has its own time, and the stack that a look found. If no look hit it, we were
- *                held up. What held us may have stretched it too, so no other stands for it.
+ *   away, long   It has its own time, and the stack that a look found. So has one that spans a
+ *                stall of the machine. That has stretched it and kept us from seeing it, so others
+ *                of its length must not stand for it.
  *   away, short  Only some are seen. They are classed by length, and each look stands for the time
  *                of its class divided by the looks that hit it. So neither the briefest, which may
  *                be over before they are read, nor a round that comes late shifts time between
@@ -39,6 +40,9 @@ void wall_set_span(struct wall *wall, uint64_t start, uint64_t end);
 
 /* Looks come in order, before the events of their time, and in rounds about INTERVAL apart. */
 void wall_add_look(struct wall *wall, const struct look *look, uint64_t interval);
+
+/* We were to wake at DUE, and did at WOKE. This comes in order with the looks. */
+void wall_add_waking(struct wall *wall, uint64_t due, uint64_t woke);
 
 /*
  * The sink has had all events up to TIME. Passes on the time of those that are away: all of it if

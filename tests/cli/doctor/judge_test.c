@@ -95,6 +95,16 @@ TEST(a_check_whose_samples_missed_its_subject_fails)
     CHECK(judgement.right == 200 && !judgement_passes(&judgement));
 }
 
+TEST(elapsed_time_without_a_stack_is_not_judged)
+{
+    AUTO_PROFILE struct profile *profile = profile_create();
+    add(profile, 1, "[unknown]", 100);
+    add(profile, 1, ":RUN-CHECK;:ASLEEP-CALLER;:ASLEEP;nanosleep", 40);
+    struct judgement judgement = judge_check(profile, check_of("ASLEEP"), NULL);
+    CHECK(judgement.all == 40 && judgement.right == 40 && !judgement_passes(&judgement));
+    CHECK(!passes_with("IN-C", "[unknown]", NULL));
+}
+
 TEST(with_no_names_the_commonest_stack_is_shown)
 {
     AUTO_PROFILE struct profile *profile = profile_create();

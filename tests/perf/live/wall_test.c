@@ -152,18 +152,33 @@ TEST(short_sleeps_keep_their_time_though_few_are_seen)
     CHECK(waits[WAIT_SLEEP] > 19900 && waits[WAIT_SLEEP] < 20100);
 }
 
-TEST(a_sleep_that_a_stall_has_stretched_gives_no_time_to_others_of_that_length)
+/* Sleeps of 10 ms, of which each second is not seen. */
+static void miss_half(bool has_stalls)
 {
     CLEANUP(close_wall) struct wall *wall = open_wall(2100);
     for (uint64_t start = 100; start < 2100; start += 20) {
+        if (has_stalls)
+            wall_add_waking(wall, (start + 1) * MILLISECOND, (start + 10) * MILLISECOND + 100000);
         for (uint64_t round = 10; round < 20; round++)
             look(wall, (start + round) * 1000 + 500, WAIT_SLEEP);
         leave_cpu(wall, start, start + 10, false);
         leave_cpu(wall, start + 10, start + 20, false);
     }
     CHECK_OK(wall_advance(wall, 2100 * MILLISECOND, true));
-    CHECK_EQUAL(waits[WAIT_SLEEP], 1000);
+}
+
+TEST(a_sleep_that_a_stall_has_stretched_gives_no_time_to_others_of_that_length)
+{
+    miss_half(true);
+    CHECK(waits[WAIT_SLEEP] > 980 && waits[WAIT_SLEEP] < 1020);
     CHECK_EQUAL(waits[WAIT_OTHER], 1000);
+}
+
+TEST(sleeps_that_we_miss_while_at_work_keep_their_time)
+{
+    miss_half(false);
+    CHECK(waits[WAIT_SLEEP] > 1950 && waits[WAIT_SLEEP] < 2050);
+    CHECK_EQUAL(waits[WAIT_OTHER], 0);
 }
 
 TEST(the_wait_for_a_cpu_of_a_thread_that_woke_unseen_gets_no_other_sleeps_stack)
