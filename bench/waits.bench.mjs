@@ -12,9 +12,10 @@ import { owner, printTable, rounds, spread } from "./support.mjs";
 const repeated = (measure) => Array.from({ length: rounds }, measure);
 
 function largestError(lisp, user, file) {
-  const { stacks, truth } = profile(lisp.script(file), ["-e", "wall"], {
-    profiler: user.profiler(),
-  });
+  const options = ["--noinform", "--no-sysinit", "--no-userinit", "--non-interactive"];
+  const clock = ["--load", user.readable(fixture("waits/fine-clock.lisp"))];
+  const command = [lisp.command, ...options, ...clock, "--load", file];
+  const { stacks, truth } = profile(command, ["-e", "wall"], { profiler: user.profiler() });
   return Math.max(...shareErrors(stacks, truth).values());
 }
 
