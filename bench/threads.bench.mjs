@@ -29,6 +29,7 @@ import {
   parseTruth,
   shareErrors,
   total,
+  periodAt,
 } from "../tests/e2e/support/stacks.mjs";
 import { attachPerf, attachUs, perfStacks, RATE } from "./profilers.mjs";
 import { interleave, owner, printTable, ratios, rounds, skipUnless, spread } from "./support.mjs";
@@ -38,7 +39,7 @@ skipUnless(needsNobody());
 skipUnless(needs("wrk", "perf", hunchentoot, workloads));
 
 const folded = ({ cwd }) => parseFolded(fs.readFileSync(path.join(cwd, "p.folded"), "utf8"));
-const ours = { stacks: folded, rate: RATE / 1.01618 };
+const ours = { stacks: folded, rate: 1e9 / periodAt(RATE) };
 const contenders = {
   "lisp-perf": { ...ours, attach: attachUs(RATE), prefix: [] },
   "lisp-perf, unprivileged": { ...ours, attach: attachUs(RATE, asNobody()), prefix: nobody },

@@ -5,16 +5,14 @@
 import { inImage } from "../tests/e2e/support/image.mjs";
 import { fixture, sbcls, shared } from "../tests/e2e/support/lisp-perf.mjs";
 import { users } from "../tests/e2e/support/nobody.mjs";
-import { profile, shareErrors } from "../tests/e2e/support/stacks.mjs";
+import { profile, shareErrors, withFineClock } from "../tests/e2e/support/stacks.mjs";
 import { dumpOf, startStuck } from "../tests/e2e/support/stuck.mjs";
 import { owner, printTable, rounds, spread } from "./support.mjs";
 
 const repeated = (measure) => Array.from({ length: rounds }, measure);
 
 function largestError(lisp, user, file) {
-  const options = ["--noinform", "--no-sysinit", "--no-userinit", "--non-interactive"];
-  const clock = ["--load", user.readable(fixture("waits/fine-clock.lisp"))];
-  const command = [lisp.command, ...options, ...clock, "--load", file];
+  const command = withFineClock(lisp, user, file);
   const { stacks, truth } = profile(command, ["-e", "wall"], { profiler: user.profiler() });
   return Math.max(...shareErrors(stacks, truth).values());
 }

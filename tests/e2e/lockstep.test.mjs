@@ -4,12 +4,11 @@ import path from "node:path";
 import test from "node:test";
 import { fixture, needs, scratch, statistically, succeed } from "./support/lisp-perf.mjs";
 import { asNobody, needsNobody } from "./support/nobody.mjs";
-import { profile, total } from "./support/stacks.mjs";
+import { periodAt, profile, total } from "./support/stacks.mjs";
 
 const RATE = 500;
 const SAMPLES = 1.2 * RATE;
-/** The period that the sampler really has at that rate, in nanoseconds. */
-const PERIOD = Math.floor(1_016_180_340 / RATE);
+const PERIOD = periodAt(RATE);
 
 for (const [event, mode, frame, isOrdinary] of [
   ["cpu", "spin", PERIOD],

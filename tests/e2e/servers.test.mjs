@@ -24,13 +24,14 @@ import {
   count,
   parseFolded,
   parseTruth,
+  periodAt,
   percent,
   profile,
   total,
 } from "./support/stacks.mjs";
 
 const SHORT = "[short threads]";
-const SAMPLES_A_SECOND = 999 / 1.01618;
+const SAMPLES_A_SECOND = 1e9 / periodAt();
 
 function needsBpf(options) {
   if (process.getuid() !== 0) return { skip: "only root can sample whole CPUs" };

@@ -7,9 +7,10 @@ import { ecl, fixture, lispPerfOk, sbcl, sbcls, scratchFile } from "./support/li
 import { scratch, shared, start, statistically, succeed } from "./support/lisp-perf.mjs";
 import { publicCopy, users } from "./support/nobody.mjs";
 import { assertShares, count, parseFolded, percent, profile, total } from "./support/stacks.mjs";
+import { periodAt, withFineClock } from "./support/stacks.mjs";
 import { startStuck } from "./support/stuck.mjs";
 
-const SECONDS_PER_SAMPLE = 1.01618034 / 999;
+const SECONDS_PER_SAMPLE = periodAt() / 1e9;
 const BY = ["--by", "wait", "--by", "holder"];
 const wall = (command, user, flags = BY) =>
   profile(command, ["-e", "wall", ...flags], { profiler: user.profiler() });
@@ -69,9 +70,7 @@ for (const lisp of sbcls) {
     const workload = (file) => path.join(user.readable(shared("workloads")), file);
 
     test(name("short sleeps keep their share"), needs(shared("workloads")), (t) => {
-      const clock = ["--load", user.readable(fixture("waits/fine-clock.lisp"))];
-      const options = ["--noinform", "--no-sysinit", "--no-userinit", "--non-interactive"];
-      const command = [lisp.command, ...options, ...clock, "--load", workload("waits.lisp")];
+      const command = withFineClock(lisp, user, workload("waits.lisp"));
       return statistically(t, () => clocked(command, user), checkShares);
     });
 

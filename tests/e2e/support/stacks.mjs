@@ -2,7 +2,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { program, succeed } from "./lisp-perf.mjs";
+import { fixture, program, succeed } from "./lisp-perf.mjs";
+
+/** The period that the sampler really has at a rate, in nanoseconds. */
+export const periodAt = (rate = 999) => Math.floor(1_016_180_340 / rate);
 
 /** Returns [{frames, count}], with frames from the root. */
 export function parseFolded(text) {
@@ -29,6 +32,12 @@ export const percent = (stacks, wanted) => (100 * count(stacks, wanted)) / count
 export function parseTruth(text) {
   return new Map([...text.matchAll(/^TRUTH (.+) ([\d.]+)$/gm)].map((m) => [m[1], Number(m[2])]));
 }
+
+/** The command line with which an SBCL loads a file that clocks waits of a millisecond or less. */
+export const withFineClock = (lisp, user, file) => [
+  ...[lisp.command, "--noinform", "--no-sysinit", "--no-userinit", "--non-interactive"],
+  ...["--load", user.readable(fixture("waits/fine-clock.lisp")), "--load", file],
+];
 
 /** For each clocked name, the points by which its share among them differs from the truth. */
 export function shareErrors(stacks, truth) {
