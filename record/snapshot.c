@@ -1,9 +1,9 @@
 #include "record/snapshot.h"
 
-#include "perf/live/blocking.h"
 #include "perf/live/running.h"
 #include "perf/live/sampler.h"
 #include "perf/live/sleeping_stack.h"
+#include "util/blocking.h"
 #include "util/file.h"
 #include "util/process.h"
 

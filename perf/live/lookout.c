@@ -1,7 +1,7 @@
 #include "perf/live/lookout.h"
 
-#include "perf/live/blocking.h"
 #include "perf/live/twins.h"
+#include "util/blocking.h"
 #include "util/file.h"
 
 #define SHORTEST_INTERVAL MILLISECOND

@@ -1,6 +1,8 @@
 #include "symbols/sbcl/thread_memory.h"
 
 #include "symbols/sbcl/objects.h"
+#include "util/blocking.h"
+#include "util/file.h"
 #include "util/machine.h"
 #include "util/process.h"
 
@@ -40,20 +42,17 @@ void thread_memory_list(const struct sbcl_image *image, thread_memory_vector *th
         threads->count = count;
 }
 
-/* The kernel tells that of each thread that is not running: it is the last field but one. */
+/* The kernel tells that of each thread that is not running. */
 static void read_stack_pointers(pid_t pid, object_vector *pointers)
 {
     AUTO_VECTOR pid_vector tids = {0};
     if (pid)
         error_destroy(process_threads(pid, &tids));
     vector_each (tid, &tids) {
-        AUTO_FREE char *name = format_string("task/%d/syscall", *tid);
-        AUTO_BUFFER struct buffer text = {0};
-        error_destroy(process_read_entry(pid, name, &text));
-        const char *last = strrchr(buffer_text(&text), ' ');
-        const char *field = last ? memrchr(text.bytes, ' ', last - text.bytes) : NULL;
-        if (field)
-            vector_push(pointers, strtoull(field, NULL, 16));
+        AUTO_CLOSE int file = -1;
+        struct blocking blocking;
+        if (blocking_read(pid, *tid, &file, &blocking) == THREAD_BLOCKED)
+            vector_push(pointers, blocking.sp);
     }
 }
 

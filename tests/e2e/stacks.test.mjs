@@ -14,7 +14,7 @@ import {
   statistically,
 } from "./support/lisp-perf.mjs";
 import { asNobody, needsNobody, publicCopy } from "./support/nobody.mjs";
-import { assertShares, count, profile, total } from "./support/stacks.mjs";
+import { assertShares, count, profile, shareUnder, total } from "./support/stacks.mjs";
 
 const workloads = shared("workloads");
 const own = (lisp, name, ...rest) => profile(lisp.script(fixture(`stacks/${name}.lisp`)), ...rest);
@@ -33,13 +33,6 @@ function kernelNames(run) {
 
 function assertAtLeast(value, lowest) {
   assert.ok(value >= lowest, `${value} is below ${lowest}`);
-}
-
-/** At least `lowest` percent of the samples in `inner`, and there are some, are below `outer`. */
-function assertBelow(stacks, inner, outer, lowest) {
-  assertAtLeast(total(stacks, inner), 20);
-  const both = count(stacks, (frames) => frames.includes(inner) && frames.includes(outer));
-  assertAtLeast((100 * both) / total(stacks, inner), lowest);
 }
 
 /**
@@ -110,7 +103,7 @@ for (const lisp of sbcls) {
     expectShares(t, 3, () => {
       const run = workload(lisp, "foreign");
       assertAtLeast(rootedShare(run.stacks, run.truth), 98);
-      assertBelow(run.stacks, "WORKLOAD::COMPARE-SLOWLY", "WORKLOAD::FROM-QSORT", 99);
+      assertAtLeast(shareUnder(run.stacks, "WORKLOAD::COMPARE-SLOWLY", "WORKLOAD::FROM-QSORT"), 99);
       return run;
     }),
   );
@@ -126,20 +119,20 @@ for (const lisp of sbcls) {
     lisp.needs(),
     () => {
       const { stacks } = own(lisp, "deep");
-      assertBelow(stacks, "STACKS::WITHIN-REACH", "STACKS::DEEP", 85);
+      assertAtLeast(shareUnder(stacks, "STACKS::WITHIN-REACH", "STACKS::DEEP"), 85);
       for (const { frames } of stacks.filter(({ frames }) => frames.includes("STACKS::DEEP"))) {
         const depth = frames.filter((name) => name === "STACKS::DESCEND").length;
         if (frames.includes("STACKS::WITHIN-REACH")) assert.equal(depth, 1001);
       }
-      assertBelow(stacks, "STACKS::BEYOND-REACH", "[truncated]", 100);
+      assertAtLeast(shareUnder(stacks, "STACKS::BEYOND-REACH", "[truncated]"), 100);
     },
   );
 
   test(`${lisp.label}: callbacks, handlers and the collector have callers`, lisp.needs(), () => {
     const { stacks, stderr } = own(lisp, "crossing");
-    assertBelow(stacks, "STACKS::IN-CALLBACK", "STACKS::SORTING", 98);
-    assertBelow(stacks, "STACKS::IN-HANDLER", "STACKS::INTERRUPTED", 85);
-    assertBelow(stacks, "collect_garbage", "STACKS::CONSING", 85);
+    assertAtLeast(shareUnder(stacks, "STACKS::IN-CALLBACK", "STACKS::SORTING"), 98);
+    assertAtLeast(shareUnder(stacks, "STACKS::IN-HANDLER", "STACKS::INTERRUPTED"), 85);
+    assertAtLeast(shareUnder(stacks, "collect_garbage", "STACKS::CONSING"), 85);
     assert.match(stderr, /GC [1-9]/);
   });
 

@@ -18,7 +18,14 @@ import {
   succeed,
 } from "../e2e/support/lisp-perf.mjs";
 import { asNobody, nobody } from "../e2e/support/nobody.mjs";
-import { count, parseFolded, profile, shareErrors, total } from "../e2e/support/stacks.mjs";
+import {
+  count,
+  parseFolded,
+  profile,
+  shareErrors,
+  shareUnder,
+  total,
+} from "../e2e/support/stacks.mjs";
 import { expectWell, startSteady, steadyFile } from "../e2e/support/steady.mjs";
 import {
   asRoot,
@@ -37,15 +44,11 @@ const run = (file, flags = [], options = {}) =>
 const workload = (name, ...rest) => run(shared(`workloads/${name}.lisp`), ...rest);
 const CALLS = ["DRIVER", "OUTER", "MIDDLE", "INNER"].map((name) => `WORKLOAD::${name}`);
 
+const FEWEST = 10; // samples of one function, at the slow rate
+
 function ordinaryUser(t) {
   sysctl(t, "kernel.perf_event_paranoid", 2);
   return { profiler: asNobody() };
-}
-
-function shareUnder(stacks, inner, outer) {
-  assert.ok(total(stacks, inner) >= 10, `${total(stacks, inner)} samples of ${inner}`);
-  const both = count(stacks, (frames) => frames.includes(inner) && frames.includes(outer));
-  return (100 * both) / total(stacks, inner);
 }
 
 for (const [who, user] of [
@@ -105,7 +108,7 @@ test("as root, the stacks of calls.lisp are exact, and annotate shows its code",
 test("an ordinary user gets no wrong caller in calls.lisp, and is told why", workloads, (t) => {
   const { stacks, stderr } = workload("calls", [], ordinaryUser(t));
   assertTrueCallers(stacks, CALLS);
-  assertAtLeast(t, "percent with a caller", shareUnder(stacks, CALLS[3], CALLS[2]), 95);
+  assertAtLeast(t, "percent with a caller", shareUnder(stacks, CALLS[3], CALLS[2], FEWEST), 95);
   assert.match(stderr, /one caller at most, under \[truncated\]; whole stacks take root/);
 });
 
@@ -118,7 +121,12 @@ test("callbacks, signal handlers and the collector keep the C and the Lisp above
     ["STACKS::IN-HANDLER", "interrupt_handle_now"],
     ["collect_garbage", "SB-KERNEL:SUB-GC"],
   ]) {
-    assertAtLeast(t, `percent of ${inner} under ${outer}`, shareUnder(stacks, inner, outer), 85);
+    assertAtLeast(
+      t,
+      `percent of ${inner} under ${outer}`,
+      shareUnder(stacks, inner, outer, FEWEST),
+      85,
+    );
   }
 });
 
@@ -128,9 +136,9 @@ test("a deep stack is whole, and a deeper one says that it is cut", (t) => {
     const depth = frames.filter((name) => name === "STACKS::DESCEND").length;
     assert.ok(depth === 1001 || frames[0] === "[truncated]", `${depth} deep`);
   }
-  const whole = shareUnder(stacks, "STACKS::WITHIN-REACH", "STACKS::DEEP");
+  const whole = shareUnder(stacks, "STACKS::WITHIN-REACH", "STACKS::DEEP", FEWEST);
   assertAtLeast(t, "percent whole", whole, 50);
-  assert.equal(shareUnder(stacks, "STACKS::BEYOND-REACH", "[truncated]"), 100);
+  assert.equal(shareUnder(stacks, "STACKS::BEYOND-REACH", "[truncated]", FEWEST), 100);
 });
 
 test("attach names a running Lisp from its heap, and leaves it well", async (t) => {

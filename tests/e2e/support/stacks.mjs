@@ -28,6 +28,13 @@ export const self = (stacks, name) => count(stacks, (frames) => frames.at(-1) ==
 /** The percentage of samples in stacks whose frames satisfy `wanted`. */
 export const percent = (stacks, wanted) => (100 * count(stacks, wanted)) / count(stacks);
 
+/** The percentage of the samples in `inner`, at least `fewest`, that are below `outer`. */
+export function shareUnder(stacks, inner, outer, fewest = 20) {
+  assert.ok(total(stacks, inner) >= fewest, `${total(stacks, inner)} samples of ${inner}`);
+  const both = count(stacks, (frames) => frames.includes(inner) && frames.includes(outer));
+  return (100 * both) / total(stacks, inner);
+}
+
 /** Maps each name in the lines "TRUTH NAME SECONDS" to its seconds. */
 export function parseTruth(text) {
   return new Map([...text.matchAll(/^TRUTH (.+) ([\d.]+)$/gm)].map((m) => [m[1], Number(m[2])]));

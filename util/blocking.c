@@ -1,4 +1,4 @@
-#include "perf/live/blocking.h"
+#include "util/blocking.h"
 
 #include "util/file.h"
 #include "util/process.h"
