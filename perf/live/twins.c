@@ -11,8 +11,7 @@
 enum {
     SAMPLES_BEFORE_TURNS = 4,
     TURNS_AFTER_A_SAMPLE = 16,
-    LENGTH_PER_COST = 200, /* turns take at most about this fraction of one CPU */
-    COST_SMOOTHING = 8,
+    LENGTH_PER_COST = 200, /* turns take about this fraction of one CPU */
 };
 
 void twins_add(struct twins *twins, const int events[2], const uint64_t ids[2])
@@ -88,6 +87,14 @@ static void turn_busy_pairs(struct twins *twins)
     twins->busy.count = kept;
 }
 
+uint64_t twins_usual_turn(struct twins *twins, uint64_t cost)
+{
+    twins->costs[twins->turns++ % COUNT_OF(twins->costs)] = cost;
+    for (size_t i = 0; i < COUNT_OF(twins->costs); i++)
+        cost = MIN(cost, twins->costs[i]);
+    return MAX(MAX(twins->period, SHORTEST_USUAL_TURN), LENGTH_PER_COST * cost);
+}
+
 uint64_t twins_take_turn(struct twins *twins)
 {
     if (!twins->busy.count)
@@ -96,9 +103,7 @@ uint64_t twins_take_turn(struct twins *twins)
         return twins->next_turn;
     uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     turn_busy_pairs(twins);
-    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
-    twins->cost = (twins->cost * (COST_SMOOTHING - 1) + cost) / COST_SMOOTHING;
-    uint64_t usual = MAX(MAX(twins->period, SHORTEST_USUAL_TURN), LENGTH_PER_COST * twins->cost);
+    uint64_t usual = twins_usual_turn(twins, clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
     twins->next_turn = clock_now() + twins_random_time(usual);
     return twins->next_turn;
 }

@@ -19,7 +19,7 @@
 #include "util/hash.h"
 #include "util/vector.h"
 
-enum { COUNTED_THREADS = 1021 };
+enum { COUNTED_THREADS = 1021, REMEMBERED_TURNS = 8 };
 
 /* Set `period`, in nanoseconds, and zero the rest. */
 struct twins {
@@ -34,8 +34,8 @@ struct twins {
     struct {
         uint32_t tid, samples;
     } threads[COUNTED_THREADS]; /* a thread takes the place of another with the same remainder */
-    uint64_t next_turn;
-    uint64_t cost; /* the CPU time of a recent turn */
+    uint64_t next_turn, turns;
+    uint64_t costs[REMEMBERED_TURNS]; /* the CPU time of the latest ones */
 };
 
 /* Takes over the descriptors of two events, which have IDS. The second is disabled, or -1. */
@@ -50,6 +50,13 @@ void twins_switch(struct twins *twins, bool is_on);
  * passed over.
  */
 void twins_hear(struct twins *twins, uint64_t id, uint32_t tid);
+
+/*
+ * A turn has taken COST nanoseconds of our CPU. Returns the next one's usual length, which goes by
+ * the cheapest of the latest. A dear one may only have waited for a CPU that a virtual machine's
+ * host had taken, and long turns would leave too few phases.
+ */
+uint64_t twins_usual_turn(struct twins *twins, uint64_t cost);
 
 /* Ends the turn if it is over. Returns when to call again, or FOREVER. They must be switched on. */
 uint64_t twins_take_turn(struct twins *twins);
