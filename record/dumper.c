@@ -62,6 +62,20 @@ static void read_facts(struct dumper *dumper, struct dump *dump)
     }
 }
 
+/* A lock that a thread has taken since its stack was read would seem to have been left locked. */
+static void drop_later_locks(struct dumper *dumper)
+{
+    wait_vector *held = &dumper->facts.held;
+    size_t kept = 0;
+    vector_each (lock, held) {
+        uint32_t owner = index_of(dumper, (uint32_t)lock->owner);
+        if (owner != NO_INDEX && snapshot_was_held(dumper->pid, dumper->pipeline, &dumper->snapshot,
+                                                   dumper->glimpses.items[owner], lock))
+            held->items[kept++] = *lock;
+    }
+    held->count = kept;
+}
+
 /* The threads were seen one after another, so a cycle counts only if all of it is seen again. */
 static bool holds_still(const struct dumper *dumper, const struct dump *dump, uint32_t first)
 {
@@ -125,11 +139,9 @@ static void add_facts(const struct dumper *dumper, struct dump *dump)
             dump,
             word_map_pointer(&by_tid, (uint64_t)dump->profile->threads.items[tally->thread].tid),
             tally);
-    vector_each (lock, &dumper->facts.held) {
-        uint32_t owner = index_of(dumper, (uint32_t)lock->owner);
-        if (owner != NO_INDEX)
-            vector_push(&threads[owner].holds, profile_string(dump->profile, lock->name));
-    }
+    vector_each (lock, &dumper->facts.held)
+        vector_push(&threads[index_of(dumper, (uint32_t)lock->owner)].holds,
+                    profile_string(dump->profile, lock->name));
     word_map_each (entry, &dumper->facts.conditions) {
         uint32_t index = index_of(dumper, entry->key);
         if (index != NO_INDEX && threads[index].debugger != ROLE_MONITOR) {
@@ -168,6 +180,7 @@ struct error *dumper_take(pid_t pid, struct dump *dump)
     read_facts(&dumper, dump);
     if (!dump->threads.count)
         return error_create(ERROR_SYSTEM, "process %d has ended", pid);
+    drop_later_locks(&dumper);
     find_deadlocks(&dumper, dump);
     find_lost_owners(&dumper, dump);
     dump->profile = pipeline_take_interval(dumper.pipeline);

@@ -297,6 +297,11 @@ static uint32_t note_wait(struct pipeline *pipeline, const struct event *event,
         wait->kind == WAIT_LOCK ? holders_find(&pipeline->holders, event->pid, wait) : NO_INDEX);
 }
 
+bool pipeline_saw_held(const struct pipeline *pipeline, int32_t pid, const struct wait *lock)
+{
+    return holders_find(&pipeline->holders, pid, lock) != NO_INDEX;
+}
+
 /* These two return how many samples the event stands for. */
 static uint64_t accept_sample(struct pipeline *pipeline, const struct event *event)
 {

@@ -54,6 +54,9 @@ struct stack_places pipeline_stack_places(struct pipeline *pipeline, int32_t pid
 struct symbolizer *pipeline_symbolizer(struct pipeline *pipeline);
 struct process_names *pipeline_names(struct pipeline *pipeline, int32_t pid);
 
+/* Whether a sample of LOCK's owner, in this interval, had it in the frame of a WITH-MUTEX. */
+bool pipeline_saw_held(const struct pipeline *pipeline, int32_t pid, const struct wait *lock);
+
 /* What the samples since the last call to pipeline_progress would have needed, and totals. */
 struct pipeline_progress {
     bool wants_more_stack;

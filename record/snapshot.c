@@ -3,7 +3,6 @@
 #include "perf/live/running.h"
 #include "perf/live/sampler.h"
 #include "perf/live/sleeping_stack.h"
-#include "util/blocking.h"
 #include "util/file.h"
 #include "util/process.h"
 
@@ -12,7 +11,7 @@
 #define LONGEST_SAMPLING (300 * MILLISECOND)
 #define STEP (2 * MILLISECOND)
 
-enum { FREQUENCY = 2000 };
+enum { FREQUENCY = 2000, LOOKS_AT_AN_OWNER = 3 };
 
 struct taker {
     pid_t pid;
@@ -66,10 +65,11 @@ static void give(struct taker *taker, struct glimpsed_thread *thread, uint64_t t
     error_destroy(sink.accept(sink.context, &(struct event){EVENT_SAMPLE, time, taker->pid,
                                                             thread->tid, .sample = sample}));
     thread->is_known = true;
+    thread->has_stack = sample.registers;
+    thread->time = time;
     word_map_remove(&taker->wanted, (uint64_t)thread->tid);
 }
 
-/* How often the thread has got a CPU; 0 if the kernel does not count that. */
 static uint64_t turns_of(pid_t pid, int32_t tid)
 {
     AUTO_FREE char *name = format_string("task/%d/schedstat", tid);
@@ -79,27 +79,40 @@ static uint64_t turns_of(pid_t pid, int32_t tid)
     return last ? strtoull(last, NULL, 10) : 0;
 }
 
+static enum blocking_state read_stillness(pid_t pid, int32_t tid, struct stillness *stillness)
+{
+    AUTO_CLOSE int file = -1;
+    stillness->turns = turns_of(pid, tid);
+    return blocking_read(pid, tid, &file, &stillness->blocking);
+}
+
+static bool has_run(pid_t pid, int32_t tid, const struct stillness *since)
+{
+    AUTO_CLOSE int file = -1;
+    struct blocking blocking;
+    return blocking_read(pid, tid, &file, &blocking) != THREAD_BLOCKED ||
+           memcmp(&blocking, &since->blocking, sizeof blocking) != 0 ||
+           turns_of(pid, tid) != since->turns;
+}
+
 /* The stack counts only if the thread has not run from before it was read until after. */
 static enum blocking_state try_blocked(struct taker *taker, struct glimpsed_thread *thread)
 {
-    AUTO_CLOSE int file = -1;
-    struct blocking before, after;
-    uint64_t turns = turns_of(taker->pid, thread->tid), time = clock_now();
-    enum blocking_state state = blocking_read(taker->pid, thread->tid, &file, &before);
+    struct stillness before;
+    uint64_t time = clock_now();
+    enum blocking_state state = read_stillness(taker->pid, thread->tid, &before);
     if (state != THREAD_BLOCKED)
         return state;
     AUTO_FREE struct sleeping_stack *stack =
-        sleeping_stack_read(taker->pid, before.sp, before.pc,
+        sleeping_stack_read(taker->pid, before.blocking.sp, before.blocking.pc,
                             pipeline_stack_places(taker->pipeline, taker->pid, thread->tid, 0));
-    struct wait wait = {blocking_kind(taker->pid, thread->tid, &before)};
-    uint64_t futex = blocking_futex(&before);
+    struct wait wait = {blocking_kind(taker->pid, thread->tid, &before.blocking)};
+    uint64_t futex = blocking_futex(&before.blocking);
     if (futex)
         process_names_identify_futex(pipeline_names(taker->pipeline, taker->pid), futex, &wait);
-    if (blocking_read(taker->pid, thread->tid, &file, &after) != THREAD_BLOCKED ||
-        memcmp(&before, &after, sizeof before) != 0 || turns != turns_of(taker->pid, thread->tid) ||
-        !catch_up(taker))
+    if (has_run(taker->pid, thread->tid, &before) || !catch_up(taker))
         return THREAD_RUNNABLE;
-    thread->futex = futex;
+    thread->stillness = before;
     thread->wait = wait;
     give(taker, thread, time, sleeping_stack_sample(stack));
     return THREAD_BLOCKED;
@@ -199,9 +212,54 @@ bool snapshot_look_again(pid_t pid, struct pipeline *pipeline, const struct glim
 {
     AUTO_CLOSE int file = -1;
     struct blocking blocking;
+    uint64_t futex = blocking_futex(&thread->stillness.blocking);
     if (blocking_read(pid, thread->tid, &file, &blocking) != THREAD_BLOCKED ||
-        blocking_futex(&blocking) != thread->futex)
+        blocking_futex(&blocking) != futex)
         return false;
-    process_names_identify_futex(pipeline_names(pipeline, pid), thread->futex, wait);
+    process_names_identify_futex(pipeline_names(pipeline, pid), futex, wait);
     return true;
+}
+
+/* The thread may have woken meanwhile, as for a collection, but it is blocked where it was. */
+static bool holds_in_place(pid_t pid, struct pipeline *pipeline,
+                           const struct glimpsed_thread *owner, const struct wait *lock)
+{
+    const struct blocking *place = &owner->stillness.blocking;
+    for (int look = 0; place->sp && look < LOOKS_AT_AN_OWNER; look++, pause_briefly()) {
+        struct stillness now;
+        if (read_stillness(pid, owner->tid, &now) != THREAD_BLOCKED ||
+            now.blocking.sp != place->sp || now.blocking.pc != place->pc ||
+            now.blocking.arguments[0] != place->arguments[0])
+            continue;
+        struct wait found = {0};
+        process_names_identify_futex(pipeline_names(pipeline, pid), lock->futex, &found);
+        if (found.kind == WAIT_LOCK && !has_run(pid, owner->tid, &now))
+            return found.owner == lock->owner;
+    }
+    return false;
+}
+
+/* To let go of a lock wakes one of those that wait for it. */
+static bool kept_others_waiting(pid_t pid, const struct snapshot *snapshot,
+                                const struct glimpsed_thread *owner, const struct wait *lock)
+{
+    bool was_awaited = false;
+    vector_each (thread, &snapshot->threads) {
+        if (thread->wait.object != lock->object)
+            continue;
+        if (thread->wait.owner != lock->owner || has_run(pid, thread->tid, &thread->stillness))
+            return false;
+        was_awaited |= thread->time < owner->time;
+    }
+    return was_awaited;
+}
+
+bool snapshot_was_held(pid_t pid, struct pipeline *pipeline, const struct snapshot *snapshot,
+                       const struct glimpsed_thread *owner, const struct wait *lock)
+{
+    /* A wait on a condition lets go of the lock that its frame shows. */
+    return !owner->has_stack ||
+           (owner->wait.kind != WAIT_CONDITION && pipeline_saw_held(pipeline, pid, lock)) ||
+           kept_others_waiting(pid, snapshot, owner, lock) ||
+           holds_in_place(pid, pipeline, owner, lock);
 }

@@ -7,12 +7,17 @@
 
 #include "record/pipeline.h"
 #include "symbols/code_source.h"
+#include "util/blocking.h"
 
 struct glimpsed_thread {
     int32_t tid;
-    bool is_known;  /* its sample has been given */
-    uint64_t futex; /* on which it waits; or 0 */
+    bool is_known, has_stack; /* its sample has been given; with a stack */
+    uint64_t time;            /* of that */
     struct wait wait;
+    struct stillness {
+        uint64_t turns; /* how often it had got a CPU; 0 if the kernel does not count that */
+        struct blocking blocking;
+    } stillness; /* zero unless it was blocked */
 };
 
 struct snapshot {
@@ -26,6 +31,13 @@ MUST_CHECK struct error *snapshot_take(pid_t pid, struct pipeline *pipeline,
                                        struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
-/* What the thread waits for now. Returns false if it is not blocked on its `futex` any more. */
+/* What the thread waits for now. Returns false if it is not blocked on the same futex any more. */
 bool snapshot_look_again(pid_t pid, struct pipeline *pipeline, const struct glimpsed_thread *thread,
                          struct wait *wait);
+
+/*
+ * LOCK's owner was read after all the stacks, and is OWNER. Returns false unless it provably held
+ * the lock at its own sample, or has no stack that could say otherwise.
+ */
+bool snapshot_was_held(pid_t pid, struct pipeline *pipeline, const struct snapshot *snapshot,
+                       const struct glimpsed_thread *owner, const struct wait *lock);

@@ -18,6 +18,12 @@ static int32_t owner_of(struct sbcl_image *image, lisp_object mutex)
     return owner && owner != image->base.nil ? threads_id_of(image, owner) : 0;
 }
 
+/* From a pointer to a mutex or a condition variable to its futex, which is its first slot. */
+static uint64_t futex_offset(const struct sbcl_image *image)
+{
+    return image->layout.first_slot_word * WORD_BYTES - LOWTAG_INSTANCE;
+}
+
 /* Leaves WAIT alone unless OBJECT is a mutex or a condition variable. */
 static void read_object(struct sbcl_image *image, lisp_object object, struct wait *wait)
 {
@@ -34,7 +40,8 @@ static void read_object(struct sbcl_image *image, lisp_object object, struct wai
         return;
     /* A URL is masked before it is cut, which might leave its password unrecognized. */
     AUTO_FREE char *masked = text_mask_urls(buffer_text(&name));
-    *wait = (struct wait){is_mutex ? WAIT_LOCK : WAIT_CONDITION, object};
+    *wait = (struct wait){is_mutex ? WAIT_LOCK : WAIT_CONDITION, object,
+                          .futex = object + futex_offset(image)};
     for (size_t limit = WAIT_NAME_SIZE - 1; !cut.size || cut.size >= WAIT_NAME_SIZE; limit /= 2) {
         buffer_resize(&cut, 0);
         text_append_shortened(&cut, masked ?: name.size ? buffer_text(&name) : "unnamed", limit);
@@ -45,11 +52,10 @@ static void read_object(struct sbcl_image *image, lisp_object object, struct wai
     wait->owner = sbcl_is_sound(image) ? owner : 0;
 }
 
-/* The futex is the first slot of either. */
 void locks_read_wait(struct lisp_image *base, uint64_t futex, struct wait *wait)
 {
     struct sbcl_image *image = as_sbcl(base);
-    read_object(image, futex - image->layout.first_slot_word * WORD_BYTES + LOWTAG_INSTANCE, wait);
+    read_object(image, futex - futex_offset(image), wait);
 }
 
 static void add_if_held(struct sbcl_image *image, lisp_object object, struct word_map *seen,

@@ -63,6 +63,21 @@ for (const lisp of sbcls) {
     },
   );
 
+  test(`${lisp.label}: a thread's locks are those of its stack`, lisp.needs(), async (t) => {
+    const { child, waitFor } = start(t, lisp.script(fixture("waits/holding.lisp")));
+    await waitFor(/READY/);
+    const held = new Set();
+    for (let round = 0; round < 15; round++) {
+      for (const { name, holds, stack } of dumpOf(users[0], child.pid).threads) {
+        if (stack.some((frame) => frame.function === "HOLDING::OUTSIDE"))
+          assert.deepEqual(holds, [], name);
+        if (stack.length) holds.forEach((lock) => held.add(`${name}: ${lock}`));
+      }
+    }
+    for (const name of ["guarded", "polled", "awaited"])
+      assert.ok(held.has(`${name}: ${name}`), [...held].join("\n"));
+  });
+
   test(`${lisp.label}: a Lisp in ldb is named`, lisp.needs(), async (t) => {
     const file = scratchFile(
       "crash.lisp",
