@@ -4,7 +4,9 @@
 #include "record/snapshot.h"
 #include "util/process.h"
 
-enum { TRIES = 4 }; /* of reading the heap between collections, and of confirming a wait */
+#define LONGEST_PAUSE (100 * MILLISECOND) /* for something to be seen between collections */
+
+typedef VECTOR(const struct glimpsed_thread *) glimpse_vector;
 
 struct dumper {
     pid_t pid;
@@ -12,22 +14,15 @@ struct dumper {
     struct snapshot snapshot;
     struct thread_facts facts;
     struct word_map index_of; /* from a thread's ID, as its own namespace has it, to its index */
-    VECTOR(const struct glimpsed_thread *) glimpses; /* parallel to the dump's threads */
+    glimpse_vector glimpses;  /* parallel to the dump's threads */
 };
-
-static void facts_deinit(struct thread_facts *facts)
-{
-    word_map_each (entry, &facts->conditions)
-        free(entry->value.pointer);
-    word_map_deinit(&facts->conditions);
-    vector_deinit(&facts->held);
-}
 
 static void dumper_deinit(struct dumper *dumper)
 {
     pipeline_destroy_indirect(&dumper->pipeline);
     snapshot_deinit(&dumper->snapshot);
-    facts_deinit(&dumper->facts);
+    thread_facts_forget_conditions(&dumper->facts);
+    vector_deinit(&dumper->facts.held);
     word_map_deinit(&dumper->index_of);
     vector_deinit(&dumper->glimpses);
 }
@@ -38,15 +33,19 @@ static uint32_t index_of(const struct dumper *dumper, uint64_t inner_tid)
     return index ? (uint32_t)index->number : NO_INDEX;
 }
 
+static bool pause_before(uint64_t deadline)
+{
+    nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    return clock_now() < deadline;
+}
+
 static void read_facts(struct dumper *dumper, struct dump *dump)
 {
     struct process_names *names = pipeline_names(dumper->pipeline, dumper->pid);
-    for (int i = 0; i < TRIES; i++) {
-        if (process_names_read_facts(names, &dumper->snapshot.words, &dumper->facts))
-            break;
-        facts_deinit(&dumper->facts);
-        nanosleep(&(struct timespec){.tv_nsec = 10 * MILLISECOND}, NULL);
-    }
+    uint64_t deadline = clock_now() + LONGEST_PAUSE;
+    while (!process_names_read_facts(names, &dumper->snapshot.words, &dumper->facts) &&
+           pause_before(deadline))
+        continue;
     vector_each (glimpse, &dumper->snapshot.threads) {
         if (!glimpse->is_known)
             continue;
@@ -76,34 +75,48 @@ static void drop_later_locks(struct dumper *dumper)
     held->count = kept;
 }
 
-/* The threads were seen one after another, so a cycle counts only if all of it is seen again. */
-static bool holds_still(const struct dumper *dumper, const struct dump *dump, uint32_t first)
+/* The threads were seen one after another, so a cycle counts only if all of it is seen at once. */
+static bool waits_on(const struct dumper *dumper, const struct dump *dump, uint32_t first)
 {
+    AUTO_VECTOR glimpse_vector chain = {0};
     uint32_t at = first;
     do {
-        const struct glimpsed_thread *glimpse = dumper->glimpses.items[at];
-        struct wait wait = {0};
-        /* A wait with a time-out may just be starting anew. */
-        for (int i = 0;
-             i < TRIES && !snapshot_look_again(dumper->pid, dumper->pipeline, glimpse, &wait); i++)
-            nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
-        if (wait.owner != glimpse->wait.owner)
-            return false;
+        vector_push(&chain, dumper->glimpses.items[at]);
         at = dump->threads.items[at].owner;
-    } while (at != first);
-    return true;
+    } while (at != first && at != NO_INDEX);
+    return snapshot_wait_together(dumper->pid, dumper->pipeline, chain.items, chain.count);
 }
 
-static void find_deadlocks(const struct dumper *dumper, struct dump *dump)
+/* Each collection wakes the waiters, and a wait with a time-out starts anew, so it takes tries. */
+static void find_endless_waits(const struct dumper *dumper, struct dump *dump)
 {
+    struct dumped_thread *threads = dump->threads.items;
+    AUTO_VECTOR VECTOR(uint32_t) suspects = {0}; /* one of each cycle, and those with no owner */
     AUTO_FREE size_t *walks = allocate(dump->threads.count, sizeof *walks); /* that reached each */
     for (uint32_t start = 0; start < dump->threads.count; start++) {
+        int32_t owner = dumper->glimpses.items[start]->wait.owner;
+        /* An owner that is not among the threads may have been born since they were listed. */
+        if (owner && threads[start].owner == NO_INDEX && !process_is_thread_running(owner))
+            vector_push(&suspects, start);
         uint32_t at = start;
-        for (; at != NO_INDEX && !walks[at]; at = dump->threads.items[at].owner)
+        for (; at != NO_INDEX && !walks[at]; at = threads[at].owner)
             walks[at] = start + 1;
-        if (at != NO_INDEX && walks[at] == start + 1 && holds_still(dumper, dump, at))
-            vector_push(&dump->deadlocks, at);
+        if (at != NO_INDEX && walks[at] == start + 1)
+            vector_push(&suspects, at);
     }
+    uint64_t deadline = clock_now() + LONGEST_PAUSE;
+    do {
+        size_t kept = 0;
+        vector_each (suspect, &suspects) {
+            if (!waits_on(dumper, dump, *suspect))
+                suspects.items[kept++] = *suspect;
+            else if (threads[*suspect].owner == NO_INDEX)
+                threads[*suspect].is_owner_gone = true;
+            else
+                vector_push(&dump->deadlocks, *suspect);
+        }
+        suspects.count = kept;
+    } while (suspects.count && pause_before(deadline));
 }
 
 static void add_sample(struct dump *dump, struct dumped_thread *thread, const struct tally *tally)
@@ -151,19 +164,6 @@ static void add_facts(const struct dumper *dumper, struct dump *dump)
     }
 }
 
-/* An owner that is not among the threads may have been born since they were listed. */
-static void find_lost_owners(const struct dumper *dumper, struct dump *dump)
-{
-    for (size_t i = 0; i < dump->threads.count; i++) {
-        const struct glimpsed_thread *glimpse = dumper->glimpses.items[i];
-        struct wait wait = {0};
-        dump->threads.items[i].is_owner_gone =
-            glimpse->wait.owner && dump->threads.items[i].owner == NO_INDEX &&
-            snapshot_look_again(dumper->pid, dumper->pipeline, glimpse, &wait) &&
-            wait.owner == glimpse->wait.owner && !process_is_thread_running(wait.owner);
-    }
-}
-
 struct error *dumper_take(pid_t pid, struct dump *dump)
 {
     CLEANUP(dumper_deinit) struct dumper dumper = {pid};
@@ -181,8 +181,7 @@ struct error *dumper_take(pid_t pid, struct dump *dump)
     if (!dump->threads.count)
         return error_create(ERROR_SYSTEM, "process %d has ended", pid);
     drop_later_locks(&dumper);
-    find_deadlocks(&dumper, dump);
-    find_lost_owners(&dumper, dump);
+    find_endless_waits(&dumper, dump);
     dump->profile = pipeline_take_interval(dumper.pipeline);
     add_facts(&dumper, dump);
     if (dumper.snapshot.obstacle)

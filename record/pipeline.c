@@ -302,6 +302,19 @@ bool pipeline_saw_held(const struct pipeline *pipeline, int32_t pid, const struc
     return holders_find(&pipeline->holders, pid, lock) != NO_INDEX;
 }
 
+bool pipeline_is_interrupted(struct pipeline *pipeline, const struct event *event)
+{
+    unwind_sample(pipeline, event, symbolizer_process(pipeline->symbolizer, event->pid));
+    vector_each (frame, &pipeline->unwound.frames) {
+        struct native_symbol symbol;
+        if (*frame && (*frame)->module &&
+            module_symbol((*frame)->module, (*frame)->position - (*frame)->is_return, &symbol) &&
+            lisp_landmark(&known_lisps, symbol.name) == LANDMARK_STOPPED)
+            return true;
+    }
+    return false;
+}
+
 /* These two return how many samples the event stands for. */
 static uint64_t accept_sample(struct pipeline *pipeline, const struct event *event)
 {

@@ -57,6 +57,9 @@ struct process_names *pipeline_names(struct pipeline *pipeline, int32_t pid);
 /* Whether a sample of LOCK's owner, in this interval, had it in the frame of a WITH-MUTEX. */
 bool pipeline_saw_held(const struct pipeline *pipeline, int32_t pid, const struct wait *lock);
 
+/* Whether a collection has interrupted the thread of a sample. The sample is not counted. */
+bool pipeline_is_interrupted(struct pipeline *pipeline, const struct event *event);
+
 /* What the samples since the last call to pipeline_progress would have needed, and totals. */
 struct pipeline_progress {
     bool wants_more_stack;

@@ -9,9 +9,11 @@
 /* For a collection to end, and for each running thread to get a CPU. */
 #define LONGEST_PAUSE (300 * MILLISECOND)
 #define LONGEST_SAMPLING (300 * MILLISECOND)
+/* A signal wakes a waiter for a moment, so at first one sample does not make a thread running. */
+#define CHOOSY_TIME (LONGEST_SAMPLING / 2)
 #define STEP (2 * MILLISECOND)
 
-enum { FREQUENCY = 2000, LOOKS_AT_AN_OWNER = 3 };
+enum { FREQUENCY = 2000, SAMPLES_PASSED_OVER = 6, LOOKS_AT_AN_OWNER = 3 };
 
 struct taker {
     pid_t pid;
@@ -19,6 +21,8 @@ struct taker {
     struct snapshot *snapshot;
     struct word_map wanted; /* from a thread's ID to its index */
     uint64_t deadline;      /* for collections to end */
+    uint64_t choosy_until;
+    bool is_last_try;
 };
 
 void snapshot_deinit(struct snapshot *snapshot)
@@ -48,25 +52,30 @@ static bool catch_up(const struct taker *taker)
     return was_ready;
 }
 
-static void give(struct taker *taker, struct glimpsed_thread *thread, uint64_t time,
-                 struct sample sample)
+/* A collection hides what a thread was waiting for, so that is left for a later try. */
+static void give(struct taker *taker, struct glimpsed_thread *thread,
+                 struct glimpsed_thread glimpse, struct sample sample)
 {
+    sample.period = 1;
+    sample.repeats = 0;
+    sample.wait = &glimpse.wait;
+    sample.kernel = (struct callchain){0};
+    const struct event event = {EVENT_SAMPLE, glimpse.time, taker->pid, thread->tid,
+                                .sample = sample};
+    if (!taker->is_last_try && pipeline_is_interrupted(taker->pipeline, &event))
+        return;
     uint64_t word;
     for (uint64_t at = sample.stack.start; stack_window_read(&sample.stack, at, &word);
          at += sizeof word)
         if (word % 2)
             vector_push(&taker->snapshot->words, word);
-    vector_push(&taker->snapshot->words, thread->wait.object);
-    sample.period = 1;
-    sample.repeats = 0;
-    sample.wait = &thread->wait;
-    sample.kernel = (struct callchain){0};
+    vector_push(&taker->snapshot->words, glimpse.wait.object);
     struct event_sink sink = pipeline_sink(taker->pipeline);
-    error_destroy(sink.accept(sink.context, &(struct event){EVENT_SAMPLE, time, taker->pid,
-                                                            thread->tid, .sample = sample}));
-    thread->is_known = true;
-    thread->has_stack = sample.registers;
-    thread->time = time;
+    error_destroy(sink.accept(sink.context, &event));
+    glimpse.tid = thread->tid;
+    glimpse.is_known = true;
+    glimpse.has_stack = sample.registers;
+    *thread = glimpse;
     word_map_remove(&taker->wanted, (uint64_t)thread->tid);
 }
 
@@ -112,9 +121,8 @@ static enum blocking_state try_blocked(struct taker *taker, struct glimpsed_thre
         process_names_identify_futex(pipeline_names(taker->pipeline, taker->pid), futex, &wait);
     if (has_run(taker->pid, thread->tid, &before) || !catch_up(taker))
         return THREAD_RUNNABLE;
-    thread->stillness = before;
-    thread->wait = wait;
-    give(taker, thread, time, sleeping_stack_sample(stack));
+    give(taker, thread, (struct glimpsed_thread){.time = time, .wait = wait, .stillness = before},
+         sleeping_stack_sample(stack));
     return THREAD_BLOCKED;
 }
 
@@ -139,8 +147,11 @@ static struct error *accept_sample(void *context, const struct event *event)
 {
     struct taker *taker = context;
     const union word *index = word_map_find(&taker->wanted, (uint64_t)event->tid);
-    if (event->type == EVENT_SAMPLE && index)
-        give(taker, &taker->snapshot->threads.items[index->number], event->time, event->sample);
+    if (event->type != EVENT_SAMPLE || !index)
+        return NULL;
+    struct glimpsed_thread *thread = &taker->snapshot->threads.items[index->number];
+    if (thread->samples++ >= SAMPLES_PASSED_OVER || event->time >= taker->choosy_until)
+        give(taker, thread, (struct glimpsed_thread){.time = event->time}, event->sample);
     return NULL;
 }
 
@@ -158,6 +169,7 @@ static struct error *sample_running(struct taker *taker)
     if (sampler)
         sampler_set(sampler, SAMPLING_WIDE);
     AUTO_ERROR struct error *error = NULL;
+    taker->choosy_until = clock_now() + CHOOSY_TIME;
     for (uint64_t end = clock_now() + (sampler ? LONGEST_SAMPLING : LONGEST_SAMPLING / 10);
          taker->wanted.count && !error && clock_now() < end;) {
         pause_briefly();
@@ -191,11 +203,13 @@ static struct error *take(struct taker *taker)
     TRY(try_all_blocked(taker));
     if (taker->wanted.count)
         TRY(sample_running(taker));
+    taker->is_last_try = true;
+    TRY(try_all_blocked(taker));
     if (!taker->wanted.count)
         error_destroy(TAKE(taker->snapshot->obstacle));
     vector_each (thread, &taker->snapshot->threads)
         if (word_map_find(&taker->wanted, (uint64_t)thread->tid))
-            give(taker, thread, clock_now(), (struct sample){0});
+            give(taker, thread, (struct glimpsed_thread){.time = clock_now()}, (struct sample){0});
     return NULL;
 }
 
@@ -207,16 +221,23 @@ struct error *snapshot_take(pid_t pid, struct pipeline *pipeline, struct snapsho
     return error;
 }
 
-bool snapshot_look_again(pid_t pid, struct pipeline *pipeline, const struct glimpsed_thread *thread,
-                         struct wait *wait)
+bool snapshot_wait_together(pid_t pid, struct pipeline *pipeline,
+                            const struct glimpsed_thread *const *threads, size_t count)
 {
-    AUTO_CLOSE int file = -1;
-    struct blocking blocking;
-    uint64_t futex = blocking_futex(&thread->stillness.blocking);
-    if (blocking_read(pid, thread->tid, &file, &blocking) != THREAD_BLOCKED ||
-        blocking_futex(&blocking) != futex)
-        return false;
-    process_names_identify_futex(pipeline_names(pipeline, pid), futex, wait);
+    AUTO_FREE struct stillness *since = allocate(count, sizeof *since);
+    for (size_t i = 0; i < count; i++)
+        if (read_stillness(pid, threads[i]->tid, &since[i]) != THREAD_BLOCKED ||
+            blocking_futex(&since[i].blocking) != threads[i]->wait.futex)
+            return false;
+    for (size_t i = 0; i < count; i++) {
+        struct wait wait = {0};
+        process_names_identify_futex(pipeline_names(pipeline, pid), threads[i]->wait.futex, &wait);
+        if (wait.owner != threads[i]->wait.owner)
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (has_run(pid, threads[i]->tid, &since[i]))
+            return false;
     return true;
 }
 

@@ -13,6 +13,7 @@ struct glimpsed_thread {
     int32_t tid;
     bool is_known, has_stack; /* its sample has been given; with a stack */
     uint64_t time;            /* of that */
+    unsigned samples;         /* that came before it */
     struct wait wait;
     struct stillness {
         uint64_t turns; /* how often it had got a CPU; 0 if the kernel does not count that */
@@ -31,9 +32,9 @@ MUST_CHECK struct error *snapshot_take(pid_t pid, struct pipeline *pipeline,
                                        struct snapshot *snapshot);
 void snapshot_deinit(struct snapshot *snapshot);
 
-/* What the thread waits for now. Returns false if it is not blocked on the same futex any more. */
-bool snapshot_look_again(pid_t pid, struct pipeline *pipeline, const struct glimpsed_thread *thread,
-                         struct wait *wait);
+/* Whether THREADS now all wait at one instant, each for the same lock and owner as before. */
+bool snapshot_wait_together(pid_t pid, struct pipeline *pipeline,
+                            const struct glimpsed_thread *const *threads, size_t count);
 
 /*
  * LOCK's owner was read after all the stacks, and is OWNER. Returns false unless it provably held

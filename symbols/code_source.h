@@ -84,7 +84,15 @@ struct thread_facts {
     wait_vector held; /* locks, with their owners */
     struct word_map
         conditions; /* from a thread in the debugger to its condition's type, to be freed */
+    bool has_held, has_conditions; /* they have been read */
 };
+
+static inline void thread_facts_forget_conditions(struct thread_facts *facts)
+{
+    word_map_each (entry, &facts->conditions)
+        free(entry->value.pointer);
+    word_map_deinit(&facts->conditions);
+}
 
 struct code_source;
 
@@ -111,7 +119,7 @@ struct code_source_methods {
     uint64_t (*thread_block)(struct code_source *source, int32_t tid);
     /* Fills WAIT if the futex at ADDRESS is now that of a lock or a condition. */
     void (*identify_futex)(struct code_source *source, uint64_t address, struct wait *wait);
-    /* Adds to FACTS, or returns false for now. WORDS, from the stacks, may point to locks. */
+    /* Reads what FACTS lacks, or returns false for now. WORDS, from stacks, may point to locks. */
     bool (*read_facts)(struct code_source *source, const word_list *words,
                        struct thread_facts *facts);
     void (*destroy)(struct code_source *source);

@@ -19,6 +19,7 @@ enum landmark {
     LANDMARK_GUARD,     /* runs a body under a lock, to which its frame points */
     LANDMARK_LOCKING,   /* takes that lock, or has let go of it */
     LANDMARK_COLLECTOR, /* collects garbage, while the other threads are stopped */
+    LANDMARK_STOPPED,   /* the signal handler, in C, in which those wait */
 };
 
 struct named_landmark {

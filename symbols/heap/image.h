@@ -70,6 +70,8 @@ struct heap_reader {
     bool (*has_booted)(const struct lisp_image *image);
     /* Learns what all later passes need. Returns whether the image makes sense. */
     bool (*load)(struct lisp_image *image);
+    /* A hash of what `load` has learned, which is the same in every epoch. May be NULL. */
+    uint64_t (*digest)(const struct lisp_image *image);
     /*
      * Sets `implementation`, if the runtime tells no version. This pass may be long, since it is
      * not held to a pause in the collections. May be NULL.

@@ -286,24 +286,30 @@ static void heap_forget(struct code_source *source, uint64_t time)
         thread_names_deinit(&heap->thread_names);
 }
 
+static bool read_thread_names(struct heap_source *heap)
+{
+    CLEANUP(word_map_deinit) struct word_map names = {0};
+    uint64_t now = clock_now();
+    heap->watch.reader->read_thread_names(heap->watch.image, &heap->thread_names.strings, &names);
+    bool is_whole = !heap->watch.image->memory.failed;
+    if (!watch_confirm(&heap->watch))
+        return false;
+    word_map_each (entry, &names)
+        thread_names_observe(&heap->thread_names, (int32_t)entry->key, entry->value.pointer, now);
+    if (is_whole)
+        thread_names_end_look(&heap->thread_names, now);
+    return true;
+}
+
 /* Takes at most a fixed share of the time, however many threads there are. */
 static void scan_threads(struct heap_source *heap)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (clock_now() < heap->next_thread_scan || !watch_begin(&heap->watch))
         return;
-    struct word_map names = {0};
-    uint64_t now = clock_now();
-    heap->watch.reader->read_thread_names(heap->watch.image, &heap->thread_names.strings, &names);
-    bool is_whole = !heap->watch.image->memory.failed;
-    if (watch_confirm(&heap->watch)) {
-        word_map_each (entry, &names)
-            thread_names_observe(&heap->thread_names, (int32_t)entry->key, entry->value.pointer,
-                                 now);
-        if (is_whole)
-            thread_names_end_look(&heap->thread_names, now);
-    }
-    word_map_deinit(&names);
+    /* The first try fails if there has been a collection since the last observation. */
+    if (!read_thread_names(heap) && watch_begin(&heap->watch))
+        read_thread_names(heap);
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     heap->next_thread_scan = clock_now() + cost * THREAD_SCAN_SHARE;
 }
@@ -349,17 +355,51 @@ static void heap_identify_futex(struct code_source *source, uint64_t address, st
     }
 }
 
+/* The search may outlast the pause between two collections, so each find is read again by itself.
+ */
+static bool read_held(struct code_source *source, const word_list *words, wait_vector *held)
+{
+    struct heap_watch *watch = &heap_of(source)->watch;
+    AUTO_VECTOR wait_vector finds = {0};
+    if (!watch_begin(watch))
+        return false;
+    watch->reader->read_held_locks(watch->image, words, &finds);
+    bool is_whole = watch_confirm(watch);
+    vector_each (find, &finds) {
+        if (!is_whole) {
+            *find = (struct wait){.futex = find->futex};
+            watch_sit_out(watch);
+            heap_identify_futex(source, find->futex, find);
+        }
+        if (find->owner)
+            vector_push(held, *find);
+    }
+    return true;
+}
+
+static bool read_conditions(struct heap_watch *watch, struct thread_facts *facts)
+{
+    if (!watch_begin(watch))
+        return false;
+    watch->reader->read_conditions(watch->image, &facts->conditions);
+    if (watch_confirm(watch))
+        return true;
+    thread_facts_forget_conditions(facts);
+    return false;
+}
+
 static bool heap_read_facts(struct code_source *source, const word_list *words,
                             struct thread_facts *facts)
 {
     struct heap_watch *watch = &heap_of(source)->watch;
     if (!watch->reader->read_held_locks)
         return true;
-    if (!watch->is_loaded || !watch_begin(watch))
+    if (!watch->is_loaded)
         return false;
-    watch->reader->read_conditions(watch->image, &facts->conditions);
-    watch->reader->read_held_locks(watch->image, words, &facts->held);
-    return watch_confirm(watch);
+    watch_update(watch);
+    facts->has_conditions = facts->has_conditions || read_conditions(watch, facts);
+    facts->has_held = facts->has_held || read_held(source, words, &facts->held);
+    return facts->has_conditions && facts->has_held;
 }
 
 static void heap_destroy(struct code_source *source)

@@ -120,6 +120,14 @@ bool watch_confirm(struct heap_watch *watch)
            quiet_epoch(watch) == watch->pass_epoch;
 }
 
+/* A Lisp may collect more often than it takes to load. Two loads are not spoilt in the same way. */
+static bool is_as_before(struct heap_watch *watch)
+{
+    uint64_t before = watch->last_digest;
+    watch->last_digest = watch->reader->digest ? watch->reader->digest(watch->image) : 0;
+    return before && before == watch->last_digest && !watch->has_ended;
+}
+
 static void try_to_load(struct heap_watch *watch)
 {
     if (watch->failed_loads >= LOADS_AT_MOST || clock_now() < watch->next_load ||
@@ -127,7 +135,7 @@ static void try_to_load(struct heap_watch *watch)
         return;
     bool makes_sense = watch->reader->load(watch->image);
     bool stood_still = watch_confirm(watch);
-    watch->is_loaded = makes_sense && stood_still;
+    watch->is_loaded = makes_sense && (stood_still || is_as_before(watch));
     if (watch->is_loaded) {
         free(TAKE(watch->problem));
         if (watch->reader->identify)

@@ -15,6 +15,7 @@ struct heap_watch {
     uint64_t pass_epoch;
     unsigned failed_loads;
     uint64_t next_load;
+    uint64_t last_digest; /* of a load that collections overlapped */
 };
 
 /* Takes over RUNTIME. */

@@ -88,6 +88,7 @@ static const struct sbcl_constant thread_fields[THREAD_FIELDS] = {
     [THREAD_BINDINGS_END] = {"THREAD-BINDING-STACK-POINTER-SLOT", 2},
     [THREAD_STORAGE_SIZE] = {"THREAD-TLS-SIZE-SLOT"},
     [THREAD_OBJECT] = {"THREAD-LISP-THREAD-SLOT"},
+    [THREAD_PTHREAD] = {"THREAD-OS-THREAD-SLOT"},
 };
 
 /* Returns OTHERWISE if the image lacks it. */

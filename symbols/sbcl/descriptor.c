@@ -52,6 +52,7 @@ static const struct named_landmark landmarks[] = {
     {"SB-THREAD::%MUTEX-TIMEDLOCK", LANDMARK_LOCKING},
     {"SB-THREAD::%CONDITION-WAIT", LANDMARK_LOCKING},
     {"SB-KERNEL::COLLECT-GARBAGE", LANDMARK_COLLECTOR},
+    {"sig_stop_for_gc_handler", LANDMARK_STOPPED},
     {0},
 };
 

@@ -30,6 +30,8 @@ struct sbcl_image {
     VECTOR(uint32_t) core_code_offsets; /* of the code objects there, in order */
     uint64_t page_table;
     uint64_t pause_sum, pause_mark; /* see pauses.c */
+    uint64_t leader_block;          /* see threads.c */
+    uint32_t leader_id;
 
     /* Layout's address to struct structure_type: those of the core, and others in this pass. */
     struct word_map core_types, current_types;

@@ -106,7 +106,7 @@ enum location_format {
     LOCATIONS_UNREADABLE,
 };
 
-/* What a census reads of the runtime's `struct thread`. */
+/* What is read of the runtime's `struct thread`. */
 enum thread_field {
     THREAD_SELF,
     THREAD_NEXT,
@@ -117,6 +117,7 @@ enum thread_field {
     THREAD_BINDINGS_END,
     THREAD_STORAGE_SIZE,
     THREAD_OBJECT,
+    THREAD_PTHREAD,
     THREAD_FIELDS,
 };
 

@@ -178,6 +178,23 @@ static bool load(struct lisp_image *base)
     return !base->memory.failed;
 }
 
+/* Symbols that did not come with the core may move, so a package's are only counted. */
+static uint64_t digest(const struct lisp_image *base)
+{
+    const struct sbcl_image *image = (const struct sbcl_image *)base;
+    uint64_t sum = hash_bytes(&image->layout, sizeof image->layout) +
+                   hash_bytes(image->symbols, sizeof image->symbols) +
+                   hash_bytes(base->spaces, sizeof base->spaces);
+    vector_each (offset, &image->core_code_offsets)
+        sum += hash_word(*offset);
+    word_map_each (entry, &image->first_packages) {
+        const struct lisp_package *package = entry->value.pointer;
+        sum += hash_pair(hash_pair(package->key, hash_bytes(package->name, strlen(package->name))),
+                         hash_pair(package->externals.count, package->variables.count));
+    }
+    return sum;
+}
+
 static bool find(struct lisp_image *image, uint64_t address, struct code_blob *blob)
 {
     return spaces_find(as_sbcl(image), address, blob);
@@ -211,6 +228,7 @@ const struct heap_reader sbcl_heap_reader = {
     .read_totals = pauses_read,
     .has_booted = has_booted,
     .load = load,
+    .digest = digest,
     .unload = unload,
     .begin = begin,
     .find = find,

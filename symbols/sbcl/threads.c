@@ -4,12 +4,48 @@
 #include "symbols/sbcl/packages.h"
 #include "symbols/sbcl/printer.h"
 #include "symbols/sbcl/structures.h"
+#include "symbols/sbcl/thread_memory.h"
+#include "util/machine.h"
+#include "util/process.h"
 
 enum {
     MAX_TREE_DEPTH = 64,
-    PTHREAD_ID_OFFSET =
-        0x2d0, /* in glibc's record of a thread, which starts with its own address */
+    PTHREAD_ID_OFFSET = MACHINE_HOST == MACHINE_AARCH64 ? 0xd0 : 0x2d0, /* in glibc's record */
 };
+
+/* After a fork, older releases keep the parent's ID for the thread that forked. glibc does not. */
+static void find_leader(struct sbcl_image *image)
+{
+    const struct lisp_runtime *runtime = &image->base.runtime;
+    struct process_status status;
+    AUTO_ERROR struct error *gone = process_status(runtime->pid, &status);
+    image->leader_id = gone ? UINT32_MAX : (uint32_t)status.inner_pid;
+    AUTO_VECTOR thread_memory_vector threads = {0};
+    if (!gone)
+        thread_memory_list(image, &threads);
+    vector_each (thread, &threads) {
+        uint64_t pthread = thread_field(image, thread, THREAD_PTHREAD);
+        uint32_t id;
+        if (pthread && runtime_copy(runtime, pthread + PTHREAD_ID_OFFSET, &id, sizeof id) &&
+            id == image->leader_id)
+            image->leader_block = thread->address;
+    }
+}
+
+static bool is_leader(struct sbcl_image *image, uint64_t block)
+{
+    if (!image->leader_id)
+        find_leader(image);
+    return block && block == image->leader_block;
+}
+
+static uint32_t id_in_block(struct sbcl_image *image, uint64_t block)
+{
+    return is_leader(image, block)
+               ? image->leader_id
+               : (uint32_t)remote_word(&image->base.memory,
+                                       block + image->layout.thread_id_word * WORD_BYTES);
+}
 
 /* Returns 0 for a thread that has not started, or has ended. */
 static uint32_t thread_id(struct sbcl_image *image, lisp_object thread)
@@ -19,11 +55,10 @@ static uint32_t thread_id(struct sbcl_image *image, lisp_object thread)
         lisp_object id = structure_slot(image, thread, "OS-TID");
         return is_fixnum(id) ? (uint32_t)(id / 2) : 0;
     }
-    unsigned word = image->layout.thread_id_word;
-    uint64_t native = structure_slot(image, thread, "PRIMITIVE-THREAD");
-    if (word)
-        return native ? (uint32_t)remote_word(memory, native + word * WORD_BYTES) : 0;
-    /* Releases before 2.0.5 keep no ID. */
+    uint64_t block = structure_slot(image, thread, "PRIMITIVE-THREAD");
+    if (image->layout.thread_id_word)
+        return block ? id_in_block(image, block) : 0;
+    /* Releases before 2.0.5 keep no ID. glibc's record starts with its own address. */
     uint64_t pthread = structure_slot(image, thread, "OS-THREAD");
     bool is_running = pthread && pthread != UINT64_MAX && remote_word(memory, pthread) == pthread;
     return is_running ? (uint32_t)remote_word(memory, pthread + PTHREAD_ID_OFFSET) : 0;
@@ -80,8 +115,7 @@ int32_t threads_id_of(struct sbcl_image *image, lisp_object thread)
     if (!is_fixnum(thread))
         return (int32_t)thread_id(image, thread);
     if (image->layout.thread_id_word)
-        return (int32_t)remote_word(&image->base.memory,
-                                    thread + image->layout.thread_id_word * WORD_BYTES);
+        return (int32_t)id_in_block(image, thread);
     AUTO_VECTOR object_vector threads = list_threads(image);
     vector_each (other, &threads)
         if (structure_slot(image, *other, "PRIMITIVE-THREAD") == thread)

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 import { ecl, eventually, fixture, lispPerf, lispPerfOk } from "./support/lisp-perf.mjs";
-import { sbcl, sbcls, scratchFile, start } from "./support/lisp-perf.mjs";
+import { sbcl, sbcls, scratchFile, start, statistically } from "./support/lisp-perf.mjs";
 import { users } from "./support/nobody.mjs";
 import { dumpOf, startStuck } from "./support/stuck.mjs";
 
@@ -76,6 +76,32 @@ for (const lisp of sbcls) {
     }
     for (const name of ["guarded", "polled", "awaited"])
       assert.ok(held.has(`${name}: ${name}`), [...held].join("\n"));
+  });
+
+  test(`${lisp.label}: neither a fork nor collections hide a wait`, lisp.needs(), async (t) => {
+    const { child, waitFor } = start(t, lisp.script(fixture("waits/collecting.lisp")));
+    t.after(() => child.stdin.end());
+    const pid = Number((await waitFor(/READY (\d+)\n/))[1]);
+    const isWhole = ({ threads, deadlocks }) =>
+      deadlocks.length === 1 &&
+      threads.some(({ name, owner }) => name === "reader" && owner === pid) &&
+      threads.some(({ tid, holds }) => tid === pid && holds.includes("settings"));
+    await statistically(
+      t,
+      () => Array.from({ length: 10 }, () => dumpOf(users[0], pid)),
+      (dumps) => assert.ok(dumps.filter(isWhole).length >= 8, JSON.stringify(dumps.map(isWhole))),
+    );
+  });
+
+  test(`${lisp.label}: turns at a lock are no deadlock`, lisp.needs(), async (t) => {
+    const { child, waitFor } = start(t, lisp.script(fixture("waits/turns.lisp")));
+    await waitFor(/READY/);
+    const dumps = Array.from({ length: 30 }, () => dumpOf(users[0], child.pid));
+    assert.deepEqual(
+      dumps.flatMap(({ deadlocks }) => deadlocks),
+      [],
+    );
+    assert.ok(dumps.some(({ threads }) => threads.some(({ wait }) => wait === "lock turns")));
   });
 
   test(`${lisp.label}: a Lisp in ldb is named`, lisp.needs(), async (t) => {
