@@ -104,6 +104,20 @@ for (const lisp of sbcls) {
     assert.ok(dumps.some(({ threads }) => threads.some(({ wait }) => wait === "lock turns")));
   });
 
+  test(`${lisp.label}: a lock that its owner left behind is told`, lisp.needs(), async (t) => {
+    const file = scratchFile(
+      "left.lisp",
+      `(defvar *lock* (sb-thread:make-mutex :name "left"))
+       (sb-thread:join-thread (sb-thread:make-thread (lambda () (sb-thread:grab-mutex *lock*))))
+       (write-line "READY")
+       (finish-output)
+       (sb-thread:grab-mutex *lock* :timeout 1000)`,
+    );
+    const { child, waitFor } = start(t, lisp.script(file));
+    await waitFor(/READY/);
+    await awaitDump(child.pid, /waiting for the lock "left", held by a thread that has ended/);
+  });
+
   test(`${lisp.label}: a Lisp in ldb is named`, lisp.needs(), async (t) => {
     const file = scratchFile(
       "crash.lisp",
