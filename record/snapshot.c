@@ -9,8 +9,6 @@
 /* For a collection to end, and for each running thread to get a CPU. */
 #define LONGEST_PAUSE (300 * MILLISECOND)
 #define LONGEST_SAMPLING (300 * MILLISECOND)
-/* A signal wakes a waiter for a moment, so at first one sample does not make a thread running. */
-#define CHOOSY_TIME (LONGEST_SAMPLING / 2)
 #define STEP (2 * MILLISECOND)
 
 enum { FREQUENCY = 2000, SAMPLES_PASSED_OVER = 6, LOOKS_AT_AN_OWNER = 3 };
@@ -21,8 +19,7 @@ struct taker {
     struct snapshot *snapshot;
     struct word_map wanted; /* from a thread's ID to its index */
     uint64_t deadline;      /* for collections to end */
-    uint64_t choosy_until;
-    bool is_last_try;
+    bool is_choosy, is_last_try;
 };
 
 void snapshot_deinit(struct snapshot *snapshot)
@@ -143,6 +140,7 @@ static struct error *try_all_blocked(struct taker *taker)
     return NULL;
 }
 
+/* A signal wakes a waiter for a moment, so at first one sample does not make a thread running. */
 static struct error *accept_sample(void *context, const struct event *event)
 {
     struct taker *taker = context;
@@ -150,7 +148,7 @@ static struct error *accept_sample(void *context, const struct event *event)
     if (event->type != EVENT_SAMPLE || !index)
         return NULL;
     struct glimpsed_thread *thread = &taker->snapshot->threads.items[index->number];
-    if (thread->samples++ >= SAMPLES_PASSED_OVER || event->time >= taker->choosy_until)
+    if (thread->samples++ >= SAMPLES_PASSED_OVER || !taker->is_choosy)
         give(taker, thread, (struct glimpsed_thread){.time = event->time}, event->sample);
     return NULL;
 }
@@ -169,12 +167,13 @@ static struct error *sample_running(struct taker *taker)
     if (sampler)
         sampler_set(sampler, SAMPLING_WIDE);
     AUTO_ERROR struct error *error = NULL;
-    taker->choosy_until = clock_now() + CHOOSY_TIME;
-    for (uint64_t end = clock_now() + (sampler ? LONGEST_SAMPLING : LONGEST_SAMPLING / 10);
-         taker->wanted.count && !error && clock_now() < end;) {
+    uint64_t start = clock_now(), length = sampler ? LONGEST_SAMPLING : LONGEST_SAMPLING / 10;
+    while (taker->wanted.count && !error && !taker->is_last_try) {
         pause_briefly();
+        uint64_t now = clock_now();
+        taker->is_choosy = now - start < length / 2;
+        taker->is_last_try = now - start >= length;
         if (sampler) {
-            uint64_t now = clock_now();
             sampler_drain(sampler);
             catch_up(taker);
             error = sampler_flush(sampler, now, &(struct event_sink){accept_sample, taker});
@@ -203,8 +202,6 @@ static struct error *take(struct taker *taker)
     TRY(try_all_blocked(taker));
     if (taker->wanted.count)
         TRY(sample_running(taker));
-    taker->is_last_try = true;
-    TRY(try_all_blocked(taker));
     if (!taker->wanted.count)
         error_destroy(TAKE(taker->snapshot->obstacle));
     vector_each (thread, &taker->snapshot->threads)
