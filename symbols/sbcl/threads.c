@@ -5,13 +5,9 @@
 #include "symbols/sbcl/printer.h"
 #include "symbols/sbcl/structures.h"
 #include "symbols/sbcl/thread_memory.h"
-#include "util/machine.h"
 #include "util/process.h"
 
-enum {
-    MAX_TREE_DEPTH = 64,
-    PTHREAD_ID_OFFSET = MACHINE_HOST == MACHINE_AARCH64 ? 0xd0 : 0x2d0, /* in glibc's record */
-};
+enum { MAX_TREE_DEPTH = 64 };
 
 /* After a fork, older releases keep the parent's ID for the thread that forked. glibc does not. */
 static void find_leader(struct sbcl_image *image)

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "symbols/sbcl/image.h"
+#include "util/machine.h"
+
+/* In glibc's record of a thread; its _thread_db_pthread_tid says so. */
+enum { PTHREAD_ID_OFFSET = MACHINE_HOST == MACHINE_AARCH64 ? 0xd0 : 0x2d0 };
 
 /* Maps the ID of each named thread to a string of STRINGS. */
 void threads_read_names(struct lisp_image *base, struct string_set *strings,

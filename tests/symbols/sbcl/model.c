@@ -2,9 +2,10 @@
 
 #include "symbols/sbcl/constants.h"
 #include "symbols/sbcl/objects.h"
+#include "symbols/sbcl/threads.h"
 
 enum { BOXED_BYTES = 48, TRAILER_BYTES = 4, ELSEWHERE = 60, LISP_PACKAGE = 1, PAGE_OF_CODE = 7 };
-enum { SYMBOL_WORDS = 6, SYMBOL_FUNCTION_WORD = 3, THREAD_ID_WORD = 21, PTHREAD_ID_OFFSET = 0x2d0 };
+enum { SYMBOL_WORDS = 6, SYMBOL_FUNCTION_WORD = 3, THREAD_ID_WORD = 21 };
 
 const struct model_style model_styles[STYLE_COUNT] = {
     [STYLE_LINKED] = {"linked", 0, 5, 46, 1, 10, 5, 9, 2, .is_linked = true},
