@@ -21,7 +21,7 @@ static void dumper_deinit(struct dumper *dumper)
 {
     pipeline_destroy_indirect(&dumper->pipeline);
     snapshot_deinit(&dumper->snapshot);
-    thread_facts_forget_conditions(&dumper->facts);
+    word_map_deinit_owned(&dumper->facts.conditions);
     vector_deinit(&dumper->facts.held);
     word_map_deinit(&dumper->index_of);
     vector_deinit(&dumper->glimpses);

@@ -87,13 +87,6 @@ struct thread_facts {
     bool has_held, has_conditions; /* they have been read */
 };
 
-static inline void thread_facts_forget_conditions(struct thread_facts *facts)
-{
-    word_map_each (entry, &facts->conditions)
-        free(entry->value.pointer);
-    word_map_deinit(&facts->conditions);
-}
-
 struct code_source;
 
 /* Only `find` and `destroy` are required. */

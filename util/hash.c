@@ -110,3 +110,10 @@ void word_map_deinit(struct word_map *map)
     free(map->entries);
     *map = (struct word_map){0};
 }
+
+void word_map_deinit_owned(struct word_map *map)
+{
+    word_map_each (entry, map)
+        free(entry->value.pointer);
+    word_map_deinit(map);
+}

@@ -98,6 +98,8 @@ void word_map_remove(struct word_map *map, uint64_t key);
 struct word_entry *word_map_next(const struct word_map *map, struct word_entry *previous);
 /* Leaves MAP empty and usable. */
 void word_map_deinit(struct word_map *map);
+/* The same, for a map that owns its values: each pointer is freed. */
+void word_map_deinit_owned(struct word_map *map);
 
 /* The body must not add or remove entries. */
 #define word_map_each(entry, map)                                                                  \

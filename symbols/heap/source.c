@@ -355,8 +355,7 @@ static void heap_identify_futex(struct code_source *source, uint64_t address, st
     }
 }
 
-/* The search may outlast the pause between two collections, so each find is read again by itself.
- */
+/* The search may outlast the pause between two collections, so each find is then read again. */
 static bool read_held(struct code_source *source, const word_list *words, wait_vector *held)
 {
     struct heap_watch *watch = &heap_of(source)->watch;
@@ -377,14 +376,14 @@ static bool read_held(struct code_source *source, const word_list *words, wait_v
     return true;
 }
 
-static bool read_conditions(struct heap_watch *watch, struct thread_facts *facts)
+static bool read_conditions(struct heap_watch *watch, struct word_map *conditions)
 {
     if (!watch_begin(watch))
         return false;
-    watch->reader->read_conditions(watch->image, &facts->conditions);
+    watch->reader->read_conditions(watch->image, conditions);
     if (watch_confirm(watch))
         return true;
-    thread_facts_forget_conditions(facts);
+    word_map_deinit_owned(conditions);
     return false;
 }
 
@@ -397,7 +396,7 @@ static bool heap_read_facts(struct code_source *source, const word_list *words,
     if (!watch->is_loaded)
         return false;
     watch_update(watch);
-    facts->has_conditions = facts->has_conditions || read_conditions(watch, facts);
+    facts->has_conditions = facts->has_conditions || read_conditions(watch, &facts->conditions);
     facts->has_held = facts->has_held || read_held(source, words, &facts->held);
     return facts->has_conditions && facts->has_held;
 }

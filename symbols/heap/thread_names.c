@@ -21,9 +21,7 @@ struct named_thread {
 
 void thread_names_deinit(struct thread_names *names)
 {
-    word_map_each (entry, &names->threads)
-        free(entry->value.pointer);
-    word_map_deinit(&names->threads);
+    word_map_deinit_owned(&names->threads);
     string_set_deinit(&names->strings);
 }
 

@@ -127,21 +127,14 @@ lisp_object instance_class_name(struct sbcl_image *image, lisp_object instance)
     return structure_slot(image, class, "NAME");
 }
 
-static void forget_types(struct word_map *types)
-{
-    word_map_each (entry, types)
-        free(entry->value.pointer);
-    word_map_deinit(types);
-}
-
 void structures_begin_pass(struct sbcl_image *image)
 {
-    forget_types(&image->current_types);
+    word_map_deinit_owned(&image->current_types);
 }
 
 void structures_forget(struct sbcl_image *image)
 {
-    forget_types(&image->core_types);
-    forget_types(&image->current_types);
+    word_map_deinit_owned(&image->core_types);
+    word_map_deinit_owned(&image->current_types);
     string_set_deinit(&image->type_names);
 }

@@ -28,19 +28,14 @@ static void find_leader(struct sbcl_image *image)
     }
 }
 
-static bool is_leader(struct sbcl_image *image, uint64_t block)
+static uint32_t id_in_block(struct sbcl_image *image, uint64_t block)
 {
     if (!image->leader_id)
         find_leader(image);
-    return block && block == image->leader_block;
-}
-
-static uint32_t id_in_block(struct sbcl_image *image, uint64_t block)
-{
-    return is_leader(image, block)
-               ? image->leader_id
-               : (uint32_t)remote_word(&image->base.memory,
-                                       block + image->layout.thread_id_word * WORD_BYTES);
+    if (block && block == image->leader_block)
+        return image->leader_id;
+    return (uint32_t)remote_word(&image->base.memory,
+                                 block + image->layout.thread_id_word * WORD_BYTES);
 }
 
 /* Returns 0 for a thread that has not started, or has ended. */
