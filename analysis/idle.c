@@ -61,6 +61,12 @@ static bool is_plain_wait(enum wait_kind kind)
     return kind > WAIT_LOCK && kind != WAIT_GC && kind != WAIT_KINDS;
 }
 
+static bool is_listening(const struct profile *profile, const struct tally *tally)
+{
+    const struct label *label = label_find(profile, tally->labels, LABEL_SOCKET);
+    return label && label->text && strcmp(label->text, SOCKET_LISTENING) == 0;
+}
+
 static void mark_waits(const struct survey *survey)
 {
     const struct profile *profile = survey->profile;
@@ -72,9 +78,9 @@ static void mark_waits(const struct survey *survey)
         /* An unknown frame may be the user's. */
         bool is_nobodys =
             !place->own && profile_function_at(profile, tally->stack)->kind != FUNCTION_UNKNOWN;
-        survey->is_idle[i] =
-            is_plain_wait(kind) && (is_nobodys || place->is_idling || kind == WAIT_JOIN ||
-                                    (kind == WAIT_CONDITION && !place->is_handler));
+        survey->is_idle[i] = is_plain_wait(kind) &&
+                             (is_nobodys || place->is_idling || is_listening(profile, tally) ||
+                              kind == WAIT_JOIN || (kind == WAIT_CONDITION && !place->is_handler));
         if (survey->is_idle[i] && place->site != NO_INDEX)
             is_idle_site[place->site] = true;
     }

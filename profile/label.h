@@ -13,6 +13,8 @@ enum { MAX_LABEL_VALUES = 1000, MAX_LABEL_KEYS = 16 };
 #define LABEL_OTHER "other"
 #define LABEL_WAIT "wait"
 #define LABEL_HOLDER "holder"
+#define LABEL_SOCKET "socket"
+#define SOCKET_LISTENING "listening"
 #define LABEL_SPAN "span"
 #define LABEL_DURATION "duration"
 

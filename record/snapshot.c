@@ -112,7 +112,7 @@ static enum blocking_state try_blocked(struct taker *taker, struct glimpsed_thre
     AUTO_FREE struct sleeping_stack *stack =
         sleeping_stack_read(taker->pid, before.blocking.sp, before.blocking.pc,
                             pipeline_stack_places(taker->pipeline, taker->pid, thread->tid, 0));
-    struct wait wait = {blocking_kind(taker->pid, thread->tid, &before.blocking)};
+    struct wait wait = blocking_wait(taker->pid, thread->tid, &before.blocking, NULL);
     uint64_t futex = blocking_futex(&before.blocking);
     if (futex)
         process_names_identify_futex(pipeline_names(taker->pipeline, taker->pid), futex, &wait);

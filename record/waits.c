@@ -14,6 +14,8 @@ uint32_t waits_add_labels(struct profile *profile, uint32_t set, const struct wa
         set = label_add(
             profile, set,
             (struct label){LABEL_HOLDER, holder == NO_INDEX ? NAME_UNKNOWN : NULL, holder});
+    if (wait->is_listening)
+        set = label_add(profile, set, (struct label){LABEL_SOCKET, SOCKET_LISTENING});
     return label_add(profile, set,
                      (struct label){LABEL_WAIT, *wait->name ? text : wait_words[wait->kind]});
 }

@@ -53,17 +53,21 @@ uint64_t blocking_futex(const struct blocking *blocking)
 struct call {
     pid_t pid, tid;
     const uint64_t *arguments;
+    struct listeners *listeners;
+    uint64_t inode;    /* of the descriptor that was last examined */
+    bool is_listening; /* as in struct wait */
 };
 
 /* The file system is not asked, since it may be the very one that hangs. */
-static enum wait_kind kind_of_descriptor(const struct call *call, int descriptor)
+static enum wait_kind kind_of_descriptor(struct call *call, int descriptor)
 {
     char path[PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/task/%d/fd/%d", call->pid, call->tid, descriptor);
     struct statx status;
-    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
+    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) != 0 ||
         !(status.stx_mode & S_IFMT))
         return WAIT_OTHER;
+    call->inode = status.stx_ino;
     return S_ISSOCK(status.stx_mode)   ? WAIT_SOCKET
            : S_ISFIFO(status.stx_mode) ? WAIT_PIPE
                                        : WAIT_FILE;
@@ -75,20 +79,25 @@ struct several {
     size_t count;
 };
 
-/* Returns whether further ones could change the kind. */
-static bool examine(const struct call *call, int descriptor, struct several *several)
+/* Returns whether further ones could change the result. */
+static bool examine(struct call *call, int descriptor, struct several *several)
 {
     enum wait_kind kind = kind_of_descriptor(call, descriptor);
     several->kind = several->count++ ? MIN(several->kind, kind) : kind;
-    return several->kind != WAIT_SOCKET && several->count < MOST_EXAMINED;
+    if (kind == WAIT_SOCKET)
+        call->is_listening =
+            call->listeners && listeners_have(call->listeners, call->pid, call->inode);
+    /* Those that are not examined may be connections. */
+    call->is_listening &= several->count < MOST_EXAMINED;
+    return (several->kind != WAIT_SOCKET || call->is_listening) && several->count < MOST_EXAMINED;
 }
 
-static enum wait_kind kind_of_first(const struct call *call)
+static enum wait_kind kind_of_first(struct call *call)
 {
     return kind_of_descriptor(call, (int)call->arguments[0]);
 }
 
-static enum wait_kind kind_of_poll(const struct call *call)
+static enum wait_kind kind_of_poll(struct call *call)
 {
     struct pollfd watched[MOST_EXAMINED] = {0};
     size_t count = MIN((uint32_t)call->arguments[1], COUNT_OF(watched));
@@ -102,7 +111,7 @@ static enum wait_kind kind_of_poll(const struct call *call)
     return several.kind;
 }
 
-static enum wait_kind kind_of_select(const struct call *call)
+static enum wait_kind kind_of_select(struct call *call)
 {
     struct several several = {WAIT_SLEEP};
     size_t count = MIN((uint32_t)call->arguments[0], SET_WORDS * 64);
@@ -117,7 +126,7 @@ static enum wait_kind kind_of_select(const struct call *call)
     return several.kind;
 }
 
-static enum wait_kind kind_of_epoll(const struct call *call)
+static enum wait_kind kind_of_epoll(struct call *call)
 {
     char text[2048];
     snprintf(text, sizeof text, "/proc/%d/task/%d/fdinfo/%d", call->pid, call->tid,
@@ -134,10 +143,9 @@ static enum wait_kind kind_of_epoll(const struct call *call)
     return several.kind;
 }
 
-enum wait_kind blocking_kind(pid_t pid, pid_t tid, const struct blocking *blocking)
+static enum wait_kind kind_of_call(struct call *call, long number)
 {
-    const struct call call = {pid, tid, blocking->arguments};
-    switch (blocking->number) {
+    switch (number) {
 #ifdef SYS_poll /* later processors lack the older calls */
     case SYS_pause:
         return WAIT_SLEEP;
@@ -148,22 +156,24 @@ enum wait_kind blocking_kind(pid_t pid, pid_t tid, const struct blocking *blocki
     case SYS_unlink:
         return WAIT_FILE;
     case SYS_select:
-        return kind_of_select(&call);
+        return kind_of_select(call);
     case SYS_epoll_wait:
-        return kind_of_epoll(&call);
+        return kind_of_epoll(call);
     case SYS_poll:
 #endif
     case SYS_ppoll:
-        return kind_of_poll(&call);
+        return kind_of_poll(call);
     case SYS_pselect6:
-        return kind_of_select(&call);
+        return kind_of_select(call);
     case SYS_epoll_pwait:
-        return kind_of_epoll(&call);
+        return kind_of_epoll(call);
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
         return WAIT_SLEEP;
     case SYS_accept:
     case SYS_accept4:
+        call->is_listening = true;
+        return WAIT_SOCKET;
     case SYS_connect:
     case SYS_recvfrom:
     case SYS_recvmsg:
@@ -179,7 +189,7 @@ enum wait_kind blocking_kind(pid_t pid, pid_t tid, const struct blocking *blocki
     case SYS_sendfile:
     case SYS_splice:
     case SYS_ioctl:
-        return kind_of_first(&call);
+        return kind_of_first(call);
     case SYS_pread64:
     case SYS_pwrite64:
     case SYS_fsync:
@@ -198,4 +208,12 @@ enum wait_kind blocking_kind(pid_t pid, pid_t tid, const struct blocking *blocki
     default:
         return WAIT_OTHER;
     }
+}
+
+struct wait blocking_wait(pid_t pid, pid_t tid, const struct blocking *blocking,
+                          struct listeners *listeners)
+{
+    struct call call = {pid, tid, blocking->arguments, listeners};
+    enum wait_kind kind = kind_of_call(&call, blocking->number);
+    return (struct wait){kind, .is_listening = call.is_listening};
 }

@@ -34,6 +34,7 @@ struct wait {
     uint64_t object;           /* a lock or a condition, as the Lisp points to it */
     char name[WAIT_NAME_SIZE]; /* of that; it may be cut */
     uint64_t futex;            /* the address on which threads wait for that */
+    bool is_listening;         /* of a wait for sockets: each of them takes connections */
     /* Of a lock. The owner's ID is as in the process's own PID namespace, and 0 if not known. */
     int32_t owner;
     uint64_t owned_from, owned_to; /* the first and the last time at which it was seen to own it */

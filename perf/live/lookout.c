@@ -39,6 +39,7 @@ struct lookout {
     struct word_map threads;
     uint64_t cost, next_round;
     bool was_refused;
+    struct listeners listeners;
     VECTOR(struct futex {
         int32_t pid;
         uint64_t address;
@@ -71,6 +72,7 @@ void lookout_destroy(struct lookout *lookout)
         close_indirect(&thread->descriptor);
     }
     word_map_deinit(&lookout->threads);
+    listeners_deinit(&lookout->listeners);
     vector_deinit(&lookout->futexes);
     free(lookout);
 }
@@ -161,7 +163,7 @@ static void look_at_blocked(struct lookout *lookout, struct watched *thread,
     if (futex && (look->stack || thread->wait.kind != WAIT_CONDITION))
         thread->wait = identify(lookout, thread->pid, futex);
     else if (look->stack)
-        thread->wait = (struct wait){blocking_kind(thread->pid, thread->tid, blocking)};
+        thread->wait = blocking_wait(thread->pid, thread->tid, blocking, &lookout->listeners);
     look->wait = thread->wait;
 }
 

@@ -172,6 +172,16 @@ for (const lisp of sbcls) {
     );
   }
 
+  test(`${lisp.label}: a wait until a connection can be accepted is idle`, lisp.needs(), () => {
+    const command = lisp.script(fixture("waits/acceptor.lisp"));
+    const { stacks, stderr } = wall(command, users[0], ["--by", "socket"]);
+    const listening = (name) => count(stacks, having(`ACCEPTOR::${name}`, "[socket listening]"));
+    assert.ok(listening("NEXT-CONNECTION") > total(stacks, "ACCEPTOR::NEXT-CONNECTION") / 2);
+    assert.ok(listening("READ-REQUEST") < total(stacks, "ACCEPTOR::READ-REQUEST") / 2);
+    assert.match(stderr, /^Left out as idle, .*NEXT-CONNECTION for a socket/m);
+    assert.match(stderr, /READ-REQUEST waits \d+% of its time for a socket$/m);
+  });
+
   test(`${lisp.label}: a wait at a function's very end is still its own`, lisp.needs(), () => {
     const text = `(defvar *lock* (sb-thread:make-mutex :name "l"))
       (defun take () (sb-thread:with-mutex (*lock*) 1))
