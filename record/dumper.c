@@ -35,7 +35,7 @@ static uint32_t index_of(const struct dumper *dumper, uint64_t inner_tid)
 
 static bool pause_before(uint64_t deadline)
 {
-    nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    clock_sleep(MILLISECOND);
     return clock_now() < deadline;
 }
 

@@ -29,11 +29,6 @@ void snapshot_deinit(struct snapshot *snapshot)
     error_destroy(TAKE(snapshot->obstacle));
 }
 
-static void pause_briefly(void)
-{
-    nanosleep(&(struct timespec){.tv_nsec = STEP}, NULL);
-}
-
 /* Brings the names up to now. Returns false if that took waiting. */
 static bool catch_up(const struct taker *taker)
 {
@@ -43,7 +38,7 @@ static bool catch_up(const struct taker *taker)
     bool was_ready = true;
     for (; symbolizer_horizon(symbolizer) < now && clock_now() < taker->deadline;
          was_ready = false) {
-        pause_briefly();
+        clock_sleep(STEP);
         symbolizer_refresh(symbolizer);
     }
     return was_ready;
@@ -169,7 +164,7 @@ static struct error *sample_running(struct taker *taker)
     AUTO_ERROR struct error *error = NULL;
     uint64_t start = clock_now(), length = sampler ? LONGEST_SAMPLING : LONGEST_SAMPLING / 10;
     while (taker->wanted.count && !error && !taker->is_last_try) {
-        pause_briefly();
+        clock_sleep(STEP);
         uint64_t now = clock_now();
         taker->is_choosy = now - start < length / 2;
         taker->is_last_try = now - start >= length;
@@ -243,7 +238,7 @@ static bool holds_in_place(pid_t pid, struct pipeline *pipeline,
                            const struct glimpsed_thread *owner, const struct wait *lock)
 {
     const struct blocking *place = &owner->stillness.blocking;
-    for (int look = 0; place->sp && look < LOOKS_AT_AN_OWNER; look++, pause_briefly()) {
+    for (int look = 0; place->sp && look < LOOKS_AT_AN_OWNER; look++, clock_sleep(STEP)) {
         struct stillness now;
         if (read_stillness(pid, owner->tid, &now) != THREAD_BLOCKED ||
             now.blocking.sp != place->sp || now.blocking.pc != place->pc ||

@@ -15,5 +15,11 @@ static inline uint64_t clock_read(clockid_t clock)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* A signal may end it early. */
+static inline void clock_sleep(uint64_t duration)
+{
+    nanosleep(&(struct timespec){(time_t)(duration / SECOND), (long)(duration % SECOND)}, NULL);
+}
+
 /* A time namespace shifts a process's clock but not the events', so this takes the shift off. */
 uint64_t clock_now(void);

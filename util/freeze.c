@@ -19,7 +19,7 @@
  */
 static bool await_stop(struct frozen_thread *thread, uint64_t deadline)
 {
-    for (;; nanosleep(&(struct timespec){.tv_nsec = MILLISECOND / 50}, NULL)) {
+    for (;; clock_sleep(MILLISECOND / 50)) {
         siginfo_t stop = {0};
         if (waitid(P_PID, thread->tid, &stop, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
             return true;

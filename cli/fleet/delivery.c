@@ -81,7 +81,7 @@ static void wait_for_server(struct delivery *delivery, uint64_t duration)
     uint64_t end = clock_now() + duration;
     if (!worker_rest(delivery->network.worker, duration))
         for (end = MIN(end, delivery->deadline); clock_now() < end;)
-            nanosleep(&(struct timespec){0, 10 * MILLISECOND}, NULL);
+            clock_sleep(10 * MILLISECOND);
 }
 
 /* Returns whether PART has arrived. */

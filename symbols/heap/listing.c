@@ -116,7 +116,7 @@ static struct error *list_patiently(struct lister *lister, pid_t pid)
             return error_create(ERROR_SYSTEM, "process %d ended while its heap was read", pid);
         if (attempt_listing(lister))
             return NULL;
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
+        clock_sleep(PAUSE);
     }
     return error_create(ERROR_LIMIT,
                         "the heap of process %d never stood still for long enough; try again when "

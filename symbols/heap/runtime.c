@@ -221,7 +221,7 @@ static uint64_t await_auxiliary_value(pid_t pid, const char *executable, uint64_
 {
     uint64_t value = auxiliary_value(pid, wanted);
     for (int i = 0; !value && i < EXEC_WAITS && access(executable, F_OK) == 0; i++) {
-        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+        clock_sleep(MILLISECOND);
         value = auxiliary_value(pid, wanted);
     }
     return value;

@@ -97,7 +97,7 @@ void watch_sit_out(struct heap_watch *watch)
     while (watch->image->runtime.pid && !watch->has_ended && watch->history.periods.count &&
            (latest = epochs_latest(&watch->history))->state.is_collecting &&
            clock_now() - latest->from < SHORT_COLLECTION) {
-        nanosleep(&(struct timespec){.tv_nsec = SHORT_COLLECTION / 40}, NULL);
+        clock_sleep(SHORT_COLLECTION / 40);
         observe(watch);
     }
 }

@@ -54,7 +54,7 @@ static struct error *load(struct heap_watch *watch, uint64_t patience)
         if (clock_now() - start >= patience)
             return error_create(ERROR_LIMIT, "it is still starting, or does hardly anything but "
                                              "collect; try again");
-        nanosleep(&(struct timespec){.tv_nsec = LOAD_POLL}, NULL);
+        clock_sleep(LOAD_POLL);
     }
 }
 
@@ -90,7 +90,7 @@ static struct error *await_usage(struct heap_watch *watch, const struct census_o
                                  uint64_t wanted)
 {
     const struct sbcl_image *image = as_sbcl(watch->image);
-    for (;; nanosleep(&(struct timespec){.tv_nsec = USAGE_POLL}, NULL)) {
+    for (;; clock_sleep(USAGE_POLL)) {
         struct collector_state before, after;
         enum observation outcome = watch->reader->observe(watch->image, &before);
         if (outcome == OBSERVED_END)

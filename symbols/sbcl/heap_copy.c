@@ -144,11 +144,6 @@ static bool is_undisturbed(struct copier *copier, const struct collector_state *
     return observe(copier, &now) && now.count == since->count;
 }
 
-static void nap(void)
-{
-    nanosleep(&(struct timespec){.tv_nsec = POLL}, NULL);
-}
-
 /* A region is its free pointer, its end and its start. The table counts it once it is closed. */
 static void find_regions(const uint64_t *words, size_t count, struct address_range space,
                          object_vector *bounds)
@@ -391,7 +386,8 @@ static void classify(struct copier *copier)
 
 static struct error *await_quiet(struct copier *copier, struct collector_state *now)
 {
-    for (uint64_t deadline = clock_now() + LONGEST_COLLECTION; !observe(copier, now); nap()) {
+    for (uint64_t deadline = clock_now() + LONGEST_COLLECTION; !observe(copier, now);
+         clock_sleep(POLL)) {
         if (copier->watch->has_ended)
             return error_create(ERROR_SYSTEM, "it ended while its heap was copied");
         if (clock_now() > deadline)
@@ -405,7 +401,8 @@ static void await_collection(struct copier *copier)
 {
     struct collector_state before;
     uint64_t deadline = clock_now() + LONGEST_LULL;
-    for (bool is_quiet = observe(copier, &before); is_quiet && clock_now() < deadline; nap())
+    for (bool is_quiet = observe(copier, &before); is_quiet && clock_now() < deadline;
+         clock_sleep(POLL))
         is_quiet = is_undisturbed(copier, &before);
 }
 
@@ -458,7 +455,7 @@ static struct error *copy_paused(struct copier *copier)
         copier->copy->pause += clock_now() - start;
         if (error || is_complete)
             return error;
-        nap();
+        clock_sleep(POLL);
     }
     return error_create(ERROR_LIMIT, "it was collecting each time that it was stopped");
 }
