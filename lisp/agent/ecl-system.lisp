@@ -35,10 +35,12 @@
              static void begin_work(void) { pthread_mutex_lock(&at_work); }
              static void end_work(void) { pthread_mutex_unlock(&at_work); }")
 
+(defvar *at-work-p* nil)
+
 (defun call-undisturbed (function)
   (mp:without-interrupts
-    (if *current-chore*
-        (let ((*current-chore* nil))
+    (if (and *current-chore* (not *at-work-p*))
+        (let ((*at-work-p* t))
           (ffi:c-inline () () :void "begin_work()" :one-liner t)
           (unwind-protect (funcall function)
             (ffi:c-inline () () :void "end_work()" :one-liner t)))

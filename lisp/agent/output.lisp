@@ -19,11 +19,13 @@
 (define-c-function c-fstatfs "fstatfs" :int :int :octets)
 (define-c-function c-mmap "mmap" :long :address :long :int :int :int :long)
 (define-c-function c-madvise "madvise" :int :address :long :int)
+(define-c-function c-usleep "usleep" :int :int)
 
 (defconstant +rlimit-fsize+ 1)
 (defconstant +seek-set+ 0)
 (defconstant +seek-current+ 1)
 (defconstant +seek-end+ 2)
+(defconstant +get-descriptor-flags+ 1)
 (defconstant +duplicate-close-on-exec+ 1030)
 (defconstant +open-read-write+ #o2000002 "O_RDWR with O_CLOEXEC.")
 (defconstant +open-new+ #o300 "O_CREAT with O_EXCL, which follows no link.")
@@ -119,6 +121,15 @@
     (c-lseek descriptor +signature+ +seek-set+)
     output))
 
+(declaim (ftype (function () *) await-standard-descriptors))
+(defun await-standard-descriptors ()
+  "A daemon that has closed its descriptors counts on getting 0, 1 and 2 from its next opens. An open
+in another thread would take one for a moment. Some leave them closed, so this waits 0.3 s at most."
+  (loop repeat 300
+        while (loop for descriptor to 2
+                    thereis (minusp (c-fcntl descriptor +get-descriptor-flags+ 0)))
+        do (c-usleep 1000)))
+
 (declaim (ftype (function (output) *)
                 descriptor-ours-p usable-descriptor flush-output close-output)
          (ftype (function (output output) *) same-file-p))
@@ -133,6 +144,8 @@
 (defun usable-descriptor (output)
   "Opens OUTPUT again if the program has closed its descriptor, as a daemon does."
   (unless (descriptor-ours-p output)
+    (when *current-chore*
+      (await-standard-descriptors))
     (let ((again (reopen-output (output-path output))))
       (unless (same-file-p output again)
         (close-output again)

@@ -86,6 +86,7 @@ async function observe(t, lisp, name, system, { before = [], around }) {
 const PROGRAMS = {
   forking: { status: 3, stdout: /\(10 11 12 13 14 15\)/ },
   daemon: { status: 4, stdout: /:STARTING/ },
+  reopening: { status: 0, stdout: /:MISSED 0/ },
   detaching: { status: 0, stdout: /:SERVED/ },
   joining: { status: 0, stdout: /^\n0 \n:DONE/ },
   heap: { status: 5, stdout: /:EXHAUSTED/ },
