@@ -25,7 +25,6 @@
 (defconstant +seek-set+ 0)
 (defconstant +seek-current+ 1)
 (defconstant +seek-end+ 2)
-(defconstant +get-descriptor-flags+ 1)
 (defconstant +duplicate-close-on-exec+ 1030)
 (defconstant +open-read-write+ #o2000002 "O_RDWR with O_CLOEXEC.")
 (defconstant +open-new+ #o300 "O_CREAT with O_EXCL, which follows no link.")
@@ -126,8 +125,7 @@
   "A daemon that has closed its descriptors counts on getting 0, 1 and 2 from its next opens. An open
 in another thread would take one for a moment. Some leave them closed, so this waits 0.3 s at most."
   (loop repeat 300
-        while (loop for descriptor to 2
-                    thereis (minusp (c-fcntl descriptor +get-descriptor-flags+ 0)))
+        until (every #'descriptor-identity '(0 1 2))
         do (c-usleep 1000)))
 
 (declaim (ftype (function (output) *)
